@@ -1,0 +1,33 @@
+/* A message exactly as it travelled. A NULL GBytes is a null field, which differs from an empty
+ * one. */
+#pragma once
+
+#include "ward/core/types.h"
+
+typedef struct {
+    char *name; /* any bytes but NUL; not always UTF-8 */
+    GBytes *value;
+} Header;
+
+typedef struct {
+    GBytes *key;
+    GBytes *value;
+    GArray *headers; /* of Header, in order, with repeats */
+    Instant time;    /* the transport's timestamp, or NONE */
+} Record;
+
+/* Takes its own references to key and value. */
+Record *record_new(GBytes *key, GBytes *value);
+void record_free(Record *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
+
+/* Copies name and takes its own reference to value. */
+void record_add_header(Record *record, const char *name, GBytes *value);
+
+/* Borrowed. The last two are NULL when no header has that name. */
+const Header *record_header(const Record *record, guint index);
+const Header *record_first_header(const Record *record, const char *name);
+const Header *record_last_header(const Record *record, const char *name);
+
+/* The bytes of key, value, header names and header values together. */
+gsize record_size(const Record *record);
