@@ -1,0 +1,22 @@
+/* Stack traces of Java, Python, Go, .NET and Node. Any bytes are accepted, in linear time. */
+#pragma once
+
+#include "ward/core/span.h"
+
+/* Spans into the trace; empty where it does not say. */
+typedef struct {
+    Span exception; /* the outermost */
+    Span root_exception;
+    Span root_message;
+    Span frame;      /* the function of the first application frame, as written */
+    Span frame_file; /* its file's base name, in languages whose functions are not qualified */
+} TraceSummary;
+
+TraceSummary trace_parse(Span trace);
+
+/* Separates the frames, which failures of one bug share, from the message lines, which vary.
+ * Neither is text, and either may be empty. Both are owned by the caller. */
+void trace_split(GBytes *trace, GBytes **frames, GBytes **messages);
+
+/* The bytes that were split; NULL if the two do not belong together. Owned by the caller. */
+GBytes *trace_join(GBytes *frames, GBytes *messages);
