@@ -3,6 +3,10 @@
 # make test         install what is missing, build, and run the tests
 # make sanitized    build/san/ward, with every warning an error, under ASan and UBSan
 # make unit         the C unit tests; T=filter runs tests/unit/test_filter.c alone
+# make test-python  some tests of the binary: ARGS="tests/test_harness.py -k terminal"
+# make test-interop the tests against Spring Kafka, Kafka Connect and Kafka Streams
+# make lint         check layout, static analysis and the order of includes
+# make format       rewrite the sources in the project's layout
 #
 # Sources are found by wildcard. A folder adds targets in a *.mk file of its own.
 
@@ -10,6 +14,11 @@ VERSION := 0.1.0
 TOOLS ?= build/tools
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# A target that installs packages builds in a second make, which sees the new libraries.
+INSTALL_PACKAGES := tests/tools/install-packages
+PARALLEL_MAKE = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 ncursesw libpq rdkafka jansson inih libcurl libmicrohttpd
 
@@ -34,13 +43,21 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,build/san/unit/%,$(wildcard tests/unit/t
 OBJECTS := $(SOURCES:%.c=build/obj/%.o)
 SANITIZED_OBJECTS := $(SOURCES:%.c=build/san/obj/%.o)
 
-.PHONY: all sanitized unit clean FORCE
+.PHONY: all deps demo sanitized unit clean FORCE
 .DELETE_ON_ERROR:
 .SUFFIXES:
 MAKEFLAGS += --no-print-directory
 
 all: $(if $(wildcard $(MAIN)),build/ward,build/libward.a)
 sanitized: $(if $(wildcard $(MAIN)),build/san/ward,build/san/libward.a)
+
+deps:
+	@$(INSTALL_PACKAGES) build
+
+demo:
+	@$(INSTALL_PACKAGES) build postgres
+	+@$(PARALLEL_MAKE) build/ward
+	@build/ward demo
 
 clean:
 	rm -rf build
@@ -109,4 +126,6 @@ unit: $(UNIT_TESTS)
 	done; \
 	[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
-include $(wildcard tests/*/*.mk tui/*/*.mk)
+# tools.mk is first because the others name its stamps as prerequisites.
+include tests/tools/tools.mk
+include $(filter-out tests/tools/tools.mk,$(wildcard tests/*/*.mk tui/*/*.mk))
