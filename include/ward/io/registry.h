@@ -1,0 +1,25 @@
+/* A Schema Registry client. It keeps schemas for good and failures briefly. Safe on any thread. */
+#pragma once
+
+#include "ward/core/avro.h"
+#include "ward/core/framing.h"
+
+#include <gio/gio.h>
+
+typedef enum { SCHEMA_AVRO, SCHEMA_JSON, SCHEMA_PROTOBUF } SchemaType;
+
+typedef struct {
+    SchemaType type;
+    AvroSchema *avro; /* only for SCHEMA_AVRO */
+} Schema;
+
+typedef struct Registry Registry;
+
+/* user and password may be NULL. Does not connect yet. */
+Registry *registry_new(const char *url, const char *user, const char *password);
+void registry_free(Registry *registry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Registry, registry_free)
+
+/* May block for seconds. Borrowed from registry. */
+const Schema *registry_schema(Registry *registry, const Framing *framing, GCancellable *cancellable,
+                              GError **error);
