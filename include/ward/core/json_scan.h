@@ -16,7 +16,7 @@ typedef enum {
     TOKEN_ARRAY_END,
     TOKEN_COLON,
     TOKEN_COMMA,
-    TOKEN_STRING, /* with its quotes */
+    TOKEN_STRING, /* with its quotes; the kinds from here on are whole values */
     TOKEN_NUMBER,
     TOKEN_TRUE,
     TOKEN_FALSE,
