@@ -1,0 +1,33 @@
+/* Durations and instants as people type and read them. Parsers fail with ERROR_INVALID and never
+ * give a negative value. Returned strings are owned by the caller. */
+#pragma once
+
+#include "ward/core/types.h"
+
+/* 250ms, 90s, 2h30m, 1.5h, 7d, 2w, "2 hours". Only 0 needs no unit. At most 100 years. */
+bool times_parse_duration(const char *text, Duration *duration, GError **error);
+
+/* 14:05 (the most recent such time), 2026-03-01 (its start), ISO 8601 with or without a zone, now,
+ * today, yesterday, "yesterday 14:05", 2h (ago). */
+bool times_parse_past(const char *text, Instant now, GTimeZone *zone, Instant *instant,
+                      GError **error);
+
+/* The same for wake times: 14:05 is the next such time, 2h is from now, and tomorrow is a day.
+ * Fails unless the result is after now. */
+bool times_parse_future(const char *text, Instant now, GTimeZone *zone, Instant *instant,
+                        GError **error);
+
+/* The two largest units, rounded down: "45s", "5h 2m", "3d 4h". "-" for NONE. */
+char *times_format_age(Duration age);
+
+/* Exact, and read back by times_parse_duration(): "2h30m", "250ms". "never" for NONE. */
+char *times_format_duration(Duration duration);
+
+/* "2026-03-01T14:05:00Z", with microseconds when there are any. "-" for NONE. */
+char *times_format_iso(Instant instant);
+
+/* "2026-03-01 15:05:00 CET". "-" for NONE. */
+char *times_format_full(Instant instant, GTimeZone *zone);
+
+/* For columns: "15:05:00" today, "Mar 01 15:05" this year, else "2025-03-01". "-" for NONE. */
+char *times_format_short(Instant instant, Instant now, GTimeZone *zone);
