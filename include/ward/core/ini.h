@@ -10,6 +10,7 @@ enum { INI_MOST_BYTES = 1024 * 1024, INI_LONGEST_LINE = 16 * 1024 };
 /* Each comment names what the type fills in an IniValue, besides text. */
 typedef enum {
     INI_TEXT,
+    INI_NAME,      /* nothing, but text has no spaces and a comment may follow it */
     INI_REGEX,     /* nothing, but text compiles */
     INI_LIST,      /* list, split at commas */
     INI_CHOICE,    /* integer: an index into choices */
