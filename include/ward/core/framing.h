@@ -11,6 +11,9 @@ typedef struct {
     gsize body;    /* the offset of the data after the prefix; 0 when a header names the schema */
 } Framing;
 
+/* Borrowed. */
+GBytes *framing_part(const Record *record, RecordPart part);
+
 /* From the part's last schema header, or else its prefix. A prefix is only a hint: other binary
  * data can start the same way. */
 bool framing_detect(const Record *record, RecordPart part, Framing *framing);

@@ -2,7 +2,7 @@
  * it. Everywhere, a NULL Mask masks nothing. Masked text still needs text_escape. */
 #pragma once
 
-#include "ward/core/record.h"
+#include "ward/core/framing.h"
 
 #define MASK_TEXT "***"
 
@@ -23,6 +23,8 @@ bool mask_hides_header(const Mask *mask, const char *name);
 /* Whether a key or value is hidden whole: fields are masked, and cannot be located in it because it
  * is binary. */
 bool mask_hides_whole(const Mask *mask, GBytes *bytes);
+/* The same, and also knows of a schema that only a header names. */
+bool mask_hides_part(const Mask *mask, const Record *record, RecordPart part);
 
 /* Copies owned by the caller, with MASK_TEXT for what is hidden. NULL gives NULL. */
 char *mask_text(const Mask *mask, const char *text);

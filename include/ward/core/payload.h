@@ -34,6 +34,8 @@ typedef struct {
 
 /* bytes may be NULL. A format that does not fit gives hex, under a note that says why. */
 PayloadView *payload_view(GBytes *bytes, PayloadFormat format, const Mask *mask);
+/* What stands in for data that a mask hides whole. */
+PayloadView *payload_view_hidden(gsize size);
 void payload_view_free(PayloadView *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PayloadView, payload_view_free)
 
