@@ -4,6 +4,7 @@
 # make sanitized    build/san/ward, with every warning an error, under ASan and UBSan
 # make unit         the C unit tests; T=filter runs tests/unit/test_filter.c alone
 # make test-python  some tests of the binary: ARGS="tests/test_harness.py -k terminal"
+# make servers      keep a PostgreSQL and a broker running for many test runs
 # make test-interop the tests against Spring Kafka, Kafka Connect and Kafka Streams
 # make lint         check layout, static analysis and the order of includes
 # make format       rewrite the sources in the project's layout
@@ -34,6 +35,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 	-Wformat-security -Wpointer-arith -Wwrite-strings
 SANITIZED_CFLAGS := -O0 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
+# With GCC's shared runtimes UBSan ignores log_path, where the tests look for reports.
+SANITIZED_LDFLAGS = $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
 
 MAIN := tui/app/main.c
 SOURCES := $(filter-out $(MAIN),$(call files_under,tui,*.c)) build/embedded_files.c
@@ -82,7 +85,8 @@ build/ward: build/obj/$(MAIN:.c=.o) $(OBJECTS) build/sources.list
 	$(call step,LD) $(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(WARD_LIBS) -o $@
 
 build/san/ward: build/san/obj/$(MAIN:.c=.o) $(SANITIZED_OBJECTS) build/sources.list
-	$(call step,LD) $(CC) $(SANITIZED_CFLAGS) $(filter %.o,$^) $(WARD_LIBS) -o $@
+	$(call step,LD) $(CC) $(SANITIZED_CFLAGS) $(SANITIZED_LDFLAGS) $(filter %.o,$^) \
+		$(WARD_LIBS) -o $@
 
 # Appending (q), because two folders may hold files of one name.
 build/libward.a: $(OBJECTS)

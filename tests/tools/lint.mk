@@ -10,7 +10,7 @@ LINTS := lint-format lint-python lint-shell lint-includes tidy
 .PHONY: lint format $(LINTS)
 lint:
 	@$(INSTALL_PACKAGES) build python lint
-	@$(MAKE) $(VENV)
+	@$(MAKE) -s $(VENV)
 	+@$(PARALLEL_MAKE) --keep-going $(LINTS)
 
 lint-format:

@@ -25,7 +25,7 @@ $(BROKER_JARS):
 # The tests mostly wait for servers, so two of them share a core.
 TEST_JOBS ?= $(shell echo $$(($(JOBS) < 4 ? $(JOBS) * 2 : 8)))
 
-.PHONY: test test-python
+.PHONY: test test-python servers
 test:
 	@$(INSTALL_PACKAGES) build postgres python test
 	+@$(PARALLEL_MAKE) sanitized unit $(VENV) $(BROKER_JARS)
@@ -33,3 +33,6 @@ test:
 
 test-python: sanitized $(VENV) $(BROKER_JARS)
 	@$(PYTEST) $(ARGS)
+
+servers: $(VENV) $(BROKER_JARS)
+	@TOOLS=$(abspath $(TOOLS)) PYTHONPATH=tests $(PYTHON) -B -m support.services
