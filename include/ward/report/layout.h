@@ -1,0 +1,45 @@
+/* How one kind of row is shown. The same table serves the shell and the console. JSON and CSV have
+ * every field of the row's shape, whatever the columns are. */
+#pragma once
+
+#include "ward/core/row.h"
+
+typedef enum {
+    CELL_PLAIN, /* by the field's type: counts with separators, short times, ages */
+    CELL_ID,    /* an integer without separators */
+    CELL_PERCENT,
+    CELL_SIZE,
+    CELL_TREND, /* FIELD_INTS as a sparkline */
+    CELL_WORD,  /* a state, reason or verdict, which the console colours by its text */
+} CellFormat;
+
+typedef struct {
+    const char *field;
+    const char *title;
+    CellFormat format;
+    int width; /* the least that is useful */
+    int grow;  /* its share of the spare room; 0 for none */
+    int shed;  /* when room is short, the highest goes first; 0 always stays */
+} Column;
+
+typedef struct {
+    const Shape *shape;
+    const Column *columns; /* ends with a NULL field */
+} Layout;
+
+#define LAYOUT_DEFINE(name, shape, ...) \
+    const Layout name = {&(shape), (const Column[]){__VA_ARGS__, {0}}}
+
+typedef struct {
+    Instant now;
+    GTimeZone *zone;
+    bool unicode;
+} CellContext;
+
+/* One escaped line, "-" for null. Owned by the caller. */
+char *layout_cell(const Row *row, const Column *column, const CellContext *context);
+bool layout_aligns_right(const Layout *layout, const Column *column);
+
+/* Shares out `width` columns, with two between neighbours. Returns a width for each column, 0 for
+ * one that is shed, as ints. rows may be NULL; else no column grows past what they need. */
+GArray *layout_fit(const Layout *layout, const Rows *rows, const CellContext *context, int width);
