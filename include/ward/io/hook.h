@@ -35,6 +35,7 @@ typedef struct {
 
 /* With the default limits. */
 HookSpec *hook_spec_new(const char *name);
+HookSpec *hook_spec_copy(const HookSpec *spec);
 void hook_spec_free(HookSpec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HookSpec, hook_spec_free)
 

@@ -9,7 +9,7 @@ typedef enum {
     OUTCOME_REFUSED,     /* it answered no, and would again */
     OUTCOME_RETRY,       /* not now: 408, 429, 503, a deadlock, exit status 75 */
     OUTCOME_UNDELIVERED, /* never sent, so it had no effect */
-    OUTCOME_UNKNOWN,     /* may have taken effect: timeout, broken connection, 502, 504, a signal */
+    OUTCOME_UNKNOWN,     /* may have taken effect: timeout, lost connection, 500, 504, a signal */
 } OutcomeKind;
 
 typedef struct {
