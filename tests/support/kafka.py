@@ -133,6 +133,8 @@ class Kafka:
         settings = {"enable.partition.eof": True, "isolation.level": isolation}
         records = []
         with contextlib.closing(self.consumer("reader", settings)) as consumer:
+            # Knowing the leaders first saves the client a retry of half a second.
+            consumer.list_topics(topic, PATIENCE)
             consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unread])
             while unread:
                 message = consumer.poll(PATIENCE)

@@ -122,6 +122,7 @@ def spring_trace(failure: Failure) -> str:
     inner = [failure.frame, *_SPRING_INNER_FRAMES]
     return (
         _java_exception(LISTENER_FAILED, LISTENER_MESSAGE, outer)
+        + f"\tSuppressed: {LISTENER_FAILED}: Restored Stack Trace\n\t\tat {inner[-1]}\n"
         + f"Caused by: {_java_exception(failure.exception, failure.message, inner)}"
         + f"\t... {len(outer) - 1} more\n"
     )

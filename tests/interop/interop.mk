@@ -1,0 +1,16 @@
+INTEROP_JARS := $(TOOLS)/interop/stamp-$(call checksum,tests/interop/pom.xml)
+
+$(INTEROP_JARS):
+	@echo 'fetching Spring Kafka, Kafka Connect and Kafka Streams into $(@D)'
+	@$(call fetch_jars,tests/interop/pom.xml)
+
+build/interop/stamp: $(wildcard tests/interop/shop/*.java) $(INTEROP_JARS)
+	$(call step,JAVAC) javac -proc:none -Werror -cp '$(TOOLS)/interop/*' -d $(@D) $(filter %.java,$^)
+	@touch $@
+
+.PHONY: test-interop
+test-interop:
+	@$(INSTALL_PACKAGES) build postgres python test interop
+	@$(MAKE) -s $(BROKER_JARS)
+	+@$(PARALLEL_MAKE) sanitized $(VENV) build/interop/stamp
+	@$(PYTEST) -n $(JOBS) tests/interop $(ARGS)
