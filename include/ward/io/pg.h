@@ -22,7 +22,7 @@ typedef enum {
     PG_BLOBS,
 } PgKind;
 
-/* Borrows what it points to. The server infers the type of a scalar from its place. */
+/* Borrows what it points to. The server infers the type of a number or text from its place. */
 typedef struct {
     PgKind kind;
     union {
@@ -64,6 +64,9 @@ void pg_set_cancellable(Pg *pg, GCancellable *cancellable);
 
 /* The longest that a statement may take before ERROR_TIMEOUT; NONE, the default, is no limit. */
 void pg_set_timeout(Pg *pg, Duration timeout);
+
+/* A static script to run on each new connection. */
+void pg_set_setup(Pg *pg, const char *script);
 
 /* Fails with ERROR_UNAVAILABLE. Every call below does this first. */
 bool pg_connect(Pg *pg, GError **error);
