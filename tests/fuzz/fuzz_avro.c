@@ -1,0 +1,20 @@
+/* The input is a schema, a NUL and a datum. Whatever is printed is valid JSON. */
+#include "ward/core/avro.h"
+#include "ward/core/json_scan.h"
+
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const uint8_t *end = size ? memchr(data, '\0', size) : NULL;
+    g_autoptr(AvroSchema) schema = end ? avro_schema_parse((const char *)data, NULL, NULL) : NULL;
+    if (!schema)
+        return 0;
+    g_autoptr(GBytes) json = avro_to_json(schema, end + 1, size - (size_t)(end + 1 - data), NULL);
+    if (json)
+        g_assert_true(
+            json_scan_validate(g_bytes_get_data(json, NULL), g_bytes_get_size(json), NULL));
+    return 0;
+}
