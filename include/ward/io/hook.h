@@ -48,6 +48,9 @@ typedef struct {
     const char *text; /* NULL is SQL NULL; a URL refuses it */
 } HookValue;
 
+/* The value of that name, or NULL. values ends with a NULL name. */
+const HookValue *hook_value(const HookValue *values, const char *name);
+
 typedef struct Hook Hook;
 
 /* Checks and copies spec, and registers its secrets with the log. hospital_database is the conninfo
@@ -68,6 +71,6 @@ const HookSpec *hook_spec(const Hook *hook);
  *   command  standard input                  WARD_IDEMPOTENCY_KEY   standard output
  *   mail     the message's text              unused                 empty
  *
- * A statement that returns or changes no row is OUTCOME_ABSENT. */
+ * A statement that returns or changes no row, or returns false, is OUTCOME_ABSENT. */
 Outcome *hook_call(Hook *hook, const HookValue *values, GBytes *body, const char *idempotency_key,
                    GCancellable *cancellable);
