@@ -17,8 +17,7 @@ char *ini_value_unquote(char *text)
     return text;
 }
 
-/* Commas inside braces belong to the item, as in the regex ^a{1,3}. */
-static char **split_list(const char *text)
+char **ini_split(const char *text)
 {
     GPtrArray *items = g_ptr_array_new();
     int depth = 0;
@@ -48,7 +47,7 @@ static bool find_choice(const char *const *choices, const char *text, int64_t *i
 
 static bool read_choices(IniValue *value, GError **error)
 {
-    value->list = split_list(value->text);
+    value->list = ini_split(value->text);
     for (char **item = value->list; *item; item++) {
         int64_t index = 0;
         if (!find_choice(value->key->choices, *item, &index, error))
@@ -121,7 +120,7 @@ static bool read_limit(IniValue *value, GError **error)
 
 static bool read_durations(IniValue *value, GError **error)
 {
-    g_auto(GStrv) items = split_list(value->text);
+    g_auto(GStrv) items = ini_split(value->text);
     value->durations = g_array_new(FALSE, FALSE, sizeof(Duration));
     for (char **item = items; *item; item++) {
         Duration duration = 0;
@@ -150,7 +149,7 @@ static bool read_typed(IniValue *value, GError **error)
     case INI_REGEX:
         return read_regex(value, error);
     case INI_LIST:
-        value->list = split_list(value->text);
+        value->list = ini_split(value->text);
         break;
     case INI_CHOICE:
         return find_choice(value->key->choices, value->text, &value->integer, error);

@@ -81,6 +81,10 @@ double ini_number(const IniSection *section, const char *name, double absent);
 /* Whether the file itself sets the key. */
 bool ini_has(const IniSection *section, const char *name);
 
+/* The trimmed items between commas, as for INI_LIST. Commas inside braces belong to the item, as in
+ * the regex ^a{1,3}. Owned by the caller. */
+char **ini_split(const char *text);
+
 /* For the caller's own checks: sets an error at the line of that key, or of the section when name
  * is NULL or not set. Returns false. */
 bool ini_fail(const IniSection *section, const char *name, GError **error, const char *format, ...)

@@ -5,8 +5,7 @@
 #include "ward/core/backoff.h"
 #include "ward/core/ini.h"
 #include "ward/core/lifecycle.h"
-
-typedef struct Mask Mask;
+#include "ward/core/mask.h"
 
 typedef struct {
     int64_t threshold;
@@ -118,7 +117,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_unref)
  * causes, retention and mask are objects; routes, policies, alerts, masks, reasons and dialects are
  * arrays in file order, whose elements have their label as "name". Every key is present (null when
  * it has no value), except that a route has only "name", "match" and the keys that it sets.
- * Durations are seconds, with null for never; percentages run from 0 to 100. */
+ * A route that sets one of target and target_hook has null for the other, so that merging key by
+ * key leaves one target. Durations are seconds, with null for never; percentages run from 0 to 100.
+ */
 char *rules_to_json(const Rules *rules);
 
 RouteRules rules_route(const Rules *rules, const char *route);

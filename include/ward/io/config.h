@@ -4,8 +4,7 @@
 #pragma once
 
 #include "ward/core/ini.h"
-
-typedef struct HookSpec HookSpec;
+#include "ward/io/hook.h"
 
 /* What the command line said. NULL is not given; lists end in NULL. */
 typedef struct {
@@ -63,6 +62,7 @@ typedef struct {
     const char *database; /* a conninfo or URI; NULL leaves it to libpq's environment */
     bool has_database;    /* database is set, or libpq's environment names one */
     GArray *clusters;     /* of ClusterConfig: those in use that have brokers, the default first */
+    ClusterConfig default_cluster; /* even without brokers: a console needs only its registry */
     const char *theme;
     const char *colour; /* of the header, as typed */
     GTimeZone *zone;
