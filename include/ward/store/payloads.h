@@ -1,0 +1,14 @@
+/* Reading stored records back, unmasked. Needs the role operator or worker. */
+#pragma once
+
+#include "ward/core/record.h"
+#include "ward/store/hospital.h"
+
+/* The dead letter of an entry's nth failure, as it arrived. ERROR_NOT_FOUND once it is dropped. */
+Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error);
+
+/* What a replay of each entry would send, without the marker: its latest edit, or else its dead
+ * letter restored. One Record for each of ids (of Id), NULL where there is no payload. With
+ * `unedited`, edits are passed over. */
+GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited,
+                               GError **error);

@@ -1,0 +1,17 @@
+/* The service: runs every job until told to stop. */
+#pragma once
+
+#include "ward/io/config.h"
+
+#include <gio/gio.h>
+
+typedef struct {
+    const Config *config;
+    const char *conninfo;
+    bool once;
+    GCancellable
+        *stopping; /* cancel it, from any thread, to finish the chunks in hand and return */
+} WorkerOptions;
+
+/* Fails if the hospital cannot be used at the start or, under `once`, if any job failed. */
+bool worker_run(const WorkerOptions *options, GError **error);

@@ -1,0 +1,104 @@
+-- The kept counts. Every writer ends on the hospital-wide rows, so one lock orders them all.
+-- Take it last: cursor, batch, entries by id, causes, then this.
+
+CREATE FUNCTION lock_counts() RETURNS void LANGUAGE sql AS $$
+    SELECT pg_advisory_xact_lock('ward.tally'::regclass::oid::integer, 0)
+$$;
+
+-- Each element of the arrays is one group of entries that came (positive) or went (negative).
+CREATE FUNCTION add_tallies(deltas tally[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM lock_counts();
+    INSERT INTO tally AS t
+    SELECT cause_id, state, owner, sum(entries), sum(repeats)
+    FROM unnest(deltas) GROUP BY 1, 2, 3 HAVING sum(entries) <> 0 OR sum(repeats) <> 0
+    ON CONFLICT (cause_id, state, owner) DO UPDATE
+    SET entries = t.entries + excluded.entries, repeats = t.repeats + excluded.repeats;
+END $$;
+
+CREATE FUNCTION add_ages(deltas age_bucket[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO age_bucket AS b
+    SELECT r.id, d.minute, sum(d.entries)
+    FROM unnest(deltas) d, LATERAL (VALUES (0), (d.route_id)) r (id)
+    GROUP BY 1, 2 HAVING sum(d.entries) <> 0
+    ON CONFLICT (route_id, minute) DO UPDATE SET entries = b.entries + excluded.entries;
+
+    DELETE FROM age_bucket b
+    USING unnest(deltas) d, LATERAL (VALUES (0), (d.route_id)) r (id)
+    WHERE d.entries < 0 AND (b.route_id, b.minute, b.entries) = (r.id, d.minute, 0);
+END $$;
+
+CREATE FUNCTION minute_of(at timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE AS $$
+    SELECT pg_catalog.date_bin('1 minute', at, '2000-01-01 00:00+00')
+$$;
+
+CREATE FUNCTION hour_of(at timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE AS $$
+    SELECT pg_catalog.date_bin('1 hour', at, '2000-01-01 00:00+00')
+$$;
+
+-- A statement trigger, so no function can change entries and forget the counts.
+CREATE FUNCTION count_entries() RETURNS trigger LANGUAGE plpgsql
+SET search_path = ward, pg_temp AS $$
+DECLARE
+    tallies tally[];
+    ages age_bucket[];
+BEGIN
+    EXECUTE format($query$
+        WITH delta AS (
+            SELECT cause_id, state, coalesce(owner, '') AS owner, minute_of(failed_at) AS minute,
+                   sum(sign) AS entries, coalesce(sum(sign) FILTER (WHERE failures > 1), 0) AS repeats
+            FROM (%s) changed GROUP BY 1, 2, 3, 4
+        )
+        SELECT ARRAY(SELECT (cause_id, state, owner, sum(entries), sum(repeats))::tally
+                     FROM delta GROUP BY cause_id, state, owner),
+               ARRAY(SELECT (c.route_id, minute, sum(entries))::age_bucket
+                     FROM delta JOIN cause c ON c.id = cause_id WHERE state < 'resolved'
+                     GROUP BY c.route_id, minute HAVING sum(entries) <> 0)
+        $query$,
+        concat_ws(' UNION ALL ',
+            CASE WHEN TG_OP <> 'DELETE' THEN 'SELECT *, 1 AS sign FROM came' END,
+            CASE WHEN TG_OP <> 'INSERT' THEN 'SELECT *, -1 AS sign FROM went' END))
+    INTO tallies, ages;
+    IF tallies <> '{}' THEN
+        PERFORM add_tallies(tallies);
+        PERFORM add_ages(ages);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER count_inserts AFTER INSERT ON entry REFERENCING NEW TABLE AS came
+    FOR EACH STATEMENT EXECUTE FUNCTION count_entries();
+CREATE TRIGGER count_updates AFTER UPDATE ON entry REFERENCING OLD TABLE AS went NEW TABLE AS came
+    FOR EACH STATEMENT EXECUTE FUNCTION count_entries();
+CREATE TRIGGER count_deletes AFTER DELETE ON entry REFERENCING OLD TABLE AS went
+    FOR EACH STATEMENT EXECUTE FUNCTION count_entries();
+
+-- move() adds every kind of flow but `arrived` and `returned`, which come with a failure.
+CREATE FUNCTION add_flows(steps flow_step[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM lock_counts();
+    INSERT INTO flow AS f
+    SELECT g.grain, c.id, g.at,
+           sum(s.entries * (s.kind = 'arrived')::integer),
+           sum(s.entries * (s.kind = 'resolved')::integer),
+           sum(s.entries * (s.kind = 'discarded')::integer),
+           sum(s.entries * (s.kind = 'reopened')::integer),
+           sum(s.entries * (s.kind = 'sent')::integer),
+           sum(s.entries * (s.kind = 'succeeded')::integer),
+           sum(s.entries * (s.kind = 'returned')::integer),
+           coalesce(sum(s.seconds) FILTER (WHERE s.kind = 'resolved'), 0)
+    FROM unnest(steps) s,
+         LATERAL (VALUES ('minute'::grain, minute_of(s.at)), ('hour', hour_of(s.at))) g (grain, at),
+         LATERAL (VALUES (0), (s.cause_id)) c (id)
+    GROUP BY 1, 2, 3
+    ON CONFLICT (grain, cause_id, at) DO UPDATE
+    SET arrived = f.arrived + excluded.arrived,
+        resolved = f.resolved + excluded.resolved,
+        discarded = f.discarded + excluded.discarded,
+        reopened = f.reopened + excluded.reopened,
+        sent = f.sent + excluded.sent,
+        succeeded = f.succeeded + excluded.succeeded,
+        returned = f.returned + excluded.returned,
+        resolve_seconds = f.resolve_seconds + excluded.resolve_seconds;
+END $$;

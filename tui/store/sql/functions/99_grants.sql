@@ -1,0 +1,26 @@
+-- Any login may call the SECURITY DEFINER functions and read the views, since each tests the
+-- caller's role itself, and may call the IMMUTABLE functions, which views use. Nothing else.
+
+REVOKE ALL ON ALL TABLES IN SCHEMA ward FROM PUBLIC;
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ward FROM PUBLIC;
+GRANT USAGE ON SCHEMA ward TO PUBLIC;
+
+DO $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        -- pg_temp comes last, or a caller's temporary table could stand in for one of ours.
+        SELECT format('ALTER FUNCTION %s SET search_path = ward, pg_temp SET jit = off',
+                      oid::regprocedure)
+        FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND prosecdef
+        UNION ALL
+        SELECT format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', oid::regprocedure)
+        FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND (prosecdef OR provolatile = 'i')
+        UNION ALL
+        SELECT format('GRANT SELECT ON %s TO PUBLIC', oid::regclass)
+        FROM pg_class WHERE relnamespace = 'ward'::regnamespace AND relkind = 'v'
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END $$;
