@@ -11,6 +11,6 @@ build/interop/stamp: $(wildcard tests/interop/shop/*.java) $(INTEROP_JARS)
 .PHONY: test-interop
 test-interop:
 	@$(INSTALL_PACKAGES) build postgres python test interop
-	@$(MAKE) -s $(BROKER_JARS)
-	+@$(PARALLEL_MAKE) sanitized $(VENV) build/interop/stamp
+	+@$(PARALLEL_MAKE) sanitized test-tools
+	@$(MAKE) -s build/interop/stamp
 	@$(PYTEST) -n $(JOBS) tests/interop $(ARGS)

@@ -25,14 +25,17 @@ $(BROKER_JARS):
 # The tests mostly wait for servers, so two of them share a core.
 TEST_JOBS ?= $(shell echo $$(($(JOBS) < 4 ? $(JOBS) * 2 : 8)))
 
-.PHONY: test test-python servers
+.PHONY: test test-python test-tools servers
+test-tools: $(VENV) $(BROKER_JARS)
+	@:
+
 test:
 	@$(INSTALL_PACKAGES) build postgres python test
-	+@$(PARALLEL_MAKE) sanitized unit $(VENV) $(BROKER_JARS)
+	+@$(PARALLEL_MAKE) sanitized unit test-tools
 	@$(PYTEST) -n $(TEST_JOBS) $(ARGS)
 
-test-python: sanitized $(VENV) $(BROKER_JARS)
+test-python: sanitized test-tools
 	@$(PYTEST) $(ARGS)
 
-servers: $(VENV) $(BROKER_JARS)
+servers: test-tools
 	@TOOLS=$(abspath $(TOOLS)) PYTHONPATH=tests $(PYTHON) -B -m support.services
