@@ -1,4 +1,4 @@
-/* Shared by the tests of text, masks and payloads. */
+/* Shared by the tests of text, masks, payloads and hooks. */
 #pragma once
 
 #include <setjmp.h>

@@ -73,10 +73,20 @@ static OutcomeKind kind_of_error(const GError *error, const char *sqlstate)
     return OUTCOME_REFUSED;
 }
 
-static Outcome *outcome_of_result(const PgResult *result, gsize max_size)
+static bool found_no_row(const HookSql *sql, const PgResult *result)
 {
-    bool has_cell = pg_row_count(result) > 0 && pg_column_count(result) > 0;
-    if (pg_row_count(result) == 0 && (pg_column_count(result) > 0 || pg_changed_count(result) == 0))
+    if (pg_column_count(result) > 0)
+        return pg_row_count(result) == 0;
+    /* A procedure reports no count of rows, whatever it did. */
+    return pg_changed_count(result) == 0 &&
+           !g_regex_match_simple("^\\s*call\\b", sql->statement, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+static Outcome *outcome_of_result(const HookSql *sql, const PgResult *result)
+{
+    gsize max_size = sql->spec->max_size;
+    bool has_cell = pg_column_count(result) > 0;
+    if (found_no_row(sql, result))
         return outcome_new(OUTCOME_ABSENT, "no row");
     /* Or SELECT EXISTS (...) would always mean yes. */
     if (has_cell && g_strcmp0(pg_get_text(result, 0, 0), "f") == 0)
@@ -104,7 +114,7 @@ static Outcome *run(const HookSql *sql, const PgValue *args)
     g_autoptr(PgResult) result = pg_query_as_text(sql->pg, sql->statement, args, &error);
     if (!result)
         return outcome_new(kind_of_error(error, pg_sqlstate(sql->pg)), "%s", error->message);
-    return outcome_of_result(result, sql->spec->max_size);
+    return outcome_of_result(sql, result);
 }
 
 Outcome *hook_sql_call(HookSql *sql, const HookValue *values, GBytes *body,
