@@ -24,6 +24,8 @@ static void test_files_as_people_save_them(void **state G_GNUC_UNUSED)
 {
     static const char *const files[] = {
         "[main]\npassword=abc ;def\nmax_count=7\nsize=extra-large\nnames=a,b{1,2}\n",
+        "[main]\npassword\u00a0=abc\u00a0;def\nmax_count=\u00a07\nsize=extra-large\n"
+        "names=a,\u00a0b{1,2}",
         "\xEF\xBB\xBF[main]\r\npassword = abc ;def\r\nmax_count: 7\r\nsize=extra-large\r\nnames=a,b{1,2}",
         "# caf\xe9\r [ MAIN ] ; note\rPassword=\"abc ;def\" \r\t Max-Count = '7' # note\rsize = Extra_Large\rnames = \"a\" , \"b{1,2}\", ; note\r",
     };
@@ -66,6 +68,7 @@ static void test_mistakes(void **state G_GNUC_UNUSED)
         {"[item a]\na.b=1", "did you mean 'x.a.b'?"},
         {"[main]\nmax_count=1,000", "digits only"},
         {"[main]\nsize=smal", "did you mean 'small'?"},
+        {"[main]\nnames=email cvv", "one item or several"},
         {"[main]\nshare=0.2", "write 20% or 0.2%"},
         {"[main]\nshare=101%", "percentage"},
         {"[main]\nkeep=30", "not a duration"},

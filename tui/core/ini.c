@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BOM "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0" /* in text copied from a web page */
 
 /* Repeats are found by scanning, which these keep quick. */
 enum { MOST_SECTIONS = 4096, MOST_KEYS = 512 };
@@ -133,8 +134,9 @@ static char *next_line(char *buffer, int size, void *stream)
         fail(reader, "the line is longer than %d bytes", INI_LONGEST_LINE);
         return NULL;
     }
-    memcpy(buffer, start, length);
-    buffer[length] = '\0';
+    g_autoptr(GString) line = g_string_new_len(start, (gssize)length);
+    g_string_replace(line, NO_BREAK_SPACE, " ", 0);
+    g_strlcpy(buffer, line->str, (gsize)size);
     const bool comment = *g_strchug(buffer) == ';' || *buffer == '#';
     if (!comment && !g_utf8_validate_len(start, length, NULL)) {
         fail(reader, "the line is not UTF-8 text\nhint: save the file as UTF-8");

@@ -34,6 +34,20 @@ char **ini_split(const char *text)
     return (char **)g_ptr_array_free(items, FALSE);
 }
 
+/* "email cvv" is far more often a missing comma than one name, and would mask neither field. */
+static bool read_list(IniValue *value, bool quoted, GError **error)
+{
+    value->list = ini_split(value->text);
+    for (char **item = value->list; !quoted && *item; item++) {
+        if (strpbrk(*item, " \t;"))
+            return error_set(error, ERROR_INVALID,
+                             "'%s' could be one item or several\n"
+                             "hint: put commas between items, or quotes around a single one",
+                             *item);
+    }
+    return true;
+}
+
 static bool find_choice(const char *const *choices, const char *text, int64_t *index,
                         GError **error)
 {
@@ -138,7 +152,7 @@ static bool read_regex(const IniValue *value, GError **error)
     return regex || error_set(error, ERROR_INVALID, "%s", problem->message);
 }
 
-static bool read_typed(IniValue *value, GError **error)
+static bool read_typed(IniValue *value, bool quoted, GError **error)
 {
     switch (value->key->type) {
     case INI_TEXT:
@@ -149,8 +163,7 @@ static bool read_typed(IniValue *value, GError **error)
     case INI_REGEX:
         return read_regex(value, error);
     case INI_LIST:
-        value->list = ini_split(value->text);
-        break;
+        return read_list(value, quoted, error);
     case INI_CHOICE:
         return find_choice(value->key->choices, value->text, &value->integer, error);
     case INI_CHOICES:
@@ -195,8 +208,9 @@ IniValue *ini_value_new(const IniKey *key, const char *name, const char *text, i
     value->text = g_strdup(text);
     if (key && key->type != INI_TEXT && key->type != INI_REGEX)
         cut_comment(value->text);
+    const bool quoted = strpbrk(value->text, "\"'") != NULL;
     ini_value_unquote(value->text);
-    return !key || read_typed(value, error) ? g_steal_pointer(&value) : NULL;
+    return !key || read_typed(value, quoted, error) ? g_steal_pointer(&value) : NULL;
 }
 
 void ini_value_free(IniValue *value)

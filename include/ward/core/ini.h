@@ -1,6 +1,6 @@
 /* The one reader of INI text: rules, config, themes and keys. A table says which sections and keys
  * exist, and the reader checks and converts every value. Errors are ERROR_INVALID, start with
- * "file:line: ", and never quote a text value, which may be a secret. */
+ * "file:line: ", and never quote an INI_TEXT value, which may be a secret. */
 #pragma once
 
 #include "ward/core/types.h"
