@@ -45,6 +45,7 @@ TEST(logical_types)
     assert_prints(money, "\2\xfb", "-0.05");
     assert_prints(money, "\2\x80", "-1.28");
     assert_prints(money, "\x12\1\0\0\0\0\0\0\0\0", "184467440737095516.16");
+    assert_prints("{'type':'int','logicalType':'date'}", "\xf3\xe4\x57", "'0001-01-01'");
     assert_prints("{'type':'int','logicalType':'date'}", "\2", "'1970-01-02'");
     assert_prints("{'type':'long','logicalType':'timestamp-millis'}", "\1",
                   "'1969-12-31T23:59:59.999Z'");

@@ -12,21 +12,21 @@ enum { MAX_DECIMAL_SIZE = 128, MAX_SCALE = 400, SECONDS_PER_DAY = 86400, UUID_SI
 typedef struct {
     const char *logical;
     AvroKind kind;
-    int digits; /* of a second */
-    const char *format;
+    int digits;         /* of a second */
+    const char *format; /* after the year, which GLib would not pad to four digits */
     const char *zone;
 } TimeType;
 
 static const TimeType TIME_TYPES[] = {
-    {"date", AVRO_INT, 0, "%F", ""},
+    {"date", AVRO_INT, 0, "-%m-%d", ""},
     {"time-millis", AVRO_INT, 3, "%T", ""},
     {"time-micros", AVRO_LONG, 6, "%T", ""},
-    {"timestamp-millis", AVRO_LONG, 3, "%FT%T", "Z"},
-    {"timestamp-micros", AVRO_LONG, 6, "%FT%T", "Z"},
-    {"timestamp-nanos", AVRO_LONG, 9, "%FT%T", "Z"},
-    {"local-timestamp-millis", AVRO_LONG, 3, "%FT%T", ""},
-    {"local-timestamp-micros", AVRO_LONG, 6, "%FT%T", ""},
-    {"local-timestamp-nanos", AVRO_LONG, 9, "%FT%T", ""},
+    {"timestamp-millis", AVRO_LONG, 3, "-%m-%dT%T", "Z"},
+    {"timestamp-micros", AVRO_LONG, 6, "-%m-%dT%T", "Z"},
+    {"timestamp-nanos", AVRO_LONG, 9, "-%m-%dT%T", "Z"},
+    {"local-timestamp-millis", AVRO_LONG, 3, "-%m-%dT%T", ""},
+    {"local-timestamp-micros", AVRO_LONG, 6, "-%m-%dT%T", ""},
+    {"local-timestamp-nanos", AVRO_LONG, 9, "-%m-%dT%T", ""},
 };
 
 static bool append_time(GString *out, const TimeType *type, int64_t value)
@@ -45,7 +45,10 @@ static bool append_time(GString *out, const TimeType *type, int64_t value)
 
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
     g_autofree char *text = g_date_time_format(time, type->format);
-    g_string_append_printf(out, "\"%s", text);
+    g_string_append_c(out, '"');
+    if (!time_of_day)
+        g_string_append_printf(out, "%04d", g_date_time_get_year(time));
+    g_string_append(out, text);
     if (type->digits > 0)
         g_string_append_printf(out, ".%0*" PRId64, type->digits, fraction);
     g_string_append_printf(out, "%s\"", type->zone);
