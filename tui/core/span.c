@@ -1,5 +1,7 @@
 #include "ward/core/span.h"
 
+#include "ward/core/text.h"
+
 size_t span_find(Span span, const char *needle)
 {
     for (size_t at = span_index(span, *needle); at < span.size;
@@ -30,11 +32,5 @@ Span span_trim(Span span)
 char *span_to_text(Span span, size_t limit)
 {
     span = span_trim(span);
-    if (!span.size)
-        return NULL;
-    /* The slack keeps whole a character that straddles the limit, so it is cut, not replaced. */
-    char *text = g_utf8_make_valid(span.data, (gssize)MIN(span.size, limit + 3));
-    if (strlen(text) > limit)
-        *g_utf8_find_prev_char(text, text + limit + 1) = '\0';
-    return text;
+    return span.size ? text_clean(span.data, (gssize)span.size, limit) : NULL;
 }

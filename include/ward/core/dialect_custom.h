@@ -40,8 +40,8 @@ typedef struct {
     char *path; /* into the record's value, as core/json_scan.h reads paths */
 } FieldPlace;
 
-/* A record is in this dialect when its source matches and it has the topic, exception, message,
- * trace or payload where fields says. All strings are owned. */
+/* A record is in this dialect when its source matches and it has the topic, exception, message
+ * or trace where fields says (the payload, if fields has none of those). All strings are owned. */
 typedef struct {
     char *name;
     char *source; /* a glob on the source's name; NULL for any */
