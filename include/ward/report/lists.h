@@ -1,0 +1,11 @@
+/* The columns of the lists that read the hospital. */
+#pragma once
+
+#include "ward/report/layout.h"
+
+extern const Layout entry_layout;       /* EntryRow */
+extern const Layout cause_layout;       /* CauseRow */
+extern const Layout top_cause_layout;   /* CauseRow, for a small panel */
+extern const Layout cause_group_layout; /* CauseGroup */
+extern const Layout audit_layout;       /* AuditRow */
+extern const Layout handoff_layout;     /* Handoff */
