@@ -7,24 +7,23 @@
 #include <stdio.h>
 #include <string.h>
 
+static char *cannot_read(const char *path, int problem, GError **error)
+{
+    error_set(error, problem == ENOENT || problem == ENOTDIR ? ERROR_NOT_FOUND : ERROR_FAILED,
+              "cannot read %s: %s", path, g_strerror(problem));
+    return NULL;
+}
+
 char *config_read_file(const char *path, gssize *length, GError **error)
 {
     FILE *file = fopen(path, "rbe");
-    int problem = file ? 0 : errno;
+    if (!file)
+        return cannot_read(path, errno, error);
     g_autofree char *text = g_malloc0(INI_MOST_BYTES + 2);
-    size_t size = 0;
-    if (file) {
-        size = fread(text, 1, INI_MOST_BYTES + 1, file);
-        problem = ferror(file) ? errno : 0;
-        (void)fclose(file);
-    }
-    if (problem) {
-        error_set(error, problem == ENOENT || problem == ENOTDIR ? ERROR_NOT_FOUND : ERROR_FAILED,
-                  "cannot read %s: %s", path, g_strerror(problem));
-        return NULL;
-    }
-    *length = (gssize)size;
-    return g_memdup2(text, size + 1);
+    *length = (gssize)fread(text, 1, INI_MOST_BYTES + 1, file);
+    const int problem = ferror(file) ? errno : 0;
+    (void)fclose(file);
+    return problem ? cannot_read(path, problem, error) : g_steal_pointer(&text);
 }
 
 const char *config_getenv(const char *name)
