@@ -87,8 +87,8 @@ bool config_lookup(Config *config, const IniSection *section, const char *name, 
 {
     g_autoptr(GError) problem = NULL;
     *value = ini_text(section, name);
-    return config_resolve(config, value, &problem) ||
-           ini_fail(section, name, error, "%s: %s", name, problem->message);
+    config_resolve(config, value, &problem);
+    return !problem || ini_fail(section, name, error, "%s: %s", name, problem->message);
 }
 
 void config_add_secret(Config *config, const char *secret)
