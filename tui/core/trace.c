@@ -131,13 +131,12 @@ static TraceSummary parse_at(Span trace)
             read_heading(line, &summary);
         }
     }
-    if (!summary.exception.size && framed) {
-        Span message = trace;
+    Span message = trace;
+    if (!summary.exception.size && framed)
         read_named(trace, &summary.exception, &message);
-        if (!summary.root_exception.size && !frame_is_at_line(trace)) {
-            summary.root_exception = summary.exception;
-            summary.root_message = message;
-        }
+    if (!summary.root_exception.size && !frame_is_at_line(trace)) {
+        summary.root_exception = summary.exception;
+        summary.root_message = message;
     }
     summary.root_message = message_before_frames(extend(summary.root_message, trace));
     return summary;

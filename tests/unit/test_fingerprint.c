@@ -1,0 +1,152 @@
+/* From a trace to its cause and reason. */
+#include "ward/core/dialect.h"
+#include "ward/core/fingerprint.h"
+#include "ward/core/reason.h"
+#include "ward/core/trace.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static Fingerprint *fingerprint_of(const char *text)
+{
+    g_autoptr(GBytes) trace = g_bytes_new(text, strlen(text));
+    g_autoptr(Record) record = record_new(NULL, NULL);
+    record_add_header(record, "__connect.errors.topic", NULL);
+    record_add_header(record, "__connect.errors.exception.stacktrace", trace);
+    g_autoptr(Failure) failure = dialect_read(record, "dlt", NULL, 0);
+    return fingerprint_new(failure);
+}
+
+/* A trace, and its "exception|frame|template|reason". */
+static const char *const traces[][2] = {
+    {"org.springframework.ListenerExecutionFailedException: Listener failed\n"
+     "\tat org.springframework.kafka.A.b(A.java:1)\n"
+     "\tSuppressed: a.OtherException: Restored Stack Trace\n\t\tat other.C.d(C.java:2)\n"
+     "Caused by: shop.PayException: order 17\n\tat java.base/java.util.List.each(List.java:1)\n"
+     "\tat app//shop.Pay$$EnhancerBySpringCGLIB$$1a2b.lambda$charge$0(Pay.java:9)\n"
+     "Caused by: java.net.SocketTimeoutException: Read timed out\n\t... 25 more\n",
+     "java.net.SocketTimeoutException|shop.Pay.charge|Read timed out|timeout"},
+    {"com.fasterxml.JsonParseException: Unexpected character ('x' (code 120))\r\n"
+     " at [Source: \"x\"; line: 1]\r\n\tat com.fasterxml.A.b(A.java:1)\r\n\tat shop.R$1.run(R.kt)",
+     "com.fasterxml.JsonParseException|shop.R.run|Unexpected character (<str> (code <n>))|poison"},
+    {"Traceback (most recent call last):\n  File \"/app/main.py\", line 3, in run\n    pay()\n"
+     "  File \"/app/pay.py\", line 9, in charge\n    get()\n"
+     "  File \"/v/site-packages/requests/models.py\", line 1, in check\n    raise e\n"
+     "requests.HTTPError: 503 Server Error: down for url: https://pay/o/7?a=b\n\n"
+     "The above exception was the direct cause of the following exception:\n\n"
+     "Traceback (most recent call last):\n  File \"/app/main.py\", line 5, in run\nFailed: 7\n",
+     "requests.HTTPError|pay.py:charge|503 Server Error: down for url: <url>|outage"},
+    {"panic: runtime error: index out of range [5] with length 3\n\ngoroutine 7 [running]:\n"
+     "main.recoverer()\n\t/app/r.go:1 +0x1\npanic({0x1, 0x2})\n\t/usr/local/go/src/p.go:1\n"
+     "example.com/shop/pay.(*Svc).Charge.func1(0xc00012)\n\t/app/pay.go:12 +0x1d\n",
+     "panic|pay.(*Svc).Charge|runtime error: index out of range [<n>] with length <n>|unknown"},
+    {"System.Exception: save failed\n ---> Npgsql.PostgresException (0x80004005): 23505: dup\n"
+     "   at Npgsql.Conn.Read(Boolean async)\n"
+     "   at Shop.Store.<SaveAsync>d__12.MoveNext() in C:\\Store.cs:line 4\n",
+     "Npgsql.PostgresException|Shop.Store.SaveAsync|23505: dup|rejected"},
+    {"TypeError: fetch failed\n    at node:internal/deps/undici:1:2\n"
+     "    at async Pay.charge [as run] (/app/pay.js:10:5) {\n"
+     "  [cause]: Error: connect ECONNREFUSED 10.0.0.7:443\n      at Wrap.done (node:net:1:1)\n}",
+     "Error|pay.js:Pay.charge|connect ECONNREFUSED <addr>|network"},
+    {"Request failed with status code 429", "||Request failed with status code 429|throttled"},
+    {"a.XError: [401 Unauthorized] during [GET]", "a.XError||[401 Unauthorized] during [GET]|auth"},
+    {"too long (SQLSTATE 22001)", "||too long (SQLSTATE 22001)|invalid"},
+    {"", "|||unknown"},
+};
+
+static void every_language_gives_root_frame_template_and_reason(void **state G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
+        g_autoptr(Fingerprint) print = fingerprint_of(traces[i][0]);
+        const CauseFacts cause = {"r", print->exception, print->template, NULL};
+        g_autofree char *actual = g_strjoin("|", print->exception, print->frame, print->template,
+                                            reason_names[reason_classify(&cause, NULL)], NULL);
+        assert_string_equal(actual, traces[i][1]);
+    }
+}
+
+static bool one_cause(const char *const pair[2])
+{
+    g_autoptr(Fingerprint) one = fingerprint_of(pair[0]);
+    g_autoptr(Fingerprint) other = fingerprint_of(pair[1]);
+    return memcmp(one->hash, other->hash, sizeof one->hash) == 0;
+}
+
+static void data_does_not_split_a_cause(void **state G_GNUC_UNUSED)
+{
+    static const char *const pairs[][2] = {
+        {"order 404 not found", "order 17 not found"},
+        {"returned 500 rows", "returned 12 rows"},
+        {"no id 12345678", "no id 9f3ab2c1"},
+        {"no cus_NffrFeUfNVAHib", "no cus_9s6XKzkNRiz8i3"},
+        {"ids [1, 2, 3] of $1,200.50", "ids [4] of $3"},
+        {"at Mon Dec 25 21:58:09 UTC 2026", "at Tue Jan 2 01:00:00 UTC 2027"},
+        {"bad Order(name=Ann Lee, n=1)", "bad Order(name=Bo, n=2)"},
+        {"can't mail a@b.org: 'it's'", "can't mail zoé@c.de: 'x'"},
+        {"400 Bad Request: \"{\"a\":\"b\"}\"", "400 Bad Request: \"{\"c\":\"d e\"}\""},
+        {"订单123不存在", "订单9不存在"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (!one_cause(pairs[i]))
+            fail_msg("split: %s", pairs[i][0]);
+    }
+}
+
+static void different_bugs_stay_apart(void **state G_GNUC_UNUSED)
+{
+    static const char *const pairs[][2] = {
+        {"HTTP 404 from pay", "HTTP 503 from pay"},
+        {"404 : [no body]", "503 : [no body]"},
+        {"SQL state [23505]", "SQL state [40001]"},
+        {"violates constraint \"orders_pkey\"", "violates constraint \"users_email\""},
+        {"failed code=DECLINED", "failed code=EXPIRED"},
+        {"a.XError\n\tat shop.A.b(A.java:1)", "a.XError\n\tat shop.A.c(A.java:1)"},
+        {"订单1不存在", "订单1已取消"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (one_cause(pairs[i]))
+            fail_msg("merged: %s", pairs[i][0]);
+    }
+}
+
+static void every_prefix_of_a_trace_is_read_and_reassembles(void **state G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
+        for (size_t size = 0; size <= strlen(traces[i][0]); size++) {
+            g_autoptr(GBytes) trace = g_bytes_new(traces[i][0], size);
+            g_autoptr(GBytes) frames = NULL;
+            g_autoptr(GBytes) messages = NULL;
+            assert_true(trace_parse(span_of_bytes(trace)).root_message.size <= size);
+            trace_split(trace, &frames, &messages);
+            g_autoptr(GBytes) joined = trace_join(frames, messages);
+            assert_true(g_bytes_equal(joined, trace));
+            assert_false(span_has(span_of_bytes(frames), "order 17"));
+        }
+    }
+}
+
+static void a_rule_overrides_on_its_route(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(ReasonRule) rule = g_new0(ReasonRule, 1);
+    *rule = (ReasonRule){g_strdup("orders/*"), g_strdup("Socket*"), NULL, REASON_OUTAGE};
+    g_autoptr(GPtrArray) rules = g_ptr_array_new();
+    g_ptr_array_add(rules, rule);
+    CauseFacts cause = {.route = "orders/billing", .exception = "java.net.SocketTimeoutException"};
+    assert_int_equal(reason_classify(&cause, rules), REASON_OUTAGE);
+    cause.route = "users";
+    assert_int_equal(reason_classify(&cause, rules), REASON_TIMEOUT);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_language_gives_root_frame_template_and_reason),
+        cmocka_unit_test(data_does_not_split_a_cause),
+        cmocka_unit_test(different_bugs_stay_apart),
+        cmocka_unit_test(every_prefix_of_a_trace_is_read_and_reassembles),
+        cmocka_unit_test(a_rule_overrides_on_its_route),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
