@@ -31,6 +31,9 @@ const char *const *call_list(const Call *call, const char *option); /* or NULL *
 /* The content of an OPTION_FILE that was given, refused past `most` bytes. Owned by the caller. */
 GBytes *call_file(Call *call, const char *option, gsize most, GError **error);
 
+/* The same for a path among the operands; - is standard input. */
+GBytes *call_read(const Call *call, const char *path, gsize most, GError **error);
+
 /* The marks, or else what the filter matches among `usual`. Owned by the caller. */
 Selection *call_select(Call *call, StateSet usual, GError **error);
 

@@ -47,6 +47,7 @@ typedef struct {
     Hospital *hospital; /* refreshed by the dispatcher */
     Sink *sink;
     GCancellable *cancellable;
+    bool has_input; /* standard input may be read, which in the console it may not */
 } Call;
 
 /* A way to widen a change: the front end adds "--option value" and previews again. */

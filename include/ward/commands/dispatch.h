@@ -8,6 +8,9 @@
 /* Whether to offer the command at all. */
 bool dispatch_allows(const Command *command, RoleSet roles, bool read_only);
 
+/* What can be refused without the database: wrong operands, missing options and --read-only. */
+bool dispatch_check(const Call *call, GError **error);
+
 bool dispatch_run(Call *call, GError **error);
 GBytes *dispatch_draft(Call *call, GError **error);
 Preview *dispatch_preview(Call *call, GError **error);

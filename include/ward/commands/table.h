@@ -9,6 +9,17 @@ const Command *commands_at(guint index);
 /* By its whole name, such as "batch approve"; NULL when there is none. */
 const Command *commands_find(const char *name);
 
+/* The command whose name starts these words; NULL, with ERROR_USAGE, when there is none. */
+const Command *commands_match(const char *const *words, GError **error);
+
+/* A command's options, with the --all that a change by filter has; NULL past the last. */
+const Option *command_option_at(const Command *command, guint index);
+const Option *command_option(const Command *command, const char *name);
+
+/* Whether it changes what a filter selects, and so needs a filter, marks or --all. A command whose
+ * operands read "[FILTER]" does not. */
+bool command_needs_filter(const Command *command);
+
 /* X(name) stands for `const Command name_command`, which is defined beside its handlers. */
 #define COMMANDS(X)                                                                                \
     X(demo)                                                                                        \

@@ -5,9 +5,9 @@
 #include "ward/core/row.h"
 
 typedef enum {
-    CELL_PLAIN, /* by the field's type: counts with separators, short times, ages */
-    CELL_ID,    /* an integer without separators */
-    CELL_PERCENT,
+    CELL_PLAIN,   /* by the field's type: counts with separators, short times, ages */
+    CELL_ID,      /* an integer without separators */
+    CELL_PERCENT, /* from 0 to 100 */
     CELL_SIZE,
     CELL_TREND, /* FIELD_INTS as a sparkline */
     CELL_WORD,  /* a state, reason or verdict, which the console colours by its text */
@@ -43,3 +43,9 @@ bool layout_aligns_right(const Layout *layout, const Column *column);
 /* Shares out `width` columns, with two between neighbours. Returns a width for each column, 0 for
  * one that is shed, as ints. rows may be NULL; else no column grows past what they need. */
 GArray *layout_fit(const Layout *layout, const Rows *rows, const CellContext *context, int width);
+
+/* The two halves of layout_fit(), for rows that come in parts. `needs` holds an int for each column
+ * and starts empty; layout_measure() widens it to the titles and these rows. */
+void layout_measure(const Layout *layout, const Rows *rows, const CellContext *context,
+                    GArray *needs);
+GArray *layout_share(const Layout *layout, const GArray *needs, int width);

@@ -29,6 +29,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hospital, hospital_free)
  * before each piece of work; the next five need it to have succeeded once. */
 bool hospital_refresh(Hospital *hospital, GError **error);
 
+/* The same without the rules, so that rules which do not parse can still be read and replaced. */
+bool hospital_refresh_info(Hospital *hospital, GError **error);
+
+/* The rules in force as they were written; empty for the defaults. Owned by the caller. */
+char *hospital_rules_text(Hospital *hospital, GError **error);
+
+/* Refused unless the version in force is still `replaces`. */
+bool hospital_apply_rules(Hospital *hospital, const char *text, const Rules *rules,
+                          const char *diff, int64_t replaces, GError **error);
+
 /* Borrowed until the next refresh. */
 const HospitalInfo *hospital_info(const Hospital *hospital);
 Rules *hospital_rules(const Hospital *hospital);

@@ -1,0 +1,14 @@
+/* Rows for programs, with every field of their shape. Results are owned by the caller. */
+#pragma once
+
+#include "ward/core/row.h"
+
+/* Bytes become base64, instants ISO 8601 and durations whole seconds. */
+json_t *encode_row(const Row *row);
+
+/* One line, without its end, in which no control or invisible character stands bare. */
+char *encode_json(const json_t *json);
+
+/* One line each, without its end. No cell can be taken for a formula. */
+char *encode_csv_header(const Shape *shape);
+char *encode_csv(const Row *row);

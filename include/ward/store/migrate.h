@@ -1,0 +1,21 @@
+/* Creating and upgrading the schema from the SQL that is compiled into the binary. */
+#pragma once
+
+#include "ward/store/hospital.h"
+
+typedef struct {
+    Row row;
+    int64_t previous_version; /* 0 when there was no hospital */
+    int64_t schema_version;
+    bool changed; /* a migration ran, or the functions were replaced */
+} Migration;
+ROW_DECLARE(Migration, migration)
+
+/* The schema version that this binary works with. */
+int64_t migrate_latest(void);
+
+/* Refuses any other version, and says what to do. */
+bool migrate_check(int64_t version, GError **error);
+
+/* One transaction; callers take turns. The first ever gets every role, and decides is_private. */
+Migration *migrate_run(Hospital *hospital, bool is_private, GError **error);

@@ -1,0 +1,167 @@
+#include "ward/commands/dispatch.h"
+
+#include "ward/commands/call.h"
+#include "ward/commands/help.h"
+#include "ward/commands/table.h"
+
+SHAPE_DEFINE(offer_shape, Offer, FIELD(Offer, label, TEXT), FIELD(Offer, option, TEXT),
+             FIELD(Offer, value, TEXT));
+
+Preview *preview_new(void)
+{
+    Preview *preview = g_new(Preview, 1);
+    *preview = (Preview){.count = NONE, .lines = rows_new(), .offers = rows_new()};
+    return preview;
+}
+
+void preview_free(Preview *preview)
+{
+    if (!preview)
+        return;
+    g_free(preview->question);
+    g_ptr_array_unref(preview->lines);
+    g_ptr_array_unref(preview->offers);
+    g_clear_pointer(&preview->entries, selection_free);
+    g_clear_pointer(&preview->rows, g_ptr_array_unref);
+    g_bytes_unref(preview->bytes);
+    g_free(preview);
+}
+
+bool dispatch_allows(const Command *command, RoleSet roles, bool read_only)
+{
+    return (command->safe || !read_only) && (!command->roles || (command->roles & roles));
+}
+
+static bool fail_usage(const Command *command, const char *problem, GError **error)
+{
+    g_autofree char *usage = help_usage(command);
+    return error_set(error, ERROR_USAGE, "%s %s\nhint: the usage is: %s", command->name, problem,
+                     usage);
+}
+
+static Id id_in(const Call *call)
+{
+    if (!call->words[0])
+        return call->id;
+    Id id = NONE;
+    const char *digits = call->words[0] + (call->words[0][0] == '#');
+    return !call->words[1] && g_ascii_string_to_signed(digits, 10, 1, INT64_MAX, &id, NULL) ? id
+                                                                                            : NONE;
+}
+
+static Filter *filter_in(const Call *call, GError **error)
+{
+    if (call->filter)
+        return filter_ref(call->filter);
+    FilterMode mode = command_needs_filter(call->command) ? FILTER_CHANGE : FILTER_READ;
+    if (call->command->operand == OPERAND_AUDIT_FILTER)
+        mode = FILTER_AUDIT;
+    return filter_parse_words((const char *const *)call->words, mode, call_cells(call).now,
+                              call->config->zone, error);
+}
+
+static bool check_filter(const Call *call, GError **error)
+{
+    g_autoptr(Filter) filter = filter_in(call, error);
+    if (!filter)
+        return false;
+    if (command_needs_filter(call->command) && filter->terms->len == 0 && !call->marks &&
+        !call_flag(call, "all"))
+        return fail_usage(call->command, "needs a filter, or --all", error);
+    return true;
+}
+
+static bool check_operands(const Call *call, GError **error)
+{
+    const Command *command = call->command;
+    int count = (int)g_strv_length(call->words);
+    switch (command->operand) {
+    case OPERAND_NONE:
+        return count == 0 || fail_usage(command, "takes no operands", error);
+    case OPERAND_ID:
+        return id_in(call) != NONE || fail_usage(command, "needs one id, a number", error);
+    case OPERAND_WORDS:
+        if (count < command->least_words)
+            return fail_usage(command, "lacks an operand", error);
+        return count <= command->most_words || fail_usage(command, "has too many operands", error);
+    default:
+        return check_filter(call, error);
+    }
+}
+
+static bool check_allowed(const Call *call, GError **error)
+{
+    if (call->config->read_only && !call->command->safe && !call_flag(call, "dry-run"))
+        return error_set(error, ERROR_REFUSED, "%s makes a change, and ward is read-only",
+                         call->command->name);
+    return check_operands(call, error);
+}
+
+bool dispatch_check(const Call *call, GError **error)
+{
+    if (!check_allowed(call, error))
+        return false;
+    const Option *missing = call_missing(call);
+    if (!missing)
+        return true;
+    g_autofree char *problem = g_strconcat("needs --", missing->name, NULL);
+    return fail_usage(call->command, problem, error);
+}
+
+static bool check_roles(const Call *call, GError **error)
+{
+    const Command *command = call->command;
+    if (dispatch_allows(command, hospital_roles(call->hospital), false))
+        return true;
+    g_autofree char *roles = help_roles(command);
+    return error_set(error, ERROR_REFUSED,
+                     "%s needs the role %s, which %s does not have\n"
+                     "hint: an admin gives roles with `ward user add`",
+                     command->name, roles, hospital_info(call->hospital)->login);
+}
+
+static bool prepare(Call *call, GError **error)
+{
+    const Command *command = call->command;
+    hospital_set_cancellable(call->hospital, call->cancellable);
+    if (!command->no_schema &&
+        !(hospital_refresh(call->hospital, error) && check_roles(call, error)))
+        return false;
+    if (command->operand == OPERAND_ID)
+        call->id = id_in(call);
+    if (call->filter ||
+        (command->operand != OPERAND_FILTER && command->operand != OPERAND_AUDIT_FILTER))
+        return true;
+    call->filter = filter_in(call, error);
+    return call->filter != NULL;
+}
+
+bool dispatch_run(Call *call, GError **error)
+{
+    return dispatch_check(call, error) && prepare(call, error) && call->command->run(call, error);
+}
+
+/* The console may ask for the required options after the draft or the preview. */
+GBytes *dispatch_draft(Call *call, GError **error)
+{
+    if (!check_allowed(call, error) || !prepare(call, error))
+        return NULL;
+    return call->command->draft(call, error);
+}
+
+Preview *dispatch_preview(Call *call, GError **error)
+{
+    g_autoptr(Preview) preview = preview_new();
+    if (!check_allowed(call, error) || !prepare(call, error) ||
+        !call->command->preview(call, preview, error))
+        return NULL;
+    return g_steal_pointer(&preview);
+}
+
+bool dispatch_apply(Call *call, const Preview *preview, GError **error)
+{
+    if (call_flag(call, "dry-run"))
+        return error_set(error, ERROR_REFUSED, "a dry run cannot be applied");
+    return dispatch_check(call, error) && prepare(call, error) &&
+           call->command->apply(call, preview, error);
+}

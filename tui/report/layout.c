@@ -1,0 +1,215 @@
+#include "ward/report/layout.h"
+
+#include "ward/core/text.h"
+#include "ward/core/times.h"
+
+#include <math.h>
+
+enum { GAP = 2 };
+
+static const Field *field_of(const Shape *shape, const Column *column)
+{
+    const Field *field = shape_field(shape, column->field);
+    if (!field)
+        g_error("a layout names the field %s, which its shape lacks", column->field);
+    return field;
+}
+
+static char *sparkline(const GArray *numbers, bool unicode)
+{
+    enum { LEVELS = 8 };
+    static const char *const blocks[LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const marks[LEVELS] = {"_", ".", ":", "-", "=", "+", "*", "#"};
+    int64_t most = 1;
+    for (guint i = 0; i < numbers->len; i++)
+        most = MAX(most, g_array_index(numbers, int64_t, i));
+    GString *out = g_string_new(NULL);
+    for (guint i = 0; i < numbers->len; i++) {
+        /* Rounded up, so that only zero lies on the floor. */
+        double share = (double)MAX(g_array_index(numbers, int64_t, i), 0) / (double)most;
+        g_string_append(out, (unicode ? blocks : marks)[(int)ceil(share * (LEVELS - 1))]);
+    }
+    return g_string_free(out, false);
+}
+
+static char *number_list(const GArray *numbers)
+{
+    GString *out = g_string_new(NULL);
+    for (guint i = 0; i < numbers->len; i++)
+        g_string_append_printf(out, "%s%" G_GINT64_FORMAT, i ? "," : "",
+                               g_array_index(numbers, int64_t, i));
+    return g_string_free(out, false);
+}
+
+static char *integer_cell(int64_t number, CellFormat format)
+{
+    switch (format) {
+    case CELL_ID:
+        return g_strdup_printf("%" G_GINT64_FORMAT, number);
+    case CELL_PERCENT:
+        return g_strdup_printf("%" G_GINT64_FORMAT "%%", number);
+    case CELL_SIZE:
+        return text_size((guint64)number);
+    default:
+        return text_count(number);
+    }
+}
+
+static char *real_cell(double real, CellFormat format)
+{
+    if (format != CELL_PERCENT && fabs(real) >= 100 && fabs(real) < 1e18)
+        return text_count(llround(real));
+    return g_strdup_printf("%.*f%s", fabs(real - round(real)) < 0.05 ? 0 : 1, real,
+                           format == CELL_PERCENT ? "%" : "");
+}
+
+static char *escape_and_free(char *text)
+{
+    g_autofree char *owned = text;
+    return text_escape(owned, -1, TEXT_ONE_LINE);
+}
+
+char *layout_cell(const Row *row, const Column *column, const CellContext *context)
+{
+    const Field *field = field_of(row->shape, column);
+    if (row_is_null(row, field))
+        return g_strdup("-");
+    FieldValue value = row_get(row, field);
+    switch (field->type) {
+    case FIELD_REAL:
+        return real_cell(value.real, column->format);
+    case FIELD_BOOL:
+        return g_strdup(value.flag ? "yes" : "no");
+    case FIELD_INSTANT:
+        return times_format_short(value.number, context->now, context->zone);
+    case FIELD_DURATION:
+        return times_format_age(MAX(value.number, 0));
+    case FIELD_ENUM:
+        return g_strdup(field->names[value.number]);
+    case FIELD_TEXT:
+    case FIELD_MASKED:
+        return text_escape(value.text, -1, TEXT_ONE_LINE);
+    case FIELD_TEXTS:
+        return escape_and_free(g_strjoinv(", ", value.texts));
+    case FIELD_INTS:
+        return column->format == CELL_TREND ? sparkline(value.numbers, context->unicode)
+                                            : number_list(value.numbers);
+    case FIELD_BYTES:
+        return g_bytes_get_size(value.bytes) ? text_escape_bytes(value.bytes, TEXT_ONE_LINE)
+                                             : g_strdup("\"\"");
+    case FIELD_JSON:
+        return escape_and_free(json_dumps(value.json, JSON_COMPACT | JSON_ENCODE_ANY));
+    default:
+        return integer_cell(value.number, column->format);
+    }
+}
+
+bool layout_aligns_right(const Layout *layout, const Column *column)
+{
+    FieldType type = field_of(layout->shape, column)->type;
+    return type == FIELD_INT || type == FIELD_SIGNED || type == FIELD_REAL ||
+           type == FIELD_DURATION;
+}
+
+static guint column_count(const Layout *layout)
+{
+    guint count = 0;
+    while (layout->columns[count].field)
+        count++;
+    return count;
+}
+
+#define AT(widths, index) g_array_index(widths, int, index)
+
+void layout_measure(const Layout *layout, const Rows *rows, const CellContext *context,
+                    GArray *needs)
+{
+    for (guint i = 0; layout->columns[i].field; i++) {
+        if (i == needs->len) {
+            int title = text_width(layout->columns[i].title);
+            g_array_append_val(needs, title);
+        }
+        for (guint row = 0; row < rows->len; row++) {
+            g_autofree char *cell = layout_cell(rows_at(rows, row), &layout->columns[i], context);
+            int width = text_width(cell);
+            AT(needs, i) = MAX(AT(needs, i), width);
+        }
+    }
+}
+
+static int total_width(const GArray *widths)
+{
+    int total = -GAP;
+    for (guint i = 0; i < widths->len; i++)
+        total += AT(widths, i) ? AT(widths, i) + GAP : 0;
+    return total;
+}
+
+static bool shed_one(const Layout *layout, GArray *widths)
+{
+    int first = -1;
+    for (int i = 0; i < (int)widths->len; i++) {
+        int shed = layout->columns[i].shed;
+        if (AT(widths, i) && shed && (first < 0 || shed >= layout->columns[first].shed))
+            first = i;
+    }
+    if (first >= 0)
+        AT(widths, first) = 0;
+    return first >= 0;
+}
+
+/* Takes from the widest text, since a number that is cut is wrong. */
+static bool squeeze_one(const Layout *layout, GArray *widths)
+{
+    int widest = -1;
+    for (int i = 0; i < (int)widths->len; i++) {
+        if (AT(widths, i) > 1 && !layout_aligns_right(layout, &layout->columns[i]) &&
+            (widest < 0 || AT(widths, i) > AT(widths, widest)))
+            widest = i;
+    }
+    if (widest >= 0)
+        AT(widths, widest)--;
+    return widest >= 0;
+}
+
+/* Deals out the spare room in rounds. A column without a share gets some only to avoid a cut. */
+static void grow(const Layout *layout, const GArray *needs, GArray *widths, int spare, bool shares)
+{
+    for (int before = -1; spare > 0 && spare != before;) {
+        before = spare;
+        for (guint i = 0; i < widths->len; i++) {
+            int share = shares ? layout->columns[i].grow : 1;
+            int wanted = needs ? AT(needs, i) - AT(widths, i) : spare;
+            int given = AT(widths, i) ? CLAMP(wanted, 0, MIN(share, spare)) : 0;
+            AT(widths, i) += given;
+            spare -= given;
+        }
+    }
+}
+
+GArray *layout_share(const Layout *layout, const GArray *needs, int width)
+{
+    GArray *widths = g_array_new(false, true, sizeof(int));
+    g_array_set_size(widths, column_count(layout));
+    for (guint i = 0; i < widths->len; i++) {
+        const Column *column = &layout->columns[i];
+        int least = needs && layout_aligns_right(layout, column) ? AT(needs, i) : 1;
+        AT(widths, i) = MAX(MAX(column->width, least), text_width(column->title));
+    }
+    while (total_width(widths) > width) {
+        if (!shed_one(layout, widths) && !squeeze_one(layout, widths))
+            break;
+    }
+    grow(layout, needs, widths, width - total_width(widths), true);
+    if (needs)
+        grow(layout, needs, widths, width - total_width(widths), false);
+    return widths;
+}
+
+GArray *layout_fit(const Layout *layout, const Rows *rows, const CellContext *context, int width)
+{
+    g_autoptr(GArray) needs = rows ? g_array_new(false, false, sizeof(int)) : NULL;
+    if (rows)
+        layout_measure(layout, rows, context, needs);
+    return layout_share(layout, needs, width);
+}
