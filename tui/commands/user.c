@@ -32,7 +32,7 @@ static bool run_add(Call *call, GError **error)
     if (!roles || !users_add(call->hospital, login, (const char *const *)roles, error))
         return false;
     g_autofree char *list = g_strjoinv(", ", roles);
-    sink_say(call->sink, TONE_GOOD, "%s is now: %s", login, list);
+    sink_say(call->sink, TONE_GOOD, "gave %s: %s", login, list);
     return true;
 }
 
@@ -55,7 +55,7 @@ static bool run_list(Call *call, GError **error)
 const Command user_add_command = {
     .name = "user add",
     .operands = "LOGIN ROLE...",
-    .summary = "set the roles of an existing PostgreSQL login",
+    .summary = "give roles to an existing PostgreSQL login",
     .operand = OPERAND_WORDS,
     .least_words = 2,
     .most_words = 1 + ROLE_COUNT,

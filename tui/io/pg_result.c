@@ -223,7 +223,12 @@ const char *pg_get_text(const PgResult *result, int row, int column)
 
 GBytes *pg_get_bytes(const PgResult *result, int row, int column)
 {
-    return bytes_of(cell_at(result, row, column));
+    Cell cell = cell_at(result, row, column);
+    if (!cell.data || cell.type == OID_BYTEA || PQftype(result->raw, column) != OID_BYTEA)
+        return bytes_of(cell);
+    gsize length = 0;
+    guchar *bytes = PQunescapeBytea((const guchar *)cell.data, &length);
+    return g_bytes_new_with_free_func(bytes, length, PQfreemem, bytes);
 }
 
 GPtrArray *pg_get_blobs(const PgResult *result, int row, int column)

@@ -21,16 +21,19 @@ const Option *command_option(const Command *command, const char *name);
 bool command_needs_filter(const Command *command);
 
 /* X(name) stands for `const Command name_command`, which is defined beside its handlers. */
-#define COMMANDS(X)                                                                                \
-    X(demo)                                                                                        \
-    X(init) X(doctor) X(worker) X(stats) X(sources) X(causes) X(list) X(show) X(history) X(export) \
-        X(admit) X(assign) X(note) X(hold) X(discard) X(resolve) X(reopen) X(undo) X(classify)     \
-            X(edit) X(reveal) X(erase) X(replay) X(batch_list) X(batch_show) X(batch_approve)      \
-                X(batch_reject) X(batch_pause) X(batch_resume) X(batch_slow) X(batch_pass)         \
-                    X(batch_cancel) X(batch_countersign) X(automatic) X(alert_list)                \
-                        X(alert_silence) X(handoff_show) X(handoff_give) X(handoff_accept)         \
-                            X(handoff_list) X(audit_list) X(audit_verify) X(user_add)              \
-                                X(user_remove) X(user_list) X(rules_apply) X(rules_show) X(tail)
+/* clang-format off */
+#define COMMANDS(X) \
+    X(demo) X(init) X(doctor) X(worker) \
+    X(stats) X(sources) X(causes) X(list) X(show) X(history) X(export) X(tail) \
+    X(admit) X(assign) X(note) X(hold) X(discard) X(resolve) X(reopen) X(undo) X(classify) \
+    X(edit) X(reveal) X(erase) \
+    X(replay) X(batch_list) X(batch_show) X(batch_approve) X(batch_reject) X(batch_pause) \
+    X(batch_resume) X(batch_slow) X(batch_pass) X(batch_cancel) X(batch_countersign) \
+    X(automatic) X(alert_list) X(alert_silence) \
+    X(handoff_show) X(handoff_give) X(handoff_accept) X(handoff_list) \
+    X(audit_list) X(audit_verify) \
+    X(user_add) X(user_remove) X(user_list) X(rules_apply) X(rules_show)
+/* clang-format on */
 
 #define COMMAND_DECLARE(name) extern const Command name##_command __attribute__((weak));
 COMMANDS(COMMAND_DECLARE)

@@ -1,0 +1,112 @@
+#include "ward/app/shell.h"
+#include "ward/app/signals.h"
+#include "ward/commands/call.h"
+#include "ward/commands/dispatch.h"
+#include "ward/console/console.h"
+#include "ward/core/text.h"
+#include "ward/io/log.h"
+#include "ward/worker/worker.h"
+
+#include <locale.h>
+#include <signal.h>
+
+#pragma weak console_run
+#pragma weak worker_run
+
+typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE } Status;
+
+static bool run_worker(const App *app, const Call *call, GError **error)
+{
+    if (call_flag(call, "attached"))
+        signals_watch_input();
+    WorkerOptions options = {.config = app->config,
+                             .conninfo = app->conninfo,
+                             .once = call_flag(call, "once"),
+                             .stopping = app->stopping};
+    return worker_run(&options, error);
+}
+
+static bool start(App *app, Call *call, GError **error)
+{
+    if (!call) {
+        ConsoleOptions options = {.config = app->config, .conninfo = app->conninfo};
+        return console_run(&options, error);
+    }
+    call->config = app->config;
+    call->sink = app->sink;
+    call->cancellable = app->stopping;
+    call->has_input = true;
+    if (!dispatch_check(call, error))
+        return false;
+    if (call->command->runner == RUNS_WORKER)
+        return run_worker(app, call, error);
+    return shell_run(app, call, error);
+}
+
+static SinkFormat format_for(const Arguments *arguments, const Call *call)
+{
+    const char *format = call ? call_text(call, "format") : NULL;
+    if (g_strcmp0(format, "csv") == 0)
+        return FORMAT_CSV;
+    return arguments->json || g_strcmp0(format, "jsonl") == 0 ? FORMAT_JSON : FORMAT_TEXT;
+}
+
+/* A reader that has seen enough, as `head` does, is no failure. */
+static bool finish_output(Sink *sink, bool done, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (sink_flush(sink, &failure))
+        return done;
+    if (*error && !error_is(*error, ERROR_CANCELLED))
+        return false;
+    g_clear_error(error);
+    if (error_is(failure, ERROR_CANCELLED))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+static bool run_command(const Arguments *arguments, GError **error)
+{
+    g_autoptr(Call) call = arguments->words[0] ? call_parse(arguments->words, error) : NULL;
+    if (arguments->words[0] && !call)
+        return false;
+    ConfigOverrides overrides = arguments->overrides;
+    overrides.listen = call ? call_text(call, "listen") : NULL;
+    g_autoptr(Config) config = config_load(&overrides, error);
+    if (!config)
+        return false;
+    for (guint i = 0; i < config->secrets->len; i++)
+        log_add_secret(g_ptr_array_index(config->secrets, i));
+    CellContext cells = {g_get_real_time(), config->zone, g_get_charset(NULL)};
+    g_autoptr(Sink) sink = sink_new(format_for(arguments, call), stdout, &cells);
+    App app = {arguments, config, config->database, sink, signals_watch()};
+    return finish_output(sink, start(&app, call, error), error);
+}
+
+static bool run(char **argv, GError **error)
+{
+    g_autoptr(Arguments) arguments = arguments_parse(argv, error);
+    if (!arguments)
+        return false;
+    if (arguments->version)
+        return puts("ward " WARD_VERSION) >= 0;
+    bool help_first = g_strcmp0(arguments->words[0], "help") == 0;
+    if (!help_first && !arguments->help)
+        return run_command(arguments, error);
+    g_autoptr(Sink) sink = sink_new(FORMAT_TEXT, stdout, &(CellContext){0});
+    return finish_output(sink, shell_help(sink, arguments->words + help_first, error), error);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    /* Only the character set: numbers and library messages stay the same everywhere. */
+    (void)setlocale(LC_CTYPE, "");
+    (void)signal(SIGPIPE, SIG_IGN);
+    g_autoptr(GError) error = NULL;
+    if (run(argv, &error))
+        return STATUS_DONE;
+    g_autofree char *safe = text_escape(error ? error->message : "failed", -1, TEXT_MULTI_LINE);
+    (void)fprintf(stderr, "ward: %s\n", safe);
+    return error_is(error, ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
+}
