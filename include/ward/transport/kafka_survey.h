@@ -1,0 +1,23 @@
+/* A look at a cluster's dead-letter topics, which changes nothing there. */
+#pragma once
+
+#include "ward/core/row.h"
+#include "ward/io/config.h"
+
+#include <gio/gio.h>
+
+typedef struct {
+    Row row;
+    char *name;
+    int64_t partitions;
+    int64_t records;    /* offsets held: transactions and compaction make the true count lower */
+    Duration retention; /* NONE for ever, or when the broker does not say */
+    GStrv hospitals;    /* the groups of other hospitals that have read it; never NULL */
+    char *problem;      /* why a topic that the config names cannot be used, or NULL */
+} SurveyTopic;
+ROW_DECLARE(SurveyTopic, survey_topic)
+
+/* The topics that the config matches, by name. own_group is left out of `hospitals`, and may be
+ * NULL. Fails when the cluster cannot be reached. */
+Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancellable *cancellable,
+                   GError **error);

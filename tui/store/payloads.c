@@ -1,0 +1,105 @@
+#include "ward/store/payloads.h"
+
+#include "ward/core/dialect.h"
+#include "ward/core/packing.h"
+#include "ward/store/query.h"
+
+#include <inttypes.h>
+
+/* The columns of both queries; that of one failure ends at COLUMN_FRAMES. */
+enum {
+    COLUMN_KEY,
+    COLUMN_VALUE,
+    COLUMN_HEADERS,
+    COLUMN_FRAMES,
+    COLUMN_HASH,
+    COLUMN_DIALECT,
+    COLUMN_INDEX,
+};
+
+static bool check_role(const Hospital *hospital, GError **error)
+{
+    const char *login = hospital_info(hospital)->login;
+    return (hospital_roles(hospital) & (SET_OF(ROLE_OPERATOR) | SET_OF(ROLE_WORKER))) ||
+           error_set(error, ERROR_REFUSED,
+                     "login %s may not read payloads\n"
+                     "hint: an admin can run: ward user add %s operator",
+                     login, login);
+}
+
+static Record *unpack(const PgResult *result, int row, GBytes *frames, Id entry, GError **error)
+{
+    g_autoptr(GBytes) key = pg_get_bytes(result, row, COLUMN_KEY);
+    g_autoptr(GBytes) value = pg_get_bytes(result, row, COLUMN_VALUE);
+    g_autoptr(GBytes) headers = pg_get_bytes(result, row, COLUMN_HEADERS);
+    g_autoptr(Record) record = record_new(key, value);
+    if (packing_join(frames, headers, record))
+        return g_steal_pointer(&record);
+    error_set(error, ERROR_FAILED, "the stored headers of entry %" PRId64 " are damaged", entry);
+    return NULL;
+}
+
+Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error)
+{
+    if (!check_role(hospital, error))
+        return NULL;
+    g_autoptr(PgResult) result =
+        query_result(hospital, "payload_of_failure", PG_ARGS(pg_int(entry), pg_int(n)), error);
+    if (!result)
+        return NULL;
+    if (pg_row_count(result) == 0) {
+        error_set(error, ERROR_NOT_FOUND, "entry %" PRId64 " has no stored payload", entry);
+        return NULL;
+    }
+    g_autoptr(GBytes) frames = pg_get_bytes(result, 0, COLUMN_FRAMES);
+    return unpack(result, 0, frames, entry, error);
+}
+
+/* From hash to data. Many records share their frames, so these are read apart, once each. */
+static GHashTable *read_frames(Hospital *hospital, const PgResult *records, GError **error)
+{
+    g_autoptr(GHashTable) frames = g_hash_table_new_full(
+        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_bytes_unref);
+    g_autoptr(GPtrArray) hashes = g_ptr_array_new();
+    for (int row = 0; row < pg_row_count(records); row++) {
+        GBytes *hash = pg_get_bytes(records, row, COLUMN_HASH);
+        if (hash && g_hash_table_insert(frames, hash, NULL))
+            g_ptr_array_add(hashes, hash);
+    }
+    g_autoptr(PgResult) result =
+        query_result(hospital, "payload_frames", PG_ARGS(pg_blobs(hashes)), error);
+    if (!result)
+        return NULL;
+    for (int row = 0; row < pg_row_count(result); row++)
+        g_hash_table_insert(frames, pg_get_bytes(result, row, 0), pg_get_bytes(result, row, 1));
+    return g_steal_pointer(&frames);
+}
+
+GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
+{
+    if (!check_role(hospital, error))
+        return NULL;
+    g_autoptr(PgResult) result = query_result(hospital, "payloads_of_entries",
+                                              PG_ARGS(pg_ints(ids), pg_bool(unedited)), error);
+    g_autoptr(GHashTable) shared = result ? read_frames(hospital, result, error) : NULL;
+    if (!shared)
+        return NULL;
+
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+    g_ptr_array_set_size(records, (int)ids->len);
+    for (int row = 0; row < pg_row_count(result); row++) {
+        const int64_t index = pg_get_int(result, row, COLUMN_INDEX);
+        const char *dialect = pg_get_text(result, row, COLUMN_DIALECT);
+        g_autoptr(GBytes) hash = pg_get_bytes(result, row, COLUMN_HASH);
+        g_autoptr(GBytes) own = pg_get_bytes(result, row, COLUMN_FRAMES);
+        g_autoptr(Record) stored =
+            unpack(result, row, hash ? g_hash_table_lookup(shared, hash) : own,
+                   g_array_index(ids, Id, index), error);
+        if (!stored)
+            return NULL;
+        records->pdata[index] =
+            dialect ? dialect_restore(stored, dialect, hospital_rules(hospital)->dialects)
+                    : g_steal_pointer(&stored);
+    }
+    return g_steal_pointer(&records);
+}

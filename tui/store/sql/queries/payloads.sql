@@ -1,0 +1,19 @@
+-- name: payload_of_failure
+SELECT key_bytes, value, headers, frames FROM ward.payloads WHERE entry_id = $1 AND n = $2
+
+-- name: payloads_of_entries
+SELECT p.key_bytes, p.value, p.headers, p.frames, p.frames_hash, p.dialect, u.i - 1
+FROM unnest($1::bigint[]) WITH ORDINALITY u (id, i),
+     LATERAL (SELECT * FROM ward.entries WHERE id = u.id OFFSET 0) e,
+     LATERAL (
+         SELECT key_bytes, value, headers, NULL::bytea AS frames, frames_hash, dialect
+         FROM ward.payloads
+         WHERE entry_id = e.id AND n = e.payload_n
+           AND CASE WHEN e.edits > 0 THEN $2 ELSE e.size IS NOT NULL END
+         UNION ALL
+         SELECT key_bytes, value, headers, frames, NULL, NULL FROM ward.edited_payloads
+         WHERE entry_id = e.id AND n = e.edits AND NOT $2
+     ) p
+
+-- name: payload_frames
+SELECT hash, data FROM ward.payload_frames WHERE hash = ANY ($1::bytea[])
