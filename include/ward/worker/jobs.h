@@ -6,11 +6,20 @@
 typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
 
 /* X(name, kind) stands for the JobRun `name_job`. */
-#define JOBS(X)                                                                                   \
-    X(intake, JOB_PER_CLUSTER)                                                                    \
-    X(admissions, JOB_SINGLE) X(tables, JOB_SINGLE) X(upkeep, JOB_SINGLE) X(policies, JOB_SINGLE) \
-        X(checks, JOB_SINGLE) X(replay, JOB_SINGLE) X(outcomes, JOB_SINGLE) X(alerts, JOB_SINGLE) \
-            X(retention, JOB_SINGLE) X(metrics, JOB_SERVICE_ONLY)
+/* clang-format off */
+#define JOBS(X) \
+    X(intake, JOB_PER_CLUSTER) \
+    X(admissions, JOB_SINGLE) \
+    X(tables, JOB_SINGLE) \
+    X(waking, JOB_SINGLE) \
+    X(policies, JOB_SINGLE) \
+    X(checks, JOB_SINGLE) \
+    X(replay, JOB_SINGLE) \
+    X(outcomes, JOB_SINGLE) \
+    X(alerts, JOB_SINGLE) \
+    X(retention, JOB_SINGLE) \
+    X(metrics, JOB_SERVICE_ONLY)
+/* clang-format on */
 
 #define JOB_DECLARE(name, kind) bool name##_job(Job *job, GError **error) __attribute__((weak));
 JOBS(JOB_DECLARE)
