@@ -28,11 +28,6 @@ BEGIN
         IF section ? 'settle' THEN
             merged := merged || jsonb_build_object('retry_settle', section -> 'settle');
         END IF;
-        IF section ? 'target' THEN
-            merged := merged - 'target_hook';
-        ELSIF section ? 'target_hook' THEN
-            merged := merged - 'target';
-        END IF;
     END LOOP;
     RETURN merged;
 END $$;

@@ -1,0 +1,124 @@
+-- Owners, notes and reasons, which are independent of state. `scope` is the filter in words.
+
+-- Gives locked entries, and causes, to `owner` (NULL: to no one). Returns the audit record.
+CREATE FUNCTION set_owner(
+    ids bigint[], causes integer[], owner text, action text, why text, detail jsonb DEFAULT '{}'
+) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    record_id bigint;
+    earlier jsonb;
+BEGIN
+    IF coalesce(cardinality(ids), 0) + coalesce(cardinality(causes), 0) = 0 THEN
+        RETURN NULL;
+    END IF;
+    -- '' for no one, because the audit drops nulls.
+    SELECT jsonb_object_agg(c.id, coalesce(c.owner, '')) INTO earlier
+    FROM (SELECT * FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE) c;
+    record_id := write_audit(action, why,
+        detail || jsonb_build_object('owner', owner, 'causes', nullif(causes, '{}'), 'cause_owners', earlier),
+        coalesce(cardinality(ids), 0));
+
+    UPDATE cause c SET owner = set_owner.owner, story = c.story || record_id WHERE c.id = ANY (causes);
+    INSERT INTO audit_entry (audit_id, ids, owners)
+    SELECT record_id, coalesce(array_agg(e.id), '{}'), array_agg(e.owner) FROM entry e WHERE e.id = ANY (ids);
+    UPDATE entry e SET owner = set_owner.owner, version = record_id, story = e.story || record_id
+    WHERE e.id = ANY (ids);
+    RETURN record_id;
+END $$;
+
+-- Another person's entries and causes change hands only with `take`, audited as a takeover.
+CREATE FUNCTION assign(
+    ids bigint[], versions bigint[], owner text, causes integer[] DEFAULT NULL,
+    take boolean DEFAULT false, why text DEFAULT NULL, scope text DEFAULT NULL
+) RETURNS change LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    chosen record;
+    result change;
+    free bigint[];
+    others text[];
+    held cause;
+BEGIN
+    PERFORM require_role('operator');
+    IF why IS NOT NULL THEN
+        PERFORM require_text('why', why);
+    END IF;
+    IF owner IS NOT NULL AND NOT EXISTS (
+        SELECT FROM member WHERE login = owner AND roles && '{operator,approver}') THEN
+        PERFORM refuse(format('login %s is not an operator of this hospital', owner),
+            'see: ward user list', 'P0002');
+    END IF;
+
+    SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked,queued,sent}');
+    result := chosen.result;
+    SELECT array_agg(e.id) FILTER (WHERE take OR NOT theirs), count(*) FILTER (WHERE theirs AND NOT take),
+           array_agg(DISTINCT e.owner) FILTER (WHERE theirs AND take)
+    INTO free, result.owned, others
+    FROM entry e, LATERAL (SELECT coalesce(e.owner <> session_user::text, false)) t (theirs)
+    WHERE e.id = ANY (chosen.locked) AND e.owner IS DISTINCT FROM assign.owner;
+
+    -- A cause's owner gets its future entries, and so those that came since the preview.
+    IF owner IS NOT NULL AND cardinality(causes) > 0 THEN
+        free := free || ARRAY(
+            SELECT e.id FROM entry e
+            WHERE e.cause_id = ANY (causes) AND e.state < 'resolved' AND e.owner IS NULL AND e.version = 0
+              AND e.id > coalesce((SELECT max(i) FROM unnest(ids) i), 0)
+            ORDER BY e.id FOR NO KEY UPDATE);
+    END IF;
+    FOR held IN SELECT * FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE LOOP
+        IF held.owner IS NOT DISTINCT FROM owner THEN
+            causes := array_remove(causes, held.id);
+        ELSIF held.owner <> session_user::text AND NOT take THEN
+            PERFORM refuse(format('cause %s belongs to %s', held.id, held.owner),
+                'add --take to take it over; the audit will say so');
+        ELSIF held.owner <> session_user::text THEN
+            others := array_remove(others, held.owner) || held.owner;
+        END IF;
+    END LOOP;
+
+    result.changed := coalesce(cardinality(free), 0);
+    result.audit := set_owner(free, causes, owner, CASE WHEN others IS NULL THEN 'assign' ELSE 'take' END,
+        why, jsonb_build_object('scope', scope, 'from', others));
+    RETURN result;
+END $$;
+
+-- A note on a cause shows on all its entries, present and future.
+CREATE FUNCTION note(ids bigint[], text text, causes integer[] DEFAULT NULL, scope text DEFAULT NULL)
+RETURNS change LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    chosen record;
+    result change;
+BEGIN
+    PERFORM require_role('operator');
+    PERFORM require_text('note', text);
+    SELECT * INTO chosen FROM lock_entries(ids, NULL, enum_range(NULL::state));
+    result := chosen.result;
+    causes := ARRAY(SELECT id FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE);
+    IF result.changed + cardinality(causes) > 0 THEN
+        result.audit := mention(chosen.locked, 'note', text,
+            jsonb_build_object('scope', scope, 'causes', nullif(causes, '{}')), remark => true);
+        UPDATE cause SET note_id = result.audit, story = story || result.audit WHERE id = ANY (causes);
+    END IF;
+    RETURN result;
+END $$;
+
+-- Corrects a cause's reason. The rules leave it alone from then on.
+CREATE FUNCTION classify(cause integer, reason reason, why text DEFAULT NULL) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    earlier reason;
+    record_id bigint;
+BEGIN
+    PERFORM require_role('operator');
+    IF why IS NOT NULL THEN
+        PERFORM require_text('why', why);
+    END IF;
+    SELECT c.reason INTO earlier FROM cause c WHERE c.id = classify.cause FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        PERFORM refuse(format('cause %s does not exist', cause), 'see: ward causes', 'P0002');
+    END IF;
+    record_id := write_audit('classify', why,
+        jsonb_build_object('causes', ARRAY[cause], 'reason', reason, 'from', earlier));
+    UPDATE cause c SET reason = classify.reason, corrected = true, story = c.story || record_id
+    WHERE c.id = classify.cause;
+    RETURN record_id;
+END $$;

@@ -1,0 +1,123 @@
+-- The changes of state that a person makes directly, and undoing them.
+
+CREATE FUNCTION triage(
+    ids bigint[], versions bigint[], states state[], target state, action text, why text, scope text,
+    wake_at timestamptz DEFAULT NULL
+) RETURNS change LANGUAGE plpgsql AS $$
+DECLARE
+    chosen record;
+    result change;
+BEGIN
+    PERFORM require_text('why', why);
+    SELECT * INTO chosen FROM lock_entries(ids, versions, states);
+    result := chosen.result;
+    IF target >= 'resolved' AND result.changed > closings_left() THEN
+        result.batch := plan_closing(chosen.locked, action::batch_kind, why, scope);
+        result.audit := (SELECT min(id) FROM audit WHERE batch_id = result.batch);
+    ELSE
+        result.audit := move(chosen.locked, target, action, why, jsonb_build_object('scope', scope),
+            evidence => CASE WHEN target = 'resolved' THEN 'manual'::evidence END, wake_at => wake_at);
+    END IF;
+    RETURN result;
+END $$;
+
+-- How many more entries the caller may close without approval. Counted over the window, so that
+-- splitting a change does not evade the threshold.
+CREATE FUNCTION closings_left() RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT greatest(0, (rules() #>> '{approval,threshold}')::bigint - coalesce(sum(entries), 0))::bigint
+    FROM audit
+    WHERE login = session_user::text AND NOT automatic AND batch_id IS NULL
+      AND action IN ('discard', 'resolve') AND at > clock() - seconds(rules() #> '{approval,window}')
+    HAVING may('operator')
+$$;
+
+CREATE FUNCTION close_entries(
+    ids bigint[], versions bigint[], target state, action text, why text, scope text
+) RETURNS change LANGUAGE plpgsql AS $$
+BEGIN
+    -- One login's closings take turns, or two at once could both pass the threshold.
+    PERFORM FROM member WHERE login = session_user::text FOR NO KEY UPDATE;
+    RETURN triage(ids, versions, '{open,held,parked}', target, action, why, scope);
+END $$;
+
+CREATE FUNCTION discard(ids bigint[], versions bigint[], why text, scope text DEFAULT NULL)
+RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('operator');
+    SELECT close_entries(ids, versions, 'discarded', 'discard', why, scope);
+$$;
+
+CREATE FUNCTION resolve(ids bigint[], versions bigint[], why text, scope text DEFAULT NULL)
+RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('operator');
+    SELECT close_entries(ids, versions, 'resolved', 'resolve', why, scope);
+$$;
+
+CREATE FUNCTION hold(
+    ids bigint[], versions bigint[], why text, wake_at timestamptz DEFAULT NULL, scope text DEFAULT NULL
+) RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('operator');
+    SELECT triage(ids, versions, '{open,parked}', 'held', 'hold', why, scope, wake_at);
+$$;
+
+CREATE FUNCTION reopen(ids bigint[], versions bigint[], why text, scope text DEFAULT NULL)
+RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('operator');
+    SELECT triage(ids, versions, '{held,parked,resolved,discarded}', 'open', 'reopen', why, scope);
+$$;
+
+-- The caller's last assign, hold, discard or resolve, unless it has been undone.
+CREATE VIEW undoable AS
+SELECT * FROM (
+    SELECT id, at, action, why, entries FROM audit
+    WHERE login = session_user::text AND NOT automatic AND batch_id IS NULL
+      AND action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'undo')
+    ORDER BY id DESC LIMIT 1
+) latest WHERE action <> 'undo' AND (SELECT may('operator'));
+
+-- Reverses that action for the entries that nothing has changed since, as a new audited action.
+CREATE FUNCTION undo(audit bigint) RETURNS change LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    done audit;
+    touched audit_entry;
+    chosen record;
+    result change;
+    about jsonb;
+BEGIN
+    PERFORM require_role('operator');
+    SELECT a.* INTO done FROM audit a JOIN undoable u USING (id) WHERE a.id = undo.audit;
+    IF NOT FOUND THEN
+        PERFORM refuse(format('audit record %s is not your last assign, hold, discard or resolve', audit));
+    END IF;
+    SELECT * INTO touched FROM audit_entry WHERE audit_id = done.id;
+    SELECT * INTO chosen FROM lock_entries(touched.ids,
+        array_fill(done.id, ARRAY[cardinality(touched.ids)]), enum_range(NULL::state));
+    result := chosen.result;
+    about := jsonb_build_object('undoes', done.id, 'action', done.action, 'causes', done.detail -> 'causes');
+
+    IF touched.was IS NOT NULL THEN
+        result.audit := move(chosen.locked, NULL, 'undo', 'undo ' || done.action, about);
+        RETURN result;
+    END IF;
+    result.audit := write_audit('undo', 'undo ' || done.action, about, result.changed);
+    INSERT INTO audit_entry (audit_id, ids) VALUES (result.audit, chosen.locked);
+    UPDATE cause c SET owner = nullif(earlier.value, ''), story = c.story || result.audit
+    FROM jsonb_each_text(done.detail -> 'cause_owners') earlier
+    WHERE c.id = earlier.key::integer AND c.owner IS NOT DISTINCT FROM done.detail ->> 'owner';
+    UPDATE entry e SET owner = earlier.owner, version = result.audit, story = e.story || result.audit
+    FROM unnest(touched.ids, touched.owners) earlier (id, owner)
+    WHERE e.id = earlier.id AND e.version = done.id;
+    RETURN result;
+END $$;
+
+-- Reopens held entries whose time has come, a bounded number at a call. Returns how many.
+CREATE FUNCTION wake() RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    moment timestamptz := clock();
+    due bigint[];
+BEGIN
+    PERFORM require_role('worker');
+    due := ARRAY(SELECT id FROM entry WHERE state = 'held' AND wake_at <= moment
+                 LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED);
+    PERFORM move(due, 'open', 'wake', 'the hold has run out', automatic => true);
+    RETURN cardinality(due);
+END $$;

@@ -1,0 +1,64 @@
+-- name: assign
+SELECT * FROM ward.assign($1, $2, $3, $4::bigint[]::integer[], $5, $6, $7);
+
+-- name: note
+SELECT * FROM ward.note($1, $2, $3::bigint[]::integer[], $4);
+
+-- name: classify
+SELECT ward.classify($1, $2, $3) AS audit, 0 AS changed, 0 AS stale, 0 AS ineligible, 0 AS owned;
+
+-- name: hold
+SELECT * FROM ward.hold($1, $2, $3, scope => $4, wake_at => $5);
+
+-- name: discard
+SELECT * FROM ward.discard($1, $2, $3, $4);
+
+-- name: resolve
+SELECT * FROM ward.resolve($1, $2, $3, $4);
+
+-- name: reopen
+SELECT * FROM ward.reopen($1, $2, $3, $4);
+
+-- name: closings_left
+SELECT ward.closings_left();
+
+-- name: undoable
+SELECT * FROM ward.undoable;
+
+-- name: undo
+SELECT * FROM ward.undo($1);
+
+-- name: wake
+SELECT ward.wake();
+
+-- name: triage_parts
+SELECT p.cause_id AS cause, c.title, r.name AS route, p.state, p.owner, p.entries
+FROM (SELECT cause_id, state, owner, count(*) AS entries
+      FROM ward.entries WHERE id = ANY ($1::bigint[]) GROUP BY 1, 2, 3) p
+JOIN ward.causes c ON c.id = p.cause_id
+JOIN ward.routes r ON r.id = c.route_id
+ORDER BY sum(p.entries) OVER (PARTITION BY p.cause_id) DESC, p.cause_id;
+
+-- name: triage_causes
+SELECT c.id AS cause, c.title, r.name AS route, c.owner,
+       a.why AS note, a.actor AS note_by, ward.clock() - a.at AS note_age
+FROM ward.causes c
+JOIN ward.routes r ON r.id = c.route_id
+LEFT JOIN ward.audits a ON a.id = c.note_id
+WHERE c.id = ANY ($1::bigint[]) ORDER BY c.id;
+
+-- name: entries_by_keys
+SELECT DISTINCT k.key, e.id, e.version
+FROM unnest($1::text[]) k (key)
+JOIN ward.failures f ON coalesce(f.key, '') = k.key COLLATE "C"
+JOIN ward.entries e ON e.id = f.entry_id
+WHERE e.state <= 'parked' AND ($2::bigint[] IS NULL OR e.id IN (SELECT unnest($2)));
+
+-- name: edit_in_effect
+SELECT edits FROM ward.entries WHERE id = $1;
+
+-- name: edit_record
+SELECT key_bytes, value, frames, headers FROM ward.edited_payloads WHERE entry_id = $1 AND n = $2;
+
+-- name: edit
+SELECT n AS edit, overtaken_by FROM ward.edit($1, $2, $3, $4, $5, $6, $7, $8);
