@@ -1,0 +1,22 @@
+/* A batch in words, for the shell and the console. Lines are added to a list of Line. */
+#pragma once
+
+#include "ward/report/sink.h"
+#include "ward/store/batches.h"
+
+extern const Layout batch_layout;
+
+/* "Batch 9 waits for approval, expires in 11h". Owned by the caller. */
+char *batch_report_title(const BatchRow *batch, const CellContext *context);
+
+/* Who asked and why, what goes where and how fast, and who approved. */
+void batch_report_plan(Rows *lines, const BatchRow *batch, const CellContext *context);
+
+/* The counts, the pace and what it waits for. */
+void batch_report_progress(Rows *lines, const BatchRow *batch);
+
+/* A line for each CheckRow, in their order. */
+void batch_report_checks(Rows *lines, const Rows *checks);
+
+/* Each BatchEdit as a masked diff of its key, headers and value. */
+void batch_report_edits(Rows *lines, const GArray *edits, const Mask *mask);

@@ -1,0 +1,136 @@
+/* Batches as people see, ask for and steer them. */
+#pragma once
+
+#include "ward/store/selection.h"
+
+typedef enum { KIND_REPLAY, KIND_DISCARD, KIND_RESOLVE } BatchKind;
+typedef enum { VERDICT_OK, VERDICT_WARN, VERDICT_OUT } Verdict;
+
+extern const char *const batch_kind_names[];
+extern const char *const verdict_names[];
+
+/* The exclusions that a requester may override. Ends in NULL. */
+extern const char *const includable_checks[];
+
+typedef struct {
+    Row row;
+    Id id; /* NONE in a dry run */
+    BatchKind kind;
+    BatchState state;
+    char *requester; /* a login, or policy:NAME */
+    char *why;
+    char *scope; /* the filter that chose its entries */
+    Instant requested_at;
+
+    GStrv targets;
+    bool origin_lanes; /* every target is its entries' origin */
+    GStrv included;
+    int64_t rate; /* a second; 0 is unlimited */
+    int64_t canary;
+    double max_returns; /* percent */
+
+    char *approval_for; /* why it needs a second login; NULL when it does not */
+    GStrv editors;      /* who, like the requester, cannot approve it */
+    Instant expires_at; /* until it is approved */
+    char *approver;
+    Instant approved_at;
+    bool emergency; /* flagged while there is no countersigner */
+    char *countersigner;
+
+    bool in_canary;
+    bool stopped;       /* it paused itself, so only an approver may resume it */
+    char *state_why;    /* why it is paused, rejected, cancelled or expired */
+    char *waiting_for;  /* completes "waits for ..."; NULL while it sends, and when all is over */
+    double pace;        /* entries a second, while it runs */
+    Duration time_left; /* of sending, if nothing holds it up */
+    Instant started_at;
+    Instant ended_at;
+
+    /* entries = sent + parked + released + waiting, and sent = resolved + returned + unsettled. */
+    int64_t entries;
+    int64_t excluded;
+    int64_t sent;
+    int64_t resolved;
+    int64_t returned;
+    int64_t unsettled;
+    int64_t parked;   /* refused by the target, or in doubt for good */
+    int64_t released; /* given back when it ended early */
+    int64_t waiting;
+    int64_t duplicates;
+
+    /* The last batch that replayed one of its causes. */
+    Id previous;
+    int64_t previous_sent;
+    int64_t previous_resolved;
+    int64_t previous_returned;
+} BatchRow;
+ROW_DECLARE(BatchRow, batch_row)
+
+/* The filter "batch:ID check:NAME" lists its entries. */
+typedef struct {
+    Row row;
+    char *name;
+    Verdict verdict;
+    int64_t entries; /* 0 when it flags none */
+    char *sentence;
+    bool includable; /* in a dry run: --include would let its entries go */
+} CheckRow;
+ROW_DECLARE(CheckRow, check_row)
+
+/* Of BatchRow: live batches first, then the others; the newest first in each. */
+Rows *batches_list(Hospital *hospital, int64_t limit, GError **error);
+BatchRow *batches_get(Hospital *hospital, Id batch, GError **error);
+
+/* Of CheckRow, from ok to out. */
+Rows *batches_checks(Hospital *hospital, Id batch, GError **error);
+
+/* One edited entry, unmasked. report/batch_report.h shows it as a masked diff. */
+typedef struct {
+    Id entry;
+    Record *before; /* NULL when the dead letter had no payload */
+    Record *after;  /* NULL when the edit has been erased */
+} BatchEdit;
+
+/* Of BatchEdit: the first `limit` edited entries. Needs the role operator. */
+GArray *batches_edits(Hospital *hospital, Id batch, guint limit, GError **error);
+
+/* What a requester may choose. All borrowed. */
+typedef struct {
+    const char *why;
+    const char *scope;
+    const char *other_target;    /* or NULL */
+    const char *const *included; /* or NULL */
+    int64_t rate;                /* NONE takes the rules' own, here and below */
+    int64_t canary;
+} ReplayRequest;
+
+/* A dry run, with the checks that need only the hospital. */
+typedef struct {
+    BatchRow *batch;
+    Rows *checks;  /* of CheckRow */
+    GArray *going; /* of Id */
+    Rows *routes;  /* of BatchRoute */
+} Draft;
+
+void draft_free(Draft *draft);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
+                     GError **error);
+Change *batches_request(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
+                        GError **error);
+
+typedef enum {
+    STEER_APPROVE,
+    STEER_SELF_APPROVE, /* in an emergency */
+    STEER_REJECT,
+    STEER_PAUSE,
+    STEER_RESUME,
+    STEER_PASS,
+    STEER_CANCEL,
+    STEER_COUNTERSIGN,
+} Steer;
+
+/* why may be NULL, except to self-approve, reject and pass. */
+bool batches_steer(Hospital *hospital, Id batch, Steer steer, const char *why, GError **error);
+bool batches_slow(Hospital *hospital, Id batch, int64_t rate, const char *why, GError **error);

@@ -1,0 +1,93 @@
+/* Where a replay goes. A lane is one ordered stream of a target and a position is a place in it:
+ * for Kafka, a partition and an offset. A list of positions is a GArray of int64_t, indexed by
+ * lane. A target belongs to one thread. Unless it says otherwise, an op fails with ERROR_NOT_FOUND
+ * when the target does not exist, ERROR_REFUSED when ward may not use it, and ERROR_UNAVAILABLE or
+ * ERROR_TIMEOUT when a later try may work. */
+#pragma once
+
+#include "ward/core/delivery.h"
+#include "ward/core/record.h"
+#include "ward/io/config.h"
+
+#include <gio/gio.h>
+
+/* The longest that a send may stay in flight. Recovery waits this long before it searches. */
+#define TARGET_SEND_TIMEOUT (10 * G_TIME_SPAN_SECOND)
+
+/* As the hospital names it. All borrowed. */
+typedef struct {
+    const char *transport; /* "kafka" or "hook" */
+    const char *cluster;
+    const char *name;
+} TargetName;
+
+/* One record to send. */
+typedef struct {
+    Record *record; /* with its marker */
+    int64_t lane;   /* the one to use, or NONE to let the key decide; then the one it went to */
+
+    Delivery delivery;    /* starts as DELIVERY_LATER */
+    int64_t position;     /* or NONE */
+    char *problem;        /* why it was not delivered, or NULL; freed with g_free() */
+    Duration retry_after; /* for DELIVERY_LATER, if the target said; else NONE */
+} Parcel;
+
+typedef struct {
+    int64_t size_limit; /* the most that record_size() may be, or NONE */
+    bool compacted;     /* it needs keys, and drops a key's older records */
+} TargetFacts;
+
+/* The record is borrowed, and has only its key, headers and time unless values were asked for. */
+typedef struct ScanVisitor ScanVisitor;
+struct ScanVisitor {
+    void (*visit)(ScanVisitor *visitor, int64_t lane, int64_t position, const Record *record);
+    bool wants_values;
+    Instant
+        deadline; /* by g_get_monotonic_time(), after which the scan is ERROR_TIMEOUT; or NONE */
+    GCancellable *cancellable; /* may be NULL */
+};
+
+typedef struct Target Target;
+
+/* Only `send` is required. A target has all or none of `starts`, `ends` and `scan`; without them a
+ * send that is in doubt can only be parked. */
+typedef struct {
+    /* Sends in order, and fills in each result. Starts no send after `deadline` (monotonic), and
+     * none after one of the same key whose result is not final. */
+    void (*send)(Target *target, Parcel *parcels, guint count, Instant deadline);
+
+    /* The first position that each lane still holds, and the next that it will give out. */
+    GArray *(*starts)(Target *target, GError **error);
+    GArray *(*ends)(Target *target, GError **error);
+
+    /* Visits, lane by lane in order, all that was written from `from` up to `to`, committed or not.
+     * NONE in `from` skips a lane. */
+    bool (*scan)(Target *target, const GArray *from, const GArray *to, ScanVisitor *visitor,
+                 GError **error);
+
+    /* The next position that a reader will take from each lane; NONE where it has none. */
+    GArray *(*committed)(Target *target, const char *reader, GError **error);
+
+    /* The names of all that read it. */
+    GStrv (*readers)(Target *target, GError **error);
+    bool (*inspect)(Target *target, TargetFacts *facts, GError **error);
+
+    void (*free)(Target *target);
+} TargetOps;
+
+/* The first member of each kind of target. */
+struct Target {
+    const TargetOps *ops;
+    char *name;
+};
+
+/* The targets that a config can reach. They share connections, which are made on first use. */
+typedef struct Targets Targets;
+
+/* Borrows config. */
+Targets *targets_new(const Config *config);
+void targets_free(Targets *targets);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Targets, targets_free)
+
+/* Borrowed from targets; NULL when the config lacks its cluster or hook. */
+Target *targets_get(Targets *targets, TargetName name);

@@ -1,0 +1,137 @@
+-- The checks that need only the hospital. A dry run and a real plan share them.
+
+CREATE FUNCTION counted(n bigint, one text DEFAULT 'entry', many text DEFAULT 'entries')
+RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT pg_catalog.to_char(n, 'FM999,999,999,990 ') || CASE WHEN n = 1 THEN one ELSE many END
+$$;
+
+CREATE FUNCTION span_words(span interval) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN s < 60 THEN s || 's'
+                WHEN s < 3600 THEN s / 60 || 'm'
+                WHEN s < 86400 THEN s / 3600 || 'h ' || s % 3600 / 60 || 'm'
+                ELSE s / 86400 || 'd ' || s % 86400 / 3600 || 'h' END
+    FROM (SELECT greatest(0, floor(date_part('epoch', span)))::bigint) whole (s)
+$$;
+
+-- The exclusions that a requester may override. The others could only fail.
+CREATE FUNCTION includable_checks() RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
+    SELECT '{null-value,replay-cap,timeout,outcome-unknown,too-large}'::text[]
+$$;
+
+-- No row when the route has nowhere to go. The failing group is not assumed to read a topic that
+-- only the requester named.
+CREATE FUNCTION target_of(r route, other_target text)
+RETURNS TABLE (transport text, cluster text, name text, reader text) LANGUAGE sql STABLE AS $$
+    SELECT 'hook', '', r.settings ->> 'target_hook', NULL
+    WHERE other_target IS NULL AND r.settings ->> 'target_hook' IS NOT NULL
+    UNION ALL
+    SELECT 'kafka', coalesce(nullif(r.cluster, ''), 'default'), topic,
+           CASE WHEN topic IN (r.topic, r.settings ->> 'target') THEN r.consumer_group END
+    FROM coalesce(other_target, r.settings ->> 'target',
+                  CASE WHEN r.transport = 'kafka' THEN r.topic END) topic
+    WHERE topic IS NOT NULL AND (other_target IS NOT NULL OR r.settings ->> 'target_hook' IS NULL)
+$$;
+
+-- One pass over the entries, which come back in groups that have the same flags.
+CREATE FUNCTION flag_entries(entry_ids bigint[], other_target text)
+RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[])
+LANGUAGE sql STABLE AS $$
+    WITH facts AS MATERIALIZED (
+        SELECT e.cause_id, e.source_id, e.null_value, e.historic, e.replays, e.edits > 0 AS edited,
+               e.size IS NULL AS bare,
+               e.size IS NULL AND e.origin_lane IS NOT NULL AND e.origin_position IS NOT NULL
+                   AND EXISTS (SELECT FROM failure f WHERE (f.entry_id, f.n) = (e.id, e.payload_n)
+                                                       AND f.dropped_at IS NULL) AS has_origin,
+               e.state = 'parked' AND (SELECT a.state FROM attempt a WHERE a.entry_id = e.id
+                                       ORDER BY a.n DESC LIMIT 1) IS NOT DISTINCT FROM 'unknown'
+                   AS unknown,
+               array_agg(e.id) AS ids
+        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+    )
+    SELECT f.cause_id, f.source_id, array_remove(ARRAY[
+        CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
+        CASE WHEN f.bare AND f.has_origin AND r.transport = 'kafka' AND r.topic IS NOT NULL
+             THEN 'from-origin' WHEN f.bare THEN 'no-payload' END,
+        CASE WHEN f.null_value AND NOT f.bare THEN 'null-value' END,
+        CASE WHEN f.replays >= (r.settings ->> 'max_replays')::integer THEN 'replay-cap' END,
+        CASE WHEN c.reason = 'timeout' AND NOT idempotent THEN 'timeout' END,
+        CASE WHEN f.unknown AND NOT idempotent THEN 'outcome-unknown' END,
+        CASE WHEN c.last_seen > clock() - interval '5 minutes' THEN 'arriving' END,
+        CASE WHEN f.historic THEN 'historic' END,
+        CASE WHEN f.edited THEN 'edited' END], NULL), f.ids
+    FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
+         coalesce((r.settings ->> 'idempotent')::boolean, false) idempotent
+$$;
+
+-- Two groups failed on one record, and both entries would put it in the same topic.
+CREATE FUNCTION double_sends(entry_ids bigint[], cause_ids integer[], other_target text)
+RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    WITH way AS (
+        SELECT c.id AS cause_id, r.id AS route_id, r.topic, t.cluster, t.name
+        FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
+        WHERE c.id = ANY (cause_ids) AND r.topic IS NOT NULL
+    )
+    SELECT array_agg(id) FROM (
+        SELECT e.id, count(*) OVER (
+            PARTITION BY e.origin_position, e.origin_lane, w.topic, w.cluster, w.name) AS copies
+        FROM entry e JOIN way w USING (cause_id)
+        WHERE e.id = ANY (entry_ids) AND e.origin_position IS NOT NULL
+          AND EXISTS (SELECT FROM way GROUP BY topic, cluster, name
+                      HAVING count(DISTINCT route_id) > 1)
+    ) counted WHERE copies > 1
+$$;
+
+CREATE FUNCTION describe_flag(flag text, ids bigint[], excludes boolean, included text[])
+RETURNS finding LANGUAGE sql STABLE AS $$
+    SELECT flag,
+           CASE WHEN excludes AND flag <> ALL (included) THEN 'out' ELSE 'warn' END::verdict,
+           counted(cardinality(ids)) || ' ' || CASE flag
+               WHEN 'no-target' THEN 'with no origin, on a route that names no target'
+               WHEN 'no-payload' THEN 'with no payload, and no origin to read it from'
+               WHEN 'null-value' THEN 'with a null value, which deletes its key on a compacted topic'
+               WHEN 'replay-cap' THEN 'already replayed as often as the rules allow'
+               WHEN 'timeout' THEN 'that timed out and may have taken effect; the route is not idempotent'
+               WHEN 'outcome-unknown' THEN 'whose last replay may have taken effect'
+               WHEN 'arriving' THEN 'of a cause that still failed in the last 5 minutes'
+               WHEN 'historic' THEN 'older than their source: someone may have handled them long ago'
+               WHEN 'edited' THEN 'with an edited payload'
+               WHEN 'from-origin' THEN 'whose dead letter lacks the payload: it is read from the origin'
+               WHEN 'double-send' THEN 'for records that several groups failed on: each is sent twice or more'
+           END || CASE WHEN excludes AND flag = ANY (included) THEN ' (included on request)' ELSE '' END,
+           ids, '{}'::text[]
+$$;
+
+-- Sorts entries into those that go and those left out. `origins` pairs each route with a source.
+CREATE FUNCTION draft_plan(
+    entry_ids bigint[], other_target text, included text[],
+    OUT going bigint[], OUT findings finding[], OUT cause_ids integer[], OUT origins jsonb
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    excluding constant text[] := '{no-target,no-payload,null-value,replay-cap,timeout,outcome-unknown}';
+    stopping text[] := ARRAY(SELECT unnest(excluding) EXCEPT SELECT unnest(included));
+    doubled bigint[];
+BEGIN
+    WITH grouped AS (
+        SELECT g.*, NOT g.flags && stopping AS goes FROM flag_entries(entry_ids, other_target) g
+    )
+    SELECT ARRAY(SELECT unnest(ids) FROM grouped WHERE goes),
+           ARRAY(SELECT describe_flag(flag, array_agg(id), flag = ANY (excluding), included)
+                 FROM (SELECT flag, unnest(ids) AS id FROM grouped, unnest(flags) flag
+                       WHERE goes OR flag = ANY (stopping)) flagged
+                 GROUP BY flag),
+           ARRAY(SELECT DISTINCT cause_id FROM grouped WHERE goes),
+           (SELECT jsonb_agg(DISTINCT jsonb_build_object('route_id', c.route_id, 'source_id', source_id))
+            FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
+    INTO going, findings, cause_ids, origins;
+
+    doubled := double_sends(going, cause_ids, other_target);
+    IF doubled IS NOT NULL THEN
+        findings := findings || describe_flag('double-send', doubled, false, included);
+    END IF;
+    IF going <> '{}' AND NOT EXISTS (SELECT FROM unnest(findings) f WHERE f.name = 'arriving') THEN
+        findings := findings || ('arriving', 'ok', format('no new failure of %s for %s',
+            CASE cardinality(cause_ids) WHEN 1 THEN 'this cause' ELSE 'these causes' END,
+            span_words(clock() - (SELECT max(last_seen) FROM cause WHERE id = ANY (cause_ids)))),
+            '{}', '{}')::finding;
+    END IF;
+END $$;

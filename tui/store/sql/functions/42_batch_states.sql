@@ -1,0 +1,94 @@
+-- What every change to a batch shares. Its row is locked first, then its entries.
+
+CREATE FUNCTION lock_batch(batch_id bigint, states batch_state[] DEFAULT NULL, verb text DEFAULT NULL)
+RETURNS batch LANGUAGE plpgsql AS $$
+DECLARE
+    b batch;
+BEGIN
+    SELECT * INTO b FROM batch WHERE id = batch_id FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        PERFORM refuse(format('there is no batch %s', batch_id), 'see: ward batch list', 'P0002');
+    ELSIF b.state <> ALL (states) THEN
+        PERFORM refuse(format('batch %s is %s, so it cannot be %s', b.id, b.state, verb),
+            CASE b.state WHEN 'checking' THEN 'a worker checks it first; see: ' ELSE 'see: ' END
+                || 'ward batch show ' || b.id);
+    END IF;
+    RETURN b;
+END $$;
+
+CREATE FUNCTION planned_ids(b batch) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ids FROM audit_entry WHERE audit_id = b.request_id
+$$;
+
+-- Locks entries, and returns those that are in one of `states` and were last in this batch.
+CREATE FUNCTION lock_members(batch bigint, ids bigint[], states state[]) RETURNS bigint[]
+LANGUAGE sql AS $$
+    SELECT coalesce(array_agg(id) FILTER (WHERE batch_id = batch AND state = ANY (states)), '{}')
+    FROM (SELECT id, batch_id, state FROM entry WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE) e
+$$;
+
+-- An action that no person took is audited under the batch's policy, if it has one.
+CREATE FUNCTION move_for(
+    b batch, ids bigint[], target state, action text, why text DEFAULT NULL,
+    evidence evidence DEFAULT NULL
+) RETURNS bigint LANGUAGE sql AS $$
+    SELECT move(ids, target, action, why, batch => b.id, evidence => evidence, automatic => true,
+                actor => 'policy:' || b.policy)
+$$;
+
+-- Gives back every entry but those in flight, which follow when their chunk is settled. With an
+-- action, that is audited as the caller's doing.
+CREATE FUNCTION end_batch(
+    b batch, ending batch_state, why text, action text DEFAULT NULL, automatic boolean DEFAULT false
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    freed bigint[] := '{}';
+BEGIN
+    IF action IS NOT NULL THEN
+        freed := lock_members(b.id, ARRAY(
+            SELECT unnest(planned_ids(b))
+            EXCEPT
+            SELECT a.entry_id FROM chunk c JOIN attempt a ON a.entry_id = ANY (c.ids)
+            WHERE c.batch_id = b.id AND c.open AND a.chunk_id = c.id AND a.state = 'intended'
+        ), '{queued}');
+        IF move(freed, NULL, action, why, batch => b.id, automatic => automatic) IS NULL THEN
+            PERFORM write_audit(action, why, batch => b.id, automatic => automatic);
+        END IF;
+    END IF;
+    DELETE FROM batch_page WHERE batch_id = b.id;
+    UPDATE batch
+    SET state = ending, state_why = why, ended_at = clock(), stopped = false, waiting_for = NULL,
+        released = released + cardinality(freed)
+    WHERE id = b.id;
+END $$;
+
+CREATE FUNCTION finish_if_sent(batch_id bigint) RETURNS void LANGUAGE sql AS $$
+    SELECT end_batch(b, 'done', NULL) FROM batch b
+    WHERE b.id = batch_id AND b.state IN ('running', 'paused')
+      AND b.sent + b.parked + b.released >= b.entries
+$$;
+
+-- Only an approver can undo this.
+CREATE FUNCTION stop_batch(batch_id bigint, why text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE batch SET state = 'paused', stopped = true, state_why = why
+    WHERE id = batch_id AND state IN ('approved', 'running', 'paused') AND NOT stopped;
+    IF FOUND THEN
+        PERFORM write_audit('stop', why, batch => batch_id, automatic => true);
+    END IF;
+END $$;
+
+CREATE FUNCTION expire_batches() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    b batch;
+BEGIN
+    PERFORM require_role('worker');
+    -- One a call, so that no batch or entry is locked after the counts.
+    SELECT * INTO b FROM batch
+    WHERE state < 'done' AND state <= 'pending' AND expires_at <= clock()
+    ORDER BY id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        PERFORM end_batch(b, 'expired', CASE b.state WHEN 'pending' THEN 'no one approved it in time'
+                                        ELSE 'no worker checked it in time' END, 'expire', true);
+    END IF;
+END $$;

@@ -1,0 +1,125 @@
+-- A worker's checks of a batch against its targets, and the order in which it will be sent.
+
+-- Takes the lease on a batch's next round of checks. Two workers checking at once is only a waste,
+-- so one that cannot wait may insist.
+CREATE FUNCTION claim_checks(batch_id bigint, insist boolean) RETURNS bigint[]
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    UPDATE batch b SET checking_until = clock() + interval '20 seconds'
+    WHERE b.id = batch_id AND b.state IN ('checking', 'approved')
+      AND (insist OR coalesce(b.checking_until <= clock(), true))
+    RETURNING ARRAY(SELECT e.id FROM entry e
+                    WHERE e.id = ANY (planned_ids(b)) AND e.batch_id = b.id AND e.state = 'queued');
+$$;
+
+CREATE FUNCTION postpone_checks(batch_id bigint, waiting_for text) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    UPDATE batch
+    SET checking_until = clock() + interval '2 seconds', waiting_for = postpone_checks.waiting_for
+    WHERE id = batch_id AND state IN ('checking', 'approved');
+$$;
+
+-- The first of each cause and each lane, then the second of each, and so on. An entry never goes
+-- ahead of an earlier one with its key.
+CREATE FUNCTION choose_canary(b batch) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    WITH keyed AS (
+        SELECT e.id, e.cause_id, c.route_id, e.origin_lane, e.origin_position,
+               CASE WHEN f.key IS NULL THEN 1 ELSE row_number() OVER (
+                   PARTITION BY f.key ORDER BY e.origin_position, e.id) END AS of_key
+        FROM entry e JOIN cause c ON c.id = e.cause_id
+        LEFT JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n)
+        WHERE e.id = ANY (planned_ids(b)) AND e.batch_id = b.id AND e.state = 'queued'
+    ), ranked AS (
+        SELECT id, of_key,
+               row_number() OVER (PARTITION BY cause_id ORDER BY of_key, origin_position, id) AS of_cause,
+               row_number() OVER (
+                   PARTITION BY route_id, origin_lane ORDER BY of_key, origin_position, id) AS of_lane
+        FROM keyed
+    )
+    SELECT ARRAY(SELECT id FROM ranked ORDER BY of_key, least(of_cause, of_lane), of_cause, id
+                 LIMIT b.canary)
+$$;
+
+CREATE FUNCTION order_batch(b batch) RETURNS void LANGUAGE plpgsql SET work_mem = '64MB' AS $$
+DECLARE
+    first bigint[] := CASE WHEN b.canary > 0 THEN choose_canary(b) ELSE '{}' END;
+BEGIN
+    DELETE FROM batch_page WHERE batch_id = b.id;
+    UPDATE batch_target SET entries = 0, canary = 0 WHERE batch_id = b.id;
+    WITH placed AS (
+        SELECT e.id, r.target_id, e.id = ANY (first) AS is_canary, row_number() OVER (
+            PARTITION BY r.target_id ORDER BY e.id <> ALL (first), e.origin_position, e.id) - 1 AS place
+        FROM entry e JOIN cause c ON c.id = e.cause_id
+        JOIN batch_route r ON (r.batch_id, r.route_id) = (b.id, c.route_id)
+        WHERE e.id = ANY (planned_ids(b)) AND e.batch_id = b.id AND e.state = 'queued'
+    ), paged AS (
+        INSERT INTO batch_page
+        SELECT b.id, target_id, place / 1000, array_agg(id ORDER BY place) FROM placed GROUP BY 2, 3
+    )
+    UPDATE batch_target t SET entries = p.entries, canary = p.canary
+    FROM (SELECT target_id, count(*) AS entries, count(*) FILTER (WHERE is_canary) AS canary
+          FROM placed GROUP BY 1) p
+    WHERE (t.batch_id, t.target_id) = (b.id, p.target_id);
+END $$;
+
+-- What the checks at the start say that those before approval did not; NULL when nothing.
+CREATE FUNCTION worse_checks(batch bigint) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT string_agg(now.sentence, '; ' ORDER BY now.name)
+    FROM batch_check now
+    LEFT JOIN batch_check was ON (was.batch_id, was.round, was.name) = (batch, 1, now.name)
+    WHERE now.batch_id = batch AND now.round = 2 AND now.verdict > 'ok'
+      AND (now.verdict > coalesce(was.verdict, 'ok') OR NOT now.items <@ was.items
+           OR EXISTS (SELECT unnest(now.ids) EXCEPT SELECT unnest(was.ids)))
+$$;
+
+-- The findings come as parallel arrays. Each takes the next `sizes` of `ids`, and its items are
+-- lines. `readers` names the routes whose failing group turned out to read another target.
+CREATE FUNCTION record_checks(
+    batch_id bigint, round integer, names text[], verdicts text[], sentences text[], items text[],
+    sizes bigint[], ids bigint[], readers bigint[]
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    b batch;
+    left_out bigint[];
+    worse text;
+BEGIN
+    PERFORM require_role('worker');
+    b := lock_batch(batch_id);
+    IF (b.state, round) NOT IN (('checking', 1), ('approved', 2)) IS NOT FALSE THEN
+        RETURN;
+    END IF;
+    PERFORM keep_findings(b.id, round, ARRAY(
+        SELECT (f.name, f.verdict::verdict, f.sentence,
+                ids[sum(f.size) OVER earlier - f.size + 1 : sum(f.size) OVER earlier],
+                string_to_array(f.lines, E'\n'))::finding
+        FROM unnest(names, verdicts, sentences, items, sizes::integer[])
+            WITH ORDINALITY f (name, verdict, sentence, lines, size, i)
+        WINDOW earlier AS (ORDER BY f.i)));
+    UPDATE batch_route w SET reader = r.consumer_group FROM route r
+    WHERE w.batch_id = b.id AND w.route_id = r.id AND r.id = ANY (readers);
+
+    left_out := lock_members(b.id, ARRAY(
+        SELECT unnest(c.ids) FROM batch_check c
+        WHERE c.batch_id = b.id AND c.round = record_checks.round AND c.verdict = 'out'), '{queued}');
+    UPDATE batch
+    SET entries = entries - cardinality(left_out), excluded = excluded + cardinality(left_out),
+        check_round = round, checking_until = NULL, waiting_for = NULL,
+        state = CASE WHEN round = 1 AND approval_for IS NOT NULL THEN 'pending' ELSE 'running' END::batch_state,
+        started_at = CASE WHEN round = 2 OR approval_for IS NULL THEN clock() END
+    WHERE id = b.id RETURNING * INTO b;
+    PERFORM move_for(b, left_out, NULL, 'exclude', (
+        SELECT string_agg(c.sentence, '; ') FROM batch_check c
+        WHERE c.batch_id = b.id AND c.round = b.check_round AND c.verdict = 'out'));
+
+    IF b.entries = 0 THEN
+        PERFORM end_batch(b, 'cancelled', 'every entry is left out');
+        RETURN;
+    ELSIF round = 1 OR left_out <> '{}' OR b.emergency THEN
+        PERFORM order_batch(b);
+    END IF;
+    worse := worse_checks(b.id);
+    IF worse IS NOT NULL THEN
+        PERFORM stop_batch(b.id, 'the checks are worse than at approval: ' || worse);
+    END IF;
+END $$;

@@ -1,0 +1,195 @@
+-- Deciding what may be sent now, and committing the intent to send it. Pace and lease live here,
+-- so any worker can send a batch's next chunk.
+
+-- How long a sender may go on starting sends, and how long one may then stay in flight. Their
+-- twins in C are SEND_WINDOW and TARGET_SEND_TIMEOUT, which must not be longer.
+CREATE FUNCTION chunk_lease() RETURNS interval LANGUAGE sql IMMUTABLE AS $$ SELECT interval '5 seconds' $$;
+CREATE FUNCTION send_timeout() RETURNS interval LANGUAGE sql IMMUTABLE AS $$ SELECT interval '10 seconds' $$;
+
+CREATE FUNCTION first_pace() RETURNS double precision LANGUAGE sql IMMUTABLE AS $$ SELECT 10.0::float8 $$;
+
+CREATE FUNCTION in_canary(b batch) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT b.canary > 0 AND b.canary_passed_at IS NULL
+$$;
+
+-- Entries a second; NULL is unlimited.
+CREATE FUNCTION pace_of(b batch) RETURNS double precision LANGUAGE sql STABLE AS $$
+    SELECT least(nullif(b.rate, 0), b.ramp,
+        CASE WHEN b.policy IS NOT NULL THEN nullif((rules() #>> '{replay,automatic_rate}')::integer, 0) END)
+$$;
+
+-- The queues that have something to send, and when each may.
+CREATE FUNCTION ready_queues(only_batch bigint DEFAULT NULL)
+RETURNS TABLE (batch_id bigint, target_id integer, due_at timestamptz) LANGUAGE sql STABLE AS $$
+    SELECT q.batch_id, q.target_id, greatest(b.next_send_at, q.retry_at, b.started_at,
+                                             CASE WHEN b.policy IS NOT NULL THEN t.next_automatic_at END)
+    FROM batch b JOIN batch_target q ON q.batch_id = b.id JOIN target t ON t.id = q.target_id
+    WHERE b.state < 'done' AND b.state = 'running' AND (only_batch IS NULL OR b.id = only_batch)
+      AND (b.policy IS NULL OR (SELECT automatic FROM hospital))
+      AND (q.again <> '{}' OR q.taken < CASE WHEN in_canary(b) THEN q.canary ELSE q.entries END)
+      AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND (c.batch_id, c.target_id) = (b.id, t.id))
+$$;
+
+-- The queue that sent longest ago comes first. `troubled` ones are waiting on their target.
+CREATE FUNCTION next_sends() RETURNS TABLE (
+    batch bigint, target_id integer, transport text, cluster text, target text, wait interval,
+    troubled boolean, readers text[], max_lag bigint
+) LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('worker');
+    PERFORM judge_canary(b.id) FROM batch b
+    WHERE b.state < 'done' AND b.state = 'running' AND in_canary(b) ORDER BY b.id;
+    RETURN QUERY
+    SELECT ready.batch_id, t.id, t.transport, t.cluster, t.name, greatest(ready.due_at - clock(), '0'),
+           q.waiting_for IS NOT NULL, gate.readers, gate.max_lag
+    FROM ready_queues() ready JOIN batch_target q USING (batch_id, target_id)
+    JOIN target t ON t.id = ready.target_id,
+    LATERAL (SELECT array_agg(DISTINCT w.reader) AS readers, min(most) AS max_lag
+             FROM batch_route w JOIN route r ON r.id = w.route_id,
+                  CAST(r.settings ->> 'max_lag' AS bigint) most
+             WHERE (w.batch_id, w.target_id) = (q.batch_id, q.target_id)
+               AND w.reader IS NOT NULL AND most > 0) gate
+    ORDER BY ready.due_at, q.taken, ready.batch_id;
+END $$;
+
+CREATE FUNCTION postpone_sends(batch bigint, target integer, waiting_for text, delay interval)
+RETURNS void LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    UPDATE batch_target
+    SET waiting_for = postpone_sends.waiting_for, retry_at = clock() + delay
+    WHERE (batch_id, target_id) = (batch, target);
+$$;
+
+-- Takes up to `most` entries, and about 16 MiB, off the head of a queue.
+CREATE FUNCTION take_entries(b batch, target integer, most integer) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    q batch_target;
+    head bigint[];
+    fitting integer;
+BEGIN
+    SELECT * INTO q FROM batch_target WHERE (batch_id, target_id) = (b.id, target);
+    IF q.again <> '{}' THEN
+        head := q.again[:most];
+    ELSE
+        most := least(most, CASE WHEN in_canary(b) THEN q.canary ELSE q.entries END - q.taken);
+        head := (ARRAY(
+            SELECT unnest(ids) FROM (
+                SELECT ids FROM batch_page WHERE (batch_id, target_id) = (b.id, target)
+                  AND page BETWEEN q.taken / 1000 AND (q.taken + most) / 1000 ORDER BY page) pages
+        ))[q.taken % 1000 + 1 : q.taken % 1000 + most];
+    END IF;
+
+    SELECT greatest(1, count(*)) INTO fitting FROM (
+        SELECT sum(coalesce((SELECT size FROM entry WHERE id = u.id), 256 << 10)) OVER (ORDER BY u.i) AS bytes
+        FROM unnest(head) WITH ORDINALITY u (id, i)
+    ) running WHERE bytes <= 16 << 20;
+
+    UPDATE batch_target
+    SET again = again[fitting + 1:], taken = taken + CASE WHEN again = '{}' THEN fitting ELSE 0 END,
+        retry_at = NULL, waiting_for = NULL
+    WHERE (batch_id, target_id) = (b.id, target);
+    RETURN head[:fitting];
+END $$;
+
+-- A chunk is half a second's worth, so the ramp doubles about every two seconds. A late chunk
+-- earns back a tenth of a second at most, which keeps the rate without allowing a burst.
+CREATE FUNCTION charge_pace(b batch, target_id integer, entries integer) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    cost interval := coalesce(entries / pace_of(b), 0) * interval '1 second';
+    earliest timestamptz := clock() - interval '0.1 seconds';
+BEGIN
+    UPDATE batch
+    SET next_send_at = greatest(next_send_at, earliest) + cost,
+        ramp = CASE WHEN ramp < coalesce(nullif(rate, 0), 10000) THEN ramp * 1.2 END
+    WHERE id = b.id;
+    UPDATE target SET next_automatic_at = greatest(next_automatic_at, earliest) + cost
+    WHERE id = target_id AND b.policy IS NOT NULL;
+END $$;
+
+-- No rows when the queue may not send now. `ends` were read from the target before this call.
+-- `lane` is the origin's, where the target is the origin.
+CREATE FUNCTION begin_chunk(batch bigint, target integer, ends bigint[])
+RETURNS TABLE (chunk bigint, entry bigint, attempt integer, lane integer)
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    b batch;
+    t target;
+    taken bigint[];
+    made bigint;
+    moment timestamptz := clock();
+BEGIN
+    PERFORM require_role('worker');
+    b := lock_batch(batch);
+    SELECT * INTO t FROM target x WHERE x.id = begin_chunk.target;
+    PERFORM FROM target x WHERE x.id = t.id AND b.policy IS NOT NULL FOR NO KEY UPDATE;
+    IF NOT EXISTS (SELECT FROM ready_queues(b.id) WHERE target_id = t.id AND due_at <= moment) THEN
+        RETURN;
+    END IF;
+    taken := take_entries(b, t.id, least(5000, ceil(pace_of(b) / 2))::integer);
+    PERFORM charge_pace(b, t.id, cardinality(taken));
+    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until)
+    VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease())
+    RETURNING id INTO made;
+
+    RETURN QUERY
+    WITH due AS (
+        SELECT u.i, e.id, c.route_id,
+               CASE WHEN (r.transport, r.topic) = (t.transport, t.name) THEN e.origin_lane END AS lane,
+               coalesce((SELECT a.n + (a.batch_id <> b.id)::integer FROM attempt a
+                         WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), 1) AS n
+        FROM unnest(taken) WITH ORDINALITY u (id, i) JOIN entry e USING (id)
+        JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = c.route_id
+        WHERE e.state = 'queued' AND e.batch_id = b.id
+    ), intended AS (
+        INSERT INTO attempt AS a (entry_id, n, batch_id, chunk_id, intended_at, route_id, target_id, state)
+        SELECT id, n, b.id, made, moment, route_id, t.id, 'intended' FROM due
+        ON CONFLICT (entry_id, n) DO UPDATE SET state = 'intended', chunk_id = made, problem = NULL
+    )
+    SELECT made, due.id, due.n, due.lane FROM due ORDER BY due.i;
+    IF NOT FOUND THEN
+        DELETE FROM chunk c WHERE c.id = made;
+    END IF;
+END $$;
+
+-- The last word before a send: renews the lease, unless the chunk was taken over or its batch may
+-- no longer send.
+CREATE FUNCTION hold_chunk(chunk_id bigint) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('worker');
+    UPDATE chunk c SET lease_until = clock() + chunk_lease() FROM batch b, hospital h
+    WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt
+      AND b.id = c.batch_id AND b.state = 'running' AND (b.policy IS NULL OR h.automatic);
+    RETURN FOUND;
+END $$;
+
+-- Chunks that are, or will be, due for a search of their target: open ones, and those that get a
+-- second look.
+CREATE FUNCTION next_searches() RETURNS TABLE (
+    chunk bigint, batch bigint, target_id integer, transport text, cluster text, target text,
+    open boolean, in_doubt boolean, wait interval, ends bigint[]
+) LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    SELECT c.id, c.batch_id, t.id, t.transport, t.cluster, t.name, c.open, c.in_doubt,
+           greatest(CASE WHEN c.open THEN c.lease_until + send_timeout() ELSE c.look_again_at END
+                    - clock(), '0'), c.ends
+    FROM chunk c JOIN target t ON t.id = c.target_id
+    WHERE c.open OR c.look_again_at <= clock() ORDER BY c.id;
+$$;
+
+-- Takes a chunk over, so that its sender can no longer renew the lease, and returns the attempts to
+-- look for. Its lease is pushed on so that other workers leave it alone for a while.
+CREATE FUNCTION begin_search(chunk_id bigint) RETURNS TABLE (entry bigint, attempt integer, in_doubt boolean)
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    WITH claimed AS (
+        UPDATE chunk c
+        SET in_doubt = true, lease_until = clock(),
+            look_again_at = CASE WHEN NOT c.open THEN clock() + send_timeout() END
+        WHERE c.id = chunk_id
+          AND CASE WHEN c.open THEN c.lease_until + send_timeout() ELSE c.look_again_at END <= clock()
+        RETURNING c.id, c.batch_id, c.ids
+    )
+    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id
+    FROM claimed c JOIN attempt a ON a.entry_id = ANY (c.ids) AND a.batch_id = c.batch_id;
+$$;

@@ -1,0 +1,225 @@
+-- Evidence that a replay worked: from an application, or from its reader and the dead-letter topic.
+
+-- The batch and the entries are locked.
+CREATE FUNCTION mark_succeeded(b batch, ids bigint[], evidence evidence, actor text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    done bigint[];
+BEGIN
+    WITH marked AS (
+        UPDATE attempt SET state = 'succeeded', problem = NULL
+        WHERE entry_id = ANY (ids) AND batch_id = b.id AND state IN ('sent', 'unknown') RETURNING entry_id
+    )
+    SELECT coalesce(array_agg(entry_id), '{}') INTO done FROM marked;
+    UPDATE batch SET resolved = resolved + cardinality(done) WHERE id = b.id;
+    PERFORM move(ARRAY(SELECT id FROM entry WHERE id = ANY (done) AND batch_id = b.id
+                                              AND state IN ('sent', 'parked')),
+        'resolved', 'resolve', batch => b.id, evidence => evidence, automatic => true,
+        actor => coalesce(actor, 'policy:' || b.policy));
+END $$;
+
+-- No require_role(), which insists on READ COMMITTED: the transaction is the application's.
+CREATE FUNCTION add_report(marker text, failure text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    part text[] := regexp_match(marker, '^([0-9a-f]{12}):([1-9][0-9]{0,17}):([1-9][0-9]{0,8})$');
+BEGIN
+    IF NOT may('reporter') THEN
+        PERFORM require_role('reporter');
+    ELSIF marker IS NOT NULL AND part IS NULL THEN
+        PERFORM refuse(format('%L is not a marker', left(marker, 60)),
+            'pass the value of the header ward-replay, or NULL if the record has none', '22023');
+    END IF;
+    INSERT INTO report (entry_id, n, login, failure)
+    SELECT part[2]::bigint, part[3]::integer, session_user, failure FROM hospital h WHERE h.id = part[1];
+    RETURN FOUND;
+END $$;
+
+-- These two return false, and do nothing, for NULL and for another hospital's marker.
+CREATE FUNCTION confirm(marker text) RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT add_report(marker, NULL)
+$$;
+
+CREATE FUNCTION fail(marker text, why text) RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT add_report(marker, left(coalesce(nullif(why, ''), 'no reason given'), 1000))
+$$;
+
+-- Returns how many it took. Failures go first: an attempt with both reports has not succeeded.
+CREATE FUNCTION apply_reports() RETURNS integer LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    taken report[];
+    alike record;
+    b batch;
+BEGIN
+    PERFORM require_role('worker');
+    WITH gone AS (
+        DELETE FROM report WHERE id IN (SELECT id FROM report ORDER BY id LIMIT 2000 FOR UPDATE SKIP LOCKED)
+        RETURNING report
+    )
+    SELECT array_agg(report) INTO taken FROM gone;
+    IF taken IS NULL THEN
+        RETURN 0;
+    END IF;
+
+    PERFORM lock_attempts(array_agg(entry_id), array_agg(n)) FROM unnest(taken);
+    FOR alike IN
+        SELECT a.batch_id, r.login, r.failure, array_agg(DISTINCT entry_id) AS ids
+        FROM unnest(taken) r JOIN attempt a USING (entry_id, n) GROUP BY 1, 2, 3 ORDER BY r.failure IS NULL
+    LOOP
+        b := lock_batch(alike.batch_id);
+        IF alike.failure IS NULL THEN
+            PERFORM mark_sent(b, alike.ids);
+            PERFORM mark_succeeded(b, alike.ids, 'confirmed', alike.login);
+            PERFORM finish_if_sent(b.id);
+        ELSE
+            PERFORM mark_returned(b, alike.ids, alike.failure, alike.login);
+        END IF;
+    END LOOP;
+    RETURN cardinality(taken);
+END $$;
+
+CREATE FUNCTION settle_time(r route) RETURNS interval LANGUAGE sql IMMUTABLE AS $$
+    SELECT ward.seconds(r.settings -> CASE WHEN r.retry_topics THEN 'retry_settle' ELSE 'settle' END)
+$$;
+
+-- Every return that was written before this time has been admitted, or lost in a gap.
+CREATE FUNCTION drained_at(w batch_route) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT coalesce(min(coalesce(c.drained_at, '-infinity')), clock())
+    FROM source_cursor c WHERE c.source_id = ANY (w.source_ids)
+$$;
+
+CREATE FUNCTION last_gap_at(w batch_route) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT max(n.at) FROM source_notice n
+    WHERE n.source_id = ANY (w.source_ids) AND n.kind IN ('gap', 'recreated')
+$$;
+
+-- Passes a canary once all of it is accounted for, and some of it was seen to work. Too many
+-- returns have stopped the batch before this. A failure is dead-lettered within moments unless it
+-- goes through retry topics, so only then does the canary sit out the whole settle time.
+CREATE FUNCTION judge_canary(batch_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    b batch;
+    canary record;
+BEGIN
+    SELECT * INTO b FROM batch WHERE id = batch_id FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND OR b.state <> 'running' OR NOT in_canary(b)
+       OR b.sent + b.parked < least(b.canary, b.entries) THEN
+        RETURN;
+    END IF;
+    SELECT count(*) FILTER (WHERE good) AS good,
+           count(*) FILTER (WHERE NOT good AND a.state IN ('sent', 'succeeded')) AS awaited
+    INTO canary
+    FROM chunk c JOIN attempt a ON a.entry_id = ANY (c.ids) AND a.chunk_id = c.id
+    JOIN entry e ON e.id = a.entry_id JOIN route r ON r.id = a.route_id
+    JOIN batch_route w ON (w.batch_id, w.route_id) = (b.id, r.id),
+    coalesce(CASE a.state
+        WHEN 'succeeded' THEN w.reader IS NOT NULL OR e.evidence = 'confirmed'
+        WHEN 'sent' THEN w.reader IS NOT NULL AND drained_at(w) >= a.consumed_at
+            + least(settle_time(r), CASE WHEN NOT r.retry_topics THEN interval '5 seconds' END)
+    END, false) good
+    WHERE c.batch_id = b.id;
+
+    IF canary.awaited = 0 AND canary.good = 0 THEN
+        PERFORM stop_batch(b.id, 'no entry of the canary got through');
+    ELSIF canary.awaited = 0 THEN
+        UPDATE batch SET canary_passed_at = clock(), ramp = first_pace() WHERE id = b.id;
+        PERFORM write_audit('pass', 'the canary was consumed', entries => canary.good, batch => b.id,
+            automatic => true);
+    END IF;
+END $$;
+
+CREATE FUNCTION next_watches() RETURNS TABLE (
+    batch bigint, route_id integer, transport text, cluster text, target text, reader text
+) LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    -- A reader's positions are wanted only while some replay is still ahead of it.
+    SELECT w.batch_id, w.route_id, t.transport, t.cluster, t.name,
+           (SELECT w.reader FROM attempt a WHERE (a.batch_id, a.route_id) = (w.batch_id, w.route_id)
+              AND a.state = 'sent' AND a.consumed_at IS NULL LIMIT 1)
+    FROM batch_route w JOIN target t ON t.id = w.target_id WHERE w.watched ORDER BY t.id, w.reader;
+$$;
+
+CREATE FUNCTION mark_consumed(w batch_route, committed bigint[], most integer) RETURNS bigint
+LANGUAGE sql AS $$
+    WITH marked AS (
+        UPDATE attempt a SET consumed_at = clock()
+        FROM (SELECT x.entry_id, x.n FROM unnest(committed) WITH ORDINALITY c (position, i), LATERAL (
+                  SELECT entry_id, n FROM attempt
+                  WHERE (batch_id, route_id) = (w.batch_id, w.route_id) AND state = 'sent'
+                    AND consumed_at IS NULL AND lane = c.i::integer - 1 AND position < c.position
+                  LIMIT most) x
+              LIMIT most) passed
+        WHERE (a.entry_id, a.n) = (passed.entry_id, passed.n) RETURNING 1
+    )
+    SELECT count(*) FROM marked
+$$;
+
+-- A gap since the send may have swallowed the return, so silence proves nothing.
+CREATE FUNCTION settle_consumed(b batch, w batch_route, settle interval, most integer) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    settled_before timestamptz := drained_at(w) - settle;
+    gap_at timestamptz := coalesce(last_gap_at(w), '-infinity');
+    why constant text := 'its dead-letter topic lost records that were not read, perhaps its return';
+    clear bigint[];
+    clouded bigint[];
+BEGIN
+    SELECT array_agg(entry_id) FILTER (WHERE intended_at > gap_at),
+           array_agg(entry_id) FILTER (WHERE intended_at <= gap_at)
+    INTO clear, clouded
+    FROM (SELECT entry_id, intended_at FROM attempt
+          WHERE (batch_id, route_id) = (b.id, w.route_id) AND state = 'sent'
+            AND consumed_at <= settled_before ORDER BY consumed_at LIMIT most) due;
+    PERFORM FROM entry WHERE id = ANY (clear || clouded) ORDER BY id FOR NO KEY UPDATE;
+
+    IF clear IS NOT NULL THEN
+        PERFORM mark_succeeded(b, clear, CASE WHEN w.reader IS NULL THEN 'quiet' ELSE 'consumed' END::evidence);
+    END IF;
+    IF clouded IS NOT NULL THEN
+        UPDATE attempt SET state = 'unknown', problem = why WHERE entry_id = ANY (clouded) AND batch_id = b.id;
+        PERFORM move_for(b, lock_members(b.id, clouded, '{sent}'), 'parked', 'park', 'outcome unknown: ' || why);
+    END IF;
+    RETURN coalesce(cardinality(clear || clouded), 0);
+END $$;
+
+-- NULL when every attempt of the route has its outcome.
+CREATE FUNCTION awaited_evidence(w batch_route, settle interval, problem text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN a.consumed_at IS NULL AND problem IS NOT NULL
+            THEN format('the positions of group %s: %s', w.reader, problem)
+        WHEN a.consumed_at IS NULL THEN format('group %s to consume the replays in %s', w.reader, t.name)
+        WHEN a.consumed_at + settle + interval '5 seconds' > clock()
+            THEN format('the settle time of %s, in case a replay returns', span_words(settle))
+        ELSE format('intake to reach the end of %s',
+            (SELECT string_agg(name, ', ') FROM source WHERE id = ANY (w.source_ids)))
+    END
+    FROM target t, (SELECT consumed_at FROM attempt
+                    WHERE (batch_id, route_id) = (w.batch_id, w.route_id) AND state = 'sent'
+                    ORDER BY consumed_at DESC LIMIT 1) a
+    WHERE t.id = w.target_id
+$$;
+
+-- `committed` holds the reader's next position in each lane, or `problem` says why it is not known.
+-- Returns whether there is more to do at once.
+CREATE FUNCTION watch_route(batch bigint, route_id integer, committed bigint[], problem text)
+RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    most constant integer := 5000;
+    b batch;
+    w batch_route;
+    settle interval := (SELECT settle_time(r) FROM route r WHERE r.id = route_id);
+    consumed bigint;
+    settled bigint;
+    awaited text;
+BEGIN
+    PERFORM require_role('worker');
+    b := lock_batch(batch);
+    SELECT * INTO STRICT w FROM batch_route x WHERE (x.batch_id, x.route_id) = (b.id, watch_route.route_id);
+    consumed := mark_consumed(w, committed, most);
+    settled := settle_consumed(b, w, settle, most);
+    awaited := awaited_evidence(w, settle, problem);
+    UPDATE batch_route x SET waiting_for = awaited, watched = awaited IS NOT NULL
+    WHERE (x.batch_id, x.route_id) = (b.id, w.route_id)
+      AND (awaited IS NULL OR x.waiting_for IS DISTINCT FROM awaited);
+    RETURN most IN (consumed, settled);
+END $$;

@@ -1,0 +1,90 @@
+-- What members read of batches.
+
+CREATE VIEW batch_targets AS
+SELECT q.batch_id, q.target_id, t.transport, t.cluster, t.name, q.entries, q.taken, q.waiting_for,
+       CASE t.transport WHEN 'kafka' THEN 'cluster ' || t.cluster ELSE 'hook ' || t.name END AS needs
+FROM batch_target q JOIN target t ON t.id = q.target_id WHERE (SELECT may('viewer'));
+
+CREATE VIEW batch_routes AS
+SELECT w.batch_id, w.route_id, t.transport, t.cluster, t.name AS target, w.reader, w.watched,
+       w.waiting_for
+FROM batch_route w JOIN target t ON t.id = w.target_id WHERE (SELECT may('viewer'));
+
+-- `waiting_for` completes "the batch waits for ...". It is NULL while the batch is sending, and once
+-- nothing more can happen.
+CREATE VIEW batches AS
+SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested_at, b.request_id,
+       b.cause_ids, b.previous_id, b.other_target, b.included, b.rate, b.canary, b.max_returns,
+       b.approval_for, b.editors, CASE WHEN b.state <= 'pending' THEN b.expires_at END AS expires_at,
+       b.approver, b.approved_at, b.emergency, b.countersigner, b.check_round, b.started_at,
+       b.canary_passed_at, in_canary(b) AND b.state < 'done' AS in_canary, b.stopped, b.state_why,
+       b.ended_at, b.entries, b.excluded, b.sent, b.returned, b.resolved, b.parked, b.released,
+       b.duplicates,
+       CASE WHEN b.state = 'done' THEN 0 ELSE b.entries - b.sent - b.parked - b.released END AS waiting,
+       CASE WHEN b.state = 'running' THEN coalesce(least(nullif(b.rate, 0), b.ramp), (
+           SELECT sum(c.sent) / nullif(date_part('epoch', max(c.lease_until) - min(c.at)), 0)
+           FROM (SELECT * FROM chunk WHERE batch_id = b.id AND NOT open ORDER BY id DESC LIMIT 10) c))
+       END AS pace,
+       CASE
+       WHEN b.state = 'pending' THEN 'approval by a second login'
+       WHEN b.state = 'paused' AND b.stopped THEN 'an approver to resume or cancel it'
+       WHEN b.state = 'paused' THEN 'an operator to resume or cancel it'
+       WHEN b.state < 'running' AND b.checking_until > clock() - interval '5 seconds'
+           THEN coalesce(b.waiting_for, 'the checks of its targets')
+       WHEN b.state < 'running' THEN (
+           SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' and ') || ' to check it'
+           FROM batch_targets WHERE batch_id = b.id)
+       WHEN EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id
+                      AND (c.in_doubt OR c.lease_until < clock()))
+           THEN 'a search of the target for sends that are in doubt' || coalesce((
+               SELECT ': ' || min(waiting_for) FROM batch_targets WHERE batch_id = b.id), '')
+       WHEN b.state >= 'done' THEN (
+           SELECT coalesce(min(waiting_for), min('evidence that the replays worked'))
+           FROM batch_route WHERE batch_id = b.id AND watched)
+       WHEN b.policy IS NOT NULL AND NOT (SELECT automatic FROM hospital)
+           THEN 'automatic replay to be switched on'
+       ELSE coalesce(
+           (SELECT min(waiting_for) FROM batch_targets WHERE batch_id = b.id),
+           CASE WHEN in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries) THEN (
+               SELECT CASE WHEN bool_or(reader IS NULL)
+                   THEN 'a person to pass the canary, because its consumer group is unknown'
+                   ELSE coalesce(min(waiting_for) || ' (the canary)', 'the canary to be consumed') END
+               FROM batch_route WHERE batch_id = b.id)
+           WHEN b.policy IS NOT NULL AND EXISTS (
+               SELECT FROM batch_target q JOIN target t ON t.id = q.target_id WHERE q.batch_id = b.id
+                 AND t.next_automatic_at > greatest(b.next_send_at, clock() - interval '3 seconds'))
+               THEN 'its share of the automatic rate'
+           WHEN greatest(b.next_send_at, b.started_at, b.canary_passed_at) < clock() - interval '5 seconds' THEN (
+               SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' or ')
+               FROM batch_targets WHERE batch_id = b.id AND taken < entries)
+           END)
+       END AS waiting_for
+FROM batch b WHERE (SELECT may('viewer'));
+
+-- The plan's own checks, a worker's latest, and whatever left entries out earlier.
+CREATE VIEW batch_checks AS
+SELECT c.batch_id, c.round, c.name, c.verdict, c.sentence, c.entries, c.ids
+FROM batch_check c JOIN batch b ON b.id = c.batch_id
+WHERE (c.round IN (0, b.check_round) OR c.verdict = 'out') AND (SELECT may('viewer'))
+  AND NOT (c.verdict = 'ok' AND EXISTS (
+      SELECT FROM batch_check x WHERE (x.batch_id, x.name, x.verdict) = (c.batch_id, c.name, 'out')));
+
+CREATE VIEW batch_flags AS
+SELECT batch_id, name AS check_name, verdict, unnest(ids) AS entry_id FROM batch_checks;
+
+-- Without the entries that a check left out: those are in batch_flags.
+CREATE VIEW batch_entries AS
+SELECT b.id AS batch_id, kept.entry_id
+FROM batch b, LATERAL (
+    SELECT unnest(ids) AS entry_id FROM audit_entry WHERE audit_id = b.request_id
+    EXCEPT ALL
+    SELECT unnest(ids) FROM batch_check WHERE batch_id = b.id AND round > 0 AND verdict = 'out'
+) kept WHERE (SELECT may('viewer'));
+
+CREATE VIEW attempts AS
+SELECT a.entry_id, a.n, a.batch_id, a.state,
+       (SELECT t.name FROM target t WHERE t.id = a.target_id) AS target,
+       a.lane, a.position, a.intended_at, a.sent_at, a.consumed_at, a.problem
+FROM attempt a WHERE (SELECT may('viewer'));
+
+CREATE VIEW duplicates AS SELECT * FROM duplicate WHERE (SELECT may('viewer'));
