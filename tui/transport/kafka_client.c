@@ -9,7 +9,7 @@
 #include <syslog.h>
 
 /* A request is tried with ever longer timeouts, so that a refusal or a cancellation shows early. */
-enum { FIRST_TRY_MS = 250, REFUSED_TRY_MS = 1000, LAST_TRY_MS = 4000 };
+enum { FIRST_TRY_MS = 250, REFUSED_TRY_MS = 1000, LAST_TRY_MS = 4000, PAUSE_MS = 100 };
 
 struct KafkaClient {
     const ClusterConfig *cluster;
@@ -223,6 +223,8 @@ static bool try_again(KafkaClient *client, rd_kafka_resp_err_t code, int *timeou
         *timeout_ms >= (refused ? REFUSED_TRY_MS : LAST_TRY_MS) ||
         g_cancellable_is_cancelled(client->cancellable))
         return false;
+    if (code != RD_KAFKA_RESP_ERR__TIMED_OUT)
+        g_usleep(PAUSE_MS * G_TIME_SPAN_MILLISECOND);
     *timeout_ms *= 2;
     return true;
 }

@@ -5,6 +5,6 @@
 
 #include <gio/gio.h>
 
-/* Borrows the cluster. Acknowledgements are committed to `group`, which is never joined. */
+/* Borrows its arguments. Acknowledgements are committed to `group`, which is never joined. */
 Source *kafka_source_new(const ClusterConfig *cluster, const char *group, GCancellable *cancellable,
                          GError **error);

@@ -17,7 +17,25 @@ CREATE TABLE source (
     added_at timestamptz NOT NULL,
     dialect text, -- of its latest record
     problem text,
+    admitted bigint NOT NULL DEFAULT 0,
     UNIQUE (transport, cluster, name)
+);
+
+-- A source's admissions of the last minute, by the second.
+CREATE TABLE source_flow (
+    source_id integer NOT NULL,
+    at timestamptz NOT NULL,
+    letters bigint NOT NULL,
+    PRIMARY KEY (source_id, at)
+);
+
+-- The connections that share out a cluster's lanes, and the sources that each can read.
+CREATE UNLOGGED TABLE source_reader (
+    pid integer PRIMARY KEY,
+    transport text NOT NULL,
+    cluster text NOT NULL,
+    names text[] NOT NULL,
+    seen_at timestamptz NOT NULL -- by the server's own time
 );
 
 CREATE TABLE source_cursor (
@@ -30,7 +48,58 @@ CREATE TABLE source_cursor (
     end_position bigint NOT NULL,
     -- Everything that the lane held at this time has been admitted, or reported as a gap.
     drained_at timestamptz,
+    epoch integer NOT NULL DEFAULT 0, -- raised when the lane is recreated and positions repeat
+    problem text,
     PRIMARY KEY (source_id, lane)
+) WITH (fillfactor = 50);
+
+-- One lane's move in a chunk. It applies only to a cursor that is still at epoch and from_position.
+CREATE TYPE cursor_step AS (
+    source_id integer,
+    lane integer,
+    epoch integer,
+    from_position bigint,
+    position bigint,
+    last_position bigint,
+    last_hash bytea,
+    end_position bigint,
+    drained_at timestamptz,
+    problem text,
+    gap bigint,             -- positions that were gone before they could be read
+    recreated_lanes integer -- set when the source was recreated: how many lanes it has now
+);
+
+-- A cause, with its route, as a chunk brings it.
+CREATE TYPE chunk_cause AS (
+    source_id integer,
+    route text,
+    topic text,
+    consumer_group text,
+    retry_topics boolean,
+    fingerprint bytea,
+    fingerprint_version integer,
+    exception text,
+    outer_exception text,
+    frame text,
+    template text,
+    title text,
+    reason reason
+);
+
+-- Where each letter of a chunk goes, by its number. 0 is none: an array with nulls is slow to index.
+CREATE TYPE placement AS (
+    entry_ids bigint[], -- none for a letter that was admitted before
+    ns integer[],
+    attempt_ns integer[],
+    linked_to bigint[]
+);
+
+-- Makes it harmless to admit a letter again where no cursor prevents that.
+CREATE TABLE receipt (
+    source_id integer NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    entry_id bigint NOT NULL,
+    PRIMARY KEY (source_id, name)
 );
 
 -- Something that happened to a source and that people should know of.

@@ -1,0 +1,111 @@
+-- Sources, their cursors, and which worker reads which lane.
+
+CREATE FUNCTION add_source(transport text, cluster text, name text) RETURNS integer
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    known integer;
+BEGIN
+    PERFORM require_role('worker');
+    LOOP
+        SELECT s.id INTO known FROM source s
+        WHERE (s.transport, s.cluster, s.name)
+            = (add_source.transport, add_source.cluster, add_source.name);
+        EXIT WHEN FOUND;
+        INSERT INTO source (transport, cluster, name, added_at)
+        VALUES (transport, cluster, name, clock()) ON CONFLICT DO NOTHING;
+    END LOOP;
+    RETURN known;
+END $$;
+
+-- A lane that already has a cursor keeps it.
+CREATE FUNCTION add_lanes(
+    transport text, cluster text, name text,
+    lanes bigint[], positions bigint[], historic_until bigint[], ends bigint[]
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    added integer := add_source(transport, cluster, name);
+BEGIN
+    INSERT INTO source_cursor (source_id, lane, position, historic_until, end_position)
+    SELECT added, u.* FROM unnest(lanes, positions, historic_until, ends) u ORDER BY 2
+    ON CONFLICT DO NOTHING;
+END $$;
+
+-- Sets or clears the problem of the named source, or of all the cluster's when name is NULL.
+CREATE FUNCTION report_source(transport text, cluster text, name text, problem text) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    UPDATE source s SET problem = $4
+    WHERE (s.transport, s.cluster, s.name) = ($1, $2, coalesce($3, s.name))
+      AND s.problem IS DISTINCT FROM $4;
+$$;
+
+-- The cursors of the sources that the caller can reach. With `sharing`, it joins their readers, and
+-- `mine` marks its share. Readers may briefly disagree; advance_cursors() keeps that harmless.
+CREATE FUNCTION share_lanes(transport text, cluster text, names text[], sharing boolean)
+RETURNS TABLE (
+    source_id integer, name text, lane integer, epoch integer, "position" bigint,
+    last_position bigint, last_hash bytea, historic_until bigint, mine boolean
+) LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+
+    UPDATE source s SET problem = NULL
+    WHERE (s.transport, s.cluster) = ($1, $2) AND s.name = ANY (names) AND s.problem IS NOT NULL;
+
+    INSERT INTO source_reader
+    SELECT pg_backend_pid(), $1, $2, names, statement_timestamp() WHERE sharing
+    ON CONFLICT (pid) DO UPDATE
+    SET (transport, cluster, names, seen_at) = ($1, $2, excluded.names, excluded.seen_at);
+
+    -- A killed worker's connection goes at once; a frozen one's stays, so it has to age.
+    DELETE FROM source_reader WHERE pid IN (
+        SELECT r.pid FROM source_reader r
+        WHERE r.seen_at < statement_timestamp() - interval '6 seconds'
+           OR NOT EXISTS (SELECT FROM pg_stat_get_activity(r.pid))
+        FOR UPDATE SKIP LOCKED);
+
+    SELECT s.id, s.name, c.lane, c.epoch, c.position, c.last_position, c.last_hash, c.historic_until,
+           NOT sharing OR readers[1 + (s.id + c.lane) % cardinality(readers)] = pg_backend_pid()
+    FROM source s JOIN source_cursor c ON c.source_id = s.id,
+         LATERAL (SELECT array_agg(r.pid ORDER BY r.pid) AS readers FROM source_reader r
+                  WHERE (r.transport, r.cluster) = ($1, $2) AND s.name = ANY (r.names)) shared
+    WHERE (s.transport, s.cluster) = ($1, $2) AND s.name = ANY ($3);
+$$;
+
+CREATE FUNCTION note_steps(steps cursor_step[]) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO source_notice (source_id, lane, at, kind, records, detail)
+    SELECT source_id, lane, clock(), 'recreated', NULL::bigint,
+           format('the records up to offset %s were replaced by others; it is read from its start',
+                  from_position)
+    FROM unnest(steps) WHERE recreated_lanes IS NOT NULL
+    UNION ALL
+    SELECT source_id, lane, clock(), 'gap', gap,
+           format('%s offsets were deleted before they could be read', gap)
+    FROM unnest(steps) WHERE gap > 0;
+
+    DELETE FROM source_cursor c USING unnest(steps) s
+    WHERE c.source_id = s.source_id AND c.lane >= s.recreated_lanes;
+$$;
+
+-- The compare-and-set on which "exactly once" rests: every cursor moves, or none does.
+CREATE FUNCTION advance_cursors(steps cursor_step[]) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    in_step bigint;
+BEGIN
+    SELECT count(*) INTO in_step FROM (
+        SELECT FROM source_cursor c JOIN unnest(steps) s USING (source_id, lane)
+        WHERE (c.epoch, c.position) = (s.epoch, s.from_position)
+        ORDER BY source_id, lane FOR UPDATE OF c) locked;
+    IF in_step <> cardinality(steps) THEN
+        RETURN false;
+    END IF;
+
+    UPDATE source_cursor c
+    SET position = s.position, last_position = s.last_position, last_hash = s.last_hash,
+        end_position = greatest(s.end_position, s.position), problem = s.problem,
+        drained_at = greatest(c.drained_at, s.drained_at),
+        epoch = c.epoch + (s.recreated_lanes IS NOT NULL)::integer,
+        historic_until = CASE WHEN s.recreated_lanes IS NULL THEN c.historic_until ELSE 0 END
+    FROM unnest(steps) s WHERE (c.source_id, c.lane) = (s.source_id, s.lane);
+    PERFORM note_steps(steps);
+    RETURN true;
+END $$;

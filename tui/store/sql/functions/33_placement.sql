@@ -1,0 +1,93 @@
+-- Which entry each staged letter belongs to.
+
+-- The letters that are replays of ours, dead-lettered again.
+CREATE FUNCTION staged_returns(route_ids integer[])
+RETURNS TABLE (i bigint, entry_id bigint, attempt_n integer, same_route boolean)
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM attempt) THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT found.* FROM (
+        SELECT array_agg(route_id) AS routes, array_agg(marker_entry) AS entries,
+               array_agg(marker_attempt::integer) AS attempts, array_agg(topic) AS topics,
+               array_agg(origin_lane::integer) AS lanes, array_agg(origin_position) AS positions
+        FROM (SELECT r.id AS route_id, l.marker_entry, l.marker_attempt, r.topic, l.origin_lane,
+                     l.origin_position
+              FROM pg_temp.letter l JOIN route r ON r.id = route_ids[l.cause] ORDER BY l.i) letters
+    ) a, returned_attempts(a.routes, a.entries, a.attempts, a.topics, a.lanes, a.positions) found;
+END $$;
+
+-- A letter joins the entry that it is a return of, else that of an earlier failure of its work,
+-- else it starts one. It is a repeat if its receipt is known, or if the very same record was
+-- admitted from the same position: a lane that lost its tail is read again from its start.
+-- Work is mixed with the route's id, as two clusters may have routes of one name.
+-- Leaves `ns` to number_failures().
+CREATE FUNCTION place_letters(route_ids integer[]) RETURNS placement LANGUAGE plpgsql AS $$
+DECLARE
+    placed placement;
+BEGIN
+    WITH probed AS (
+        SELECT l.i, l.work # route_ids[l.cause] AS work, l.source_id, l.receipt, earlier.entry_id AS earlier,
+               earlier.repeated IS TRUE OR l.receipt IS NOT NULL AND (
+                   SELECT true FROM receipt r
+                   WHERE (r.source_id, r.name) = (l.source_id::integer, l.receipt)) IS TRUE AS repeated
+        FROM pg_temp.letter l, LATERAL (
+            SELECT max(f.entry_id) AS entry_id,
+                   bool_or((f.source_id, f.lane, f.position, f.failed_at)
+                         = (l.source_id, l.lane, l.position, l.failed_at)) AS repeated
+            FROM failure f
+            WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause]
+        ) earlier
+    ), marked AS (
+        SELECT p.i, p.work,
+               p.repeated OR p.i IN (
+                   SELECT unnest((array_agg(i ORDER BY i))[2:]) FROM probed WHERE receipt IS NOT NULL
+                   GROUP BY source_id, receipt) AS repeated,
+               CASE WHEN r.same_route THEN r.entry_id ELSE p.earlier END AS joins,
+               CASE WHEN r.same_route THEN r.attempt_n END AS attempt_n,
+               CASE WHEN NOT r.same_route THEN r.entry_id END AS linked_to
+        FROM probed p LEFT JOIN staged_returns(route_ids) r USING (i)
+    ), led AS (
+        SELECT *, CASE WHEN work IS NULL OR joins IS NOT NULL OR repeated THEN i
+                       ELSE min(i) FILTER (WHERE joins IS NULL AND NOT repeated) OVER (PARTITION BY work)
+                  END AS leader
+        FROM marked ORDER BY i
+    ), numbered AS MATERIALIZED (
+        SELECT *, CASE WHEN repeated THEN 0 WHEN joins IS NOT NULL THEN joins
+                       WHEN leader = i THEN nextval('entry_ids') END AS entry_id
+        FROM led
+    )
+    SELECT array_agg(entry_id ORDER BY i), NULL, array_agg(coalesce(attempt_n, 0) ORDER BY i),
+           array_agg(coalesce(linked_to, 0) ORDER BY i)
+    INTO placed
+    FROM (SELECT i, attempt_n, linked_to, max(entry_id) OVER (PARTITION BY leader) AS entry_id
+          FROM numbered) settled;
+    RETURN placed;
+END $$;
+
+-- Records the returns and locks the entries that exist, then gives each letter its place among its
+-- entry's failures. Entries from `first_new` on are this chunk's own.
+CREATE FUNCTION number_failures(placed placement, first_new bigint) RETURNS integer[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    returned_ids bigint[];
+    returned_ns integer[];
+BEGIN
+    SELECT array_agg(id), array_agg(n) INTO returned_ids, returned_ns
+    FROM (SELECT DISTINCT * FROM unnest(placed.entry_ids, placed.attempt_ns) u (id, n)
+          WHERE id > 0 AND n > 0) returned;
+    IF returned_ids IS NOT NULL THEN
+        PERFORM record_returns(returned_ids, returned_ns);
+    END IF;
+    PERFORM lock_entries(
+        ARRAY(SELECT id FROM unnest(placed.entry_ids) id WHERE id > 0 AND id < first_new),
+        NULL, enum_range(NULL::state));
+
+    RETURN ARRAY(
+        SELECT CASE WHEN u.id = 0 THEN 0
+                    ELSE row_number() OVER (PARTITION BY u.id ORDER BY u.i) + coalesce(
+                        (SELECT e.failures FROM entry e WHERE u.id < first_new AND e.id = u.id), 0) END
+        FROM unnest(placed.entry_ids) WITH ORDINALITY u (id, i) ORDER BY u.i);
+END $$;

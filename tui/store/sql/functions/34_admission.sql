@@ -1,0 +1,178 @@
+-- Turning staged letters into entries and failures. least(failed_at, moment) is the failure time:
+-- the letter's own, or its admission when it has none.
+
+CREATE FUNCTION add_failures(
+    entry_ids bigint[], ns integer[], attempt_ns integer[], route_ids integer[], cause_ids integer[],
+    frame_hashes bytea
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz := clock();
+BEGIN
+    INSERT INTO failure (
+        entry_id, n, cause_id, failed_at, admitted_at, made_at, work, position, origin_position,
+        source_id, lane, origin_lane, framework_attempts, attempt_n, dialect, key, message,
+        correlation_id, trace_id, reference, context, dropped_at, value_hash, key_bytes, value,
+        frames, headers)
+    SELECT entry_ids[l.i], ns[l.i], cause_ids[l.cause], least(l.failed_at, moment), moment, l.made_at,
+           l.work # route_ids[l.cause], l.position, l.origin_position, l.source_id, l.lane,
+           l.origin_lane, l.framework_attempts, nullif(attempt_ns[l.i], 0), l.dialect, l.key,
+           l.message, l.correlation_id, l.trace_id, l.reference, l.context::jsonb,
+           CASE WHEN l.frames IS NULL THEN moment END, l.value_hash, l.key_bytes, l.value,
+           substr(frame_hashes, l.frames::integer * 16 - 15, 16), l.headers
+    FROM pg_temp.letter l WHERE ns[l.i] > 0;
+
+    INSERT INTO receipt
+    SELECT l.source_id, l.receipt, entry_ids[l.i] FROM pg_temp.letter l
+    WHERE l.receipt IS NOT NULL AND ns[l.i] > 0;
+END $$;
+
+CREATE FUNCTION add_entries(entry_ids bigint[], ns integer[], links bigint[], cause_ids integer[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz := clock();
+    arrivals flow_step[];
+BEGIN
+    WITH owners AS MATERIALIZED (
+        SELECT coalesce(jsonb_object_agg(c.id, coalesce(c.owner, r.settings ->> 'owner'))
+                        FILTER (WHERE coalesce(c.owner, r.settings ->> 'owner') IS NOT NULL), '{}') AS of
+        FROM cause c JOIN route r ON r.id = c.route_id WHERE c.id = ANY (cause_ids)
+    ), added AS (
+        INSERT INTO entry (id, failed_at, last_failed_at, changed_at, origin_position, origin_lane,
+                           cause_id, source_id, size, null_value, historic, linked_to, owner)
+        SELECT entry_ids[l.i], least(l.failed_at, moment), least(l.failed_at, moment), moment,
+               l.origin_position, l.origin_lane, cause_ids[l.cause], l.source_id, l.size,
+               l.null_value, l.historic, nullif(links[l.i], 0),
+               (SELECT of FROM owners) ->> cause_ids[l.cause]::text
+        FROM pg_temp.letter l WHERE ns[l.i] = 1
+        RETURNING cause_id, failed_at
+    )
+    SELECT array_agg((cause_id, minute, 'arrived', entries, 0)::flow_step) INTO arrivals
+    FROM (SELECT cause_id, minute_of(failed_at) AS minute, count(*) AS entries
+          FROM added GROUP BY 1, 2) counted;
+    PERFORM add_flows(arrivals);
+END $$;
+
+-- A further failure moves its entry to its cause. Its payload is the one to replay if the entry has
+-- none, or if the work failed by itself and no one has planned or edited a replay of the old one.
+-- record_returns() has already audited and moved the returns.
+CREATE FUNCTION join_entries(
+    entry_ids bigint[], ns integer[], attempt_ns integer[], cause_ids integer[]
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz := clock();
+    failed_again bigint[];
+    reopened bigint[];
+BEGIN
+    WITH further AS (
+        SELECT DISTINCT ON (1) entry_ids[l.i] AS id, ns[l.i] AS n, cause_ids[l.cause] AS cause_id,
+               l.size, l.null_value, attempt_ns[l.i] > 0 AS returned,
+               max(least(l.failed_at, moment)) OVER of_entry AS failed_at,
+               max(least(l.failed_at, moment)) FILTER (WHERE attempt_ns[l.i] = 0) OVER of_entry
+                   AS failed_alone_at
+        FROM pg_temp.letter l WHERE ns[l.i] > 1
+        WINDOW of_entry AS (PARTITION BY entry_ids[l.i]) ORDER BY 1, 2 DESC
+    ), joined AS (
+        UPDATE entry e
+        SET failures = f.n, cause_id = f.cause_id,
+            last_failed_at = greatest(e.last_failed_at, f.failed_at),
+            owner = CASE WHEN e.cause_id = f.cause_id THEN e.owner
+                         ELSE coalesce(e.owner, (SELECT c.owner FROM cause c WHERE c.id = f.cause_id)) END,
+            (payload_n, size, null_value) = (
+                SELECT f.n, f.size, f.null_value
+                WHERE f.size IS NOT NULL AND (e.size IS NULL
+                    OR NOT f.returned AND e.edits = 0 AND e.state NOT IN ('queued', 'sent'))
+                UNION ALL SELECT e.payload_n, e.size, e.null_value
+                ORDER BY 1 DESC LIMIT 1)
+        FROM further f WHERE e.id = f.id AND e.id = ANY (ARRAY(SELECT id FROM further))
+        RETURNING e.id, f.failed_alone_at,
+                  e.state >= 'resolved' AND f.failed_alone_at > e.changed_at AS reopens
+    )
+    SELECT array_agg(id) FILTER (WHERE failed_alone_at IS NOT NULL),
+           array_agg(id) FILTER (WHERE reopens)
+    INTO failed_again, reopened FROM joined;
+
+    IF failed_again IS NOT NULL THEN
+        PERFORM mention(failed_again, 'fail-again', automatic => true);
+        PERFORM move(reopened, 'open', 'reopen', 'the same work failed again', automatic => true);
+    END IF;
+END $$;
+
+CREATE FUNCTION count_sources(ns integer[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz := date_trunc('second', clock());
+BEGIN
+    WITH counted AS (
+        SELECT l.source_id, count(*) AS letters, max(l.i) AS latest
+        FROM pg_temp.letter l WHERE ns[l.i] > 0 GROUP BY 1
+    ), flowed AS (
+        INSERT INTO source_flow AS f SELECT source_id, moment, letters FROM counted
+        ON CONFLICT (source_id, at) DO UPDATE SET letters = f.letters + excluded.letters
+    )
+    UPDATE source s SET admitted = s.admitted + c.letters, dialect = l.dialect
+    FROM counted c JOIN pg_temp.letter l ON l.i = c.latest WHERE s.id = c.source_id;
+    DELETE FROM source_flow WHERE at < moment - interval '1 minute';
+
+    -- One notice an hour for each hospital whose replays fail here.
+    WITH seen AS (
+        SELECT l.source_id, count(*) AS records,
+               format('hospital %s replayed these, so two hospitals may be handling this source',
+                      l.foreign_hospital) AS detail
+        FROM pg_temp.letter l WHERE l.foreign_hospital IS NOT NULL AND ns[l.i] > 0
+        GROUP BY l.source_id, l.foreign_hospital
+    ), grown AS (
+        UPDATE source_notice n SET records = n.records + seen.records FROM seen
+        WHERE (n.source_id, n.detail) = (seen.source_id, seen.detail)
+          AND n.at > moment - interval '1 hour'
+        RETURNING n.source_id, n.detail
+    )
+    INSERT INTO source_notice (source_id, at, kind, records, detail)
+    SELECT source_id, clock(), 'foreign-marker', records, detail FROM seen
+    WHERE (source_id, detail) NOT IN (SELECT * FROM grown);
+END $$;
+
+CREATE FUNCTION admit_staged(causes chunk_cause[], frames bytea[]) RETURNS placement
+LANGUAGE plpgsql AS $$
+DECLARE
+    route_ids integer[] := admit_routes(causes);
+    cause_ids integer[] := admit_causes(causes, route_ids);
+    frame_hashes bytea := admit_frames(frames);
+    -- The routes are locked, so every entry that these letters can join is older than this.
+    first_new bigint := coalesce(pg_sequence_last_value('entry_ids'), 0) + 1;
+    placed placement := place_letters(route_ids);
+BEGIN
+    placed.ns := number_failures(placed, first_new);
+    PERFORM see_causes(cause_ids);
+    PERFORM add_failures(placed.entry_ids, placed.ns, placed.attempt_ns, route_ids, cause_ids,
+                         frame_hashes);
+    PERFORM add_entries(placed.entry_ids, placed.ns, placed.linked_to, cause_ids);
+    IF 1 < ANY (placed.ns) THEN
+        PERFORM join_entries(placed.entry_ids, placed.ns, placed.attempt_ns, cause_ids);
+    END IF;
+    PERFORM count_sources(placed.ns);
+    RETURN placed;
+END $$;
+
+-- Admits the staged letters and moves the cursors, or, when a cursor is not where `steps` expects
+-- it, does neither and says `stale`. steps and causes are arrays of cursor_step and chunk_cause.
+CREATE FUNCTION admit_chunk(
+    steps jsonb, causes jsonb, frames bytea[], letters bigint,
+    OUT stale boolean, OUT created bigint, OUT joined bigint, OUT repeated bigint
+) LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    placed placement;
+BEGIN
+    PERFORM require_role('worker');
+    stale := NOT advance_cursors(
+        ARRAY(SELECT s FROM jsonb_populate_recordset(NULL::cursor_step, steps) s));
+    IF NOT stale AND letters > 0 THEN
+        PERFORM require_own_staging();
+        IF letters <> (SELECT count(*) FROM pg_temp.letter) THEN
+            PERFORM refuse('the staged letters are not those of this chunk',
+                'connect the worker directly or through a pool in session mode');
+        END IF;
+        placed := admit_staged(
+            ARRAY(SELECT c FROM jsonb_populate_recordset(NULL::chunk_cause, causes) c), frames);
+    END IF;
+    SELECT count(*) FILTER (WHERE n = 1), count(*) FILTER (WHERE n > 1), count(*) FILTER (WHERE n = 0)
+    INTO created, joined, repeated FROM unnest(placed.ns) n;
+END $$;

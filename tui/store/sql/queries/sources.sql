@@ -1,0 +1,10 @@
+-- name: sources_list
+SELECT * FROM ward.source_statuses ORDER BY name, cluster
+
+-- name: sources_notices
+SELECT n.*, s.name AS source
+FROM ward.source_notices n JOIN ward.sources s ON s.id = n.source_id
+WHERE s.id = coalesce($1::bigint, s.id) ORDER BY n.id DESC LIMIT $2
+
+-- name: sources_workers
+SELECT * FROM ward.workers WHERE alive ORDER BY id

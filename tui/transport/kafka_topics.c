@@ -1,0 +1,160 @@
+#include "kafka_topics.h"
+
+#include <string.h>
+
+/* orders-dlt, orders.DLQ, dlq.orders, dead-letter-topic-orders, and Spring Cloud Stream's
+ * error.orders.billing. */
+static const char *const usual_names[] = {
+    "^(?i)(.*[._-])?(dlt|dlq|dead[._-]?letters?(queue|topic)?)([._-].*)?$",
+    "^error\\..+\\..+$",
+    NULL,
+};
+
+/* `patterns` has a GRegex for each of wanted that is one, and NULL for each name. */
+static bool is_wanted(const char *topic, const char *const *wanted, const GPtrArray *patterns)
+{
+    for (guint i = 0; wanted[i]; i++) {
+        const GRegex *pattern = g_ptr_array_index(patterns, i);
+        if (pattern ? !g_str_has_prefix(topic, "__") && g_regex_match(pattern, topic, 0, NULL)
+                    : strcmp(wanted[i], topic) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void free_pattern(gpointer pattern)
+{
+    if (pattern)
+        g_regex_unref(pattern);
+}
+
+static int by_topic(gconstpointer a, gconstpointer b)
+{
+    return strcmp((*(rd_kafka_metadata_topic_t *const *)a)->topic,
+                  (*(rd_kafka_metadata_topic_t *const *)b)->topic);
+}
+
+/* Of rd_kafka_metadata_topic_t, borrowed. */
+static GPtrArray *match_topics(KafkaMetadata *metadata, const char *const *wanted)
+{
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(free_pattern);
+    for (guint i = 0; wanted[i]; i++)
+        g_ptr_array_add(patterns,
+                        *wanted[i] == '^' ? g_regex_new(wanted[i], G_REGEX_RAW, 0, NULL) : NULL);
+    GPtrArray *matches = g_ptr_array_new();
+    for (int i = 0; i < metadata->topic_cnt; i++) {
+        if (is_wanted(metadata->topics[i].topic, wanted, patterns))
+            g_ptr_array_add(matches, &metadata->topics[i]);
+    }
+    g_ptr_array_sort(matches, by_topic);
+    return matches;
+}
+
+static void add_topic(KafkaTopics *topics, const rd_kafka_metadata_topic_t *topic)
+{
+    const guint start = topics->lanes->len;
+    for (int32_t id = 0; id < topic->partition_cnt; id++) {
+        const LaneExtent lane = {{g_intern_string(topic->topic), id}, NONE, NONE};
+        g_array_append_vals(topics->lanes, &lane, 1);
+    }
+    for (int i = 0; i < topic->partition_cnt; i++) {
+        const rd_kafka_metadata_partition_t *partition = &topic->partitions[i];
+        const guint index = start + (guint)partition->id;
+        if (partition->leader >= 0 && partition->id >= 0 && index < topics->lanes->len)
+            g_array_append_vals(topics->led, &index, 1);
+    }
+}
+
+static bool is_listed(const GPtrArray *matches, const char *name)
+{
+    for (guint i = 0; i < matches->len; i++) {
+        const rd_kafka_metadata_topic_t *topic = g_ptr_array_index(matches, i);
+        if (strcmp(topic->topic, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A list leaves out what an ACL hides; only asking by name tells that from a missing topic. */
+static bool add_absent(KafkaTopics *topics, KafkaClient *client, const char *name, GError **error)
+{
+    g_autoptr(KafkaMetadata) metadata = kafka_client_metadata(client, name, error);
+    if (metadata && metadata->topic_cnt > 0 && metadata->topics[0].err) {
+        const AbsentTopic absent = {g_intern_string(name), metadata->topics[0].err};
+        g_array_append_vals(topics->absent, &absent, 1);
+    }
+    return metadata != NULL;
+}
+
+KafkaTopics *kafka_topics_list(KafkaClient *client, const char *const *wanted, GError **error)
+{
+    g_autoptr(KafkaMetadata) metadata = kafka_client_metadata(client, NULL, error);
+    if (!metadata)
+        return NULL;
+    g_autoptr(KafkaTopics) topics = g_new(KafkaTopics, 1);
+    *topics = (KafkaTopics){g_array_new(FALSE, FALSE, sizeof(LaneExtent)),
+                            g_array_new(FALSE, FALSE, sizeof(guint)),
+                            g_array_new(FALSE, FALSE, sizeof(AbsentTopic))};
+    g_autoptr(GPtrArray) matches = match_topics(metadata, wanted ? wanted : usual_names);
+    for (guint i = 0; i < matches->len; i++)
+        add_topic(topics, g_ptr_array_index(matches, i));
+    for (; wanted && *wanted; wanted++) {
+        if (**wanted != '^' && !is_listed(matches, *wanted) &&
+            !add_absent(topics, client, *wanted, error))
+            return NULL;
+    }
+    return g_steal_pointer(&topics);
+}
+
+void kafka_topics_free(KafkaTopics *topics)
+{
+    if (!topics)
+        return;
+    g_array_unref(topics->lanes);
+    g_array_unref(topics->led);
+    g_array_unref(topics->absent);
+    g_free(topics);
+}
+
+static LaneExtent *led_lane(const KafkaTopics *topics, guint index)
+{
+    return &g_array_index(topics->lanes, LaneExtent, g_array_index(topics->led, guint, index));
+}
+
+static KafkaPartitions *look_up(const KafkaTopics *topics, KafkaClient *client, int64_t offset,
+                                GError **error)
+{
+    g_autoptr(KafkaPartitions) list = rd_kafka_topic_partition_list_new((int)topics->led->len);
+    for (guint i = 0; i < topics->led->len; i++) {
+        const LaneName name = led_lane(topics, i)->name;
+        rd_kafka_topic_partition_list_add(list, name.name, name.lane)->offset = offset;
+    }
+    return kafka_client_offsets(client, list, error) ? g_steal_pointer(&list) : NULL;
+}
+
+bool kafka_topics_measure(KafkaTopics *topics, KafkaClient *client, GError **error)
+{
+    g_autoptr(KafkaPartitions) firsts = look_up(topics, client, RD_KAFKA_OFFSET_BEGINNING, error);
+    g_autoptr(KafkaPartitions) ends =
+        firsts ? look_up(topics, client, RD_KAFKA_OFFSET_END, error) : NULL;
+    if (!ends)
+        return false;
+    for (guint i = 0; i < topics->led->len; i++) {
+        const rd_kafka_topic_partition_t *first = &firsts->elems[i];
+        const rd_kafka_topic_partition_t *end = &ends->elems[i];
+        const bool known =
+            !first->err && !end->err && first->offset >= 0 && end->offset >= first->offset;
+        led_lane(topics, i)->first = known ? first->offset : NONE;
+        led_lane(topics, i)->end = known ? end->offset : NONE;
+    }
+    return true;
+}
+
+KafkaPartitions *kafka_topics_partitions(const LaneExtent *lanes, guint count, int64_t offset)
+{
+    KafkaPartitions *list = rd_kafka_topic_partition_list_new((int)count);
+    for (guint i = 0; i < count; i++)
+        rd_kafka_topic_partition_list_add(list, lanes[i].name.name, lanes[i].name.lane)->offset =
+            offset;
+    return list;
+}

@@ -1,0 +1,27 @@
+/* Which of a cluster's topics the config means, and how much they hold. */
+#pragma once
+
+#include "ward/transport/kafka_client.h"
+#include "ward/transport/source.h"
+
+typedef struct {
+    const char *name;         /* interned */
+    rd_kafka_resp_err_t code; /* why the broker does not list it */
+} AbsentTopic;
+
+typedef struct {
+    GArray *lanes;  /* of LaneExtent, by topic and partition */
+    GArray *led;    /* of guint: the indexes of the lanes that have a leader */
+    GArray *absent; /* of AbsentTopic: those that the config names, and the broker does not list */
+} KafkaTopics;
+
+/* With extents of NONE. */
+KafkaTopics *kafka_topics_list(KafkaClient *client, const char *const *wanted, GError **error);
+void kafka_topics_free(KafkaTopics *topics);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaTopics, kafka_topics_free)
+
+/* Renews the extents. */
+bool kafka_topics_measure(KafkaTopics *topics, KafkaClient *client, GError **error);
+
+/* The lanes as a list in which each has that offset. */
+KafkaPartitions *kafka_topics_partitions(const LaneExtent *lanes, guint count, int64_t offset);
