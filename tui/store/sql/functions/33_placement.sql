@@ -5,18 +5,25 @@ CREATE FUNCTION staged_returns(route_ids integer[])
 RETURNS TABLE (i bigint, entry_id bigint, attempt_n integer, same_route boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM attempt) THEN
+    IF NOT EXISTS (SELECT FROM target) THEN
         RETURN;
     END IF;
     RETURN QUERY
-    SELECT found.* FROM (
-        SELECT array_agg(route_id) AS routes, array_agg(marker_entry) AS entries,
-               array_agg(marker_attempt::integer) AS attempts, array_agg(topic) AS topics,
-               array_agg(origin_lane::integer) AS lanes, array_agg(origin_position) AS positions
-        FROM (SELECT r.id AS route_id, l.marker_entry, l.marker_attempt, r.topic, l.origin_lane,
-                     l.origin_position
-              FROM pg_temp.letter l JOIN route r ON r.id = route_ids[l.cause] ORDER BY l.i) letters
-    ) a, returned_attempts(a.routes, a.entries, a.attempts, a.topics, a.lanes, a.positions) found;
+    WITH matched AS MATERIALIZED (
+        SELECT m.* FROM (
+            SELECT array_agg(route_id) AS routes, array_agg(marker_entry) AS entries,
+                   array_agg(marker_attempt::integer) AS attempts, array_agg(topic) AS topics,
+                   array_agg(origin_lane::integer) AS lanes, array_agg(origin_position) AS positions
+            FROM (SELECT r.id AS route_id, l.marker_entry, l.marker_attempt, r.topic, l.origin_lane,
+                         l.origin_position
+                  FROM pg_temp.letter l JOIN route r ON r.id = route_ids[l.cause] ORDER BY l.i) letters
+        ) a, returned_attempts(a.routes, a.entries, a.attempts, a.topics, a.lanes, a.positions) m
+    )
+    -- A position alone is not enough, since positions repeat in a recreated target.
+    SELECT m.* FROM matched m JOIN pg_temp.letter l ON l.i = m.i
+    WHERE l.marker_entry IS NOT NULL OR (
+        SELECT e.edits > 0 OR f.key IS NULL OR f.key = l.key
+        FROM entry e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n) WHERE e.id = m.entry_id);
 END $$;
 
 -- A letter joins the entry that it is a return of, else that of an earlier failure of its work,

@@ -52,8 +52,8 @@ BEGIN
     PERFORM add_flows(arrivals);
 END $$;
 
--- A further failure moves its entry to its cause. Its payload is the one to replay if the entry has
--- none, or if the work failed by itself and no one has planned or edited a replay of the old one.
+-- A further failure moves its entry to its cause. Unless a replay is under way, its payload becomes
+-- the one to replay if the entry has none, or if the work failed by itself and was not edited.
 -- record_returns() has already audited and moved the returns.
 CREATE FUNCTION join_entries(
     entry_ids bigint[], ns integer[], attempt_ns integer[], cause_ids integer[]
@@ -77,11 +77,11 @@ BEGIN
             last_failed_at = greatest(e.last_failed_at, f.failed_at),
             owner = CASE WHEN e.cause_id = f.cause_id THEN e.owner
                          ELSE coalesce(e.owner, (SELECT c.owner FROM cause c WHERE c.id = f.cause_id)) END,
-            (payload_n, size, null_value) = (
-                SELECT f.n, f.size, f.null_value
-                WHERE f.size IS NOT NULL AND (e.size IS NULL
-                    OR NOT f.returned AND e.edits = 0 AND e.state NOT IN ('queued', 'sent'))
-                UNION ALL SELECT e.payload_n, e.size, e.null_value
+            (payload_n, edits, size, null_value) = (
+                SELECT f.n, 0, f.size, f.null_value
+                WHERE f.size IS NOT NULL AND e.state NOT IN ('queued', 'sent')
+                  AND (e.size IS NULL OR NOT f.returned AND e.edits = 0)
+                UNION ALL SELECT e.payload_n, e.edits, e.size, e.null_value
                 ORDER BY 1 DESC LIMIT 1)
         FROM further f WHERE e.id = f.id AND e.id = ANY (ARRAY(SELECT id FROM further))
         RETURNING e.id, f.failed_alone_at,
