@@ -15,15 +15,8 @@ static bool is_interactive(void)
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-bool shell_confirm(const App *app, const char *question, GError **error)
+static bool ask(const App *app, const char *question)
 {
-    if (app->arguments->yes)
-        return true;
-    if (!is_interactive()) {
-        sink_say(app->sink, TONE_PLAIN, "%s", question);
-        return error_set(error, ERROR_REFUSED,
-                         "nothing was changed: there is no terminal to ask on\nhint: add --yes");
-    }
     g_autofree char *safe = text_escape(question, -1, TEXT_ONE_LINE);
     (void)fprintf(stderr, "%s [y/N] ", safe);
     g_autoptr(GInputStream) input = g_unix_input_stream_new(STDIN_FILENO, false);
@@ -31,17 +24,18 @@ bool shell_confirm(const App *app, const char *question, GError **error)
     if (g_input_stream_read(input, answer, sizeof answer - 1, app->stopping, NULL) <= 0)
         (void)fputc('\n', stderr);
     g_strstrip(answer);
-    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0 ||
-           error_set(error, ERROR_CANCELLED, "nothing was changed");
+    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
 }
 
-static bool draft(Call *call, GError **error)
+bool shell_confirm(const App *app, const char *question, GError **error)
 {
-    g_autoptr(GBytes) original = dispatch_draft(call, error);
-    g_autoptr(GBytes) edited = original ? editor_run(original, error) : NULL;
-    if (edited)
-        call_set_file(call, "file", edited);
-    return edited != NULL;
+    if (app->arguments->yes)
+        return true;
+    if (is_interactive())
+        return ask(app, question) || error_set(error, ERROR_CANCELLED, "nothing was changed");
+    sink_say(app->sink, TONE_PLAIN, "%s", question);
+    return error_set(error, ERROR_REFUSED,
+                     "nothing was changed: there is no terminal to ask on\nhint: add --yes");
 }
 
 static void show_preview(Sink *sink, const Preview *preview)
@@ -57,8 +51,6 @@ static void show_preview(Sink *sink, const Preview *preview)
 
 static bool change(const App *app, Call *call, GError **error)
 {
-    if (call->command->draft && !call_flag(call, "file") && !draft(call, error))
-        return false;
     g_autoptr(Preview) preview = dispatch_preview(call, error);
     if (!preview)
         return false;
@@ -68,11 +60,52 @@ static bool change(const App *app, Call *call, GError **error)
     return shell_confirm(app, preview->question, error) && dispatch_apply(call, preview, error);
 }
 
+static void keep_draft(Sink *sink, GBytes *draft)
+{
+    g_autoptr(GFileIOStream) stream = NULL;
+    g_autoptr(GFile) file = g_file_new_tmp("ward-draft-XXXXXX", &stream, NULL);
+    if (file && g_output_stream_write_all(g_io_stream_get_output_stream(G_IO_STREAM(stream)),
+                                          g_bytes_get_data(draft, NULL), g_bytes_get_size(draft),
+                                          NULL, NULL, NULL))
+        sink_say(sink, TONE_WARN, "your draft is kept in %s, for --file", g_file_peek_path(file));
+}
+
+/* What was typed is lost only when the person says no to it. */
+static bool draft_and_change(const App *app, Call *call, GError **error)
+{
+    g_autoptr(GBytes) original = dispatch_draft(call, error);
+    g_autoptr(GBytes) draft = original ? editor_run(original, error) : NULL;
+    while (draft) {
+        call_set_file(call, "file", draft);
+        if (change(app, call, error))
+            return true;
+        if (!error_is(*error, ERROR_INVALID) || !is_interactive())
+            break;
+        sink_say(app->sink, TONE_BAD, "%s", (*error)->message);
+        g_clear_error(error);
+        if (!ask(app, "Edit it again?"))
+            return error_set(error, ERROR_CANCELLED, "nothing was changed");
+        g_autoptr(GBytes) previous = draft;
+        draft = editor_run(previous, error);
+    }
+    if (draft && !error_is(*error, ERROR_CANCELLED) && g_bytes_get_size(draft) > 0 &&
+        !g_bytes_equal(draft, original))
+        keep_draft(app->sink, draft);
+    return false;
+}
+
+static bool run_call(const App *app, Call *call, GError **error)
+{
+    if (call->command->draft && !call_flag(call, "file"))
+        return draft_and_change(app, call, error);
+    return call->command->preview ? change(app, call, error) : dispatch_run(call, error);
+}
+
 bool shell_run(const App *app, Call *call, GError **error)
 {
     g_autoptr(Hospital) hospital = hospital_new(app->conninfo);
     call->hospital = hospital;
-    bool done = call->command->preview ? change(app, call, error) : dispatch_run(call, error);
+    bool done = run_call(app, call, error);
     call->hospital = NULL;
     return done;
 }

@@ -60,13 +60,22 @@ static Filter *filter_in(const Call *call, GError **error)
                               call->config->zone, error);
 }
 
+static bool selects_otherwise(const Call *call)
+{
+    for (guint i = 0; command_option_at(call->command, i); i++) {
+        const Option *option = command_option_at(call->command, i);
+        if (option->selects && call_flag(call, option->name))
+            return true;
+    }
+    return call->marks != NULL;
+}
+
 static bool check_filter(const Call *call, GError **error)
 {
     g_autoptr(Filter) filter = filter_in(call, error);
     if (!filter)
         return false;
-    if (command_needs_filter(call->command) && filter->terms->len == 0 && !call->marks &&
-        !call_flag(call, "all"))
+    if (command_needs_filter(call->command) && filter->terms->len == 0 && !selects_otherwise(call))
         return fail_usage(call->command, "needs a filter, or --all", error);
     return true;
 }

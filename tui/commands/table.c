@@ -84,7 +84,8 @@ bool command_needs_filter(const Command *command)
 
 const Option *command_option_at(const Command *command, guint index)
 {
-    static const Option all = {.name = "all", .help = "apply to every entry, without a filter"};
+    static const Option all = {
+        .name = "all", .help = "apply to every entry, without a filter", .selects = true};
     guint count = 0;
     while (command->options && command->options[count].name)
         count++;

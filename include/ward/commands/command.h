@@ -24,6 +24,7 @@ typedef struct {
     bool required;
     int64_t most;
     const char *const *choices; /* NULL allows any text */
+    bool selects;               /* when given, it stands in for the filter of a change */
 } Option;
 
 typedef enum {
@@ -105,7 +106,7 @@ struct Command {
 };
 
 #define OPTIONS(...) ((const Option[]){__VA_ARGS__, {0}})
-#define OPTION_WHY                                                      \
-    {                                                                   \
-        "why", OPTION_TEXT, "TEXT", "why, for the audit", true, 0, NULL \
+#define OPTION_WHY                                                             \
+    {                                                                          \
+        "why", OPTION_TEXT, "TEXT", "why, for the audit", true, 0, NULL, false \
     }
