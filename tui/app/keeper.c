@@ -115,8 +115,16 @@ static bool create_data(Keeper *keeper, GError **error)
     g_autofree char *initdb = g_build_filename(keeper->programs, "initdb", NULL);
     g_autofree char *data = path_for_server(keeper, "new");
     const char *sync = keeper->kind == SERVER_THROWAWAY ? "--no-sync" : NULL;
-    const char *argv[] = {initdb,         "--pgdata",         data,  "--username", keeper->login,
-                          "--encoding=UTF8", "--locale=C.UTF-8", "--auth=trust", sync, NULL};
+    const char *argv[] = {initdb,
+                          "--pgdata",
+                          data,
+                          "--username",
+                          keeper->login,
+                          "--encoding=UTF8",
+                          "--locale=C.UTF-8",
+                          "--auth=trust",
+                          sync,
+                          NULL};
     g_autoptr(GSubprocess) process = spawn(keeper, home, argv, error);
     if (!process || !g_subprocess_wait_check(process, NULL, error))
         return false;
@@ -164,8 +172,8 @@ static bool keep_running(Keeper *keeper, GError **error)
             g_subprocess_send_signal(server, SIGINT);
             return g_subprocess_wait(server, NULL, error);
         }
-        bool had_run = g_subprocess_get_if_signaled(server) ||
-                       g_get_monotonic_time() - started > HEALTHY_RUN;
+        bool had_run =
+            g_subprocess_get_if_signaled(server) || g_get_monotonic_time() - started > HEALTHY_RUN;
         failures = had_run ? 0 : failures + 1;
     }
     return error_set(error, ERROR_FAILED, "PostgreSQL does not start");

@@ -59,8 +59,9 @@ char *keeper_find_programs(const char *directory, GError **error)
     for (gsize i = 0; !programs && i < G_N_ELEMENTS(searches); i++)
         programs = searches[i]();
     if (!programs)
-        error_set(error, ERROR_NOT_FOUND,
-                  "PostgreSQL's server is not installed, and ward needs it to run its own database\n"
-                  "hint: `apt install postgresql`, put initdb on the PATH, or give --database");
+        error_set(
+            error, ERROR_NOT_FOUND,
+            "PostgreSQL's server is not installed, and ward needs it to run its own database\n"
+            "hint: `apt install postgresql`, put initdb on the PATH, or give --database");
     return programs;
 }

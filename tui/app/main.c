@@ -1,8 +1,11 @@
+#include "ward/app/attended.h"
+#include "ward/app/doctor.h"
+#include "ward/app/keeper.h"
+#include "ward/app/private.h"
 #include "ward/app/shell.h"
 #include "ward/app/signals.h"
 #include "ward/commands/call.h"
 #include "ward/commands/dispatch.h"
-#include "ward/console/console.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
 #include "ward/worker/worker.h"
@@ -10,7 +13,7 @@
 #include <locale.h>
 #include <signal.h>
 
-#pragma weak console_run
+#pragma weak doctor_run
 #pragma weak worker_run
 
 typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE } Status;
@@ -26,21 +29,42 @@ static bool run_worker(const App *app, const Call *call, GError **error)
     return worker_run(&options, error);
 }
 
+static bool carry_out(const App *app, Call *call, bool has_database, GError **error)
+{
+    if (!call)
+        return attended_run(app, error);
+    switch (call->command->runner) {
+    case RUNS_WORKER:
+        return run_worker(app, call, error);
+    case RUNS_DOCTOR:
+        return doctor_run(app->config, has_database, app->conninfo, app->sink, app->stopping,
+                          error);
+    default:
+        return shell_run(app, call, error);
+    }
+}
+
+/* call is NULL for the console. */
 static bool start(App *app, Call *call, GError **error)
 {
-    if (!call) {
-        ConsoleOptions options = {.config = app->config, .conninfo = app->conninfo};
-        return console_run(&options, error);
+    if (call) {
+        call->config = app->config;
+        call->sink = app->sink;
+        call->cancellable = app->stopping;
+        call->has_input = true;
+        if (!dispatch_check(call, error))
+            return false;
     }
-    call->config = app->config;
-    call->sink = app->sink;
-    call->cancellable = app->stopping;
-    call->has_input = true;
-    if (!dispatch_check(call, error))
+    const Config *config = app->config;
+    CommandRunner runner = call ? call->command->runner : RUNS_HERE;
+    if (config->has_database || (runner == RUNS_DOCTOR && !private_exists(config)))
+        return carry_out(app, call, config->has_database, error);
+    bool copies = runner == RUNS_WORKER || (!call && !config->read_only);
+    g_autoptr(Server) server = private_open(app, copies, error);
+    if (!server)
         return false;
-    if (call->command->runner == RUNS_WORKER)
-        return run_worker(app, call, error);
-    return shell_run(app, call, error);
+    app->conninfo = server_conninfo(server);
+    return carry_out(app, call, true, error);
 }
 
 static SinkFormat format_for(const Arguments *arguments, const Call *call)
@@ -86,6 +110,8 @@ static bool run_command(const Arguments *arguments, GError **error)
 
 static bool run(char **argv, GError **error)
 {
+    if (argv[0] && g_strcmp0(argv[1], KEEPER_ARGUMENT) == 0)
+        return keeper_run((const char *const *)argv + 2, error);
     g_autoptr(Arguments) arguments = arguments_parse(argv, error);
     if (!arguments)
         return false;
