@@ -55,7 +55,10 @@ def test_origins_are_read_in_each_dialect(hospital, kafka):
     ]
     assert entries(hospital)[2]["reason"] == "unknown"
     assert hospital.value("SELECT sum(entries) FROM ward.tallies") == 3
-    assert hospital.value("SELECT sum(arrived) FROM ward.flows WHERE (cause_id, grain) = (0, 'hour')") == 3
+    assert (
+        hospital.value("SELECT sum(arrived) FROM ward.flows WHERE (cause_id, grain) = (0, 'hour')")
+        == 3
+    )
 
 
 def test_null_empty_and_binary_fields_come_back_in_a_replay_as_they_came(hospital, kafka):
@@ -164,7 +167,9 @@ def test_the_same_work_joins_its_entry_and_moves_it_to_its_new_cause(hospital, k
     first = entries(hospital)[0]
     assert (first["failures"], first["exception"]) == (3, INVALID.exception)
     audit = "SELECT action, automatic FROM ward.audits WHERE id = ANY (%s)"
-    assert hospital.sql(audit, [first["story"]]) == [{"action": "fail-again", "automatic": True}] * 2
+    assert (
+        hospital.sql(audit, [first["story"]]) == [{"action": "fail-again", "automatic": True}] * 2
+    )
     assert hospital.value("SELECT sum(entries) FROM ward.tallies") == 2
 
 
@@ -188,7 +193,9 @@ def test_a_position_alone_makes_a_return_only_with_the_same_key(hospital, kafka)
     hospital.drain()
     ours, other = (replace(r, headers=[]) for r in kafka.replays("orders"))
     letters = [ours, replace(other, key=b"ORD-99")]
-    kafka.produce("orders-dlt", [spring_dead_letter(r, NETWORK, kafka.name("billing")) for r in letters])
+    kafka.produce(
+        "orders-dlt", [spring_dead_letter(r, NETWORK, kafka.name("billing")) for r in letters]
+    )
     hospital.drain()
     assert [(e["state"], e["failures"]) for e in entries(hospital)] == [
         ("open", 2),
@@ -208,7 +215,7 @@ def test_new_entries_get_the_owner_of_their_cause_or_else_of_their_route(hospita
 
 
 def test_a_route_can_store_no_payload(hospital, kafka):
-    hospital.rules("[route cards]\nmatch = orders/billing\nstore_payload = no\n")
+    hospital.rules("[route cards]\nmatch = orders/billing\nstore_payload = no\ninput = reference\n")
     kafka.produce("orders-dlt", [failed(order(1)), failed(order(1), group="email")])
     hospital.drain()
     assert [e["size"] is None for e in entries(hospital)] == [True, False]
@@ -232,7 +239,9 @@ def test_16_mib_is_kept_whole_and_a_larger_record_gets_a_visible_entry(hospital,
 def test_the_marker_of_another_hospital_is_a_notice_and_no_return(hospital, kafka):
     kafka.produce("orders-dlt", [failed(order(1))])
     for n in (1, 2):
-        kafka.produce("orders-dlt", [failed(Record("{}", "k", [(MARKER, "0123456789ab:1:1")]), offset=n)])
+        kafka.produce(
+            "orders-dlt", [failed(Record("{}", "k", [(MARKER, "0123456789ab:1:1")]), offset=n)]
+        )
         hospital.drain()
     assert [e["failures"] for e in entries(hospital)] == [1, 1, 1]
     (notice,) = hospital.sql("SELECT * FROM ward.source_notices")

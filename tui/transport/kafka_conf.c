@@ -65,7 +65,7 @@ static bool has_property(const KafkaProperty *properties, const char *name)
     return false;
 }
 
-bool kafka_client_ignores(const char *property)
+bool kafka_conf_ignores(const char *property)
 {
     static const char prefix[] = "topic.";
     const char *name = property + (g_str_has_prefix(property, prefix) ? strlen(prefix) : 0);
@@ -101,7 +101,7 @@ static bool set_configured(rd_kafka_conf_t *conf, const ClusterConfig *cluster, 
 {
     for (guint i = 0; cluster->properties && i < cluster->properties->len; i++) {
         const ConfigPair *pair = &g_array_index(cluster->properties, ConfigPair, i);
-        if (kafka_client_ignores(pair->name) || set(conf, pair->name, pair->value, error))
+        if (kafka_conf_ignores(pair->name) || set(conf, pair->name, pair->value, error))
             continue;
         if (pair->line > 0)
             g_prefix_error(error, "line %d of the config: ", pair->line);

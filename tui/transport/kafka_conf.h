@@ -7,3 +7,5 @@
 /* Owned by the caller. */
 rd_kafka_conf_t *kafka_conf_new(const ClusterConfig *cluster, const KafkaOptions *options,
                                 GError **error);
+
+bool kafka_conf_ignores(const char *property);

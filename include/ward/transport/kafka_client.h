@@ -45,9 +45,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaClient, kafka_client_free)
 /* Borrowed. Never give it to rd_kafka_poll_set_consumer(): the calls below poll its main queue. */
 rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 
-/* Whether the config's value for this property is passed over, because a promise rests on it. */
-bool kafka_client_ignores(const char *property);
-
 /* What last went wrong with a connection or a token, without secrets, or NULL. Owned. */
 char *kafka_client_problem(KafkaClient *client);
 

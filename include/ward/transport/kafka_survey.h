@@ -21,3 +21,10 @@ ROW_DECLARE(SurveyTopic, survey_topic)
  * NULL. Fails when the cluster cannot be reached. */
 Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancellable *cancellable,
                    GError **error);
+
+/* Whether the cluster lets this user see the group's offsets in that topic. */
+bool kafka_survey_group(const ClusterConfig *cluster, const char *group, const char *topic,
+                        GCancellable *cancellable, GError **error);
+
+/* Whether the config's value for this property is passed over, because a promise rests on it. */
+bool kafka_survey_ignores(const char *property);

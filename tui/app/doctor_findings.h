@@ -1,0 +1,22 @@
+/* What the doctor's checks share. */
+#pragma once
+
+#include "ward/io/config.h"
+#include "ward/report/sink.h"
+
+#include <gio/gio.h>
+
+typedef enum { VERDICT_OK, VERDICT_WARN, VERDICT_FAIL } Verdict;
+
+typedef struct {
+    Sink *sink;
+    GCancellable *cancellable;
+    int64_t failures;
+} Doctor;
+
+/* The text is as an error's: one line, and perhaps a second that starts with "hint: ". */
+void doctor_find(Doctor *doctor, Verdict verdict, const char *check, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* group is the hospital's, or NULL when there is none. */
+void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const char *group);

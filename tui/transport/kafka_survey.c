@@ -1,0 +1,193 @@
+/* Retention and other hospitals come from admin requests, which a broker may lack or deny. They
+ * are then left unknown. */
+#include "ward/transport/kafka_survey.h"
+
+#include "kafka_conf.h"
+#include "kafka_topics.h"
+
+#include <string.h>
+
+enum { ADMIN_TIMEOUT_MS = 3000 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_event_t, rd_kafka_event_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_queue_t, rd_kafka_queue_destroy)
+
+SHAPE_DEFINE(survey_topic_shape, SurveyTopic, FIELD(SurveyTopic, name, TEXT),
+             FIELD(SurveyTopic, partitions, INT), FIELD(SurveyTopic, records, INT),
+             FIELD(SurveyTopic, retention, DURATION), FIELD(SurveyTopic, hospitals, TEXTS),
+             FIELD(SurveyTopic, problem, TEXT));
+
+static SurveyTopic *find_topic(const Rows *topics, const char *name)
+{
+    for (guint i = topics->len; i-- > 0;) {
+        if (strcmp(survey_topic_at(topics, i)->name, name) == 0)
+            return survey_topic_at(topics, i);
+    }
+    return NULL;
+}
+
+static SurveyTopic *add_topic(Rows *topics, const char *name)
+{
+    SurveyTopic *topic = survey_topic_new();
+    topic->name = g_strdup(name);
+    topic->partitions = topic->records = 0;
+    topic->hospitals = g_new0(char *, 1);
+    g_ptr_array_add(topics, topic);
+    return topic;
+}
+
+static void add_lanes(Rows *topics, const GArray *lanes)
+{
+    SurveyTopic *topic = NULL;
+    for (guint i = 0; i < lanes->len; i++) {
+        const LaneExtent *lane = &g_array_index(lanes, LaneExtent, i);
+        if (!topic || lane->name.lane == 0)
+            topic = add_topic(topics, lane->name.name);
+        topic->partitions++;
+        topic->records += lane->end - lane->first;
+        if (lane->end == NONE && !topic->problem)
+            topic->problem = g_strdup_printf("partition %d is out of reach", lane->name.lane);
+    }
+}
+
+static void add_absent(Rows *topics, const GArray *absent)
+{
+    for (guint i = 0; i < absent->len; i++) {
+        const AbsentTopic *topic = &g_array_index(absent, AbsentTopic, i);
+        add_topic(topics, topic->name)->problem =
+            g_strdup(topic->code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED
+                         ? "an ACL hides it from this Kafka user"
+                         : "it does not exist");
+    }
+}
+
+/* NULL when the request failed. */
+static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue)
+{
+    g_autoptr(rd_kafka_event_t) event = rd_kafka_queue_poll(queue, ADMIN_TIMEOUT_MS);
+    return event && !rd_kafka_event_error(event) ? g_steal_pointer(&event) : NULL;
+}
+
+static Duration retention_of(const rd_kafka_ConfigResource_t *resource)
+{
+    size_t count = 0;
+    const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
+    gint64 milliseconds = NONE;
+    bool deletes = true;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = rd_kafka_ConfigEntry_name(entries[i]);
+        const char *value = rd_kafka_ConfigEntry_value(entries[i]);
+        if (value && strcmp(name, "retention.ms") == 0)
+            g_ascii_string_to_signed(value, 10, 0, INT64_MAX / 1000, &milliseconds, NULL);
+        else if (value && strcmp(name, "cleanup.policy") == 0)
+            deletes = strstr(value, "delete") != NULL;
+    }
+    return deletes && milliseconds != NONE ? milliseconds * 1000 : NONE;
+}
+
+static void read_retention(Rows *topics, rd_kafka_t *handle)
+{
+    g_autofree rd_kafka_ConfigResource_t **asked = g_new(rd_kafka_ConfigResource_t *, topics->len);
+    for (guint i = 0; i < topics->len; i++)
+        asked[i] =
+            rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, survey_topic_at(topics, i)->name);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
+    rd_kafka_DescribeConfigs(handle, asked, topics->len, NULL, queue);
+    rd_kafka_ConfigResource_destroy_array(asked, topics->len);
+
+    g_autoptr(rd_kafka_event_t) answer = await_answer(queue);
+    size_t count = 0;
+    const rd_kafka_ConfigResource_t **resources =
+        answer ? rd_kafka_DescribeConfigs_result_resources(
+                     rd_kafka_event_DescribeConfigs_result(answer), &count)
+               : NULL;
+    for (size_t i = 0; resources && i < count; i++) {
+        SurveyTopic *topic = find_topic(topics, rd_kafka_ConfigResource_name(resources[i]));
+        if (topic)
+            topic->retention = retention_of(resources[i]);
+    }
+}
+
+static void add_hospital(SurveyTopic *topic, const char *group)
+{
+    if (!topic || g_strv_contains((const char *const *)topic->hospitals, group))
+        return;
+    const guint count = g_strv_length(topic->hospitals);
+    topic->hospitals = g_renew(char *, topic->hospitals, count + 2);
+    topic->hospitals[count] = g_strdup(group);
+    topic->hospitals[count + 1] = NULL;
+}
+
+static void read_hospital(Rows *topics, rd_kafka_t *handle, const char *group)
+{
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
+    rd_kafka_ListConsumerGroupOffsets_t *asked = rd_kafka_ListConsumerGroupOffsets_new(group, NULL);
+    rd_kafka_ListConsumerGroupOffsets(handle, &asked, 1, NULL, queue);
+    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
+
+    g_autoptr(rd_kafka_event_t) answer = await_answer(queue);
+    size_t count = 0;
+    const rd_kafka_group_result_t **results =
+        answer ? rd_kafka_ListConsumerGroupOffsets_result_groups(
+                     rd_kafka_event_ListConsumerGroupOffsets_result(answer), &count)
+               : NULL;
+    const KafkaPartitions *offsets =
+        results && count ? rd_kafka_group_result_partitions(*results) : NULL;
+    for (int i = 0; offsets && i < offsets->cnt; i++) {
+        if (offsets->elems[i].offset >= 0)
+            add_hospital(find_topic(topics, offsets->elems[i].topic), group);
+    }
+}
+
+static void read_hospitals(Rows *topics, rd_kafka_t *handle, const char *own_group)
+{
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
+    rd_kafka_ListConsumerGroups(handle, NULL, queue);
+    g_autoptr(rd_kafka_event_t) answer = await_answer(queue);
+    size_t count = 0;
+    const rd_kafka_ConsumerGroupListing_t **groups =
+        answer ? rd_kafka_ListConsumerGroups_result_valid(
+                     rd_kafka_event_ListConsumerGroups_result(answer), &count)
+               : NULL;
+    for (size_t i = 0; groups && i < count; i++) {
+        const char *group = rd_kafka_ConsumerGroupListing_group_id(groups[i]);
+        if (g_regex_match_simple("^ward-[0-9a-f]{12}$", group, G_REGEX_RAW, 0) &&
+            g_strcmp0(group, own_group) != 0)
+            read_hospital(topics, handle, group);
+    }
+}
+
+Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancellable *cancellable,
+                   GError **error)
+{
+    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .cancellable = cancellable};
+    g_autoptr(KafkaClient) client = kafka_client_new(cluster, &options, error);
+    g_autoptr(KafkaTopics) found =
+        client ? kafka_topics_list(client, cluster->topics, error) : NULL;
+    if (!found || !kafka_topics_measure(found, client, error))
+        return NULL;
+    Rows *topics = rows_new();
+    add_lanes(topics, found->lanes);
+    if (topics->len > 0) {
+        read_retention(topics, kafka_client_handle(client));
+        read_hospitals(topics, kafka_client_handle(client), own_group);
+    }
+    add_absent(topics, found->absent);
+    return topics;
+}
+
+bool kafka_survey_group(const ClusterConfig *cluster, const char *group, const char *topic,
+                        GCancellable *cancellable, GError **error)
+{
+    const KafkaOptions options = {
+        .type = RD_KAFKA_CONSUMER, .group = group, .cancellable = cancellable};
+    g_autoptr(KafkaClient) client = kafka_client_new(cluster, &options, error);
+    g_autoptr(KafkaPartitions) asked = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(asked, topic, 0);
+    return client && kafka_client_committed(client, asked, error);
+}
+
+bool kafka_survey_ignores(const char *property)
+{
+    return kafka_conf_ignores(property);
+}
