@@ -74,4 +74,4 @@ def test_missing_topics_and_acls_are_told_apart(hospital, kafka, broker):
 
 def test_a_small_terminal_is_a_warning(hospital):
     terminal = hospital.console(size=(70, 20), env={"WARD_BROKERS": None}, args=["doctor"])
-    terminal.wait_for("70x20 is small")
+    terminal.wait_for_text("70x20 is small")
