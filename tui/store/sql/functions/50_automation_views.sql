@@ -13,3 +13,5 @@ SELECT a.id, a.name, a.subject, a.message, a.since,
        (SELECT string_agg(DISTINCT n.hook || ': ' || n.problem, '; ')
         FROM notification n WHERE n.alert_id = a.id) AS undelivered
 FROM alert a WHERE (SELECT may('viewer'));
+
+CREATE VIEW policy_counts AS SELECT * FROM policy_count WHERE (SELECT may('viewer'));

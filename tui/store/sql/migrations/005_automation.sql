@@ -5,7 +5,8 @@ SET LOCAL search_path = ward, pg_temp;
 -- How far the workers have followed the rules and the clock.
 CREATE TABLE automation (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    scheduled_rules integer NOT NULL DEFAULT 0 -- the version of the rules that retries follow
+    scheduled_rules integer NOT NULL DEFAULT 0, -- the version of the rules that retries follow
+    alerts_at timestamptz -- when alerts were last evaluated; NULL while the rules have none
 );
 INSERT INTO automation DEFAULT VALUES;
 
@@ -28,7 +29,19 @@ CREATE TABLE retry_cause (
     returned_at timestamptz, -- its latest return; NULL once a later replay has succeeded
     cool_until timestamptz,
     probe_id bigint,
-    batch_id bigint -- its latest automatic batch
+    batch_id bigint -- its automatic batch, until the end of that has been dealt with
+);
+
+-- What one statement did to one entry.
+CREATE TYPE entry_move AS (
+    entry_id bigint,
+    batch_id bigint,
+    was_cause_id integer,
+    cause_id integer,
+    was state,
+    state state,
+    was_since timestamptz,
+    returned boolean
 );
 
 -- Causes whose policy changed, and how far their entries have been scheduled again.
@@ -39,6 +52,14 @@ CREATE TABLE reschedule (
     after_id bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX reschedule_cause ON reschedule (cause_id);
+
+-- Running totals for the metrics. A row changes only under the lock of the counts.
+CREATE TABLE policy_count (
+    policy text PRIMARY KEY,
+    sent bigint NOT NULL,
+    succeeded bigint NOT NULL,
+    exhausted bigint NOT NULL
+);
 
 CREATE TABLE alert (
     id bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
@@ -51,6 +72,9 @@ CREATE TABLE alert (
 );
 CREATE UNIQUE INDEX alert_firing ON alert (name, subject) WHERE cleared_at IS NULL;
 CREATE INDEX alert_cleared ON alert (cleared_at) WHERE cleared_at IS NOT NULL;
+
+-- Something for which an alert's condition holds.
+CREATE TYPE alarm AS (subject text, message text);
 
 CREATE TABLE silence (
     name text PRIMARY KEY,

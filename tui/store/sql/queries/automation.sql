@@ -1,0 +1,20 @@
+-- name: policies_step
+SELECT ward.policy_step()::integer;
+
+-- name: policies_switch
+SELECT ward.set_automatic($1, $2)::integer;
+
+-- name: alerts_list
+SELECT * FROM ward.alerts WHERE firing OR $1 ORDER BY firing DESC, id DESC;
+
+-- name: alerts_silence
+SELECT ward.silence_alert($1, $2, $3);
+
+-- name: alerts_evaluate
+SELECT ward.evaluate_alerts();
+
+-- name: alerts_claim
+SELECT * FROM ward.claim_notification($1, $2);
+
+-- name: alerts_finish
+SELECT ward.finish_notification($1, $2, $3);

@@ -1,0 +1,133 @@
+/* Evaluates the alerts, and empties their outbox into hooks. */
+#include "ward/store/alerts.h"
+
+#include "ward/core/text.h"
+#include "ward/core/times.h"
+#include "ward/io/log.h"
+#include "ward/worker/jobs.h"
+
+static const Duration ROUND = G_TIME_SPAN_SECOND;
+static const Duration LEASE_MARGIN = 30 * G_TIME_SPAN_SECOND;
+
+enum { MAIL_SUBJECT_WIDTH = 120 };
+
+static const char *status_of(const Notification *notification)
+{
+    return notification->firing ? "firing" : "cleared";
+}
+
+/* One escaped line. */
+static char *headline_of(const Notification *notification)
+{
+    g_autofree char *line =
+        g_strdup_printf(notification->firing ? "[firing] %s: %s" : "[cleared] %s (was: %s)",
+                        notification->name, notification->message);
+    return text_escape(line, -1, TEXT_ONE_LINE);
+}
+
+/* Slack reads <!channel> as a mention and <url|words> as a link. */
+static char *slack_escape(const char *text)
+{
+    GString *escaped = g_string_new(text);
+    g_string_replace(escaped, "&", "&amp;", 0);
+    g_string_replace(escaped, "<", "&lt;", 0);
+    g_string_replace(escaped, ">", "&gt;", 0);
+    return g_string_free(escaped, FALSE);
+}
+
+static GBytes *json_body(const Notification *notification, const char *headline,
+                         const char *hospital)
+{
+    g_autofree char *text = slack_escape(headline);
+    g_autofree char *since = times_format_iso(notification->since);
+    json_auto_t *body =
+        json_pack("{ss sb ss sI ss ss ss ss ss}", "text", text, "mrkdwn", false, "hospital",
+                  hospital, "id", (json_int_t)notification->alert_id, "name", notification->name,
+                  "status", status_of(notification), "about", notification->subject, "message",
+                  notification->message, "since", since);
+    const size_t size = json_dumpb(body, NULL, 0, JSON_COMPACT);
+    char *data = g_malloc(size);
+    json_dumpb(body, data, size, JSON_COMPACT);
+    return g_bytes_new_take(data, size);
+}
+
+static GBytes *mail_body(const Notification *notification, const char *headline,
+                         const char *hospital)
+{
+    g_autofree char *since = times_format_iso(notification->since);
+    char *text = g_strdup_printf("%s\n\nSince:    %s\nHospital: %s\n", headline, since, hospital);
+    return g_bytes_new_take(text, strlen(text));
+}
+
+static Outcome *call_hook(Job *job, const Notification *notification)
+{
+    const HookSpec *spec = config_hook(job_config(job), notification->hook);
+    if (!spec)
+        return outcome_new(OUTCOME_UNDELIVERED, "the worker's config has no such hook");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Hook) hook = hook_new(spec, hospital_conninfo(job_hospital(job)), &error);
+    if (!hook)
+        return outcome_new(OUTCOME_UNDELIVERED, "%s", error->message);
+
+    const char *hospital = hospital_info(job_hospital(job))->id;
+    g_autofree char *headline = headline_of(notification);
+    g_autofree char *subject = text_cut(headline, MAIL_SUBJECT_WIDTH, "...");
+    g_autofree char *message = text_escape(notification->message, -1, TEXT_ONE_LINE);
+    g_autofree char *key = g_strdup_printf("%s-alert-%" G_GINT64_FORMAT "-%s", hospital,
+                                           notification->alert_id, status_of(notification));
+    g_autoptr(GBytes) body = spec->smtp ? mail_body(notification, headline, hospital)
+                                        : json_body(notification, headline, hospital);
+    const HookValue values[] = {
+        {"name", notification->name},
+        {"status", status_of(notification)},
+        {"message", message},
+        {"subject", subject},
+        {0},
+    };
+    /* Not cancellable: a worker that is told to stop finishes the call in hand. */
+    return hook_call(hook, values, body, key, NULL);
+}
+
+static bool deliver(Job *job, const Notification *notification, GError **error)
+{
+    g_autoptr(Outcome) outcome = call_hook(job, notification);
+    const bool taken = outcome->kind == OUTCOME_OK;
+    g_autofree char *problem =
+        taken ? NULL : mask_text(hospital_rules(job_hospital(job))->mask, outcome->reason);
+    log_at(taken ? LEVEL_INFO : LEVEL_WARN, taken ? "alert delivered" : "alert not delivered",
+           LOG_TEXT("alert", notification->name), LOG_TEXT("status", status_of(notification)),
+           LOG_TEXT("hook", notification->hook), LOG_INT("try", notification->tries),
+           LOG_TEXT("problem", problem));
+    return alerts_finish(job_hospital(job), notification->id, problem, outcome->retry_after, error);
+}
+
+static Rows *claim(Job *job, GError **error)
+{
+    const GPtrArray *specs = job_config(job)->hooks;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    Duration longest = 0;
+    for (guint i = 0; i < specs->len; i++) {
+        const HookSpec *spec = g_ptr_array_index(specs, i);
+        g_ptr_array_add(names, g_ascii_strdown(spec->name, -1));
+        longest = MAX(longest, spec->timeout);
+    }
+    g_ptr_array_add(names, NULL);
+    return alerts_claim(job_hospital(job), (const char *const *)names->pdata,
+                        longest + LEASE_MARGIN, error);
+}
+
+bool alerts_job(Job *job, GError **error)
+{
+    bool delivered = true;
+    while (job_next(job, delivered ? 0 : ROUND)) {
+        if (!alerts_evaluate(job_hospital(job), error))
+            return false;
+        g_autoptr(Rows) due = claim(job, error);
+        if (!due)
+            return false;
+        delivered = due->len > 0;
+        if (delivered && !deliver(job, notification_at(due, 0), error))
+            return false;
+    }
+    return true;
+}
