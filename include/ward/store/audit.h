@@ -32,11 +32,15 @@ typedef struct {
 /* Up to `limit` AuditRows, newest first even when backward. Fewer means that there are no more. */
 Rows *audit_page(Hospital *hospital, const AuditQuery *query, int limit, GError **error);
 
+/* A record's detail on one line, or NULL if it says nothing. Owned by the caller. */
+char *audit_summarise(const json_t *detail);
+
 typedef struct {
     const char *list; /* "entries", "causes", "audit" */
     const char *scope;
     const char *format;
     bool payloads;
+    int64_t entries; /* that it holds; 0 for another list */
 } Export;
 
 /* Call it before the first row leaves. */

@@ -39,6 +39,10 @@ typedef struct {
     char *note_by;
     char *editor; /* of its latest edit */
     Id linked_to; /* the entry whose replay failed here, on another route */
+
+    /* NULL, for a command to fill in for its JSON. */
+    json_t *timeline;
+    json_t *content;
 } EntryDetail;
 ROW_DECLARE(EntryDetail, entry_detail)
 

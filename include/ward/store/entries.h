@@ -63,7 +63,8 @@ extern const char *const entries_sort_fields[];
 /* All zero but the filter: the backlog from its start, oldest first. Pointers are borrowed. */
 typedef struct {
     const Filter *filter;
-    StateSet usual; /* as for filter_states(); 0 is the backlog */
+    StateSet usual;      /* as for filter_states(); 0 is the backlog */
+    const GArray *among; /* of Id: only these, if it is set; a walk goes on borrowing it */
     EntrySort sort;
     bool reversed;        /* newest or greatest first */
     const EntryRow *from; /* need not match any more; NULL is the start, or the end if backward */
@@ -76,7 +77,13 @@ Rows *entries_page(Hospital *hospital, const EntryQuery *query, int limit, GErro
 
 /* Whether the filter has terms that are decided entry by entry, so that a page can take long. Use
  * a walk then, to show rows as they are found. */
-bool entries_scans(const Hospital *hospital, const Filter *filter);
+bool entries_scans(const Filter *filter);
+
+/* The order in which reading every match costs least: by age, or by id if any may be closed. */
+EntrySort entries_cheapest_sort(const Filter *filter, StateSet usual);
+
+/* The ids of as many EntryRows, from `first` on, as have payloads that fit in memory together. */
+GArray *entries_payload_run(const Rows *rows, guint first);
 
 /* A query read in steps of one short statement each. It keeps its own copy of the query. */
 typedef struct EntryWalk EntryWalk;

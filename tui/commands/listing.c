@@ -1,0 +1,76 @@
+#include "listing.h"
+
+#include "ward/commands/call.h"
+#include "ward/report/encode.h"
+
+enum { STEP_ROWS = 1000 };
+
+const char *const listing_formats[] = {"csv", "jsonl", NULL};
+
+EntryQuery listing_query(const Call *call, StateSet usual)
+{
+    if (call->marks)
+        return (EntryQuery){.usual = STATES_ANY, .among = call->marks->ids, .sort = SORT_ID};
+    return (EntryQuery){
+        .filter = call->filter, .usual = usual, .sort = entries_cheapest_sort(call->filter, usual)};
+}
+
+bool listing_walk(Call *call, const EntryQuery *query, ListingStep step, GError **error)
+{
+    const bool scans = entries_scans(query->filter);
+    int64_t candidates = NONE;
+    int64_t left = call_number(call, "limit") == NONE ? INT64_MAX : call_number(call, "limit");
+    g_autoptr(EntryWalk) walk = entries_walk_new(query);
+    while (left > 0 && !entries_walk_done(walk)) {
+        g_autoptr(Rows) rows =
+            entries_walk_step(walk, call->hospital, (int)MIN(left, STEP_ROWS), error);
+        if (!rows || !step(call, rows, error) || !sink_flush(call->sink, error))
+            return false;
+        left -= rows->len;
+        if (!scans || entries_walk_done(walk))
+            continue;
+        if (candidates == NONE && !entries_count_candidates(call->hospital, query->filter,
+                                                            query->usual, &candidates, error))
+            return false;
+        sink_progress(call->sink, entries_walk_seen(walk), candidates);
+    }
+    return true;
+}
+
+bool listing_audit_export(Call *call, Export export, GError **error)
+{
+    if (call->config->read_only)
+        return error_set(error, ERROR_REFUSED,
+                         "an export adds to the audit, and ward is read-only");
+    g_autofree char *scope = call_scope(call);
+    export.scope = scope;
+    export.format = call_text(call, "format");
+    return audit_export(call->hospital, &export, error);
+}
+
+static void add_line(GString *out, char *line)
+{
+    g_string_append(out, line);
+    g_string_append_c(out, '\n');
+    g_free(line);
+}
+
+void listing_put(Call *call, const Layout *layout, const Rows *rows, bool first)
+{
+    const char *format = call_text(call, "format");
+    if (!format) {
+        sink_rows(call->sink, layout, rows);
+        return;
+    }
+    const bool csv = g_str_equal(format, "csv");
+    GString *out = g_string_new(NULL);
+    if (csv && first)
+        add_line(out, encode_csv_header(layout->shape));
+    for (guint i = 0; i < rows->len; i++) {
+        json_t *object = csv ? NULL : encode_row(rows_at(rows, i));
+        add_line(out, csv ? encode_csv(rows_at(rows, i)) : encode_json(object));
+        json_decref(object);
+    }
+    g_autoptr(GBytes) bytes = g_string_free_to_bytes(out);
+    sink_bytes(call->sink, bytes);
+}

@@ -1,0 +1,52 @@
+#include "ward/report/lists.h"
+
+#include "ward/store/audit.h"
+#include "ward/store/causes.h"
+#include "ward/store/entries.h"
+#include "ward/store/handoff.h"
+
+/* Each column is its field, title, format, width, share of spare room, and turn to be shed. */
+
+LAYOUT_DEFINE(entry_layout, entry_row_shape, {"id", "ID", CELL_ID, 5, 0, 0},
+              {"state", "STATE", CELL_WORD, 6, 0, 0}, {"age_seconds", "AGE", CELL_PLAIN, 6, 0, 0},
+              {"failures", "FAILS", CELL_PLAIN, 5, 0, 2}, {"reason", "REASON", CELL_WORD, 8, 0, 3},
+              {"cause", "CAUSE", CELL_ID, 5, 0, 5}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 1},
+              {"route", "ROUTE", CELL_PLAIN, 16, 1, 4}, {"key", "KEY", CELL_PLAIN, 10, 1, 0},
+              {"message", "MESSAGE", CELL_PLAIN, 28, 4, 0});
+
+LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
+              {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
+              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
+              {"flags", "FLAGS", CELL_WORD, 5, 1, 1},
+              {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 1},
+              {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 7},
+              {"last_seen", "LAST", CELL_PLAIN, 12, 0, 6}, {"reason", "REASON", CELL_WORD, 8, 0, 2},
+              {"owner", "OWNER", CELL_PLAIN, 8, 0, 1}, {"route", "ROUTE", CELL_PLAIN, 14, 2, 2},
+              {"title", "CAUSE", CELL_PLAIN, 30, 5, 0}, {"note", "NOTE", CELL_PLAIN, 14, 2, 4});
+
+LAYOUT_DEFINE(top_cause_layout, cause_row_shape, {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
+              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
+              {"flags", "FLAGS", CELL_WORD, 5, 1, 1}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 4},
+              {"route", "ROUTE", CELL_PLAIN, 14, 1, 2}, {"title", "CAUSE", CELL_PLAIN, 24, 4, 0});
+
+LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_WORD, 16, 1, 0},
+              {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
+              {"causes", "CAUSES", CELL_PLAIN, 6, 0, 0},
+              {"unowned", "UNOWNED", CELL_PLAIN, 7, 0, 2},
+              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 1},
+              {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 0},
+              {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 4},
+              {"last_seen", "LAST", CELL_PLAIN, 12, 0, 3});
+
+LAYOUT_DEFINE(audit_layout, audit_row_shape, {"id", "ID", CELL_ID, 4, 0, 2},
+              {"at", "AT", CELL_PLAIN, 12, 0, 0}, {"actor", "ACTOR", CELL_PLAIN, 9, 0, 0},
+              {"action", "ACTION", CELL_WORD, 10, 0, 0},
+              {"entries", "ENTRIES", CELL_PLAIN, 7, 0, 0}, {"batch", "BATCH", CELL_ID, 5, 0, 1},
+              {"why", "WHY", CELL_PLAIN, 20, 2, 0}, {"summary", "DETAIL", CELL_PLAIN, 20, 1, 3});
+
+LAYOUT_DEFINE(handoff_layout, handoff_shape, {"id", "ID", CELL_ID, 3, 0, 0},
+              {"given_at", "GIVEN", CELL_PLAIN, 12, 0, 0}, {"giver", "FROM", CELL_PLAIN, 8, 0, 0},
+              {"recipient", "TO", CELL_PLAIN, 8, 0, 1},
+              {"accepted_by", "ACCEPTED BY", CELL_PLAIN, 11, 0, 0},
+              {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 2}, {"scope", "SCOPE", CELL_PLAIN, 12, 1, 3},
+              {"message", "MESSAGE", CELL_PLAIN, 20, 3, 0});

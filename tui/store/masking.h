@@ -1,0 +1,13 @@
+/* Masking for what FIELD_MASKED cannot cover. */
+#pragma once
+
+#include "ward/core/mask.h"
+
+#include <jansson.h>
+
+/* For a key as the hospital lists it, which is escaped text. NULL gives NULL. Owned. */
+char *masking_key(const Mask *mask, const char *key);
+
+/* In place: every string, at any depth. Each may be NULL. */
+void masking_json(const Mask *mask, json_t *json);
+void masking_texts(const Mask *mask, GStrv texts);

@@ -1,0 +1,154 @@
+-- The report of a handoff, section by section. It is made here so that no giver can forge one.
+-- `chosen` is the causes that it covers, and NULL is the whole hospital. See docs/handoff.md.
+
+-- For each cause: its backlog now, and its flows from a minute on.
+CREATE FUNCTION handoff_marks(chosen integer[], minute timestamptz) RETURNS TABLE (
+    cause_id integer, backlog bigint, arrived bigint, reopened bigint, resolved bigint, discarded bigint
+) LANGUAGE sql STABLE AS $$
+    SELECT c.id,
+           (SELECT coalesce(sum(entries), 0) FROM tally WHERE cause_id = c.id AND state < 'resolved'),
+           f.*
+    FROM cause c, hour_of(minute + interval '59 minutes') whole_hours, LATERAL (
+        SELECT coalesce(sum(arrived), 0), coalesce(sum(reopened), 0), coalesce(sum(resolved), 0),
+               coalesce(sum(discarded), 0)
+        FROM (SELECT * FROM flow WHERE grain = 'minute' AND cause_id = c.id AND at >= minute AND at < whole_hours
+              UNION ALL
+              SELECT * FROM flow WHERE grain = 'hour' AND cause_id = c.id AND at >= whole_hours) both_grains
+    ) f
+    WHERE chosen IS NULL OR c.id = ANY (chosen)
+$$;
+
+-- After a handoff, the start is its end and arrivals are whatever else came in. After a plain
+-- time, arrivals are the failures since then and the start is worked back from the end.
+CREATE FUNCTION handoff_balances(chosen integer[], since timestamptz, marks jsonb) RETURNS TABLE (
+    cause_id integer, at_start bigint, arrived bigint, reopened bigint, resolved bigint,
+    discarded bigint, at_end bigint
+) LANGUAGE sql STABLE AS $$
+    SELECT m.cause_id, s.at_start, m.backlog - s.at_start - d.reopened + d.resolved + d.discarded,
+           d.reopened, d.resolved, d.discarded, m.backlog
+    FROM handoff_marks(chosen, minute_of(since)) m
+    LEFT JOIN jsonb_to_recordset(marks)
+        was (cause_id integer, backlog bigint, reopened bigint, resolved bigint, discarded bigint)
+        USING (cause_id),
+    LATERAL (SELECT m.reopened - coalesce(was.reopened, 0), m.resolved - coalesce(was.resolved, 0),
+                    m.discarded - coalesce(was.discarded, 0)) d (reopened, resolved, discarded),
+    LATERAL (SELECT CASE WHEN marks IS NULL THEN m.backlog - m.arrived - d.reopened + d.resolved + d.discarded
+                         ELSE coalesce(was.backlog, 0) END) s (at_start)
+$$;
+
+-- Its backlog by cause, state and owner, with what names each cause.
+CREATE FUNCTION handoff_backlog(chosen integer[]) RETURNS TABLE (
+    cause integer, route text, title text, reason reason, state state, owner text, entries bigint
+) LANGUAGE sql STABLE AS $$
+    SELECT c.id, r.name, c.title, c.reason, t.state, nullif(t.owner, ''), t.entries
+    FROM tally t JOIN cause c ON c.id = t.cause_id JOIN route r ON r.id = c.route_id
+    WHERE t.state < 'resolved' AND t.entries > 0 AND (chosen IS NULL OR c.id = ANY (chosen))
+$$;
+
+CREATE FUNCTION handoff_flow(chosen integer[], since timestamptz, marks jsonb) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    WITH balance AS (SELECT * FROM handoff_balances(chosen, since, marks))
+    SELECT jsonb_build_object(
+        'backlog_start', coalesce(sum(at_start), 0), 'arrived', coalesce(sum(arrived), 0),
+        'reopened', coalesce(sum(reopened), 0), 'resolved', coalesce(sum(resolved), 0),
+        'discarded', coalesce(sum(discarded), 0), 'backlog_end', coalesce(sum(at_end), 0),
+        'causes', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT c.id AS cause, CASE WHEN c.created_at >= since THEN 'new' ELSE 'growing' END AS trend,
+                       b.at_start AS backlog_start, b.at_end AS backlog_end, b.arrived, c.reason, c.owner,
+                       r.name AS route, c.title
+                FROM balance b JOIN cause c ON c.id = b.cause_id JOIN route r ON r.id = c.route_id
+                WHERE b.at_end > b.at_start OR c.created_at >= since AND b.arrived > 0
+            ) s ORDER BY backlog_end - backlog_start DESC, cause)))
+    FROM balance
+$$;
+
+CREATE FUNCTION handoff_work(chosen integer[]) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    WITH backlog AS (SELECT * FROM handoff_backlog(chosen)),
+    aged AS MATERIALIZED (
+        SELECT cause_id AS cause, oldest_at, floor(date_part('epoch', clock() - oldest_at)) AS oldest_age_seconds
+        FROM cause_ages WHERE cause_id IN (SELECT cause FROM backlog)
+    ), work AS (
+        SELECT cause, route, title, reason, owner, sum(entries) AS entries
+        FROM backlog GROUP BY 1, 2, 3, 4, 5
+    ), notes AS (
+        -- An owner's work is entries as well as causes, so a note on either counts.
+        SELECT e.cause_id AS cause, e.owner, max(e.note_id) AS note_id FROM entry e
+        WHERE e.owner IS NOT NULL AND e.state < 'resolved' AND e.note_id IS NOT NULL GROUP BY 1, 2
+    )
+    SELECT jsonb_build_object(
+        'oldest_age_seconds', (SELECT max(oldest_age_seconds) FROM aged),
+        'by_state', (SELECT jsonb_object_agg(s, (SELECT coalesce(sum(entries), 0) FROM backlog WHERE state = s))
+                     FROM unnest(enum_range(NULL, 'sent'::state)) s),
+        'overdue', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT c.id AS cause, late.entries, a.oldest_age_seconds, c.owner, r.name AS route, c.title
+                FROM aged a JOIN cause c ON c.id = a.cause JOIN route r ON r.id = c.route_id
+                JOIN deadlines d ON d.route_id = r.id AND a.oldest_at < d.overdue_before,
+                LATERAL (SELECT count(*) AS entries FROM entry e WHERE e.cause_id = c.id
+                         AND e.state < 'resolved' AND e.failed_at < d.overdue_before) late
+            ) s ORDER BY oldest_age_seconds DESC, cause)),
+        'unowned', to_jsonb(ARRAY(
+            SELECT s FROM (SELECT cause, entries, reason, route, title FROM work WHERE owner IS NULL) s
+            ORDER BY entries DESC, cause)),
+        'owners', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT w.owner, w.cause, w.entries, a.oldest_age_seconds, w.route, w.title,
+                       n.why AS note, n.actor AS note_by, n.at AS note_at
+                FROM work w JOIN aged a USING (cause) LEFT JOIN notes USING (cause, owner)
+                JOIN cause c ON c.id = w.cause
+                LEFT JOIN audit n ON n.id = greatest(c.note_id, notes.note_id)
+                WHERE w.owner IS NOT NULL
+            ) s ORDER BY owner, entries DESC, cause)),
+        'holds', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT h.wake_at, h.entries, h.cause, a.actor AS held_by, a.why
+                FROM (SELECT wake_at, cause_id AS cause, why_id, count(*) AS entries FROM entry
+                      WHERE state = 'held' AND wake_at < clock() + interval '24 hours'
+                        AND (chosen IS NULL OR cause_id = ANY (chosen)) GROUP BY 1, 2, 3) h
+                LEFT JOIN audit a ON a.id = h.why_id
+            ) s ORDER BY wake_at, cause)))
+$$;
+
+CREATE FUNCTION handoff_events(chosen integer[], since timestamptz) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    WITH relevant AS (
+        SELECT * FROM batches b
+        WHERE (b.state < 'done' OR b.ended_at >= since OR b.emergency AND b.countersigner IS NULL)
+          AND (chosen IS NULL OR b.cause_ids && chosen)
+    )
+    SELECT jsonb_build_object(
+        'batches', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT id AS batch, kind, state, entries, sent, returned, resolved, requester, approver, why,
+                       CASE WHEN state < 'done' THEN waiting_for END AS waiting_for
+                FROM relevant WHERE state < 'done' OR policy IS NULL AND ended_at >= since
+            ) s ORDER BY state >= 'done', batch)),
+        'policies', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT policy, count(*) AS batches, sum(sent) AS sent, sum(returned) AS returned,
+                       sum(resolved) AS resolved
+                FROM relevant WHERE policy IS NOT NULL AND state >= 'done' GROUP BY 1
+            ) s ORDER BY policy)),
+        'emergencies', to_jsonb(ARRAY(
+            SELECT s FROM (SELECT id AS batch, approved_at, approver, entries, countersigner, why
+                           FROM relevant WHERE emergency) s ORDER BY batch)),
+        'alerts', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT a.name, a.since, a.message, a.firing, a.silenced_until FROM alerts a
+                WHERE a.firing OR a.cleared_at >= handoff_events.since
+            ) s ORDER BY NOT firing, s.since)),
+        'changes', to_jsonb(ARRAY(
+            SELECT s FROM (
+                SELECT id AS audit, at, actor, action, why, nullif(entries, 0) AS entries, detail FROM audit
+                WHERE at >= since AND NOT automatic AND action IN (
+                    'init', 'rules', 'user-add', 'user-remove', 'erase', 'automatic', 'automatic-on',
+                    'automatic-off')
+            ) s ORDER BY audit)),
+        'audit_head', (SELECT to_jsonb(head) FROM audit_head() head))
+$$;
+
+CREATE FUNCTION handoff_report(chosen integer[], since timestamptz, marks jsonb) RETURNS jsonb
+LANGUAGE sql STABLE SET TimeZone = 'UTC' AS $$
+    SELECT handoff_flow(chosen, since, marks) || handoff_work(chosen) || handoff_events(chosen, since)
+$$;

@@ -1,0 +1,45 @@
+-- Reading causes. `matched` is a WITH clause that C builds, with the columns of ward.entry_groups.
+
+-- name: causes_of_matched
+SELECT r.*, m.*,
+       nullif(concat_ws(' ', CASE WHEN r.new THEN 'NEW' END, CASE WHEN r.spiking THEN 'SPIKE' END,
+                        CASE WHEN r.overdue THEN 'overdue' END), '') AS flags
+FROM (
+    SELECT cause_id, sum(entries) AS backlog,
+           coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
+           coalesce(sum(entries) FILTER (WHERE state = 'held'), 0) AS held,
+           coalesce(sum(entries) FILTER (WHERE state = 'parked'), 0) AS parked
+    FROM matched GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $1
+) m, LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
+ORDER BY m.backlog DESC, m.cause_id
+
+-- name: cause_groups_of_matched
+, parts AS (
+    SELECT CASE $1::text WHEN 'reason' THEN r.reason::text WHEN 'route' THEN r.route ELSE m.owner END AS name,
+           m.entries, m.owner, r.id, r.trend, r.oldest_age_seconds, r.first_seen, r.last_seen
+    FROM (SELECT cause_id, owner, sum(entries) AS entries FROM matched GROUP BY 1, 2) m,
+         LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
+), trends AS (
+    SELECT name, array_agg(arrived ORDER BY hour) AS trend
+    FROM (SELECT name, hour, sum(arrived)::bigint AS arrived
+          FROM (SELECT DISTINCT name, id, trend FROM parts) p, unnest(trend) WITH ORDINALITY t (arrived, hour)
+          GROUP BY 1, 2) summed
+    GROUP BY 1
+)
+SELECT coalesce(p.name, 'none') AS name,
+       $1 || ':' || CASE WHEN p.name IS NULL THEN 'none'
+                         WHEN p.name ~ '[\s,"]' OR lower(p.name) IN ('me', 'none')
+                             THEN '"' || replace(p.name, '"', '""') || '"'
+                         ELSE p.name END AS term,
+       sum(entries) AS backlog, count(DISTINCT id) AS causes,
+       coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
+       (SELECT trend FROM trends t WHERE t.name IS NOT DISTINCT FROM p.name),
+       max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen, max(last_seen) AS last_seen
+FROM parts p GROUP BY p.name ORDER BY backlog DESC, 1
+
+-- name: causes_to_classify
+SELECT c.id, c.reason, r.name, c.exception, c.template, c.outer_exception
+FROM ward.causes c JOIN ward.routes r ON r.id = c.route_id WHERE NOT c.corrected
+
+-- name: causes_reclassify
+SELECT ward.reclassify($1, $2)

@@ -1,0 +1,84 @@
+-- Reading entries. A name that ends in _of_X follows a WITH clause that C builds and calls X.
+
+-- name: entry_rows_of_page
+SELECT r.*, (SELECT due_at FROM ward.retries WHERE entry_id = r.id) AS next_attempt
+FROM page, unnest(page.ids) WITH ORDINALITY p (id, place),
+     LATERAL (SELECT * FROM ward.entry_rows WHERE id = p.id LIMIT 1) r
+ORDER BY p.place
+
+-- name: selection_of_matched
+SELECT coalesce(array_agg(id), '{}') AS ids, coalesce(array_agg(version), '{}') AS versions
+FROM (SELECT * FROM matched ORDER BY id) sorted
+
+-- name: entry_headers
+SELECT p.frames, p.headers
+FROM unnest($1) WITH ORDINALITY wanted (id, place)
+LEFT JOIN LATERAL (
+    SELECT p.* FROM ward.entries e JOIN ward.payloads p ON (p.entry_id, p.n) = (e.id, e.failures)
+    WHERE e.id = wanted.id LIMIT 1
+) p ON true
+ORDER BY wanted.place
+
+-- name: entry_detail
+SELECT r.*, retry.due_at AS next_attempt, retry.policy,
+       f.dialect, s.cluster, f.lane AS source_partition, f.position AS source_offset,
+       f.framework_attempts, f.made_at, f.admitted_at, f.trace_id, f.reference, f.context::text,
+       f.dropped_at, encode(f.value_hash, 'hex') AS value_sha256,
+       c.title, c.outer_exception, nullif(c.frame, '') AS frame, nullif(c.template, '') AS template,
+       c.fingerprint_version, c.fingerprint = '' AS overflow, c.corrected,
+       (SELECT why FROM ward.audits WHERE id = c.note_id) AS cause_note,
+       route.settings ->> 'runbook' AS runbook,
+       (SELECT e.failed_at + within FROM ward.deadlines
+        WHERE route_id = route.id AND e.state < 'resolved') AS due_at,
+       stopped.why, stopped.actor AS why_by,
+       (SELECT actor FROM ward.audits WHERE id = e.note_id) AS note_by,
+       (SELECT editor FROM ward.edits WHERE (entry_id, n) = (e.id, e.edits)) AS editor,
+       e.linked_to
+FROM (SELECT * FROM ward.entry_rows WHERE id = $1 LIMIT 1) r
+JOIN ward.entries e ON e.id = $1
+JOIN ward.causes c ON c.id = e.cause_id
+JOIN ward.routes route ON route.id = c.route_id
+JOIN ward.sources s ON s.id = e.source_id
+LEFT JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.failures)
+LEFT JOIN ward.audits stopped ON stopped.id = e.why_id AND e.state IN ('held', 'parked')
+LEFT JOIN LATERAL (SELECT * FROM ward.retries WHERE entry_id = $1) retry ON true
+
+-- name: entry_reveal
+SELECT ward.reveal($1, $2)
+
+-- name: timeline
+-- What was done to its cause while it was in the hospital belongs to its story, and so does what
+-- was done to its batches as a whole, such as an approval.
+WITH e AS (SELECT * FROM ward.entries WHERE id = $1),
+own AS (SELECT * FROM ward.audits WHERE id = ANY ((SELECT story FROM e)::bigint[])),
+actions AS (
+    SELECT 'action' AS kind, * FROM own
+    UNION ALL
+    SELECT 'batch', * FROM ward.audits a
+    WHERE a.batch_id = ANY (ARRAY(SELECT batch_id FROM own))
+      AND NOT EXISTS (SELECT FROM ward.audit_entries WHERE audit_id = a.id LIMIT 1)
+    UNION ALL
+    SELECT 'cause', * FROM ward.audits a
+    WHERE a.id = ANY ((SELECT c.story FROM ward.causes c JOIN e ON c.id = e.cause_id)::bigint[])
+      AND a.id NOT IN (SELECT id FROM own)
+      AND (SELECT a.at >= e.failed_at AND (e.state < 'resolved' OR a.at <= e.changed_at) FROM e)
+)
+SELECT $1 AS entry, * FROM (
+    SELECT at, kind, action, actor, why, NULL::integer AS n, id AS audit, batch_id AS batch,
+           CASE WHEN kind = 'cause' THEN (SELECT cause_id FROM e) END AS cause, NULL AS place,
+           NULL::integer AS returned_attempt, NULL AS value_sha256, detail
+    FROM actions
+    UNION ALL
+    -- A failure's own clock may be behind ours, but no return comes before its send.
+    SELECT greatest(f.failed_at, (SELECT intended_at + interval '1 microsecond' FROM ward.attempts
+                                  WHERE (entry_id, n) = (f.entry_id, f.attempt_n))),
+           'failure', 'failed', NULL, f.message, f.n, NULL, NULL, f.cause_id,
+           concat(s.name, '[' || f.lane || ']', '@' || f.position), f.attempt_n,
+           encode(f.value_hash, 'hex'), NULL
+    FROM ward.failures f JOIN ward.sources s ON s.id = f.source_id WHERE f.entry_id = $1
+    UNION ALL
+    SELECT intended_at, 'attempt', state::text, NULL, problem, n, NULL, batch_id, NULL,
+           concat(target, '[' || lane || ']', '@' || position), NULL, NULL, NULL
+    FROM ward.attempts WHERE entry_id = $1
+) moments
+ORDER BY at, audit NULLS FIRST, n

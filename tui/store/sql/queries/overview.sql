@@ -1,0 +1,105 @@
+-- The figures of docs/figures.md, and the console's header.
+
+-- name: overview
+-- $1 a route's name or NULL, $2 a step, $3 how many, $4 the grain, $5 the age bands' ends in seconds.
+WITH scope AS MATERIALIZED (
+    SELECT now, ward.minute_of(now) - interval '15 minutes' AS lately,
+           CASE $4::ward.grain WHEN 'hour' THEN ward.hour_of(now) + interval '1 hour'
+                               ELSE ward.minute_of(now) + interval '1 minute' END
+               - make_interval(secs => date_part('epoch', $2) * $3::integer) AS since,
+           CASE WHEN $1::text IS NULL THEN '{0}' ELSE routes END AS routes,
+           CASE WHEN $1 IS NULL THEN '{0}'
+                ELSE ARRAY(SELECT id FROM ward.causes WHERE route_id = ANY (routes)) END AS causes
+    FROM ward.clock() now, (SELECT ARRAY(SELECT id FROM ward.routes WHERE name = $1) AS routes) named
+), tally AS (
+    SELECT t.*, c.reason FROM ward.tallies t JOIN ward.causes c ON c.id = t.cause_id, scope
+    WHERE $1 IS NULL OR t.cause_id = ANY (scope.causes)
+), counts AS (
+    SELECT coalesce(sum(entries), 0) AS backlog, coalesce(sum(repeats), 0) AS repeats,
+           coalesce(sum(entries) FILTER (WHERE owner = ''), 0) AS unowned,
+           coalesce(sum(entries) FILTER (WHERE state = 'held'), 0) AS awaiting_fix,
+           count(DISTINCT cause_id) AS causes
+    FROM tally WHERE state < 'resolved'
+), bucket AS (
+    SELECT minute, entries, sum(entries) OVER (ORDER BY minute DESC) AS younger
+    FROM ward.age_buckets WHERE route_id = ANY ((SELECT routes FROM scope)::integer[])
+), oldest AS (
+    SELECT CASE WHEN $1 IS NULL
+        THEN (SELECT min(failed_at) FROM ward.entries
+              WHERE state < 'resolved' AND failed_at >= (SELECT min(minute) FROM bucket))
+        ELSE (SELECT min(oldest_at) FROM ward.cause_ages
+              WHERE cause_id IN (SELECT cause_id FROM tally WHERE state < 'resolved')) END AS at
+), band AS (
+    SELECT width_bucket(floor(date_part('epoch', now - minute))::bigint, $5) AS n, sum(entries) AS entries
+    FROM bucket, scope GROUP BY 1
+), step AS (
+    SELECT floor(date_part('epoch', at - (SELECT since FROM scope)) / date_part('epoch', $2))::integer AS n,
+           sum(arrived) AS arrived, sum(resolved) AS resolved, sum(discarded) AS discarded,
+           sum(reopened) AS reopened, sum(sent) AS sent, sum(succeeded) AS succeeded,
+           sum(returned) AS returned, sum(resolve_seconds) AS resolve_seconds
+    FROM ward.flows
+    WHERE grain = $4 AND cause_id = ANY ((SELECT causes FROM scope)::integer[]) AND at >= (SELECT since FROM scope)
+    GROUP BY 1
+), series AS (
+    SELECT array_agg(coalesce(arrived + reopened, 0)::bigint ORDER BY n) AS arrivals,
+           array_agg(coalesce(resolved + discarded, 0)::bigint ORDER BY n) AS closures,
+           coalesce(sum(arrived), 0) AS arrived, coalesce(sum(resolved), 0) AS resolved,
+           coalesce(sum(discarded), 0) AS discarded, coalesce(sum(reopened), 0) AS reopened,
+           coalesce(sum(sent), 0) AS sent, coalesce(sum(succeeded), 0) AS succeeded,
+           coalesce(sum(returned), 0) AS returned,
+           (100 * sum(succeeded) / nullif(sum(succeeded + returned), 0))::float8 AS replay_success,
+           make_interval(secs => sum(resolve_seconds) / nullif(sum(resolved), 0)) AS time_to_resolution_seconds
+    FROM generate_series(0, $3 - 1) n LEFT JOIN step USING (n)
+), pace AS (
+    SELECT came / minutes AS in_per_minute, went / minutes AS out_per_minute
+    FROM (SELECT coalesce(sum(arrived + reopened), 0) AS came, coalesce(sum(resolved + discarded), 0) AS went
+          FROM ward.flows
+          WHERE grain = 'minute' AND cause_id = ANY ((SELECT causes FROM scope)::integer[])
+            AND at >= (SELECT lately FROM scope)) recent,
+         (SELECT date_part('epoch', now - lately) / 60 AS minutes FROM scope) span
+)
+SELECT now AS at, $1 AS route, since, $2 AS step_seconds, counts.*, series.*, pace.*,
+       (SELECT json_object_agg(s, (SELECT coalesce(sum(entries), 0) FROM tally WHERE state = s))
+        FROM unnest(enum_range(NULL::ward.state)) s) AS by_state,
+       (SELECT json_object_agg(r, (SELECT coalesce(sum(entries), 0) FROM tally
+                                   WHERE reason = r AND state < 'resolved'))
+        FROM unnest(enum_range(NULL::ward.reason)) r) AS by_reason,
+       (SELECT coalesce(sum(entries), 0) FROM ward.overdue_routes
+        WHERE $1 IS NULL OR route_id = ANY (scope.routes)) AS overdue,
+       now - oldest.at AS oldest_age_seconds,
+       now - greatest(oldest.at, (SELECT max(minute) FROM bucket WHERE younger >= backlog * 0.5)) AS age_p50_seconds,
+       now - greatest(oldest.at, (SELECT max(minute) FROM bucket WHERE younger >= backlog * 0.95)) AS age_p95_seconds,
+       ARRAY(SELECT coalesce(entries, 0)::bigint FROM generate_series(0, cardinality($5)) n
+             LEFT JOIN band USING (n) ORDER BY n) AS age_bands,
+       CASE WHEN backlog > 0 AND out_per_minute > in_per_minute
+            THEN make_interval(secs => backlog * 60 / (out_per_minute - in_per_minute)) END AS clears_in_seconds,
+       backlog > 0 AND in_per_minute > out_per_minute AS growing
+FROM scope, counts, oldest, series, pace
+
+-- name: overview_routes
+SELECT DISTINCT name FROM ward.routes ORDER BY 1
+
+-- name: status
+SELECT ward.clock() AS at,
+       (SELECT coalesce(sum(entries), 0) FROM ward.tallies WHERE state < 'resolved') AS backlog,
+       (SELECT coalesce(sum(entries), 0) FROM ward.overdue_routes) AS overdue,
+       (SELECT count(*) FROM ward.workers WHERE alive) AS workers,
+       ARRAY(SELECT host || ': ' || problem FROM ward.workers
+             WHERE alive AND problem IS NOT NULL ORDER BY id) AS worker_problems,
+       (SELECT count(*) FROM ward.sources) AS sources,
+       ARRAY(SELECT name || ': ' || problem FROM ward.sources
+             WHERE problem IS NOT NULL ORDER BY id) AS source_problems,
+       (SELECT coalesce(sum(greatest(end_position - position, 0)), 0) FROM ward.source_cursors) AS lag,
+       gaps.*, batches.*,
+       h.id AS handoff, h.giver AS handoff_from, h.recipient AS handoff_to, h.given_at AS handoff_at,
+       ARRAY(SELECT message FROM ward.alerts
+             WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE ORDER BY since, id) AS alerts
+FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
+      WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours') gaps,
+     (SELECT count(*) FILTER (WHERE state = 'pending') AS batches_pending,
+             count(*) FILTER (WHERE state = 'pending' AND requester <> session_user::text) AS batches_to_approve,
+             count(*) FILTER (WHERE state IN ('approved', 'running')) AS batches_running,
+             count(*) FILTER (WHERE state = 'paused') AS batches_paused,
+             count(*) FILTER (WHERE emergency AND countersigner IS NULL) AS batches_uncountersigned
+      FROM ward.batches WHERE state < 'done' OR emergency AND countersigner IS NULL) batches
+LEFT JOIN (SELECT id, giver, recipient, given_at FROM ward.waiting_handoffs ORDER BY id DESC LIMIT 1) h ON true
