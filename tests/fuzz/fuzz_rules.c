@@ -1,4 +1,4 @@
-/* Any text gives either an error, or rules whose JSON is valid and whose delays can be computed. */
+/* Any text gives either an error, or rules whose JSON is valid. */
 #include "ward/core/json_scan.h"
 #include "ward/core/rules.h"
 
@@ -16,9 +16,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     g_autofree char *json = rules_to_json(rules);
     g_assert(json_scan_validate(json, strlen(json), NULL));
-    for (guint i = 0; i < rules->policies->len; i++) {
-        const Backoff *backoff = &g_array_index(rules->policies, PolicyRule, i).backoff;
-        g_assert(backoff_delay(backoff, 1, 0) >= NONE && backoff_delay(backoff, 5000, 1) >= NONE);
-    }
     return 0;
 }

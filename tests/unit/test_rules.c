@@ -60,14 +60,9 @@ static void test_example_routes(void **state G_GNUC_UNUSED)
     assert_false(rules_route(rules, "indexers").idempotent);
 }
 
-static void test_example_policies_and_the_rest(void **state G_GNUC_UNUSED)
+static void test_example_masks_reasons_and_dialects(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = load_example();
-    assert_string_equal(rules_policy(rules, "catalogue/search", REASON_POISON)->name, "poison");
-    assert_null(rules_policy(rules, "orders/billing", REASON_TIMEOUT));
-    const PolicyRule *crm = rules_policy(rules, "crm-sync", REASON_THROTTLED);
-    assert_int_equal(backoff_delay(&crm->backoff, 3, 0.5), 30 * G_TIME_SPAN_SECOND);
-    assert_string_equal(g_array_index(rules->alerts, AlertRule, 1).notify[1], "mail");
     assert_true(mask_hides_header(rules->mask, "Authorization"));
     const CauseFacts cause = {"orders/billing", "shop.InventoryException", "out of stock", NULL};
     assert_int_equal(reason_classify(&cause, rules->reasons), REASON_REJECTED);
@@ -131,7 +126,7 @@ int main(void)
         cmocka_unit_test(test_defaults),
         cmocka_unit_test(test_a_route_has_only_its_own_keys_in_json),
         cmocka_unit_test(test_example_routes),
-        cmocka_unit_test(test_example_policies_and_the_rest),
+        cmocka_unit_test(test_example_masks_reasons_and_dialects),
         cmocka_unit_test(test_later_sections_override),
         cmocka_unit_test(test_globs_know_only_the_star),
         cmocka_unit_test(test_combinations),

@@ -100,7 +100,7 @@ static bool check_route(const Rules *rules, const IniSection *section, guint *gl
     return true;
 }
 
-static bool check_policy_keys(const IniSection *section, BackoffKind kind, GError **error)
+static bool check_policy_keys(const IniSection *section, PolicyKind kind, GError **error)
 {
     static const char *const optional[] = {"delay",     "step",      "factor", "jitter",
                                            "min_delay", "max_delay", "delays", "max_attempts",
@@ -110,71 +110,52 @@ static bool check_policy_keys(const IniSection *section, BackoffKind kind, GErro
         const char *needs;
         const char *takes[5];
     } kinds[] = {
-        [BACKOFF_CONTINUOUS] = {NULL, {"delay", "jitter"}},
-        [BACKOFF_TIMES] = {"max_attempts", {"delay", "jitter"}},
-        [BACKOFF_SCHEDULE] = {"delay", {"delay", "jitter"}},
-        [BACKOFF_LINEAR] = {"step", {"delay", "step", "jitter", "max_delay"}},
-        [BACKOFF_EXPONENTIAL] = {NULL, {"delay", "factor", "jitter", "max_delay"}},
-        [BACKOFF_RANDOM] = {"max_delay", {"min_delay", "max_delay"}},
-        [BACKOFF_DELAYS] = {"delays", {"delays", "jitter"}},
-        [BACKOFF_ABORT] = {NULL, {NULL}},
+        [POLICY_CONTINUOUS] = {NULL, {"delay", "jitter"}},
+        [POLICY_TIMES] = {"max_attempts", {"delay", "jitter"}},
+        [POLICY_SCHEDULE] = {"delay", {"delay", "jitter"}},
+        [POLICY_LINEAR] = {"step", {"delay", "step", "jitter", "max_delay"}},
+        [POLICY_EXPONENTIAL] = {NULL, {"delay", "factor", "jitter", "max_delay"}},
+        [POLICY_RANDOM] = {"max_delay", {"min_delay", "max_delay"}},
+        [POLICY_DELAYS] = {"delays", {"delays", "jitter"}},
+        [POLICY_ABORT] = {NULL, {NULL}},
     };
     for (const char *const *name = optional; *name; name++) {
         const bool applies = names_find(kinds[kind].takes, *name) >= 0 ||
-                             (kind != BACKOFF_ABORT && names_find(limits, *name) >= 0);
+                             (kind != POLICY_ABORT && names_find(limits, *name) >= 0);
         if (!applies && ini_has(section, *name))
             return ini_fail(section, *name, error, "'%s' has no meaning for kind = %s", *name,
-                            backoff_kind_names[kind]);
+                            rules_policy_names[kind]);
     }
     return !kinds[kind].needs || require(section, kinds[kind].needs, error);
 }
 
-static bool check_backoff(const IniSection *section, const Backoff *backoff, GError **error)
+static bool check_delays(const IniSection *section, PolicyKind kind, GError **error)
 {
-    if (backoff->factor < 1)
+    const Duration max_delay = ini_integer(section, "max_delay", NONE);
+    if (ini_number(section, "factor", 1) < 1)
         return ini_fail(section, "factor", error, "factor: must be at least 1");
-    if (backoff->kind == BACKOFF_DELAYS && backoff->delays->len == 0)
+    if (kind == POLICY_DELAYS && ini_value(section, "delays")->durations->len == 0)
         return ini_fail(section, "delays", error, "delays: the list is empty");
-    if (backoff->kind == BACKOFF_RANDOM && backoff->max_delay < backoff->min_delay)
+    if (kind == POLICY_RANDOM && max_delay < ini_integer(section, "min_delay", 0))
         return ini_fail(section, "max_delay", error,
                         "max_delay: must be a duration of at least min_delay");
-    if (ini_has(section, "delay") && backoff->max_delay != NONE &&
-        backoff->max_delay < backoff->delay)
+    if (ini_has(section, "delay") && max_delay != NONE &&
+        max_delay < ini_integer(section, "delay", 0))
         return ini_fail(section, "max_delay", error, "max_delay: must be at least delay");
-    return (backoff->kind != BACKOFF_EXPONENTIAL || refuse_zero(section, "delay", error)) &&
+    return (kind != POLICY_EXPONENTIAL || refuse_zero(section, "delay", error)) &&
            refuse_zero(section, "max_attempts", error);
 }
 
-static bool read_policy(Rules *rules, const IniSection *section, GError **error)
+static bool check_policy(const IniSection *section, GError **error)
 {
     if (!require(section, "kind", error) || !refuse_empty(section, "route", error) ||
         !refuse_empty(section, "reason", error))
         return false;
-    const BackoffKind kind = (BackoffKind)ini_integer(section, "kind", NONE);
-    const Backoff backoff = {
-        .kind = kind,
-        .delay = ini_integer(section, "delay", 0),
-        .step = ini_integer(section, "step", 0),
-        .factor = ini_number(section, "factor", 1),
-        .jitter = ini_number(section, "jitter", 0),
-        .min_delay = ini_integer(section, "min_delay", 0),
-        .max_delay = ini_integer(section, "max_delay", NONE),
-        .delays = kind == BACKOFF_DELAYS ? ini_value(section, "delays")->durations : NULL,
-        .max_attempts = ini_integer(section, "max_attempts", NONE),
-    };
-    const PolicyRule policy = {
-        .name = section->label,
-        .routes = ini_list(section, "route"),
-        .reasons = (ReasonSet)ini_integer(section, "reason", 0),
-        .backoff = backoff,
-        .max_age = ini_integer(section, "max_age", NONE),
-        .cooldown = ini_integer(section, "cooldown", 0),
-    };
-    g_array_append_val(rules->policies, policy);
-    return check_policy_keys(section, kind, error) && check_backoff(section, &backoff, error);
+    const PolicyKind kind = (PolicyKind)ini_integer(section, "kind", NONE);
+    return check_policy_keys(section, kind, error) && check_delays(section, kind, error);
 }
 
-static bool read_alert(Rules *rules, const IniSection *section, GError **error)
+static bool check_alert(const IniSection *section, GError **error)
 {
     static const char *const needs[ALERT_FOREIGN_MARKER + 1] = {
         [ALERT_BACKLOG] = "above",
@@ -184,17 +165,8 @@ static bool read_alert(Rules *rules, const IniSection *section, GError **error)
     };
     if (!require(section, "when", error) || !refuse_empty(section, "route", error))
         return false;
-    const AlertRule alert = {
-        .name = section->label,
-        .when = (AlertWhen)ini_integer(section, "when", NONE),
-        .routes = ini_list(section, "route"),
-        .above = ini_integer(section, "above", 0),
-        .after = ini_integer(section, "after", 0),
-        .window = ini_integer(section, "window", 0),
-        .notify = (const char *const *)ini_value(section, "notify")->list,
-    };
-    g_array_append_val(rules->alerts, alert);
-    return (!needs[alert.when] || require(section, needs[alert.when], error)) &&
+    const AlertWhen when = (AlertWhen)ini_integer(section, "when", NONE);
+    return (!needs[when] || require(section, needs[when], error)) &&
            refuse_zero(section, "window", error);
 }
 
@@ -274,9 +246,9 @@ static bool read_labelled_sections(Rules *rules, GError **error)
         if (kind == SECTION_ROUTE)
             ok = check_route(rules, section, &route_globs, error);
         else if (kind == SECTION_POLICY)
-            ok = read_policy(rules, section, error);
+            ok = check_policy(section, error);
         else if (kind == SECTION_ALERT)
-            ok = read_alert(rules, section, error);
+            ok = check_alert(section, error);
         else if (kind == SECTION_REASON)
             ok = read_reason(rules, section, error);
         else if (kind == SECTION_DIALECT)
@@ -316,8 +288,6 @@ static void free_dialect(gpointer dialect)
 Rules *rules_parse(const char *name, const char *text, gssize length, GError **error)
 {
     g_autoptr(Rules) rules = g_atomic_rc_box_new0(Rules);
-    rules->policies = g_array_new(FALSE, FALSE, sizeof(PolicyRule));
-    rules->alerts = g_array_new(FALSE, FALSE, sizeof(AlertRule));
     rules->reasons = g_ptr_array_new_with_free_func(free_reason);
     rules->dialects = g_ptr_array_new_with_free_func(free_dialect);
     rules->file = ini_read(name, text, length, rules_schemas, error);
@@ -330,8 +300,6 @@ Rules *rules_parse(const char *name, const char *text, gssize length, GError **e
 static void clear_rules(gpointer data)
 {
     Rules *rules = data;
-    g_array_unref(rules->policies);
-    g_array_unref(rules->alerts);
     g_ptr_array_unref(rules->reasons);
     g_ptr_array_unref(rules->dialects);
     mask_unref(rules->mask);

@@ -90,13 +90,3 @@ RouteRules rules_route(const Rules *rules, const char *route)
     }
     return found;
 }
-
-const PolicyRule *rules_policy(const Rules *rules, const char *route, Reason reason)
-{
-    for (guint i = 0; i < rules->policies->len; i++) {
-        const PolicyRule *policy = &g_array_index(rules->policies, PolicyRule, i);
-        if (SET_HAS(policy->reasons, reason) && rules_match(policy->routes, route))
-            return policy;
-    }
-    return NULL;
-}

@@ -4,7 +4,11 @@
 #include "ward/core/rules.h"
 
 const char *const rules_input_names[] = {"stored", "reference", "fetch", "fetch-or-stored", NULL};
-const char *const rules_alert_names[] = {
+const char *const rules_policy_names[] = {
+    "continuous", "times", "schedule", "linear", "exponential", "random", "delays", "abort", NULL,
+};
+
+static const char *const alert_names[] = {
     "backlog",  "oldest", "arrivals", "new-cause",      "paused",
     "approval", "lag",    "gap",      "foreign-marker", NULL,
 };
@@ -74,7 +78,7 @@ static const IniKey policy_keys[] = {
     {"route", INI_LIST, "*", NULL},
     {"reason", INI_CHOICES,
      "timeout, network, throttled, outage, auth, invalid, rejected, poison, unknown", reason_names},
-    {"kind", INI_CHOICE, NULL, backoff_kind_names},
+    {"kind", INI_CHOICE, NULL, rules_policy_names},
     {"delay", INI_DURATION, "30s", NULL},
     {"step", INI_DURATION, NULL, NULL},
     {"factor", INI_NUMBER, "2", NULL},
@@ -89,7 +93,7 @@ static const IniKey policy_keys[] = {
 };
 
 static const IniKey alert_keys[] = {
-    {"when", INI_CHOICE, NULL, rules_alert_names},
+    {"when", INI_CHOICE, NULL, alert_names},
     {"route", INI_LIST, "*", NULL},
     {"above", INI_COUNT, "0", NULL},
     {"after", INI_DURATION, "0s", NULL},

@@ -19,6 +19,32 @@ typedef enum {
 } RulesSection;
 
 /* Indexed by RulesSection. */
+typedef enum {
+    POLICY_CONTINUOUS,
+    POLICY_TIMES,
+    POLICY_SCHEDULE,
+    POLICY_LINEAR,
+    POLICY_EXPONENTIAL,
+    POLICY_RANDOM,
+    POLICY_DELAYS,
+    POLICY_ABORT,
+} PolicyKind;
+
+typedef enum {
+    ALERT_BACKLOG,
+    ALERT_OLDEST,
+    ALERT_ARRIVALS,
+    ALERT_NEW_CAUSE,
+    ALERT_PAUSED,
+    ALERT_APPROVAL,
+    ALERT_LAG,
+    ALERT_GAP,
+    ALERT_FOREIGN_MARKER,
+} AlertWhen;
+
+/* Indexed by PolicyKind and ended by NULL. */
+extern const char *const rules_policy_names[];
+
 extern const IniSchema rules_schemas[];
 
 static inline RulesSection rules_section_kind(const IniSection *section)

@@ -2,7 +2,6 @@
  * share them. Every pointer below is borrowed from the Rules; an unset string is NULL. */
 #pragma once
 
-#include "ward/core/backoff.h"
 #include "ward/core/ini.h"
 #include "ward/core/lifecycle.h"
 #include "ward/core/mask.h"
@@ -58,49 +57,16 @@ typedef struct {
     RetentionRules retention;
 } RouteRules;
 
-typedef struct {
-    const char *name;
-    const char *const *routes; /* globs */
-    ReasonSet reasons;
-    Backoff backoff;
-    Duration max_age; /* or NONE */
-    Duration cooldown;
-} PolicyRule;
-
-typedef enum {
-    ALERT_BACKLOG,
-    ALERT_OLDEST,
-    ALERT_ARRIVALS,
-    ALERT_NEW_CAUSE,
-    ALERT_PAUSED,
-    ALERT_APPROVAL,
-    ALERT_LAG,
-    ALERT_GAP,
-    ALERT_FOREIGN_MARKER,
-} AlertWhen;
-
-typedef struct {
-    const char *name;
-    AlertWhen when;
-    const char *const *routes; /* globs */
-    int64_t above;
-    Duration after;
-    Duration window;
-    const char *const *notify; /* hook names; may be empty */
-} AlertRule;
-
-/* Indexed by their enums and ended by NULL. */
+/* Indexed by RouteInput and ended by NULL. */
 extern const char *const rules_input_names[];
-extern const char *const rules_alert_names[];
 
+/* Policies and alerts are checked here, and carried out in SQL from rules_to_json(). */
 typedef struct {
     ApprovalRules approval;
     ReplayRules replay;
     int64_t causes_per_route;
     RetentionRules retention;
-    GArray *policies;    /* of PolicyRule, in file order, as are the next three */
-    GArray *alerts;      /* of AlertRule */
-    GPtrArray *reasons;  /* of ReasonRule */
+    GPtrArray *reasons;  /* of ReasonRule, in file order, as are the dialects */
     GPtrArray *dialects; /* of CustomDialect */
     Mask *mask;
     IniFile *file;
@@ -123,9 +89,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_unref)
 char *rules_to_json(const Rules *rules);
 
 RouteRules rules_route(const Rules *rules, const char *route);
-
-/* The first policy that matches, or NULL. */
-const PolicyRule *rules_policy(const Rules *rules, const char *route, Reason reason);
 
 /* Whether any of the globs matches the whole route. Only * is special. */
 bool rules_match(const char *const *globs, const char *route);

@@ -1,0 +1,125 @@
+"""The worker as a service: /metrics, /healthz, its log, and how it stops."""
+
+import http.client
+import shlex
+import socket
+import subprocess
+
+import pytest
+
+from support.records import INVALID, NETWORK
+from support.server import HOST, free_port
+from support.waiting import wait_for
+
+
+def request(port, path, method="GET"):
+    connection = http.client.HTTPConnection(HOST, port, timeout=30)
+    connection.request(method, path)
+    with connection.getresponse() as response:
+        answer = response.status, response.read().decode()
+    connection.close()
+    return answer
+
+
+def listening(hospital):
+    port = free_port()
+    worker = hospital.worker("--listen", port)
+    worker.wait_for_log("serving metrics")
+    return worker, port
+
+
+def samples(port):
+    status, text = request(port, "/metrics")
+    assert status == 200
+    check = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
+    )
+    assert (check.returncode, check.stdout + check.stderr) == (0, "")
+    pairs = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+    return {name: float(value) for name, value in pairs}
+
+
+def test_metrics_are_right_and_pass_promtool(hospital, kafka):
+    hospital.rules("[policy never]\nreason=invalid\nkind=abort\n[alert deep]\nwhen=backlog\nabove=1")
+    kafka.dead_letters(3, NETWORK)
+    hospital.drain()
+    kafka.dead_letters(2, INVALID)
+    hospital.drain()
+    hospital.ward("discard", 1, "--why", "a test order", "--yes")
+    hospital.env = {}
+    _, port = listening(hospital)
+    seen = samples(port)
+    expected = {
+        'ward_backlog_entries{state="open"}': 2,
+        'ward_backlog_entries{state="parked"}': 2,
+        'ward_reason_backlog_entries{reason="network"}': 2,
+        "ward_arrivals_total": 5,
+        'ward_closed_total{state="discarded"}': 1,
+        'ward_policy_exhaustions_total{policy="never"}': 2,
+        f'ward_intake_lag_records{{source="{kafka.name("orders-dlt")}"}}': 0,
+        'ward_alerts_firing{name="deep"}': 1,
+        "ward_automatic_enabled": 1,
+        "ward_workers": 1,
+    }
+    assert {name: seen[name] for name in expected} == expected
+    assert 0 < seen["ward_oldest_age_seconds"] < 600
+
+    hospital.sql(
+        "INSERT INTO ward.route (transport, cluster, name, settings)"
+        " SELECT 'direct', '', %s || n, '{}' FROM generate_series(1, 300) n",
+        ['a "quoted"\\\nroute '],
+    )
+    routes = [name for name in samples(port) if name.startswith("ward_route_")]
+    assert len(routes) == 101
+    assert 'ward_route_backlog_entries{route="(other)"}' in routes
+
+
+def test_health_follows_the_database_and_the_log_is_structured(hospital):
+    hospital.env = {}
+    worker, port = listening(hospital)
+    assert request(port, "/healthz") == (200, "ok\n")
+    assert request(port, "/")[0] == 404
+    assert request(port, "/metrics", "DELETE")[0] == 405
+    with socket.socket() as beside:
+        beside.bind(("127.0.0.2", port))  # would be in use if the worker had every interface
+
+    hospital.sql(f"REVOKE CONNECT ON DATABASE {hospital.database} FROM PUBLIC")
+    hospital.sql(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND usename = 'worker'",
+        login="postgres",
+    )
+    wait_for(lambda: request(port, "/healthz")[0] == 503)
+    assert request(port, "/metrics") == (503, "the hospital cannot be read\n")
+    hospital.sql(f"GRANT CONNECT ON DATABASE {hospital.database} TO PUBLIC")
+    wait_for(lambda: request(port, "/healthz")[0] == 200)
+
+    worker.stop()
+    lines = worker.log.splitlines()
+    events = [dict(field.split("=", 1) for field in shlex.split(line)) for line in lines]
+    assert all(list(event)[:3] == ["time", "level", "msg"] for event in events)
+    assert {"worker started", "metrics unavailable"} <= {event["msg"] for event in events}
+
+
+def test_a_port_in_use_is_a_clear_error(hospital):
+    with socket.create_server((HOST, 0)) as taken:
+        result = hospital.ward("worker", "--listen", taken.getsockname()[1], status=1)
+    assert "the port is in use" in result.stderr
+
+
+@pytest.mark.parametrize("address", ["metrics", "70000"])
+def test_an_address_needs_a_port(hospital, address):
+    assert "a port from 1" in hospital.ward("worker", "--listen", address, status=2).stderr
+
+
+def test_sigterm_finishes_the_chunk_in_hand(hospital, kafka):
+    hospital.rules("[approval]\nthreshold = 1000")
+    kafka.dead_letters(200, NETWORK)
+    hospital.drain()
+    hospital.ward("replay", "state:open", "--why", "mended", "--canary", 0, "--rate", 20, "--yes")
+    worker = hospital.worker()
+    wait_for(lambda: hospital.value("SELECT count(*) FROM ward.attempt"), interval=0.01)
+    worker.stop()
+    attempts = [row["state"] for row in hospital.sql("SELECT state FROM ward.attempt")]
+    assert set(attempts) == {"sent"}
+    assert len(kafka.replays("orders")) == len(attempts) < 200
