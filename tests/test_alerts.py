@@ -100,7 +100,7 @@ def test_every_condition_fires_and_clears(hospital, kafka):
 
     kafka.dead_letters(2, NETWORK)
     kafka.delete_records("orders-dlt", 14)
-    kafka.dead_letters([Record("{}", "other", [(MARKER, b"0123456789ab/7/1")])], NETWORK)
+    kafka.dead_letters([Record("{}", "other", [(MARKER, b"0123456789ab:7:1")])], NETWORK)
     hospital.ward("replay", "state:open", "--why", "mended", "--yes", login="operator")
     hospital.drain()
     hospital.sql("UPDATE ward.source_cursor SET end_position = position + 1001")

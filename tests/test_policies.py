@@ -59,6 +59,7 @@ def test_every_kind_is_a_preset_of_one_delay(hospital):
         "kind = abort": [None, None, None, None],
     }
     hospital.rules("".join(f"[policy p{n}]\n{text}\n" for n, text in enumerate(cases)))
+    hospital.sql("SET search_path = ward")
     for n, (text, expected) in enumerate(cases.items()):
         delays = hospital.value(
             "SELECT array_agg(date_part('epoch',"

@@ -56,14 +56,20 @@ LANGUAGE sql STABLE AS $$
     FROM alert_routes(rule) r JOIN cause c ON c.route_id = r.id WHERE c.created_at > start
 $$;
 
+-- Only a replay keeps a list of them.
+CREATE FUNCTION batch_causes(b batch) RETURNS integer[] LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN b.kind = 'replay' THEN b.cause_ids
+                ELSE ARRAY(SELECT DISTINCT cause_id FROM entry WHERE id = ANY (planned_ids(b))) END
+$$;
+
 CREATE FUNCTION batch_alert(rule jsonb, wanted batch_state, wording text) RETURNS SETOF alarm
 LANGUAGE sql STABLE AS $$
     SELECT 'batch:' || b.id,
            format('batch %s by %s %s: %s', b.id, b.requester, wording, b.why)
     FROM batch b
-    WHERE b.state = wanted AND b.state < 'done' AND CASE WHEN rule -> 'route' ? '*' THEN true ELSE EXISTS (
-        SELECT FROM batch_entry m JOIN entry e ON e.id = m.entry_id JOIN cause c ON c.id = e.cause_id
-        WHERE m.batch_id = b.id AND c.route_id IN (SELECT id FROM alert_routes(rule))) END
+    WHERE b.state = wanted AND b.state < 'done' AND CASE WHEN rule -> 'route' ? '*' THEN true
+        ELSE EXISTS (SELECT FROM unnest(batch_causes(b)) u (id) JOIN cause c USING (id)
+                     JOIN alert_routes(rule) r ON r.id = c.route_id) END
 $$;
 
 CREATE FUNCTION lag_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE AS $$
