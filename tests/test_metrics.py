@@ -40,7 +40,9 @@ def samples(port):
 
 
 def test_metrics_are_right_and_pass_promtool(hospital, kafka):
-    hospital.rules("[policy never]\nreason=invalid\nkind=abort\n[alert deep]\nwhen=backlog\nabove=1")
+    hospital.rules(
+        "[policy never]\nreason=invalid\nkind=abort\n[alert deep]\nwhen=backlog\nabove=1"
+    )
     kafka.dead_letters(3, NETWORK)
     hospital.drain()
     kafka.dead_letters(2, INVALID)
