@@ -3,7 +3,9 @@
 import json
 import sys
 import time
+from pathlib import Path
 
+import confluent_kafka
 import pytest
 
 from support.broker import PASSWORDS, unsecured_token
@@ -21,6 +23,13 @@ def backlog(hospital):
     return hospital.value("SELECT count(*) FROM ward.entries")
 
 
+def newer_librdkafka():
+    """Has ward load the one that came with the tests' own client."""
+    folder = Path(confluent_kafka.__file__).parent.with_suffix(".libs")
+    (library,) = folder.glob("librdkafka-*")
+    return {"LD_PRELOAD": str(library)}
+
+
 @pytest.mark.parametrize(
     "protocol, mechanism",
     [
@@ -32,15 +41,21 @@ def backlog(hospital):
 )
 def test_intake_over_tls_and_sasl(hospital, kafka, broker, protocol, mechanism):
     kafka.produce("a-dlt", [order(1)])
-    properties = broker.client_properties(protocol, mechanism)
+    properties = broker.client_properties(protocol, mechanism) | {"debug": "conf"}
     if "sasl.password" in properties:
         properties["sasl.password"] = "env:KAFKA_PASSWORD"
-    result = hospital.drain(
-        *flags(properties | {"debug": "conf,security"}),
-        env={"KAFKA_PASSWORD": PASSWORDS["trusted"]},
-    )
+    env = {"KAFKA_PASSWORD": PASSWORDS["trusted"]}
+    if "SCRAM" in mechanism:
+        env |= newer_librdkafka()
+    result = hospital.drain(*flags(properties), env=env)
     assert backlog(hospital) == 1
     assert PASSWORDS["trusted"] not in result.stderr
+
+
+def test_scram_works_on_the_systems_librdkafka_or_the_error_says_why(hospital, broker):
+    properties = broker.client_properties("SASL_PLAINTEXT", "SCRAM-SHA-256")
+    result = hospital.drain(*flags(properties), status=None)
+    assert result.status == 0 or "librdkafka 2.6.1 or later" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_missing_topics_and_acls_are_told_apart(hospital, kafka, broker):
     assert f"cannot read topic {names[0]}: an ACL denies it" in found
     assert f"{names[1]}: an ACL hides it" in found
     assert f"{names[2]}: it does not exist" in found
-    assert "lag monitors cannot follow" in found
+    assert "cannot read a group's offsets: an ACL denies it" in found
 
 
 def test_a_small_terminal_is_a_warning(hospital):

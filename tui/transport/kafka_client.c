@@ -11,11 +11,15 @@
 /* A request is tried with ever longer timeouts, so that a refusal or a cancellation shows early. */
 enum { FIRST_TRY_MS = 250, REFUSED_TRY_MS = 1000, LAST_TRY_MS = 4000, PAUSE_MS = 100 };
 
+/* Before 2.6.1, librdkafka sent its nonce twice. */
+enum { SCRAM_MENDED = 0x020601ff };
+
 struct KafkaClient {
     const ClusterConfig *cluster;
     rd_kafka_t *handle;
     GCancellable *cancellable;
     GCancellable *closing; /* stops the token command */
+    bool group_denied;
 
     GMutex lock; /* librdkafka's threads write the next two */
     char *connection_problem;
@@ -172,6 +176,9 @@ static const char *hint_for(const char *problem)
         {"SASL", "check sasl.mechanism and the credentials"},
         {"SSL", "check security.protocol and the ssl properties"},
     };
+    if (problem && strstr(problem, "mechanism SCRAM") && rd_kafka_version() < SCRAM_MENDED)
+        return "check the credentials; if they are right, install librdkafka 2.6.1 or later, "
+               "since Kafka 4 refuses the SCRAM of earlier ones";
     for (size_t i = 0; problem && i < G_N_ELEMENTS(hints); i++) {
         if (strstr(problem, hints[i].name))
             return hints[i].value;
@@ -280,9 +287,26 @@ bool kafka_client_offsets(KafkaClient *client, KafkaPartitions *partitions, GErr
     return !code || kafka_client_fail(client, "look up offsets", code, error);
 }
 
+/* A denied group shows only as one event among the client's records, and then as timeouts. */
+static rd_kafka_resp_err_t request_committed(rd_kafka_t *handle, KafkaPartitions *partitions,
+                                             int timeout_ms)
+{
+    KafkaClient *client = rd_kafka_opaque(handle);
+    const rd_kafka_resp_err_t code = rd_kafka_committed(handle, partitions, timeout_ms);
+    client->group_denied = client->group_denied && code;
+    g_autoptr(KafkaPartitions) assigned = NULL;
+    if (!code || rd_kafka_assignment(handle, &assigned) || assigned->cnt > 0)
+        return code;
+    for (rd_kafka_message_t *event; (event = rd_kafka_consumer_poll(handle, 0));) {
+        client->group_denied = client->group_denied || is_denied(event->err);
+        rd_kafka_message_destroy(event);
+    }
+    return client->group_denied ? RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED : code;
+}
+
 bool kafka_client_committed(KafkaClient *client, KafkaPartitions *partitions, GError **error)
 {
-    rd_kafka_resp_err_t code = ask_offsets(client, rd_kafka_committed, partitions);
+    rd_kafka_resp_err_t code = ask_offsets(client, request_committed, partitions);
     for (int i = 0; !code && i < partitions->cnt; i++)
         code = partitions->elems[i].err;
     return !code || kafka_client_fail(client, "read a group's offsets", code, error);

@@ -10,6 +10,7 @@ enum {
     LISTING_SHARE = 50,
     LISTING_MOST_SECONDS = 30,
     LAST_COMMIT_MS = 1000,
+    LEADERS_MS = 1000,
 };
 
 typedef struct {
@@ -22,6 +23,8 @@ typedef struct {
     KafkaTopics *topics;
     gint64 list_again_at; /* monotonic */
     const char *latest_topic;
+    GHashTable *sought; /* a set of the topics that the reader was ever sent to */
+    bool needs_leaders;
 
     KafkaPartitions *acknowledged; /* and not yet committed */
     rd_kafka_queue_t *commit_answers;
@@ -149,7 +152,10 @@ static bool locate(Source *source, const ConfigStart *start, const LaneExtent *l
 /* Unassigning also discards what was fetched, and fails harmlessly if it was not assigned. */
 static void seek(Source *source, LaneName lane, int64_t position)
 {
-    rd_kafka_t *handle = kafka_client_handle(((KafkaSource *)source)->reader);
+    KafkaSource *kafka = (KafkaSource *)source;
+    rd_kafka_t *handle = kafka_client_handle(kafka->reader);
+    if (position != NONE && g_hash_table_add(kafka->sought, (gpointer)lane.name))
+        kafka->needs_leaders = true;
     g_autoptr(KafkaPartitions) list =
         kafka_topics_partitions(&(LaneExtent){.name = lane}, 1, position);
     rd_kafka_error_destroy(rd_kafka_incremental_unassign(handle, list));
@@ -207,10 +213,20 @@ static SourceEvent event_of(KafkaSource *kafka, const rd_kafka_message_t *messag
     return event;
 }
 
+/* Left alone, librdkafka looks for a new topic's leaders only at its next scan, a second later. */
+static void find_leaders(rd_kafka_t *handle)
+{
+    g_autoptr(KafkaMetadata) metadata = NULL;
+    rd_kafka_metadata(handle, 0, NULL, &metadata, LEADERS_MS);
+}
+
 static SourceEvent next(Source *source, Duration wait)
 {
     KafkaSource *kafka = (KafkaSource *)source;
     rd_kafka_t *handle = kafka_client_handle(kafka->reader);
+    if (kafka->needs_leaders)
+        find_leaders(handle);
+    kafka->needs_leaders = false;
     rd_kafka_message_t *message = rd_kafka_consumer_poll(handle, (int)(wait / 1000));
     if (!message) {
         rd_kafka_poll(handle, 0);
@@ -232,6 +248,7 @@ static void free_source(Source *source)
     kafka_client_free(kafka->reader);
     kafka_client_free(kafka->asker);
     kafka_topics_free(kafka->topics);
+    g_hash_table_unref(kafka->sought);
     rd_kafka_topic_partition_list_destroy(kafka->acknowledged);
     g_free(kafka);
 }
@@ -245,13 +262,16 @@ Source *kafka_source_new(const ClusterConfig *cluster, const char *group, GCance
     *kafka = (KafkaSource){.source = {&kafka_ops},
                            .cluster = cluster,
                            .cancellable = cancellable,
+                           .sought = g_hash_table_new(NULL, NULL),
                            .acknowledged = rd_kafka_topic_partition_list_new(0)};
     g_autoptr(Source) source = &kafka->source;
 
-    /* Uncommitted, so that the end of a partition lies past any open transaction. */
+    /* Uncommitted, so that the end of a partition lies past any open transaction. A commit
+     * waits a whole session for the group's coordinator, and holds up the client's end. */
     KafkaOptions options = {.type = RD_KAFKA_CONSUMER,
                             .group = group,
-                            .fixed = KAFKA_PROPERTIES({"isolation.level", "read_uncommitted"}),
+                            .fixed = KAFKA_PROPERTIES({"isolation.level", "read_uncommitted"},
+                                                      {"session.timeout.ms", "1500"}),
                             .cancellable = cancellable};
     kafka->asker = kafka_client_new(cluster, &options, error);
     if (!kafka->asker)
