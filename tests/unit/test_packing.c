@@ -91,6 +91,22 @@ static void test_failures_of_one_bug_share_their_frames(void **state)
     assert_true(g_bytes_get_size(headers) < strlen(FRAMES));
 }
 
+static void test_a_message_is_stored_once(void **state)
+{
+    (void)state;
+    static const char message[] = "the gateway refused order 17, because its card has expired";
+    g_autofree char *trace =
+        g_strdup_printf("a.Outer: %s\n" FRAMES "Caused by: a.B: %s\n", message, message);
+    g_autoptr(Record) record = record_new(NULL, NULL);
+    add(record, "message", message, strlen(message));
+    add(record, "trace", trace, strlen(trace));
+    assert_round_trip(record, 1);
+    g_autoptr(GBytes) frames = NULL;
+    g_autoptr(GBytes) headers = NULL;
+    packing_split(record, 1, &frames, &headers);
+    assert_true(g_bytes_get_size(headers) < 2 * strlen(message));
+}
+
 static void test_a_part_that_was_cut_is_refused(void **state)
 {
     (void)state;
@@ -115,6 +131,7 @@ int main(void)
         cmocka_unit_test(test_order_repeats_null_and_empty_survive),
         cmocka_unit_test(test_any_bytes_survive_as_a_trace),
         cmocka_unit_test(test_failures_of_one_bug_share_their_frames),
+        cmocka_unit_test(test_a_message_is_stored_once),
         cmocka_unit_test(test_a_part_that_was_cut_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

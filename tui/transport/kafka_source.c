@@ -11,6 +11,9 @@ enum {
     LISTING_MOST_SECONDS = 30,
     LAST_COMMIT_MS = 1000,
     LEADERS_MS = 1000,
+    NUDGE_RECORDS = 1000,
+    NUDGE_BYTES = 4 * 1024 * 1024,
+    NUDGE_NEEDLESS_FROM = 0x02020000, /* the librdkafka that has fetch.queue.backoff.ms */
 };
 
 typedef struct {
@@ -25,6 +28,8 @@ typedef struct {
     const char *latest_topic;
     GHashTable *sought; /* a set of the topics that the reader was ever sent to */
     bool needs_leaders;
+    guint records_taken; /* since the last nudge */
+    size_t bytes_taken;
 
     KafkaPartitions *acknowledged; /* and not yet committed */
     rd_kafka_queue_t *commit_answers;
@@ -220,6 +225,24 @@ static void find_leaders(rd_kafka_t *handle)
     rd_kafka_metadata(handle, 0, NULL, &metadata, LEADERS_MS);
 }
 
+/* Once its queue has been full, an early librdkafka sleeps for up to a second before it fetches
+ * again. Any request to the leaders wakes it, and the answer is of no interest. */
+static void nudge(KafkaSource *kafka, size_t bytes)
+{
+    kafka->bytes_taken += bytes;
+    if (++kafka->records_taken < NUDGE_RECORDS && kafka->bytes_taken < NUDGE_BYTES)
+        return;
+    kafka->records_taken = 0;
+    kafka->bytes_taken = 0;
+    rd_kafka_t *handle = kafka_client_handle(kafka->reader);
+    g_autoptr(KafkaPartitions) assigned = NULL;
+    if (rd_kafka_version() >= NUDGE_NEEDLESS_FROM || rd_kafka_assignment(handle, &assigned))
+        return;
+    for (int i = 0; i < assigned->cnt; i++)
+        assigned->elems[i].offset = RD_KAFKA_OFFSET_END;
+    rd_kafka_offsets_for_times(handle, assigned, 1);
+}
+
 static SourceEvent next(Source *source, Duration wait)
 {
     KafkaSource *kafka = (KafkaSource *)source;
@@ -232,6 +255,7 @@ static SourceEvent next(Source *source, Duration wait)
         rd_kafka_poll(handle, 0);
         return (SourceEvent){.kind = SOURCE_IDLE};
     }
+    nudge(kafka, message->len);
     /* What concerns no topic concerns the group, which reading does not need. */
     const SourceEvent event = message->rkt ? event_of(kafka, message) : (SourceEvent){0};
     rd_kafka_message_destroy(message);
@@ -278,6 +302,8 @@ Source *kafka_source_new(const ClusterConfig *cluster, const char *group, GCance
         return NULL;
     kafka->commit_answers = rd_kafka_queue_new(kafka_client_handle(kafka->asker));
 
+    /* librdkafka's limit in bytes counts only values, and a dead letter is mostly headers. */
+    options.defaults = KAFKA_PROPERTIES({"queued.min.messages", "5000"});
     /* A record that is too large to receive would block its partition for good. */
     options.fixed = KAFKA_PROPERTIES({"receive.message.max.bytes", "2147483647"});
     kafka->reader = kafka_client_new(cluster, &options, error);
