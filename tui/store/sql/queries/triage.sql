@@ -58,7 +58,7 @@ WHERE e.state <= 'parked' AND ($2::bigint[] IS NULL OR e.id IN (SELECT unnest($2
 SELECT edits FROM ward.entries WHERE id = $1;
 
 -- name: edit_record
-SELECT key_bytes, value, frames, headers FROM ward.edited_payloads WHERE entry_id = $1 AND n = $2;
+SELECT * FROM ward.edited_payloads WHERE entry_id = $1 AND n = $2;
 
 -- name: edit
 SELECT n AS edit, overtaken_by FROM ward.edit($1, $2, $3, $4, $5, $6, $7, $8);
