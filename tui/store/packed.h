@@ -1,0 +1,7 @@
+/* A record from a query that has the columns entry_id, key_bytes, value, frames and headers. */
+#pragma once
+
+#include "ward/core/record.h"
+#include "ward/io/pg.h"
+
+Record *packed_record(const PgResult *result, int row, GError **error);
