@@ -18,6 +18,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
     X(outcomes, JOB_SINGLE) \
     X(alerts, JOB_SINGLE) \
     X(retention, JOB_SINGLE) \
+    X(chain, JOB_SINGLE) \
     X(metrics, JOB_SERVICE_ONLY)
 /* clang-format on */
 

@@ -1,0 +1,26 @@
+/* The jobs that are one bounded SQL call, made again for as long as it finds work. */
+#include "ward/store/chain.h"
+#include "ward/store/triage.h"
+#include "ward/worker/jobs.h"
+
+typedef bool (*Chore)(Hospital *hospital, int64_t *done, GError **error);
+
+static bool repeat(Job *job, Chore chore, GError **error)
+{
+    int64_t done = 1;
+    while (job_next(job, done > 0 ? 0 : G_TIME_SPAN_SECOND)) {
+        if (!chore(job_hospital(job), &done, error))
+            return false;
+    }
+    return true;
+}
+
+bool waking_job(Job *job, GError **error)
+{
+    return repeat(job, triage_wake, error);
+}
+
+bool chain_job(Job *job, GError **error)
+{
+    return repeat(job, chain_extend, error);
+}
