@@ -1,5 +1,7 @@
 """Editing what a replay sends."""
 
+from pathlib import Path
+
 import pytest
 from support.records import Record
 from support.waiting import wait_for
@@ -59,13 +61,13 @@ def test_what_an_editor_adds_unasked_is_dropped_and_broken_json_is_refused(entry
 
 def test_the_editor_gets_a_private_file_that_is_removed_and_the_diff_is_shown(entry):
     seen = entry.file("seen", "")
-    terminal = with_editor(entry, f'stat -c "%a %n" "$1" >{seen}; sed -i s/bad/DE1/ "$1"')
+    terminal = with_editor(entry, f'stat -c "%a %n" "${{1%/*}}" >{seen}; sed -i s/bad/DE1/ "$1"')
     terminal.wait_for_text('-  "tax": "bad"', '+  "tax": "DE1"', "1.10")
     terminal.type("y\n")
     assert terminal.wait_for_exit() == 0
     mode, path = seen.read_text().split()
-    assert mode == "600"
-    assert not type(seen)(path).exists()
+    assert mode == "700"
+    assert not Path(path).exists()
     assert value(entry) == MENDED
 
 

@@ -4,6 +4,7 @@
 #include "ward/io/log.h"
 #include "ward/store/workers.h"
 #include "ward/worker/jobs.h"
+#include "ward/worker/metrics.h"
 
 static const Duration BEAT = G_TIME_SPAN_SECOND;
 
@@ -101,6 +102,8 @@ bool worker_run(const WorkerOptions *options, GError **error)
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
     g_autoptr(GCancellable) finished = g_cancellable_new();
     Worker worker = {options, hospital, NONE, clusters, jobs, finished};
+    if (!options->once && !metrics_check_address(options->config->listen, error))
+        return false;
     if (!hospital_refresh(hospital, error) || !beat(&worker, error))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(job_specs); i++)
