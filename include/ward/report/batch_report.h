@@ -18,5 +18,8 @@ void batch_report_progress(Rows *lines, const BatchRow *batch);
 /* A line for each CheckRow, in their order. */
 void batch_report_checks(Rows *lines, const Rows *checks);
 
+/* Puts the same checks in the row, for --json. */
+void batch_report_attach(BatchRow *batch, const Rows *checks);
+
 /* Each BatchEdit as a masked diff of its key, headers and value. */
 void batch_report_edits(Rows *lines, const GArray *edits, const Mask *mask);

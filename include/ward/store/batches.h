@@ -63,6 +63,8 @@ typedef struct {
     int64_t previous_sent;
     int64_t previous_resolved;
     int64_t previous_returned;
+
+    json_t *checks; /* for programs; NULL until batch_report_attach() */
 } BatchRow;
 ROW_DECLARE(BatchRow, batch_row)
 
@@ -103,6 +105,22 @@ typedef struct {
     int64_t rate;                /* NONE takes the rules' own, here and below */
     int64_t canary;
 } ReplayRequest;
+
+/* Where one route of a batch goes. */
+typedef struct {
+    Row row;
+    Id batch;
+    Id route;
+    char *transport; /* these three name the target */
+    char *cluster;
+    char *target;
+    char *reader; /* the group whose progress will be the evidence; NULL when it is unknown */
+    char *group;  /* the one that failed, or NULL */
+    char *origin_transport;
+    char *origin_cluster;
+    char *origin; /* NULL when it is unknown */
+} BatchRoute;
+ROW_DECLARE(BatchRoute, batch_route)
 
 /* A dry run, with the checks that need only the hospital. */
 typedef struct {

@@ -37,11 +37,10 @@ typedef struct {
     bool compacted;     /* it needs keys, and drops a key's older records */
 } TargetFacts;
 
-/* The record is borrowed, and has only its key, headers and time unless values were asked for. */
+/* The first member of what a scan fills in. The record is borrowed. */
 typedef struct ScanVisitor ScanVisitor;
 struct ScanVisitor {
     void (*visit)(ScanVisitor *visitor, int64_t lane, int64_t position, const Record *record);
-    bool wants_values;
     Instant
         deadline; /* by g_get_monotonic_time(), after which the scan is ERROR_TIMEOUT; or NONE */
     GCancellable *cancellable; /* may be NULL */
@@ -80,6 +79,12 @@ struct Target {
     const TargetOps *ops;
     char *name;
 };
+
+/* NONE for a lane that the list does not have. */
+int64_t positions_at(const GArray *positions, int64_t lane);
+
+/* A list for so many lanes, each at `position`. */
+GArray *positions_new(guint lanes, int64_t position);
 
 /* The targets that a config can reach. They share connections, which are made on first use. */
 typedef struct Targets Targets;

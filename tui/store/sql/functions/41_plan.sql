@@ -35,20 +35,20 @@ CREATE FUNCTION previous_batch(causes integer[]) RETURNS bigint LANGUAGE sql STA
     WHERE id > (SELECT max(id) - 1000 FROM batch) AND sent > 0 AND cause_ids && causes
 $$;
 
--- A dry run. The first row has the last four columns, and each further row is a finding.
+-- A dry run. The first row has the last five columns, and each further row is a finding.
 CREATE FUNCTION preview_replay(ids bigint[], other_target text DEFAULT NULL, included text[] DEFAULT '{}')
 RETURNS TABLE (
     name text, verdict text, sentence text, entries integer, includable boolean,
-    going bigint[], cause_ids integer[], approval_for text, previous_id bigint
+    going bigint[], cause_ids integer[], approval_for text, previous_id bigint, excluded integer
 ) LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     draft record;
 BEGIN
     PERFORM require_role('operator');
     PERFORM require_plan(other_target, included);
-    SELECT * INTO draft FROM draft_plan(
-        ARRAY(SELECT e.id FROM entry e WHERE e.id = ANY (ids) AND e.state <= 'parked'),
-        other_target, included);
+    ids := ARRAY(SELECT e.id FROM entry e WHERE e.id = ANY (ids) AND e.state <= 'parked');
+    SELECT * INTO draft FROM draft_plan(ids, other_target, included);
+    excluded := cardinality(ids) - cardinality(draft.going);
     going := draft.going;
     cause_ids := draft.cause_ids;
     approval_for := approval_for(cardinality(going), draft.findings, other_target, included);
@@ -57,7 +57,7 @@ BEGIN
     RETURN QUERY
     SELECT f.name, f.verdict::text, f.sentence, cardinality(f.ids),
            f.verdict = 'out' AND f.name = ANY (includable_checks()),
-           NULL::bigint[], NULL::integer[], NULL, NULL::bigint
+           NULL::bigint[], NULL::integer[], NULL, NULL::bigint, NULL::integer
     FROM unnest(draft.findings) f;
 END $$;
 

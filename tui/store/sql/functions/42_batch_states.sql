@@ -78,12 +78,12 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION expire_batches() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- Expires one, so that no batch or entry is locked after the counts. False when none was due.
+CREATE FUNCTION expire_batch() RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     b batch;
 BEGIN
     PERFORM require_role('worker');
-    -- One a call, so that no batch or entry is locked after the counts.
     SELECT * INTO b FROM batch
     WHERE state < 'done' AND state <= 'pending' AND expires_at <= clock()
     ORDER BY id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED;
@@ -91,4 +91,5 @@ BEGIN
         PERFORM end_batch(b, 'expired', CASE b.state WHEN 'pending' THEN 'no one approved it in time'
                                         ELSE 'no worker checked it in time' END, 'expire', true);
     END IF;
+    RETURN b.id IS NOT NULL;
 END $$;

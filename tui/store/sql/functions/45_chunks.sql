@@ -30,10 +30,10 @@ RETURNS TABLE (batch_id bigint, target_id integer, due_at timestamptz) LANGUAGE 
       AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND (c.batch_id, c.target_id) = (b.id, t.id))
 $$;
 
--- The queue that sent longest ago comes first. `troubled` ones are waiting on their target.
+-- The queue that sent longest ago comes first.
 CREATE FUNCTION next_sends() RETURNS TABLE (
     batch bigint, target_id integer, transport text, cluster text, target text, wait interval,
-    troubled boolean, readers text[], max_lag bigint
+    waiting_for text, readers text[], max_lag bigint
 ) LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
@@ -41,7 +41,7 @@ BEGIN
     WHERE b.state < 'done' AND b.state = 'running' AND in_canary(b) ORDER BY b.id;
     RETURN QUERY
     SELECT ready.batch_id, t.id, t.transport, t.cluster, t.name, greatest(ready.due_at - clock(), '0'),
-           q.waiting_for IS NOT NULL, gate.readers, gate.max_lag
+           q.waiting_for, gate.readers, gate.max_lag
     FROM ready_queues() ready JOIN batch_target q USING (batch_id, target_id)
     JOIN target t ON t.id = ready.target_id,
     LATERAL (SELECT array_agg(DISTINCT w.reader) AS readers, min(most) AS max_lag
@@ -167,10 +167,10 @@ END $$;
 -- second look.
 CREATE FUNCTION next_searches() RETURNS TABLE (
     chunk bigint, batch bigint, target_id integer, transport text, cluster text, target text,
-    open boolean, in_doubt boolean, wait interval, ends bigint[]
+    open boolean, wait interval, ends bigint[]
 ) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
-    SELECT c.id, c.batch_id, t.id, t.transport, t.cluster, t.name, c.open, c.in_doubt,
+    SELECT c.id, c.batch_id, t.id, t.transport, t.cluster, t.name, c.open,
            greatest(CASE WHEN c.open THEN c.lease_until + send_timeout() ELSE c.look_again_at END
                     - clock(), '0'), c.ends
     FROM chunk c JOIN target t ON t.id = c.target_id

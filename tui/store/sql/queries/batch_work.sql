@@ -1,0 +1,65 @@
+-- name: batch_expire
+SELECT ward.expire_batch()::integer
+
+-- name: batches_to_check
+SELECT id, b.state::text, approval_for, included FROM ward.batches b
+WHERE b.state < 'done' AND b.state IN ('checking', 'approved') ORDER BY id
+
+-- name: batch_routes
+SELECT w.batch_id AS batch, r.id AS route, w.transport, w.cluster, w.target, w.reader,
+       r.consumer_group AS "group", r.transport AS origin_transport, r.cluster AS origin_cluster,
+       r.topic AS origin
+FROM ward.batch_routes w JOIN ward.routes r ON r.id = w.route_id
+WHERE w.batch_id = $1 ORDER BY w.target, r.id
+
+-- name: batch_claim_checks
+SELECT ward.claim_checks($1, $2) AS ids
+
+-- name: batch_postpone_checks
+SELECT ward.postpone_checks($1, $2)
+
+-- name: batch_subjects
+SELECT e.id, c.route_id, e.origin_lane, e.origin_position, e.size, e.edits > 0,
+       (SELECT substr(p.key_bytes, 1, $2) FROM ward.payloads p WHERE (p.entry_id, p.n) = (e.id, e.payload_n))
+FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id WHERE e.id = ANY ($1::bigint[])
+
+-- name: batch_record_checks
+SELECT ward.record_checks($1, $2, $3, $4, $5, $6, $7, $8, $9)
+
+-- name: batch_next_sends
+SELECT * FROM ward.next_sends()
+
+-- name: batch_postpone_sends
+SELECT ward.postpone_sends($1, $2, $3, $4)
+
+-- name: batch_begin_chunk
+SELECT * FROM ward.begin_chunk($1, $2, $3)
+
+-- name: batch_hold_chunk
+SELECT ward.hold_chunk($1)::integer
+
+-- name: batch_record_chunk
+SELECT ward.record_chunk($1, $2, $3, $4, $5, $6, $7)
+
+-- name: batch_origin
+SELECT r.transport, r.cluster, r.topic, e.origin_lane AS lane, e.origin_position AS position,
+       f.admitted_at, 'null-value' = ANY (b.included) AS null_allowed
+FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.routes r ON r.id = c.route_id
+JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.payload_n) JOIN ward.batches b ON b.id = e.batch_id
+WHERE e.id = $1 AND e.size IS NULL AND f.dropped_at IS NULL AND r.topic IS NOT NULL
+  AND e.origin_lane IS NOT NULL AND e.origin_position IS NOT NULL
+
+-- name: batch_next_searches
+SELECT * FROM ward.next_searches()
+
+-- name: batch_begin_search
+SELECT * FROM ward.begin_search($1)
+
+-- name: batch_apply_reports
+SELECT ward.apply_reports()
+
+-- name: batch_next_watches
+SELECT batch, route_id AS route, transport, cluster, target, reader FROM ward.next_watches()
+
+-- name: batch_watch_route
+SELECT ward.watch_route($1, $2, $3, $4)::integer

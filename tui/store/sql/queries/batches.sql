@@ -1,0 +1,73 @@
+-- name: batches
+-- The one batch $1, or else the live ones and the newest $2.
+WITH chosen AS (
+    SELECT $1::bigint AS id
+    UNION SELECT id FROM ward.batches WHERE state < 'done' AND $1 IS NULL
+    UNION SELECT id FROM (SELECT id FROM ward.batches WHERE $1 IS NULL ORDER BY id DESC LIMIT $2) newest
+)
+SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.requested_at, b.included,
+       b.rate, b.canary, b.max_returns, b.approval_for, b.editors, b.expires_at, b.approver,
+       b.approved_at, b.emergency, b.countersigner, b.in_canary, b.stopped, b.state_why,
+       b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
+       b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
+       CASE b.kind WHEN 'replay' THEN b.sent - b.resolved - b.returned ELSE 0 END AS unsettled,
+       CASE WHEN b.state < 'done' THEN b.waiting / nullif(coalesce(nullif(b.rate, 0), b.pace), 0)
+           * interval '1 second' END AS time_left_seconds,
+       p.id AS previous, p.sent AS previous_sent, p.resolved AS previous_resolved,
+       p.returned AS previous_returned
+FROM chosen, LATERAL (SELECT * FROM ward.batches WHERE id = chosen.id LIMIT 1) b
+LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = b.previous_id LIMIT 1) p ON true,
+LATERAL (SELECT array_agg(DISTINCT w.target) AS targets,
+                bool_and(w.target IS NOT DISTINCT FROM r.topic) AS origin_lanes
+         FROM ward.batch_routes w JOIN ward.routes r ON r.id = w.route_id WHERE w.batch_id = b.id) way
+ORDER BY b.state >= 'done', b.id DESC LIMIT $2
+
+-- name: batch_checks
+SELECT name, verdict::text, entries, sentence FROM ward.batch_checks c
+WHERE batch_id = $1 ORDER BY c.verdict, name
+
+-- name: batch_edited
+SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND check_name = 'edited' ORDER BY 1 LIMIT $2
+
+-- name: batch_draft
+SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded,
+       d.cause_ids::bigint[], d.approval_for, p.id AS previous, p.sent AS previous_sent,
+       p.resolved AS previous_resolved, p.returned AS previous_returned
+FROM ward.preview_replay($1, $2, coalesce($3::text[], '{}')) d
+LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = d.previous_id LIMIT 1) p ON true
+ORDER BY d.name NULLS FIRST
+
+-- name: batch_draft_routes
+SELECT r.id AS route, w.transport, w.cluster, w.target, w.reader, r.consumer_group AS "group",
+       r.transport AS origin_transport, r.cluster AS origin_cluster, r.topic AS origin
+FROM ward.preview_routes($1, $2) w JOIN ward.routes r ON r.id = w.route_id ORDER BY w.target, r.id
+
+-- name: batch_request
+SELECT * FROM ward.replay($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), $7, $8)
+
+-- name: batch_approve
+SELECT ward.approve_batch($1, $2)
+
+-- name: batch_self_approve
+SELECT ward.approve_batch($1, $2, emergency => true)
+
+-- name: batch_reject
+SELECT ward.reject_batch($1, $2)
+
+-- name: batch_pause
+SELECT ward.pause_batch($1, $2)
+
+-- name: batch_resume
+SELECT ward.resume_batch($1, $2)
+
+-- name: batch_pass
+SELECT ward.pass_canary($1, $2)
+
+-- name: batch_cancel
+SELECT ward.cancel_batch($1, $2)
+
+-- name: batch_countersign
+SELECT ward.countersign_batch($1, $2)
+
+-- name: batch_slow
+SELECT ward.slow_batch($1, $2, $3)

@@ -1,0 +1,186 @@
+/* What only admin requests can tell of a target topic: its settings, and who reads it. */
+#include "kafka_target.h"
+#include "ward/core/text.h"
+
+#include <string.h>
+
+enum {
+    ADMIN_TIMEOUT_MS = 4000,
+    GROUPS_AT_ONCE = 50,
+    NAME_MAX_BYTES = 255,
+    /* The limit is on a whole batch: its 61 bytes of header, and the lengths inside a record. */
+    BATCH_OVERHEAD = 160,
+};
+
+typedef rd_kafka_event_t KafkaEvent;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaEvent, rd_kafka_event_destroy)
+
+typedef struct {
+    KafkaClient *client;
+    rd_kafka_t *handle;
+    rd_kafka_AdminOptions_t *options;
+    rd_kafka_queue_t *replies;
+} Admin;
+
+static void admin_clear(Admin *admin)
+{
+    g_clear_pointer(&admin->options, rd_kafka_AdminOptions_destroy);
+    g_clear_pointer(&admin->replies, rd_kafka_queue_destroy);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Admin, admin_clear)
+
+static bool admin_open(Admin *admin, Target *target, GError **error)
+{
+    admin->client = kafka_link_reader(((KafkaTarget *)target)->link, error);
+    if (!admin->client)
+        return false;
+    admin->handle = kafka_client_handle(admin->client);
+    admin->options = rd_kafka_AdminOptions_new(admin->handle, RD_KAFKA_ADMIN_OP_ANY);
+    admin->replies = rd_kafka_queue_new(admin->handle);
+    char problem[128];
+    rd_kafka_AdminOptions_set_request_timeout(admin->options, ADMIN_TIMEOUT_MS, problem,
+                                              sizeof problem);
+    return true;
+}
+
+static bool admin_fail(const Admin *admin, const char *doing, rd_kafka_resp_err_t code,
+                       GError **error)
+{
+    if (code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE)
+        return error_set(error, ERROR_FAILED, "this broker cannot %s", doing);
+    return kafka_client_fail(admin->client, doing, code, error);
+}
+
+static KafkaEvent *admin_reply(const Admin *admin, const char *doing, GError **error)
+{
+    g_autoptr(KafkaEvent) event = rd_kafka_queue_poll(admin->replies, 2 * ADMIN_TIMEOUT_MS);
+    const rd_kafka_resp_err_t code =
+        event ? rd_kafka_event_error(event) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    if (!code)
+        return g_steal_pointer(&event);
+    admin_fail(admin, doing, code, error);
+    return NULL;
+}
+
+static void read_settings(const rd_kafka_ConfigResource_t *resource, TargetFacts *facts)
+{
+    size_t count = 0;
+    const rd_kafka_ConfigEntry_t **settings = rd_kafka_ConfigResource_configs(resource, &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = rd_kafka_ConfigEntry_name(settings[i]);
+        const char *value = rd_kafka_ConfigEntry_value(settings[i]);
+        if (value && g_str_equal(name, "max.message.bytes"))
+            facts->size_limit = MAX(0, g_ascii_strtoll(value, NULL, 10) - BATCH_OVERHEAD);
+        else if (value && g_str_equal(name, "cleanup.policy"))
+            facts->compacted = strstr(value, "compact") != NULL;
+    }
+}
+
+bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error)
+{
+    static const char doing[] = "describe a topic's settings";
+    *facts = (TargetFacts){.size_limit = NONE};
+    g_auto(Admin) admin = {0};
+    if (!admin_open(&admin, target, error))
+        return false;
+    rd_kafka_ConfigResource_t *asked =
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, target->name);
+    rd_kafka_DescribeConfigs(admin.handle, &asked, 1, admin.options, admin.replies);
+    rd_kafka_ConfigResource_destroy(asked);
+    g_autoptr(KafkaEvent) event = admin_reply(&admin, doing, error);
+    if (!event)
+        return false;
+
+    size_t count = 0;
+    const rd_kafka_ConfigResource_t **resources = rd_kafka_DescribeConfigs_result_resources(
+        rd_kafka_event_DescribeConfigs_result(event), &count);
+    const rd_kafka_resp_err_t code =
+        count == 1 ? rd_kafka_ConfigResource_error(resources[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
+    if (code)
+        return admin_fail(&admin, doing, code, error);
+    read_settings(resources[0], facts);
+    return true;
+}
+
+static GStrv list_groups(const Admin *admin, GError **error)
+{
+    static const char doing[] = "list consumer groups";
+    rd_kafka_ListConsumerGroups(admin->handle, admin->options, admin->replies);
+    g_autoptr(KafkaEvent) event = admin_reply(admin, doing, error);
+    if (!event)
+        return NULL;
+    const rd_kafka_ListConsumerGroups_result_t *result =
+        rd_kafka_event_ListConsumerGroups_result(event);
+    size_t count = 0;
+    const rd_kafka_error_t **failures = rd_kafka_ListConsumerGroups_result_errors(result, &count);
+    if (count > 0) {
+        admin_fail(admin, doing, rd_kafka_error_code(failures[0]), error);
+        return NULL;
+    }
+    const rd_kafka_ConsumerGroupListing_t **groups =
+        rd_kafka_ListConsumerGroups_result_valid(result, &count);
+    GStrv names = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        names[i] = g_strdup(rd_kafka_ConsumerGroupListing_group_id(groups[i]));
+    return names;
+}
+
+static void ask_offsets(const Admin *admin, const char *group, const KafkaPartitions *partitions)
+{
+    rd_kafka_ListConsumerGroupOffsets_t *asked =
+        rd_kafka_ListConsumerGroupOffsets_new(group, partitions);
+    rd_kafka_ListConsumerGroupOffsets(admin->handle, &asked, 1, admin->options, admin->replies);
+    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
+}
+
+static bool has_committed(const KafkaPartitions *partitions)
+{
+    for (int i = 0; partitions && i < partitions->cnt; i++) {
+        if (partitions->elems[i].offset >= 0)
+            return true;
+    }
+    return false;
+}
+
+static bool take_offsets(const Admin *admin, GStrvBuilder *readers, GError **error)
+{
+    static const char doing[] = "read a group's offsets";
+    g_autoptr(KafkaEvent) event = rd_kafka_queue_poll(admin->replies, 2 * ADMIN_TIMEOUT_MS);
+    const rd_kafka_resp_err_t code =
+        event ? rd_kafka_event_error(event) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    /* Share and streams groups are listed too, and a group may have gone since. */
+    if (code)
+        return code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND ||
+               admin_fail(admin, doing, code, error);
+    size_t count = 0;
+    const rd_kafka_group_result_t **groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
+        rd_kafka_event_ListConsumerGroupOffsets_result(event), &count);
+    if (count == 1 && has_committed(rd_kafka_group_result_partitions(groups[0]))) {
+        g_autofree char *name =
+            text_clean(rd_kafka_group_result_name(groups[0]), -1, NAME_MAX_BYTES);
+        g_strv_builder_add(readers, name);
+    }
+    return true;
+}
+
+/* A reader is a group that has committed an offset in the topic, running or not. */
+GStrv kafka_inspect_readers(Target *target, GError **error)
+{
+    g_auto(Admin) admin = {0};
+    if (!admin_open(&admin, target, error))
+        return NULL;
+    g_autoptr(KafkaPartitions) partitions =
+        kafka_inspect_partitions(admin.client, target->name, RD_KAFKA_OFFSET_INVALID, error);
+    g_auto(GStrv) groups = partitions ? list_groups(&admin, error) : NULL;
+    if (!groups)
+        return NULL;
+
+    g_autoptr(GStrvBuilder) readers = g_strv_builder_new();
+    for (guint asked = 0, answered = 0; groups[answered]; answered++) {
+        for (; groups[asked] && asked < answered + GROUPS_AT_ONCE; asked++)
+            ask_offsets(&admin, groups[asked], partitions);
+        if (!take_offsets(&admin, readers, error))
+            return NULL;
+    }
+    return g_strv_builder_end(readers);
+}

@@ -1,0 +1,40 @@
+/* A Kafka topic as a target. kafka_target.c sends, and kafka_inspect*.c read. */
+#pragma once
+
+#include "ward/transport/kafka_client.h"
+#include "ward/transport/target.h"
+
+/* The clients that one cluster's targets share, each made on first use. */
+typedef struct {
+    const ClusterConfig *cluster;
+    KafkaClient *producer;
+    KafkaClient *reader; /* in no group; sees uncommitted records */
+    GHashTable *groups;  /* from a group's name to a client that only asks for its offsets */
+} KafkaLink;
+
+KafkaLink *kafka_link_new(const ClusterConfig *cluster);
+void kafka_link_free(KafkaLink *link);
+
+/* Borrowed. */
+KafkaClient *kafka_link_reader(KafkaLink *link, GError **error);
+
+typedef struct {
+    Target target;
+    KafkaLink *link;  /* borrowed */
+    gsize wave_bytes; /* shrinks when the topic refuses a request as too large */
+} KafkaTarget;
+
+Target *kafka_target_new(KafkaLink *link, const char *topic);
+
+/* The topic's partitions, in order, each with this offset. */
+KafkaPartitions *kafka_inspect_partitions(KafkaClient *client, const char *topic, int64_t offset,
+                                          GError **error);
+
+/* The ops of the same names. */
+GArray *kafka_inspect_starts(Target *target, GError **error);
+GArray *kafka_inspect_ends(Target *target, GError **error);
+GArray *kafka_inspect_committed(Target *target, const char *reader, GError **error);
+bool kafka_inspect_scan(Target *target, const GArray *from, const GArray *to, ScanVisitor *visitor,
+                        GError **error);
+GStrv kafka_inspect_readers(Target *target, GError **error);
+bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error);

@@ -1,0 +1,178 @@
+/* Sending one chunk: the target's ends, the intent, the lease, the records, the results. */
+#include "replay_parts.h"
+#include "ward/core/marker.h"
+#include "ward/core/text.h"
+#include "ward/worker/fault.h"
+
+/* No send starts later than this after the lease was asked for. See chunk_lease() in SQL. */
+static const Duration SEND_WINDOW = 4 * G_TIME_SPAN_SECOND;
+static const Duration LAG_RECHECK = G_TIME_SPAN_SECOND;
+
+typedef struct {
+    Job *job;
+    Target *target;
+    const Rows *intents;
+    Parcel *parcels; /* one for each intent */
+} Chunk;
+
+static bool lag_of(Target *target, const char *reader, const GArray *ends, int64_t *lag,
+                   GError **error)
+{
+    g_autoptr(GArray) starts = target->ops->starts(target, error);
+    g_autoptr(GArray) committed = starts ? target->ops->committed(target, reader, error) : NULL;
+    *lag = 0;
+    for (guint lane = 0; committed && lane < ends->len; lane++) {
+        const int64_t next = MAX(positions_at(committed, lane), positions_at(starts, lane));
+        *lag += MAX(0, positions_at(ends, lane) - next);
+    }
+    return committed != NULL;
+}
+
+static void wait_for_readers(Target *target, const Queue *queue, const GArray *ends, Delay *delay)
+{
+    for (char **reader = queue->readers; reader && *reader && !delay->waiting_for; reader++) {
+        g_autoptr(GError) error = NULL;
+        int64_t lag = 0;
+        if (!lag_of(target, *reader, ends, &lag, &error)) {
+            replay_delay(delay, target->name, error->message);
+        } else if (lag > queue->max_lag) {
+            g_autofree char *now = text_count(lag);
+            g_autofree char *most = text_count(queue->max_lag);
+            delay->waiting_for =
+                g_strdup_printf("the lag of group %s to fall from %s to %s", *reader, now, most);
+            delay->retry_after = LAG_RECHECK;
+        }
+    }
+}
+
+static void address(const Chunk *chunk, const GArray *ends)
+{
+    Marker marker = {0};
+    g_strlcpy(marker.hospital, hospital_info(job_hospital(chunk->job))->id, sizeof marker.hospital);
+    for (guint i = 0; i < chunk->intents->len; i++) {
+        const Intent *intent = intent_at(chunk->intents, i);
+        Parcel *parcel = &chunk->parcels[i];
+        if (!parcel->record)
+            continue;
+        marker.entry = intent->entry;
+        marker.attempt = (int32_t)intent->attempt;
+        g_autoptr(GBytes) value = marker_format(&marker);
+        record_add_header(parcel->record, MARKER_HEADER, value);
+        parcel->lane = ends && intent->lane < ends->len ? intent->lane : NONE;
+    }
+}
+
+static bool is_final(const Parcel *parcel)
+{
+    return parcel->delivery != DELIVERY_LATER && parcel->delivery != DELIVERY_DOUBT;
+}
+
+/* Sends each run of parcels that have a record, for as long as nothing is left behind. */
+static void send_runs(const Chunk *chunk, Instant deadline)
+{
+    const guint count = chunk->intents->len;
+    for (guint first = 0; first < count; first++) {
+        guint end = first;
+        while (end < count && chunk->parcels[end].record)
+            end++;
+        if (end > first)
+            chunk->target->ops->send(chunk->target, chunk->parcels + first, end - first, deadline);
+        for (guint i = first; i < MIN(end + 1, count); i++) {
+            if (!is_final(&chunk->parcels[i]))
+                return;
+        }
+        first = end;
+    }
+}
+
+static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GError **error)
+{
+    if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error))
+        return false;
+    address(chunk, ends);
+
+    const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
+    bool held = false;
+    if (!batch_sends_hold(job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, &held,
+                          error))
+        return false;
+    fault_point("replay-held");
+    if (held)
+        send_runs(chunk, deadline);
+    fault_point("replay-sent");
+    return true;
+}
+
+static void refuse_all(const Chunk *chunk)
+{
+    for (guint i = 0; i < chunk->intents->len; i++) {
+        chunk->parcels[i].delivery = DELIVERY_REFUSED;
+        chunk->parcels[i].problem = g_strdup_printf("%s no longer exists", chunk->target->name);
+    }
+}
+
+static bool record_results(const Chunk *chunk, Delay *delay, GError **error)
+{
+    g_autoptr(Results) results = results_new();
+    for (guint i = 0; i < chunk->intents->len; i++) {
+        const Id entry = intent_at(chunk->intents, i)->entry;
+        const Parcel *parcel = &chunk->parcels[i];
+        if (parcel->delivery == DELIVERY_DELIVERED || parcel->delivery == DELIVERY_CONFIRMED)
+            results_add_at(results, entry, parcel->delivery, parcel->lane, parcel->position);
+        else
+            results_add(results, entry, parcel->delivery, parcel->problem);
+        if (parcel->delivery == DELIVERY_LATER && parcel->problem) {
+            replay_delay(delay, chunk->target->name, parcel->problem);
+            delay->retry_after = MAX(delay->retry_after, parcel->retry_after);
+        }
+    }
+    return batch_sends_record(job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, false,
+                              results, error);
+}
+
+static void clear_parcel(Parcel *parcel)
+{
+    record_free(parcel->record);
+    g_free(parcel->problem);
+}
+
+static GArray *empty_parcels(guint count)
+{
+    GArray *parcels = g_array_sized_new(false, false, sizeof(Parcel), count);
+    g_array_set_clear_func(parcels, (GDestroyNotify)clear_parcel);
+    const Parcel empty = {.lane = NONE, .position = NONE, .retry_after = NONE};
+    for (guint i = 0; i < count; i++)
+        g_array_append_val(parcels, empty);
+    return parcels;
+}
+
+bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, Delay *delay,
+                GError **error)
+{
+    g_autoptr(GError) trouble = NULL;
+    g_autoptr(GArray) ends = target->ops->ends ? target->ops->ends(target, &trouble) : NULL;
+    const bool missing = error_is(trouble, ERROR_NOT_FOUND);
+    if (trouble && !missing)
+        replay_delay(delay, target->name, trouble->message);
+    else if (ends && target->ops->committed)
+        wait_for_readers(target, queue, ends, delay);
+    if (delay->waiting_for)
+        return true;
+
+    fault_point("replay-ready");
+    g_autoptr(Rows) intents = batch_sends_begin(job_hospital(job), queue, ends, error);
+    if (!intents || intents->len == 0)
+        return intents != NULL;
+    fault_point("replay-intended");
+
+    g_autoptr(GArray) parcels = empty_parcels(intents->len);
+    const Chunk chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
+    if (missing)
+        refuse_all(&chunk);
+    else if (!deliver(&chunk, targets, ends, error))
+        return false;
+    if (!record_results(&chunk, delay, error))
+        return false;
+    fault_point("replay-recorded");
+    return true;
+}
