@@ -57,7 +57,7 @@ BEGIN
     END IF;
     DELETE FROM batch_page WHERE batch_id = b.id;
     UPDATE batch
-    SET state = ending, state_why = why, ended_at = clock(), stopped = false, waiting_for = NULL,
+    SET state = ending, state_why = end_batch.why, ended_at = clock(), stopped = false, waiting_for = NULL,
         released = released + cardinality(freed)
     WHERE id = b.id;
 END $$;
@@ -71,7 +71,7 @@ $$;
 -- Only an approver can undo this.
 CREATE FUNCTION stop_batch(batch_id bigint, why text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE batch SET state = 'paused', stopped = true, state_why = why
+    UPDATE batch SET state = 'paused', stopped = true, state_why = stop_batch.why
     WHERE id = batch_id AND state IN ('approved', 'running', 'paused') AND NOT stopped;
     IF FOUND THEN
         PERFORM write_audit('stop', why, batch => batch_id, automatic => true);
