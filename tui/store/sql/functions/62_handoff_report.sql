@@ -135,7 +135,10 @@ LANGUAGE sql STABLE AS $$
                            FROM relevant WHERE emergency) s ORDER BY batch)),
         'alerts', to_jsonb(ARRAY(
             SELECT s FROM (
-                SELECT a.name, a.since, a.message, a.firing, a.silenced_until FROM alerts a
+                SELECT a.name, a.since, a.message, a.firing,
+                       CASE WHEN NOT a.firing THEN 'cleared' WHEN a.silenced_until IS NULL THEN 'firing'
+                            ELSE 'silenced' END AS state
+                FROM alerts a
                 WHERE a.firing OR a.cleared_at >= handoff_events.since
             ) s ORDER BY NOT firing, s.since)),
         'changes', to_jsonb(ARRAY(
