@@ -43,6 +43,7 @@ static const Wording wordings[] = {
     {"pass", "passed the canary of", NULL, TONE_PLAIN},
     {"release", "released it", NULL, TONE_PLAIN},
     {"return", "saw it return", NULL, TONE_WARN},
+    {"fail-again", "admitted a further failure", NULL, TONE_QUIET},
     {"duplicate", "found a duplicate", NULL, TONE_BAD},
     {"send", "sent it", NULL, TONE_PLAIN},
 };

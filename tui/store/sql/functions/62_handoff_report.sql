@@ -145,8 +145,8 @@ LANGUAGE sql STABLE AS $$
             SELECT s FROM (
                 SELECT id AS audit, at, actor, action, why, nullif(entries, 0) AS entries, detail FROM audit
                 WHERE at >= since AND NOT automatic AND action IN (
-                    'init', 'rules', 'user-add', 'user-remove', 'erase', 'automatic', 'automatic-on',
-                    'automatic-off')
+                    'init', 'rules', 'user-add', 'user-remove', 'erase', 'automatic-on', 'automatic-off',
+                    'silence')
             ) s ORDER BY audit)),
         'audit_head', (SELECT to_jsonb(head) FROM audit_head() head))
 $$;
