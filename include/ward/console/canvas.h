@@ -67,3 +67,6 @@ Pen canvas_box_pen(Rect area);
 
 /* Wraps and centres a text, as for an empty screen. Its first line stands out. */
 void canvas_notice(Rect area, const char *text);
+
+/* Wraps a message over the last few lines of area. */
+void canvas_remark(Rect area, Style style, const char *text);

@@ -1,0 +1,31 @@
+/* A thread with its own connection to the hospital, which does tasks in turn. */
+#pragma once
+
+#include "ward/store/hospital.h"
+
+typedef struct Task Task;
+
+/* The first member of each kind of task. */
+struct Task {
+    bool (*work)(Task *task, Hospital *hospital, GError **error); /* on the lane's thread */
+    void (*done)(Task *task); /* on the main thread; not if the task was abandoned */
+    void (*free)(Task *task); /* on the main thread; frees all but the members below */
+
+    GCancellable *cancellable;
+    GError *error;
+    Duration took;
+    bool abandoned;
+};
+
+typedef struct Lane Lane;
+
+Lane *lane_new(const char *name, const char *conninfo);
+
+/* Abandons its tasks, and waits for the one in hand to stop. */
+void lane_free(Lane *lane);
+
+/* Takes the task. The caller may keep the pointer until `done` returns or it abandons the task. */
+void lane_start(Lane *lane, Task *task);
+
+/* Cancels it, and drops its result. */
+void lane_abandon(Task *task);

@@ -1,0 +1,211 @@
+#include "ward/console/dialog.h"
+
+#include <string.h>
+
+enum { NARROWEST = 48, WIDEST = 110, LONGEST_COUNT = 12 };
+
+typedef struct {
+    Key key;
+    char *label;
+} Choice;
+
+struct Dialog {
+    DialogKind kind;
+    char *title;
+    Pager *headline;
+    Pager *body;
+    GArray *choices; /* of Choice */
+    int cursor;
+    int64_t count; /* to be typed, or NONE */
+    GString *typed;
+    bool mistyped;
+    Rect choices_area;
+    int first_choice; /* in sight */
+};
+
+static void clear_choice(gpointer choice)
+{
+    g_free(((Choice *)choice)->label);
+}
+
+Dialog *dialog_new(DialogKind kind, const char *title, Style style, const char *headline)
+{
+    Dialog *dialog = g_new0(Dialog, 1);
+    dialog->kind = kind;
+    dialog->title = g_strdup(title);
+    dialog->headline = pager_new();
+    dialog->body = pager_new();
+    dialog->choices = g_array_new(FALSE, FALSE, sizeof(Choice));
+    g_array_set_clear_func(dialog->choices, clear_choice);
+    dialog->count = NONE;
+    dialog->typed = g_string_new(NULL);
+    g_autoptr(Page) page = page_new();
+    page_put(page, style, headline);
+    pager_set_page(dialog->headline, page);
+    return dialog;
+}
+
+void dialog_free(Dialog *dialog)
+{
+    g_free(dialog->title);
+    pager_free(dialog->headline);
+    pager_free(dialog->body);
+    g_array_unref(dialog->choices);
+    g_string_free(dialog->typed, TRUE);
+    g_free(dialog);
+}
+
+void dialog_set_page(Dialog *dialog, Page *page)
+{
+    pager_set_page(dialog->body, page);
+}
+
+void dialog_add_choice(Dialog *dialog, Key key, const char *label)
+{
+    /* A confirmation needs its digits for the count, and y, n and the letters that scroll. */
+    const char *keys = dialog->kind == DIALOG_MENU ? "123456789" : "abcdefimopr";
+    if (!key && dialog->choices->len < strlen(keys))
+        key = (Key)keys[dialog->choices->len];
+    const Choice choice = {key, g_strdup(label)};
+    g_array_append_val(dialog->choices, choice);
+}
+
+void dialog_require_count(Dialog *dialog, int64_t count)
+{
+    dialog->count = count;
+}
+
+static const Choice *choice_at(const Dialog *dialog, int index)
+{
+    return &g_array_index(dialog->choices, Choice, index);
+}
+
+static int type_count(Dialog *dialog, Key key)
+{
+    dialog->mistyped = false;
+    if (key == PRESS_BACKSPACE && dialog->typed->len)
+        g_string_truncate(dialog->typed, dialog->typed->len - 1);
+    if (key >= '0' && key <= '9' && dialog->typed->len < LONGEST_COUNT)
+        g_string_append_c(dialog->typed, (char)key);
+    if (key != PRESS_ENTER)
+        return DIALOG_OPEN;
+    if (g_ascii_strtoll(dialog->typed->str, NULL, 10) == dialog->count)
+        return DIALOG_ACCEPTED;
+    dialog->mistyped = true;
+    g_string_truncate(dialog->typed, 0);
+    return DIALOG_OPEN;
+}
+
+int dialog_handle(Dialog *dialog, const Input *input, Request request)
+{
+    const int choices = (int)dialog->choices->len;
+    if (input->kind == INPUT_CLICK && rect_contains(dialog->choices_area, input->x, input->y))
+        return dialog->first_choice + input->y - dialog->choices_area.y;
+    const Key key = input->kind == INPUT_KEY ? input->key : 0;
+    for (int i = 0; key && i < choices; i++) {
+        if (choice_at(dialog, i)->key == key)
+            return i;
+    }
+    if (key == PRESS_ESCAPE || key == 'q' || key == 'n' || key == 'N')
+        return DIALOG_DISMISSED;
+    if (dialog->kind == DIALOG_MENU) {
+        const int step = (request == REQUEST_DOWN) - (request == REQUEST_UP);
+        dialog->cursor = (dialog->cursor + step + choices) % choices;
+        return key == PRESS_ENTER ? dialog->cursor : DIALOG_OPEN;
+    }
+    if (pager_handle(dialog->body, &(Event){request, -1, -1}) || dialog->kind == DIALOG_NOTICE)
+        return DIALOG_OPEN;
+    if (dialog->count != NONE)
+        return type_count(dialog, key);
+    /* Not Enter, which has just ended a prompt and is easily pressed twice. */
+    return key == 'y' || key == 'Y' ? DIALOG_ACCEPTED : DIALOG_OPEN;
+}
+
+static int widest_line(const Pager *pager)
+{
+    const GArray *lines = pager_page(pager)->lines;
+    int widest = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const int width = text_width(g_array_index(lines, PageLine, i).text->str);
+        widest = MAX(widest, width);
+    }
+    return widest;
+}
+
+static int wanted_width(const Dialog *dialog)
+{
+    const int widths[] = {widest_line(dialog->headline), widest_line(dialog->body),
+                          dialog->count != NONE ? 64 : NARROWEST};
+    int wanted = MAX(MAX(widths[0], widths[1]), widths[2]);
+    for (int i = 0; i < (int)dialog->choices->len; i++) {
+        const int width = canvas_width(choice_at(dialog, i)->label) + 5;
+        wanted = MAX(wanted, width);
+    }
+    return MIN(wanted, WIDEST);
+}
+
+static void draw_choices(Dialog *dialog, Rect area)
+{
+    dialog->choices_area = area;
+    dialog->first_choice = MAX(0, dialog->cursor - area.height + 1);
+    for (int line = 0; line < area.height; line++) {
+        const int index = dialog->first_choice + line;
+        const Choice *choice = choice_at(dialog, index);
+        g_autofree char *key = choice->key ? input_key_name(choice->key) : NULL;
+        Pen pen = pen_at(area, line);
+        if (dialog->kind == DIALOG_MENU) {
+            if (index == dialog->cursor)
+                pen_fill(&pen, STYLE_CURSOR);
+            pen_cell(&pen, STYLE_ACCENT, index == dialog->cursor ? ">" : NULL, 2, TEXT_LEFT);
+        }
+        pen_cell(&pen, STYLE_ACCENT, key, 2, TEXT_LEFT);
+        pen_put(&pen, STYLE_TEXT, choice->label);
+    }
+}
+
+static void draw_key(Pen *pen, const char *key, const char *label)
+{
+    pen_put(pen, STYLE_ACCENT, key);
+    pen_printf(pen, STYLE_TEXT, " %s   ", label);
+}
+
+static void draw_keys(const Dialog *dialog, Pen pen, bool scrolls)
+{
+    if (dialog->count != NONE) {
+        pen_printf(&pen, dialog->mistyped ? STYLE_BAD : STYLE_WARN,
+                   "%s %" G_GINT64_FORMAT " and Enter to confirm: ",
+                   dialog->mistyped ? "No: type" : "Type", dialog->count);
+        pen_printf(&pen, STYLE_STRONG, "%s_   ", dialog->typed->str);
+    } else if (dialog->kind == DIALOG_CONFIRM) {
+        draw_key(&pen, "y", "yes");
+    } else if (dialog->kind == DIALOG_MENU) {
+        draw_key(&pen, "enter", "choose");
+    }
+    draw_key(&pen, "esc", dialog->kind == DIALOG_NOTICE ? "close" : "cancel");
+    if (scrolls)
+        draw_key(&pen, "up down", "scroll");
+}
+
+void dialog_draw(Dialog *dialog, Rect screen)
+{
+    const int wanted = wanted_width(dialog);
+    const int width = MIN(wanted, screen.width - 6);
+    const int headline = pager_height(dialog->headline, width);
+    const int body = pager_height(dialog->body, width);
+    const int choices = (int)dialog->choices->len;
+    const int gaps = (headline > 0) + (body > 0) + (choices > 0);
+    const int height = MIN(headline + body + choices + gaps + 3, screen.height);
+    const Rect box = {screen.x + (screen.width - width - 4) / 2,
+                      screen.y + (screen.height - height) * 2 / 5, width + 4, height};
+    canvas_clear(rect_inset(box, -1, 0));
+    Rect inside = canvas_box(box, dialog->title, true);
+
+    const Rect keys = rect_take_bottom(&inside, 1);
+    pager_draw(dialog->headline, rect_take_top(&inside, headline));
+    rect_take_top(&inside, headline > 0);
+    rect_take_bottom(&inside, choices > 0);
+    draw_choices(dialog, rect_take_bottom(&inside, choices));
+    rect_take_bottom(&inside, body > 0);
+    pager_draw(dialog->body, inside);
+    draw_keys(dialog, pen_at(keys, 0), body > inside.height);
+}
