@@ -1,5 +1,7 @@
 #include "ward/console/lane.h"
 
+#include "ward/console/alarm.h"
+
 struct Lane {
     GThread *thread;
     Hospital *hospital;
@@ -33,7 +35,6 @@ static gpointer work(gpointer data)
 static gboolean deliver(gpointer data)
 {
     Lane *lane = data;
-    g_source_set_ready_time(lane->bell, -1);
     for (Task *task; (task = g_async_queue_try_pop(lane->finished));) {
         if (!task->abandoned)
             task->done(task);
@@ -45,22 +46,14 @@ static gboolean deliver(gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean ring(GSource *source G_GNUC_UNUSED, GSourceFunc callback, gpointer data)
-{
-    return callback(data);
-}
-
 Lane *lane_new(const char *name, const char *conninfo)
 {
-    static GSourceFuncs bell = {.dispatch = ring};
     Lane *lane = g_new0(Lane, 1);
     lane->hospital = hospital_new(conninfo);
     lane->waiting = g_async_queue_new();
     lane->finished = g_async_queue_new();
     lane->tasks = g_ptr_array_new();
-    lane->bell = g_source_new(&bell, sizeof(GSource));
-    g_source_set_callback(lane->bell, deliver, lane, NULL);
-    g_source_attach(lane->bell, NULL);
+    lane->bell = alarm_new(deliver, lane);
     lane->thread = g_thread_new(name, work, lane);
     return lane;
 }

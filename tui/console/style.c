@@ -40,13 +40,13 @@ bool glyph_unicode(void)
 const char *glyph(Glyph which)
 {
     static const char *const glyphs[GLYPH_COUNT][2] = {
-        [GLYPH_UP] = {"^", "▲"},          [GLYPH_DOWN] = {"v", "▼"},
-        [GLYPH_ARROW] = {">", "→"},       [GLYPH_DOT] = {"-", "·"},
-        [GLYPH_ELLIPSIS] = {"~", "…"},    [GLYPH_FULL] = {"#", "█"},
-        [GLYPH_DENSE] = {"=", "▓"},       [GLYPH_MEDIUM] = {"x", "▒"},
-        [GLYPH_LIGHT] = {".", "░"},       [GLYPH_HORIZONTAL] = {"-", "─"},
-        [GLYPH_VERTICAL] = {"|", "│"},    [GLYPH_TOP_LEFT] = {"+", "┌"},
-        [GLYPH_TOP_RIGHT] = {"+", "┐"},   [GLYPH_BOTTOM_LEFT] = {"+", "└"},
+        [GLYPH_UP] = {"^", "▲"},           [GLYPH_DOWN] = {"v", "▼"},
+        [GLYPH_ARROW] = {">", "→"},        [GLYPH_DOT] = {"-", "·"},
+        [GLYPH_ELLIPSIS] = {"~", "…"},     [GLYPH_FULL] = {"#", "█"},
+        [GLYPH_DENSE] = {"=", "▓"},        [GLYPH_MEDIUM] = {"x", "▒"},
+        [GLYPH_LIGHT] = {".", "░"},        [GLYPH_HORIZONTAL] = {"-", "─"},
+        [GLYPH_VERTICAL] = {"|", "│"},     [GLYPH_TOP_LEFT] = {"+", "┌"},
+        [GLYPH_TOP_RIGHT] = {"+", "┐"},    [GLYPH_BOTTOM_LEFT] = {"+", "└"},
         [GLYPH_BOTTOM_RIGHT] = {"+", "┘"}, [GLYPH_AXIS] = {"|", "┤"},
         [GLYPH_THUMB] = {"#", "┃"},
     };

@@ -16,8 +16,8 @@
 #define PASTE_ON "\033[?2004h"
 #define PASTE_OFF "\033[?2004l"
 
-/* What endwin() would send to an xterm, for a signal handler, which may not call it: no mouse, plain
- * cursor keys and keypad, plain text, a visible cursor, the main screen. */
+/* What endwin() would send to an xterm, for a signal handler, which may not call it: no mouse,
+ * plain cursor keys and keypad, plain text, a visible cursor, the main screen. */
 #define LAST_WORDS PASTE_OFF "\033[?1006l\033[?1000l\033[?1l\033>\033[0m\033[?25h\033[?1049l"
 
 enum { ESCAPE_DELAY_MS = 25 };
@@ -49,6 +49,9 @@ static void send_text(const char *text)
 
 static void pass_on(int number)
 {
+    /* That Ctrl-C was meant for the editor. */
+    if (number == SIGINT && !terminal.taken)
+        return;
     const int saved = errno;
     const unsigned char byte = (unsigned char)number;
     const ssize_t sent G_GNUC_UNUSED = write(terminal.signals[1], &byte, 1);
@@ -117,9 +120,10 @@ static void end_screen(void)
 bool terminal_open(bool mouse, GError **error)
 {
     if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &terminal.modes) != 0)
-        return error_set(error, ERROR_USAGE,
-                         "the console needs a terminal\n"
-                         "hint: in a script use a command, such as `ward stats`; see `ward --help`");
+        return error_set(
+            error, ERROR_USAGE,
+            "the console needs a terminal\n"
+            "hint: in a script use a command, such as `ward stats`; see `ward --help`");
     if (!g_unix_open_pipe(terminal.signals, FD_CLOEXEC, error))
         return false;
     g_unix_set_fd_nonblocking(terminal.signals[0], TRUE, NULL);
@@ -165,12 +169,14 @@ void terminal_lend(void)
     send_text(PASTE_OFF);
     endwin();
     terminal.taken = false;
+    signal(SIGTSTP, SIG_DFL);
     restore_standard_error();
 }
 
 void terminal_reclaim(void)
 {
     terminal.taken = true;
+    signal(SIGTSTP, pass_on);
     divert_standard_error();
     refresh();
     send_text(PASTE_ON);
@@ -190,12 +196,8 @@ int terminal_take_signal(void)
 
 void terminal_suspend(void)
 {
-    const struct sigaction stop = {.sa_handler = SIG_DFL};
-    struct sigaction ours;
     terminal_lend();
-    sigaction(SIGTSTP, &stop, &ours);
     kill(0, SIGTSTP);
-    sigaction(SIGTSTP, &ours, NULL);
     terminal_reclaim();
 }
 

@@ -2,6 +2,7 @@
 
 #include "ward/core/embedded.h"
 #include "ward/core/error.h"
+#include "ward/core/lifecycle.h"
 #include "ward/core/names.h"
 #include "ward/io/config.h"
 
@@ -96,9 +97,10 @@ static bool parse_look(const IniFile *file, const char *style, Look *look, GErro
             const char *named = ini_text(ini_section(file, "palette", NULL), *word);
             *next = parse_colour(named ? named : *word);
             if (*next == COLOUR_UNSET)
-                return ini_fail(styles, style, error,
-                                "'%s' is not a colour\nhint: use a name from [palette], " COLOUR_HINT,
-                                named ? named : *word);
+                return ini_fail(
+                    styles, style, error,
+                    "'%s' is not a colour\nhint: use a name from [palette], " COLOUR_HINT,
+                    named ? named : *word);
         }
     }
     return true;
@@ -126,7 +128,8 @@ bool theme_load(const char *name, Theme *theme, GError **error)
         return false;
     const bool is_path = strchr(name, '/') || g_str_has_suffix(name, ".ini");
     g_autofree char *directory = own_directory();
-    g_autofree char *path = is_path ? g_strdup(name) : g_strdup_printf("%s/%s.ini", directory, name);
+    g_autofree char *path =
+        is_path ? g_strdup(name) : g_strdup_printf("%s/%s.ini", directory, name);
     if (is_path || g_file_test(path, G_FILE_TEST_EXISTS)) {
         gssize length = 0;
         g_autofree char *text = config_read_file(path, &length, error);
@@ -175,7 +178,8 @@ bool theme_colour_header(Theme *theme, const char *colour, int colours, GError *
     const Colour paper = parse_colour(colour);
     if (paper < 0)
         return error_set(error, ERROR_INVALID,
-                         "the config's colour '%s' is not a colour\nhint: use " COLOUR_HINT, colour);
+                         "the config's colour '%s' is not a colour\nhint: use " COLOUR_HINT,
+                         colour);
     if (colours < BASIC_COLOURS)
         return true;
     const Rgb rgb = rgb_of(paper);

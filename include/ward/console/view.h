@@ -132,6 +132,9 @@ struct ViewOps {
  * borrowed, before its first load; or NULL, having said what is wrong with the filter. */
 View *view_open(View *from, const ViewOps *ops, const char *filter, Id id);
 
+/* Frees an opened view that is on top; a handler that calls this must then return true. */
+void view_close(View *view);
+
 /* Opens a page of text in a full-screen pager. */
 void view_open_page(View *from, const char *title, Page *page);
 

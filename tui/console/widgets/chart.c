@@ -43,7 +43,8 @@ static double peak(const GArray *values, int width)
 }
 
 /* One of the `height` lines of a plot; level 0 is the lowest, where zero shows as a faint floor. */
-static void draw_level(Pen pen, const ChartPlot *plot, double most, int level, int height, int width)
+static void draw_level(Pen pen, const ChartPlot *plot, double most, int level, int height,
+                       int width)
 {
     for (int column = 0; column < width; column++) {
         const int filled = eighths(column_value(plot->values, column, width), most, height);
@@ -129,8 +130,10 @@ static void draw_times(const Chart *chart, Pen pen)
     const Duration offset = g_time_zone_get_offset(chart->zone, interval) * G_TIME_SPAN_SECOND;
     for (Instant at = (chart->from + offset + step - 1) / step * step - offset; at < chart->until;
          at += step) {
-        g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc((at + offset) / G_TIME_SPAN_SECOND);
-        g_autofree char *label = g_date_time_format(time, step < G_TIME_SPAN_DAY ? "%H:%M" : "%b %d");
+        g_autoptr(GDateTime) time =
+            g_date_time_new_from_unix_utc((at + offset) / G_TIME_SPAN_SECOND);
+        g_autofree char *label =
+            g_date_time_format(time, step < G_TIME_SPAN_DAY ? "%H:%M" : "%b %d");
         Pen place = pen;
         pen_skip(&place, (int)((at - chart->from) * width / span));
         pen_fact(&place, label, STYLE_QUIET, NULL);

@@ -91,10 +91,10 @@ void page_add_lines(Page *page, const Rows *lines)
 void page_add_payload(Page *page, const PayloadView *payload)
 {
     static const Style styles[] = {
-        [SPAN_PLAIN] = STYLE_TEXT,    [SPAN_KEY] = STYLE_KEY,
-        [SPAN_STRING] = STYLE_STRING, [SPAN_NUMBER] = STYLE_NUMBER,
+        [SPAN_PLAIN] = STYLE_TEXT,      [SPAN_KEY] = STYLE_KEY,
+        [SPAN_STRING] = STYLE_STRING,   [SPAN_NUMBER] = STYLE_NUMBER,
         [SPAN_LITERAL] = STYLE_LITERAL, [SPAN_PUNCTUATION] = STYLE_QUIET,
-        [SPAN_OFFSET] = STYLE_QUIET,  [SPAN_MASKED] = STYLE_MASKED,
+        [SPAN_OFFSET] = STYLE_QUIET,    [SPAN_MASKED] = STYLE_MASKED,
         [SPAN_NOTE] = STYLE_QUIET,
     };
     for (guint i = 0; i < payload->lines->len; i++) {

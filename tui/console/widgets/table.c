@@ -23,10 +23,7 @@ struct Table {
     GStrv words;
     CellContext search_cells;
 
-    /* For each column, the row with the widest cell yet drawn. Fitting to these, not to the rows in
-     * sight, keeps the columns still while one scrolls. */
-    Rows *widest;
-    int *needs;
+    GArray *needs;  /* of int: the widest cell yet drawn, so that columns keep still in a scroll */
     GArray *widths; /* of int, as last drawn */
     Rect area;
 };
@@ -45,10 +42,8 @@ Table *table_new(const Layout *layout, const char *key)
     table->key = key ? shape_field(layout->shape, key) : NULL;
     table->rows = rows_new();
     table->shown = g_ptr_array_new();
-    table->widest = rows_new();
-    for (int i = 0; i < table->column_count; i++)
-        g_ptr_array_add(table->widest, row_new(layout->shape));
-    table->needs = g_new0(int, table->column_count);
+    table->needs = g_array_new(FALSE, TRUE, sizeof(int));
+    g_array_set_size(table->needs, (guint)table->column_count);
     table->sorts = true;
     return table;
 }
@@ -57,11 +52,10 @@ void table_free(Table *table)
 {
     g_ptr_array_unref(table->shown);
     g_ptr_array_unref(table->rows);
-    g_ptr_array_unref(table->widest);
+    g_array_unref(table->needs);
     g_clear_pointer(&table->widths, g_array_unref);
     g_clear_pointer(&table->search_cells.zone, g_time_zone_unref);
     g_strfreev(table->words);
-    g_free(table->needs);
     g_free(table);
 }
 
@@ -206,17 +200,14 @@ static TextAlign align_of(const Table *table, int column)
 /* The cells of the rows in sight, row by row. */
 static GStrv format_cells(Table *table, int count, const CellContext *cells)
 {
-    GStrv texts = g_new0(char *, (gsize)count *table->column_count + 1);
+    GStrv texts = g_new0(char *, (gsize)count * table->column_count + 1);
     for (int at = 0; at < count * table->column_count; at++) {
         const Row *row = table_row(table, table->top + at / table->column_count);
         const int column = at % table->column_count;
         texts[at] = layout_cell(row, &table->layout->columns[column], cells);
         const int width = text_width(texts[at]);
-        if (width > table->needs[column]) {
-            table->needs[column] = width;
-            row_free(table->widest->pdata[column]);
-            table->widest->pdata[column] = row_copy(row);
-        }
+        int *need = &g_array_index(table->needs, int, column);
+        *need = MAX(*need, width);
     }
     return texts;
 }
@@ -281,11 +272,12 @@ void table_draw(Table *table, Rect area, const CellContext *cells, bool focused)
 
     g_auto(GStrv) texts = format_cells(table, count, cells);
     g_clear_pointer(&table->widths, g_array_unref);
-    table->widths = layout_fit(table->layout, table->widest, cells, MAX(1, area.width - GUTTER - 1));
+    table->widths = layout_share(table->layout, table->needs, MAX(1, area.width - GUTTER - 1));
     draw_headings(table, pen_at(area, 0));
     for (int i = 0; i < count; i++)
         draw_row(table, pen_at(area, i + 1), table_row(table, table->top + i),
-                 texts + (gsize)i * table->column_count, focused && table->top + i == table->cursor);
+                 texts + (gsize)i * table->column_count,
+                 focused && table->top + i == table->cursor);
 }
 
 /* Events */

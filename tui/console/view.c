@@ -1,0 +1,195 @@
+/* What the frame does for every view. */
+#include "frame.h"
+
+#include "ward/commands/table.h"
+#include "ward/console/terminal.h"
+#include "ward/core/names.h"
+
+#include <string.h>
+
+/* Terminals drop or cut a longer OSC 52 without a word. */
+enum { LONGEST_COPY = 64 * 1024 };
+
+CellContext view_cells(const View *view)
+{
+    return (CellContext){console_now(view->console), view->console->config.zone, glyph_unicode()};
+}
+
+const Config *view_config(const View *view)
+{
+    return view->console->options->config;
+}
+
+const HospitalInfo *view_hospital(const View *view)
+{
+    return view->console->contact.info;
+}
+
+const Status *view_status(const View *view)
+{
+    return view->console->contact.status;
+}
+
+bool view_allows(const View *view, const char *command)
+{
+    return console_allows(view->console, commands_find(command));
+}
+
+Pager *view_pager(const View *view)
+{
+    return view->ops->pager ? view->ops->pager(view) : NULL;
+}
+
+void view_say(View *view, Tone tone, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    console_say(view->console, tone, "%s", text);
+}
+
+void view_run(View *view, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    flow_start_line(view->console, line);
+}
+
+void view_copy(View *view, const char *text)
+{
+    g_autofree char *size = text_size(strlen(text));
+    if (strlen(text) > LONGEST_COPY) {
+        view_say(view, TONE_BAD, "%s is too much for a terminal's clipboard; the limit is 64 KiB",
+                 size);
+        return;
+    }
+    terminal_copy(text);
+    view_say(view, TONE_GOOD, "sent %s to the terminal's clipboard", size);
+}
+
+static void take_choice(Console *console, int index)
+{
+    console->chosen(stack_top(console), index);
+}
+
+void view_choose(View *view, const char *title, const char *const *labels, ViewChosen chosen)
+{
+    if (!*labels)
+        return;
+    Dialog *dialog = dialog_new(DIALOG_MENU, title, STYLE_TEXT, NULL);
+    for (; *labels; labels++)
+        dialog_add_choice(dialog, 0, *labels);
+    view->console->chosen = chosen;
+    console_show(view->console, dialog, take_choice);
+}
+
+char *view_term(const char *name, const char *value)
+{
+    g_autoptr(GString) text = g_string_new(value);
+    const bool is_plain = *value && !strpbrk(value, " \t\r\n,\"") &&
+                          names_find((const char *const[]){"me", "none", NULL}, value) < 0;
+    g_string_replace(text, "\"", "\"\"", 0);
+    return g_strdup_printf(is_plain ? "%s:%s" : "%s:\"%s\"", name, text->str);
+}
+
+/* Puts each saved filter in place of its @name. Any other such word is ordinary text. */
+static char *expand_saved(const Config *config, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    bool quoted = false;
+    for (GStrv word = words; *word; word++) {
+        const char *saved = !quoted && **word == '@' ? config_filter(config, *word + 1) : NULL;
+        for (const char *at = *word; *at; at++)
+            quoted ^= *at == '"';
+        if (saved) {
+            g_free(*word);
+            *word = g_strdup(saved);
+        }
+    }
+    return g_strstrip(g_strjoinv(" ", words));
+}
+
+bool view_set_filter(View *view, const char *text, GError **error)
+{
+    const CellContext cells = view_cells(view);
+    g_autofree char *expanded = expand_saved(view_config(view), text);
+    if (view->ops->filter != VIEW_FILTER_ROWS) {
+        const FilterMode mode = view->ops->filter == VIEW_FILTER_AUDIT ? FILTER_AUDIT : FILTER_READ;
+        Filter *filter = filter_parse(expanded, mode, cells.now, cells.zone, error);
+        if (!filter)
+            return false;
+        filter_unref(view->filter);
+        view->filter = filter;
+        view->outdated = true;
+    } else if (view->table) {
+        table_set_search(view->table, expanded, &cells);
+    }
+    g_free(view->filter_text);
+    view->filter_text = g_steal_pointer(&expanded);
+    if (view->ops->filtered)
+        view->ops->filtered(view);
+    for (FeedKind kind = 0; kind < FEED_COUNT; kind++) {
+        g_clear_error(&view->errors[kind]);
+        view_reload(view, kind);
+    }
+    return true;
+}
+
+void view_draw_table(View *view, Rect area, bool focused)
+{
+    const CellContext cells = view_cells(view);
+    if (table_count(view->table)) {
+        table_draw(view->table, area, &cells, focused);
+    } else if (view->outdated) {
+        canvas_notice(area, "Searching");
+    } else if (*view->filter_text) {
+        g_autofree char *key = keymap_keys(view->console->keymap, REQUEST_FILTER, NULL, 1);
+        g_autofree char *text = g_strdup_printf(
+            "Nothing matches this filter\n%s changes it.%s", key ? key : ":filter",
+            view->ops->filter == VIEW_FILTER_ENTRIES ? " Add state:any to include closed entries."
+                                                     : "");
+        canvas_notice(area, text);
+    } else {
+        canvas_notice(area, view->ops->empty);
+    }
+}
+
+static void draw_filter_line(const View *view, Rect area)
+{
+    Pen pen = pen_at(rect_inset(area, 1, 0), 0);
+    if (view->outdated && !view->errors[FEED_MAIN]) {
+        pen_right(&pen, STYLE_WARN, "searching");
+    } else if (view->ops->summary && view->snapshots[FEED_MAIN]) {
+        view->ops->summary(view, &pen);
+    } else if (view->table && view->snapshots[FEED_MAIN] && view->ops->noun[0]) {
+        g_autofree char *count =
+            text_plural(table_count(view->table), view->ops->noun[0], view->ops->noun[1]);
+        pen_right(&pen, STYLE_QUIET, count);
+    }
+    pen.end -= 2;
+    pen_put(&pen, *view->filter_text ? STYLE_ACCENT : STYLE_QUIET, "/ ");
+    if (*view->filter_text)
+        pen_put(&pen, STYLE_ACCENT, view->filter_text);
+    else
+        pen_put(&pen, STYLE_QUIET, "no filter");
+}
+
+void view_draw(View *view, Rect area)
+{
+    const ViewOps *ops = view->ops;
+    const GError *error = view->errors[FEED_MAIN];
+    const bool is_ready = view->snapshots[FEED_MAIN] || !ops->feeds[FEED_MAIN].load;
+    if (ops->filter != VIEW_FILTER_NONE)
+        draw_filter_line(view, rect_take_top(&area, 1));
+    if (error && (!is_ready || view->outdated))
+        canvas_notice(area, error->message);
+    else if (!is_ready)
+        canvas_notice(area, "Loading");
+    else if (ops->draw)
+        ops->draw(view, area);
+    else if (view->table)
+        view_draw_table(view, area, true);
+}
