@@ -271,10 +271,10 @@ static gboolean on_alarm(gpointer data)
 static void run_loop(Console *console)
 {
     const char *conninfo = console->options->conninfo;
-    console->contact.lane = lane_new("status", conninfo);
-    console->command_lane = lane_new("command", conninfo);
+    console->contact.runner = runner_new("status", conninfo);
+    console->command_runner = runner_new("command", conninfo);
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)
-        console->feeds[kind].lane = lane_new("feed", conninfo);
+        console->feeds[kind].runner = runner_new("feed", conninfo);
     stack_show_tab(console, 0);
 
     const guint input = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP, on_input, console);
@@ -288,9 +288,9 @@ static void console_clear(Console *console)
 {
     close_overlays(console);
     flow_cancel(console);
-    g_clear_pointer(&console->command_lane, lane_free);
+    g_clear_pointer(&console->command_runner, runner_free);
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)
-        g_clear_pointer(&console->feeds[kind].lane, lane_free);
+        g_clear_pointer(&console->feeds[kind].runner, runner_free);
     contact_clear(&console->contact);
     stack_clear(console);
     g_source_destroy(console->alarm);

@@ -1,4 +1,4 @@
-/* The header's figures, on a lane of their own so that no view can delay them. */
+/* The header's figures, on a runner of their own so that no view can delay them. */
 #include "frame.h"
 
 #define PATIENCE (4 * G_TIME_SPAN_SECOND)
@@ -90,7 +90,7 @@ void contact_poll(Console *console)
                          .options = console->options};
     contact->task = &self->task;
     contact->asked = g_get_monotonic_time();
-    lane_start(contact->lane, contact->task);
+    runner_start(contact->runner, contact->task);
 }
 
 bool contact_is_lost(const Contact *contact)
@@ -100,7 +100,7 @@ bool contact_is_lost(const Contact *contact)
 
 void contact_clear(Contact *contact)
 {
-    g_clear_pointer(&contact->lane, lane_free);
+    g_clear_pointer(&contact->runner, runner_free);
     g_clear_error(&contact->error);
     forget_answer(contact);
 }

@@ -10,7 +10,7 @@ enum { REST = 3 };
 
 typedef struct {
     Task task;
-    View *view; /* the lane's thread must not use it */
+    View *view; /* the runner's thread must not use it */
     FeedKind kind;
     const Feed *feed;
     Snapshot *snapshot;
@@ -109,7 +109,7 @@ static void start(Console *console, View *view, FeedKind kind)
     }
     state->task = &self->task;
     state->started = g_get_monotonic_time();
-    lane_start(state->lane, state->task);
+    runner_start(state->runner, state->task);
 }
 
 int64_t feeds_poll(Console *console, bool is_beat)
@@ -120,7 +120,7 @@ int64_t feeds_poll(Console *console, bool is_beat)
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++) {
         FeedState *state = &console->feeds[kind];
         if (state->task && state->wanted && now >= state->started + GRACE)
-            g_clear_pointer(&state->task, lane_abandon);
+            g_clear_pointer(&state->task, runner_abandon);
         if (state->task && state->wanted)
             next = MIN(next, state->started + GRACE);
         const bool is_due = is_beat && !console->frozen && now >= state->due;
@@ -133,7 +133,7 @@ int64_t feeds_poll(Console *console, bool is_beat)
 void feeds_abandon(Console *console)
 {
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)
-        g_clear_pointer(&console->feeds[kind].task, lane_abandon);
+        g_clear_pointer(&console->feeds[kind].task, runner_abandon);
 }
 
 void feeds_want_all(Console *console)

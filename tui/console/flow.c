@@ -1,5 +1,5 @@
 /* One command on its way: subject, editor, missing options, preview, confirmation, result. While a
- * step is on the lane, that thread alone uses the call, the capture and the preview. */
+ * step is on the runner, that thread alone uses the call, the capture and the preview. */
 #include "frame.h"
 
 #include "ward/commands/call.h"
@@ -17,7 +17,7 @@ enum { TYPED_ABOVE = 1000 };
 
 typedef enum { STEP_DRAFT, STEP_PREVIEW, STEP_APPLY, STEP_RUN } Step;
 
-/* Counted references: the console's while it has the keyboard, and that of a step on the lane. */
+/* Counted references: the console's while it has the keyboard, and that of a step on the runner. */
 struct Flow {
     Console *console;
     Config config;
@@ -72,11 +72,11 @@ void flow_cancel(Console *console)
 {
     if (!console->flow)
         return;
-    g_clear_pointer(&console->flow->task, lane_abandon);
+    g_clear_pointer(&console->flow->task, runner_abandon);
     release_keyboard(console->flow);
 }
 
-/* On the lane */
+/* On the runner */
 
 static bool preview(Flow *flow, GError **error)
 {
@@ -288,7 +288,7 @@ static void start_step(Flow *flow, Step step)
         console_say(flow->console, TONE_QUIET, "%s: working", flow->about);
         release_keyboard(flow);
     }
-    lane_start(flow->console->command_lane, flow->task);
+    runner_start(flow->console->command_runner, flow->task);
 }
 
 static bool accept_option(Console *console, const char *text, GError **error)

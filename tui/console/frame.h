@@ -5,9 +5,9 @@
 #include "ward/console/console.h"
 #include "ward/console/dialog.h"
 #include "ward/console/keymap.h"
-#include "ward/console/lane.h"
 #include "ward/console/prompt.h"
 #include "ward/console/registry.h"
+#include "ward/console/runner.h"
 
 #define NEVER G_MAXINT64
 
@@ -24,7 +24,7 @@ typedef void (*DialogUse)(Console *console, int answer);
 
 /* The load in hand of one feed of the view on top. */
 typedef struct {
-    Lane *lane;
+    Runner *runner;
     Task *task;      /* or NULL */
     int64_t started; /* monotonic */
     int64_t due;     /* monotonic: the next beat after this starts a load */
@@ -32,7 +32,7 @@ typedef struct {
 } FeedState;
 
 typedef struct {
-    Lane *lane;
+    Runner *runner;
     Task *task;
     HospitalInfo *info; /* this and status are NULL before the first contact */
     Status *status;
@@ -74,7 +74,7 @@ struct Console {
     ViewChosen chosen;
     int export_choice;
 
-    Lane *command_lane;
+    Runner *command_runner;
     Flow *flow;   /* the command that has the keyboard, or NULL */
     int applying; /* changes on their way */
 

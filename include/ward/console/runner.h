@@ -7,7 +7,7 @@ typedef struct Task Task;
 
 /* The first member of each kind of task. */
 struct Task {
-    bool (*work)(Task *task, Hospital *hospital, GError **error); /* on the lane's thread */
+    bool (*work)(Task *task, Hospital *hospital, GError **error); /* on the runner's thread */
     void (*done)(Task *task); /* on the main thread; not if the task was abandoned */
     void (*free)(Task *task); /* on the main thread; frees all but the members below */
 
@@ -17,15 +17,15 @@ struct Task {
     bool abandoned;
 };
 
-typedef struct Lane Lane;
+typedef struct Runner Runner;
 
-Lane *lane_new(const char *name, const char *conninfo);
+Runner *runner_new(const char *name, const char *conninfo);
 
 /* Abandons its tasks, and waits for the one in hand to stop. */
-void lane_free(Lane *lane);
+void runner_free(Runner *runner);
 
 /* Takes the task. The caller may keep the pointer until `done` returns or it abandons the task. */
-void lane_start(Lane *lane, Task *task);
+void runner_start(Runner *runner, Task *task);
 
 /* Cancels it, and drops its result. */
-void lane_abandon(Task *task);
+void runner_abandon(Task *task);
