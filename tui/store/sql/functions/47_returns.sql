@@ -37,7 +37,7 @@ BEGIN
                              origin_positions)
             WITH ORDINALITY u (route_id, marker, n, topic, lane, position, i)
     ), matched AS (
-        SELECT l.i, l.route_id, a.entry_id, a.n, a.route_id AS sent_for, a.target_id
+        SELECT l.i, l.route_id, a.entry_id, a.n, a.route_id AS sent_route, a.target_id
         FROM letter l, LATERAL (
             SELECT * FROM attempt a WHERE (a.entry_id, a.n) = (l.marker, l.n) LIMIT 1) a
         WHERE l.marker IS NOT NULL
@@ -52,7 +52,7 @@ BEGIN
     )
     SELECT m.i, m.entry_id, m.n, is_return_route(failed, sent_for, t)
     FROM matched m JOIN route failed ON failed.id = m.route_id
-    JOIN route sent_for ON sent_for.id = m.sent_for JOIN target t ON t.id = m.target_id;
+    JOIN route sent_for ON sent_for.id = m.sent_route JOIN target t ON t.id = m.target_id;
 END $$;
 
 -- Judges the 500 or so sends that led up to a return, so that a long good run cannot hide a new
