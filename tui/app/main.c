@@ -2,6 +2,7 @@
 #include "ward/app/doctor.h"
 #include "ward/app/keeper.h"
 #include "ward/app/private.h"
+#include "ward/app/rehearsal.h"
 #include "ward/app/shell.h"
 #include "ward/app/signals.h"
 #include "ward/commands/call.h"
@@ -12,6 +13,7 @@
 
 #include <locale.h>
 #include <signal.h>
+#include <unistd.h>
 
 #pragma weak doctor_run
 #pragma weak worker_run
@@ -60,6 +62,9 @@ static bool start(App *app, Call *call, GError **error)
     if (config->has_database || (runner == RUNS_DOCTOR && !private_exists(config)))
         return carry_out(app, call, config->has_database, error);
     bool copies = runner == RUNS_WORKER || (!call && !config->read_only);
+    if (!call && config->clusters->len > 0 && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
+        return error_set(error, ERROR_USAGE,
+                         "the console needs a terminal\nhint: `ward worker` runs without one");
     g_autoptr(Server) server = private_open(app, copies, error);
     if (!server)
         return false;
@@ -90,11 +95,21 @@ static bool finish_output(Sink *sink, bool done, GError **error)
     return false;
 }
 
+static bool run_demo(const Arguments *arguments, GError **error)
+{
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    CellContext cells = {g_get_real_time(), zone, g_get_charset(NULL)};
+    g_autoptr(Sink) sink = sink_new(format_for(arguments, NULL), stdout, &cells);
+    return finish_output(sink, rehearsal_run(arguments, sink, error), error);
+}
+
 static bool run_command(const Arguments *arguments, GError **error)
 {
     g_autoptr(Call) call = arguments->words[0] ? call_parse(arguments->words, error) : NULL;
     if (arguments->words[0] && !call)
         return false;
+    if (call && call->command->runner == RUNS_DEMO)
+        return run_demo(arguments, error);
     ConfigOverrides overrides = arguments->overrides;
     overrides.listen = call ? call_text(call, "listen") : NULL;
     g_autoptr(Config) config = config_load(&overrides, error);
