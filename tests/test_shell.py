@@ -64,7 +64,10 @@ def test_a_change_needs_yes_without_a_terminal(hospital):
     refused = hospital.ward("rules", "apply", rules, stdin="y\n", status=1)
     assert "+threshold = 25" in refused.stderr
     assert "--yes" in refused.stderr
-    assert "read-only" in hospital.ward("rules", "apply", rules, "--yes", "--read-only", status=1).stderr
+    assert (
+        "read-only"
+        in hospital.ward("rules", "apply", rules, "--yes", "--read-only", status=1).stderr
+    )
     hospital.ward("rules", "apply", rules, "--dry-run", "--yes", "--read-only")
     assert hospital.ward("rules", "show").stdout == ""
 
