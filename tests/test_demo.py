@@ -4,6 +4,7 @@ import re
 import signal
 
 import pytest
+
 from support.traces import working_in
 from support.waiting import wait_for
 

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from support.processes import is_running
 from support.records import NETWORK
 from support.traces import family_of, working_in

@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from support.waiting import wait_for
 
 RULES = "[approval]\nthreshold = 25\n"

@@ -220,10 +220,10 @@ GBytes *call_read(const Call *call, const char *path, gsize most, GError **error
     g_autofree char *limit = text_size(most);
     if (content)
         error_set(error, ERROR_INVALID, "%s is larger than the limit of %s", name, limit);
-    else if (g_cancellable_is_cancelled(call->cancellable))
-        error_set(error, ERROR_CANCELLED, "cancelled");
-    else
+    else if (failure && failure->code != G_IO_ERROR_CANCELLED)
         error_set(error, ERROR_FAILED, "cannot read %s: %s", name, failure->message);
+    else
+        error_set(error, ERROR_CANCELLED, "cancelled");
     return NULL;
 }
 

@@ -40,7 +40,7 @@ bool pg_wire_send(PGconn *conn, const char *sql, const PgValue *args, WireFormat
 const GString *pg_wire_copy_rows(const PgCopy *copy);
 
 /* Takes the result. */
-PgResult *pg_wire_result(PGresult *result);
+PgResult *pg_wire_result(PGresult *raw);
 
 typedef enum { WAIT_READY, WAIT_CANCELLED, WAIT_EXPIRED } WaitResult;
 

@@ -42,7 +42,7 @@ static const char *const tone_codes[] = {[TONE_HEADING] = "1",
 static bool takes_colour(FILE *file)
 {
     const char *no_colour = g_getenv("NO_COLOR");
-    return !(no_colour && *no_colour) && g_log_writer_supports_color(fileno(file)) &&
+    return !(no_colour && *no_colour) && isatty(fileno(file)) &&
            g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
