@@ -15,9 +15,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#pragma weak doctor_run
-#pragma weak worker_run
-
 typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE } Status;
 
 static bool run_worker(const App *app, const Call *call, GError **error)

@@ -7,9 +7,6 @@
 #include "ward/store/migrate.h"
 #include "ward/transport/kafka_survey.h"
 
-#pragma weak kafka_survey
-#pragma weak survey_topic_shape
-
 /* Holds the brokers that the person agreed to copy from. */
 #define CONSENT_FILE "brokers"
 

@@ -273,8 +273,3 @@ CellContext call_cells(const Call *call)
         .unicode = g_get_charset(NULL),
     };
 }
-
-#pragma weak selection_free
-#pragma weak selection_copy
-#pragma weak selection_match
-#pragma weak selection_count

@@ -174,8 +174,3 @@ bool dispatch_apply(Call *call, const Preview *preview, GError **error)
     return dispatch_check(call, error) && prepare(call, error) &&
            call->command->apply(call, preview, error);
 }
-
-#pragma weak selection_free
-#pragma weak selection_copy
-#pragma weak selection_match
-#pragma weak selection_count

@@ -2,6 +2,7 @@
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/diff.h"
+#include "ward/store/causes.h"
 
 #include <string.h>
 
@@ -98,7 +99,7 @@ static bool apply_rules(Call *call, const Preview *preview, GError **error)
         return false;
     sink_say(call->sink, TONE_GOOD, "rules version %" G_GINT64_FORMAT " is in force",
              hospital_info(call->hospital)->rules_version);
-    return true;
+    return causes_reclassify(call->hospital, error);
 }
 
 static bool show_rules(Call *call, GError **error)
