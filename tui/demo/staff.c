@@ -95,7 +95,9 @@ bool staff_work_night(const Person *night, GError **error)
                       deeds[i].rest))
             return false;
     }
-    return staff_do(night, error, "handoff give");
+    return staff_do(
+        night, error,
+        "handoff give --since 8h --message 'The gateway is back, but its failures are not replayed yet. Batch 1 needs your approval.'");
 }
 
 static bool approve_waiting(const Person *approver, GError **error)
