@@ -114,7 +114,7 @@ def test_abort_age_and_a_failed_check_park_with_a_why(hospital, kafka):
     aborted, excluded, aged = parkings(hospital)
     assert aborted == ("policy:never", "policy never allows no replay")
     assert excluded[1].startswith("policy hourly cannot replay it: batch 1 failed the check")
-    assert aged == ("policy:aged", "policy aged gave up at the age of 2h")
+    assert aged == ("policy:aged", "policy aged gave up at the age of 2h 0m")
     assert batch_sizes(hospital) == [0]
 
     hospital.ward("reopen", 3, "--why", "once more", "--yes")
