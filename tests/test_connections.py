@@ -132,7 +132,7 @@ from support.broker import unsecured_token
 if pathlib.Path("broken").exists():
     sys.exit("the identity provider is down")
 with open("tokens", "a") as log:
-    print(token := unsecured_token(seconds=4), file=log)
+    print(token := unsecured_token(seconds=3), file=log)
 print(token)
 """
 
@@ -147,7 +147,7 @@ def test_tokens_are_renewed_and_a_failing_command_shows(hospital, kafka, broker)
     wait_for(lambda: backlog(hospital) == 1)
 
     first = tokens.read_text().split()
-    expired = time.time() + 4
+    expired = time.time() + 3
     wait_for(lambda: time.time() > expired and len(tokens.read_text().split()) > len(first))
     kafka.produce("a-dlt", [order(2)])
     wait_for(lambda: backlog(hospital) == 2)

@@ -1,6 +1,7 @@
 """What a dead letter becomes: its entry, its cause and its stored bytes."""
 
 import hashlib
+import random
 import struct
 import time
 from dataclasses import replace
@@ -87,6 +88,28 @@ def test_a_trace_of_any_bytes_is_admitted_and_kept(hospital, kafka):
     shown = hospital.ward("show", 1).stdout
     assert "\\x1b[31m" in shown
     assert "\x1b" not in shown
+
+
+def test_no_bytes_in_any_failure_header_block_a_partition(hospital, kafka):
+    chance = random.Random(1)
+    odd = [None, b"", b"\x00", b"\xff" * 8, b"\x7f\xff\xff\xff", b"\x7f" + b"\xff" * 7, b"9" * 30]
+    odd += [b"\xed\xa0\x80", "\U0001f600'\"\\".encode() * 900, b"\\u0000", chance.randbytes(5000)]
+    sunk = replace(order(1), topic="orders")
+    letters = [
+        failed(sunk),
+        replace(connect_dead_letter(sunk, INVALID, "ledger"), partition=None),
+    ] * 150
+    letters = [
+        Record(
+            str(n),
+            chance.choice(odd),
+            [(name, chance.choice([*odd, *[value] * 12])) for name, value in letter.headers],
+        )
+        for n, letter in enumerate(letters)
+    ]
+    kafka.produce("orders-dlt", letters)
+    hospital.drain()
+    assert stored(hospital) == [(letter.key, letter.value) for letter in letters]
 
 
 def test_causes_are_named_by_their_root_exception(hospital, kafka):

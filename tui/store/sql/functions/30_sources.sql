@@ -101,7 +101,8 @@ BEGIN
 
     UPDATE source_cursor c
     SET position = s.position, last_position = s.last_position, last_hash = s.last_hash,
-        end_position = greatest(s.end_position, s.position), problem = s.problem,
+        end_position = greatest(coalesce(s.end_position, c.end_position), s.position),
+        problem = s.problem,
         drained_at = greatest(c.drained_at, s.drained_at),
         epoch = c.epoch + (s.recreated_lanes IS NOT NULL)::integer,
         historic_until = CASE WHEN s.recreated_lanes IS NULL THEN c.historic_until ELSE 0 END
