@@ -259,10 +259,8 @@ static gboolean on_alarm(gpointer data)
     const int64_t next_poll = feeds_poll(console, is_beat);
     if (now >= MIN(console->next_draw, console->next_second))
         draw(console, now);
-    /* Drawing may have shown the view that it needs other rows. */
-    g_source_set_ready_time(console->alarm,
-                            MIN(MIN(console->next_beat, MIN(next_poll, feeds_poll(console, false))),
-                                MIN(console->next_draw, console->next_second)));
+    g_source_set_ready_time(console->alarm, MIN(MIN(console->next_beat, next_poll),
+                                                MIN(console->next_draw, console->next_second)));
     return G_SOURCE_CONTINUE;
 }
 
@@ -302,6 +300,7 @@ static void console_clear(Console *console)
     g_time_zone_unref(console->other_zone);
     g_free(console->theme);
     g_free(console->message);
+    g_strfreev(console->choices);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Console, console_clear)
 

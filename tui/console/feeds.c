@@ -130,6 +130,12 @@ int64_t feeds_poll(Console *console, bool is_beat)
     return next;
 }
 
+int feeds_progress(const Console *console)
+{
+    const LoadTask *self = (LoadTask *)console->feeds[FEED_MAIN].task;
+    return self ? g_atomic_int_get(&self->snapshot->progress) : 0;
+}
+
 void feeds_abandon(Console *console)
 {
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)

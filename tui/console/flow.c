@@ -116,7 +116,7 @@ static bool do_step(Task *task, Hospital *hospital, GError **error)
 
 static bool is_change(const Flow *flow, Step step)
 {
-    return step == STEP_APPLY || (step == STEP_RUN && !flow->call->command->safe);
+    return step == STEP_APPLY || (step == STEP_RUN && !flow->call->command->safe && !flow->output);
 }
 
 static bool is_busy(const Console *console, const Flow *flow)
@@ -190,6 +190,7 @@ static void report_result(Flow *flow, Step step)
     Console *console = flow->console;
     Page *page = flow->capture->page;
     flow->finished = true;
+    g_clear_pointer(&console->message, g_free);
     if (is_change(flow, step)) {
         if (stack_holds(console, flow->view) && flow->view->ops->changed)
             flow->view->ops->changed(flow->view);

@@ -72,6 +72,7 @@ struct Console {
     Dialog *dialog;
     DialogUse dialog_use;
     ViewChosen chosen;
+    GStrv choices;
     int export_choice;
 
     Runner *command_runner;
@@ -105,6 +106,7 @@ void contact_clear(Contact *contact);
 
 /* Starts what is wanted and, on a beat, what is due. Returns when to call again, monotonic. */
 int64_t feeds_poll(Console *console, bool is_beat);
+int feeds_progress(const Console *console); /* of the main load in hand, or 0 */
 void feeds_abandon(Console *console);
 void feeds_want_all(Console *console);
 void feeds_free_snapshot(const Feed *feed, Snapshot *snapshot);

@@ -79,11 +79,18 @@ void view_choose(View *view, const char *title, const char *const *labels, ViewC
 {
     if (!*labels)
         return;
+    g_strfreev(view->console->choices);
+    view->console->choices = g_strdupv((GStrv)labels);
     Dialog *dialog = dialog_new(DIALOG_MENU, title, STYLE_TEXT, NULL);
     for (; *labels; labels++)
         dialog_add_choice(dialog, 0, *labels);
     view->console->chosen = chosen;
     console_show(view->console, dialog, take_choice);
+}
+
+const char *view_choice(const View *view, int index)
+{
+    return view->console->choices[index];
 }
 
 char *view_term(const char *name, const char *value)
@@ -161,7 +168,10 @@ static void draw_filter_line(const View *view, Rect area)
 {
     Pen pen = pen_at(rect_inset(area, 1, 0), 0);
     if (view->outdated && !view->errors[FEED_MAIN]) {
-        pen_right(&pen, STYLE_WARN, "searching");
+        const int progress = feeds_progress(view->console);
+        g_autofree char *read = text_count(progress);
+        g_autofree char *text = g_strdup_printf("searching, %s read", read);
+        pen_right(&pen, STYLE_WARN, progress ? text : "searching");
     } else if (view->ops->summary && view->snapshots[FEED_MAIN]) {
         view->ops->summary(view, &pen);
     } else if (view->table && view->snapshots[FEED_MAIN] && view->ops->noun[0]) {

@@ -30,7 +30,8 @@ typedef struct {
     Id id;          /* the view's */
     Instant now;    /* the hospital's clock */
     GTimeZone *zone;
-    Rows *rows; /* `load` may set it; the main feed's go to the view's table */
+    int progress; /* entries read so far; a long `load` may set it with g_atomic_int_set() */
+    Rows *rows;   /* `load` may set it; the main feed's go to the view's table */
 } Snapshot;
 
 /* Each kind has its own thread and connection, so none delays another. */
@@ -62,7 +63,7 @@ struct View {
     Table *table;                    /* if ops has a layout */
     Snapshot *snapshots[FEED_COUNT]; /* the latest of each feed; NULL before the first */
     GError *errors[FEED_COUNT];      /* why the latest load failed, or NULL */
-    bool outdated;                   /* the filter has changed since the main snapshot */
+    bool outdated;                   /* the filter or order has changed since the main snapshot */
 };
 
 /* What a command applies to. The frame frees the members. */
@@ -153,6 +154,7 @@ void view_copy(View *view, const char *text);
 /* A menu of labels, which end in NULL and are copied. `chosen` is not called if it is dismissed. */
 typedef void (*ViewChosen)(View *view, int index);
 void view_choose(View *view, const char *title, const char *const *labels, ViewChosen chosen);
+const char *view_choice(const View *view, int index); /* a label of the latest menu */
 
 /* The table or, without rows, the reason. */
 void view_draw_table(View *view, Rect area, bool focused);

@@ -148,7 +148,7 @@ static void arrange(Table *table)
     int index = -1;
     for (guint i = (guint)table->cursor; index < 0 && i < before->len; i++)
         index = index_of(table, before->pdata[i]);
-    if (index >= 0)
+    if (index >= 0 && table->top > 0)
         table->top += index - table->cursor;
     table_move_to(table, index >= 0 ? index : table->cursor);
 }

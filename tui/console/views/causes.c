@@ -1,0 +1,265 @@
+/* What is failing? The backlog by cause, reason, route or owner. */
+#include "ward/store/causes.h"
+#include "triage.h"
+#include "ward/console/registry.h"
+#include "ward/core/times.h"
+#include "ward/report/lists.h"
+
+enum { DETAIL_HEIGHT = 7, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8 };
+
+typedef struct {
+    View view;
+    CauseGrouping wanted;
+    CauseGrouping shown;
+    Marks marks; /* on causes */
+} Causes;
+
+typedef struct {
+    Snapshot snapshot;
+    CauseGrouping by;
+    Rows *groups; /* not snapshot.rows, because they may need another table */
+} Grouped;
+
+static bool by_cause(const View *view)
+{
+    return ((const Causes *)view)->shown == BY_CAUSE;
+}
+
+static bool is_marked(const View *view, const Row *row)
+{
+    return marks_has(&((const Causes *)view)->marks, cause_row_of(row)->id);
+}
+
+static Style cell_style(const View *view G_GNUC_UNUSED, const Row *row, const Column *column,
+                        Style usual)
+{
+    const CauseRow *cause = cause_row_of(row);
+    if (g_str_equal(column->field, "flags") && cause->flags)
+        return cause->spiking || cause->overdue ? STYLE_BAD : STYLE_WARN;
+    return g_str_equal(column->field, "backlog") ? STYLE_STRONG : usual;
+}
+
+static void dress_table(View *view)
+{
+    table_sort(view->table, "backlog", true);
+    if (by_cause(view))
+        table_decorate(view->table, (TableDecor){view, is_marked, cell_style});
+}
+
+static void init(View *view)
+{
+    marks_init(&((Causes *)view)->marks);
+    dress_table(view);
+}
+
+static void clear(View *view)
+{
+    marks_clear(&((Causes *)view)->marks);
+}
+
+static bool ask(View *view, Snapshot *snapshot)
+{
+    ((Grouped *)snapshot)->by = ((Causes *)view)->wanted;
+    return true;
+}
+
+static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
+{
+    Grouped *self = (Grouped *)snapshot;
+    self->groups = self->by == BY_CAUSE
+                       ? causes_list(hospital, snapshot->filter, NONE, error)
+                       : causes_regroup(hospital, snapshot->filter, self->by, error);
+    return self->groups != NULL;
+}
+
+static void unmark(View *view)
+{
+    marks_reset(&((Causes *)view)->marks, false);
+}
+
+static void loaded(View *view)
+{
+    Causes *self = (Causes *)view;
+    const Grouped *grouped = (Grouped *)view->snapshots[FEED_MAIN];
+    if (grouped->by != self->shown) {
+        self->shown = grouped->by;
+        unmark(view);
+        table_free(view->table);
+        view->table = by_cause(view) ? table_new(&cause_layout, "id")
+                                     : table_new(&cause_group_layout, "term");
+        dress_table(view);
+    }
+    table_set_rows(view->table, grouped->groups);
+}
+
+static void clear_snapshot(Snapshot *snapshot)
+{
+    g_clear_pointer(&((Grouped *)snapshot)->groups, g_ptr_array_unref);
+}
+
+static void summary(const View *view, Pen *pen)
+{
+    const Causes *self = (const Causes *)view;
+    int64_t entries = 0;
+    for (int i = 0; i < table_count(view->table); i++) {
+        const Row *row = table_row(view->table, i);
+        entries += by_cause(view) ? cause_row_of(row)->backlog : cause_group_of(row)->backlog;
+    }
+    g_autofree char *marked = g_strdup_printf("   %u marked", marks_listed(&self->marks));
+    g_autofree char *total = text_plural(entries, "entry", "entries");
+    g_autofree char *text = g_strdup_printf("%s in %d %s%s", total, table_count(view->table),
+                                            cause_grouping_names[self->shown],
+                                            table_count(view->table) == 1 ? "" : "s");
+    pen_right(pen, STYLE_MARK, marks_any(&self->marks) ? marked : NULL);
+    pen_right(pen, STYLE_TEXT, text);
+}
+
+static Pen labelled(Rect area, int line, const char *label)
+{
+    Pen pen = pen_at(area, line);
+    pen_cell(&pen, STYLE_QUIET, label, LABEL_WIDTH, TEXT_LEFT);
+    return pen;
+}
+
+static void count_fact(Pen *pen, const char *label, int64_t count)
+{
+    g_autofree char *text = text_count(count);
+    if (count > 0)
+        pen_fact(pen, label, STYLE_TEXT, text);
+}
+
+/* What a narrow table has to cut or shed. */
+static void draw_detail(const View *view, const CauseRow *cause, Rect area)
+{
+    const CellContext cells = view_cells(view);
+    g_autofree char *title = g_strdup_printf("Cause %" G_GINT64_FORMAT " %s %s", cause->id,
+                                             glyph(GLYPH_DOT), cause->route);
+    g_autofree char *first = times_format_short(cause->first_seen, cells.now, cells.zone);
+    g_autofree char *last = times_format_short(cause->last_seen, cells.now, cells.zone);
+    g_autofree char *noted = times_format_age(MAX(0, cells.now - cause->note_at));
+    const Rect inside = canvas_box(area, title, false);
+    Pen pen = pen_at(inside, 0);
+    pen_put(&pen, STYLE_STRONG, cause->title);
+    pen = labelled(inside, 1, "thrown");
+    pen_put(&pen, STYLE_TEXT, cause->exception ? cause->exception : "-");
+    if (cause->frame)
+        pen_printf(&pen, STYLE_QUIET, " at %s", cause->frame);
+    pen = labelled(inside, 2, "reason");
+    pen_fact(&pen, NULL, STYLE_TEXT, reason_names[cause->reason]);
+    pen_fact(&pen, "first seen", STYLE_TEXT, first);
+    pen_fact(&pen, "last seen", STYLE_TEXT, last);
+    pen = labelled(inside, 3, "owner");
+    pen_fact(&pen, NULL, STYLE_TEXT, cause->owner ? cause->owner : "none");
+    count_fact(&pen, "unowned", cause->unowned);
+    count_fact(&pen, "held", cause->held);
+    count_fact(&pen, "parked", cause->parked);
+    pen = labelled(inside, 4, "note");
+    if (cause->note)
+        pen_printf(&pen, STYLE_QUIET, "%s, %s ago: ", cause->note_by, noted);
+    pen_put(&pen, STYLE_TEXT, cause->note ? cause->note : "-");
+}
+
+static void draw(View *view, Rect area)
+{
+    const Row *row = table_current(view->table);
+    if (row && by_cause(view) && area.height >= HEIGHT_FOR_DETAIL)
+        draw_detail(view, cause_row_of(row), rect_take_bottom(&area, DETAIL_HEIGHT));
+    view_draw_table(view, area, true);
+}
+
+/* The marked causes or the cursor's row; if `narrowed`, only the entries that the filter counts. */
+static char *selected(const View *view, bool narrowed)
+{
+    const Marks *marks = &((const Causes *)view)->marks;
+    const Row *row = table_current(view->table);
+    g_autofree char *filter = narrowed ? filter_to_string(view->filter) : NULL;
+    g_autofree char *term = marks_any(marks) ? marks_term(marks, "cause")
+                            : by_cause(view)
+                                ? g_strdup_printf("cause:%" G_GINT64_FORMAT, cause_row_of(row)->id)
+                                : g_strdup(cause_group_of(row)->term);
+    return g_strchomp(g_strconcat(term, " ", filter, NULL));
+}
+
+static void mark_all(View *view)
+{
+    Marks *marks = &((Causes *)view)->marks;
+    const int count =
+        (int)marks_listed(marks) < table_count(view->table) ? table_count(view->table) : 0;
+    unmark(view);
+    for (int i = 0; i < count; i++)
+        marks_toggle(marks, cause_row_of(table_row(view->table, i))->id, NONE);
+}
+
+static bool handle(View *view, const Event *event)
+{
+    Causes *self = (Causes *)view;
+    const Row *row = table_current(view->table);
+    const Request request = event->request;
+    if (request == REQUEST_GROUP) {
+        self->wanted = self->wanted == BY_OWNER ? BY_CAUSE : self->wanted + 1;
+        view_reload(view, FEED_MAIN);
+    } else if (row && (request == REQUEST_OPEN || request == REQUEST_ENTRIES)) {
+        g_autofree char *filter = selected(view, true);
+        view_open(view, &entries_view, filter, NONE);
+    } else if (row && by_cause(view) && request == REQUEST_MARK) {
+        marks_toggle(&self->marks, cause_row_of(row)->id, NONE);
+        table_move_to(view->table, table_cursor(view->table) + 1);
+    } else if (by_cause(view) && request == REQUEST_MARK_ALL) {
+        mark_all(view);
+    } else if (request == REQUEST_BACK && marks_any(&self->marks)) {
+        unmark(view);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void hints(const View *view, Hints *hints)
+{
+    const bool has_row = table_current(view->table) != NULL;
+    if (has_row)
+        hints_request(hints, REQUEST_OPEN, "entries");
+    hints_request(hints, REQUEST_GROUP, "group");
+    if (has_row)
+        triage_hints(hints);
+    if (has_row && by_cause(view)) {
+        hints_command(hints, "classify", "classify");
+        hints_request(hints, REQUEST_MARK, "mark");
+        hints_request(hints, REQUEST_MARK_ALL, NULL);
+    }
+    if (marks_any(&((const Causes *)view)->marks))
+        hints_request(hints, REQUEST_BACK, "unmark");
+    hints_command(hints, "undo", "undo");
+}
+
+/* An owner, a note and a reason belong to the cause itself, whatever the filter. */
+static void subject(const View *view, const Command *command, Subject *subject)
+{
+    static const char *const whole[] = {"assign", "note", "classify", NULL};
+    subject->operands = selected(view, !by_cause(view) || !g_strv_contains(whole, command->name));
+}
+
+const ViewOps causes_view = {
+    .title = "Causes",
+    .size = sizeof(Causes),
+    .filter = VIEW_FILTER_ENTRIES,
+    .feeds[FEED_MAIN] = {.size = sizeof(Grouped),
+                         .ask = ask,
+                         .load = load,
+                         .loaded = loaded,
+                         .clear = clear_snapshot},
+    .layout = &cause_layout,
+    .key = "id",
+    .empty =
+        "Nothing is failing\nA cause shows here while it has entries in the backlog. Filter by state:any to see past ones.",
+    .export = "causes",
+    .init = init,
+    .clear = clear,
+    .filtered = unmark,
+    .draw = draw,
+    .summary = summary,
+    .handle = handle,
+    .hints = hints,
+    .subject = subject,
+    .changed = unmark,
+};

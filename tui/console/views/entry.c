@@ -1,0 +1,131 @@
+#include "entry.h"
+
+#include "triage.h"
+#include "ward/console/registry.h"
+
+typedef struct {
+    View view;
+    Panes panes;
+    Table *list; /* of the view beneath, which outlives this one; or NULL */
+} EntryView;
+
+void entry_open_from(View *list, const Panes *panes)
+{
+    const Id id = entry_row_of(table_current(list->table))->id;
+    EntryView *self = (EntryView *)view_open(list, &entry_view, NULL, id);
+    self->list = list->table;
+    self->panes.current = panes->current;
+    self->panes.format = panes->format;
+}
+
+static void init(View *view)
+{
+    panes_init(&((EntryView *)view)->panes);
+}
+
+static void clear(View *view)
+{
+    panes_clear(&((EntryView *)view)->panes);
+}
+
+static bool ask(View *view, Snapshot *snapshot)
+{
+    panes_ask(&((EntryView *)view)->panes, snapshot, view->id);
+    return true;
+}
+
+static void loaded(View *view)
+{
+    panes_take(&((EntryView *)view)->panes, view->snapshots[FEED_MAIN]);
+}
+
+/* The one on screen, or NULL. */
+static const EntryRow *entry_of(const View *view)
+{
+    const PanesSnapshot *snapshot = (const PanesSnapshot *)view->snapshots[FEED_MAIN];
+    return snapshot ? &snapshot->detail->entry : NULL;
+}
+
+static void draw(View *view, Rect area)
+{
+    const EntryRow *entry = entry_of(view);
+    const char *state = state_names[entry->state];
+    g_autofree char *failures = text_count(entry->failures);
+    Pen pen = pen_at(rect_inset(rect_take_top(&area, 1), 1, 0), 0);
+    pen_printf(&pen, STYLE_STRONG, "Entry %" G_GINT64_FORMAT "   ", entry->id);
+    pen_fact(&pen, NULL, style_of_word(state), state);
+    pen_fact(&pen, "owner", STYLE_TEXT, entry->owner ? entry->owner : "none");
+    pen_fact(&pen, "failures", STYLE_TEXT, failures);
+    pen_put(&pen, STYLE_QUIET, entry->route);
+    panes_draw(&((EntryView *)view)->panes, area);
+}
+
+static void step(EntryView *self, int direction)
+{
+    const int index = table_cursor(self->list) + direction;
+    if (!table_row(self->list, index)) {
+        view_say(&self->view, TONE_WARN, "that is as far as the list was loaded");
+        return;
+    }
+    table_move_to(self->list, index);
+    self->view.id = entry_row_of(table_current(self->list))->id;
+}
+
+static bool handle(View *view, const Event *event)
+{
+    EntryView *self = (EntryView *)view;
+    const Request request = event->request;
+    if (request == REQUEST_RELATED && entry_of(view))
+        triage_choose_related(view, entry_of(view));
+    else if ((request == REQUEST_NEXT_ENTRY || request == REQUEST_PREVIOUS_ENTRY) && self->list)
+        step(self, request == REQUEST_NEXT_ENTRY ? 1 : -1);
+    else if (!panes_handle(&self->panes, event))
+        return false;
+    view_reload(view, FEED_MAIN);
+    return true;
+}
+
+static void hints(const View *view, Hints *hints)
+{
+    const EntryView *self = (const EntryView *)view;
+    if (!entry_of(view))
+        return;
+    panes_hints(&self->panes, hints);
+    hints_request(hints, REQUEST_FILTER, "search");
+    if (self->list) {
+        hints_request(hints, REQUEST_NEXT_ENTRY, "next");
+        hints_request(hints, REQUEST_PREVIOUS_ENTRY, NULL);
+    }
+    triage_entry_hints(hints);
+    triage_hints(hints);
+    hints_command(hints, "undo", "undo");
+}
+
+static void subject(const View *view, const Command *command, Subject *subject)
+{
+    triage_entry_subject(entry_of(view), command, subject);
+}
+
+static Pager *pager(const View *view)
+{
+    const Panes *panes = &((const EntryView *)view)->panes;
+    return panes->pagers[panes->current];
+}
+
+const ViewOps entry_view = {
+    .title = "Entry",
+    .tab = &entries_view,
+    .size = sizeof(EntryView),
+    .feeds[FEED_MAIN] = {.size = sizeof(PanesSnapshot),
+                         .ask = ask,
+                         .load = panes_load,
+                         .loaded = loaded,
+                         .clear = panes_clear_snapshot},
+    .init = init,
+    .clear = clear,
+    .draw = draw,
+    .handle = handle,
+    .hints = hints,
+    .subject = subject,
+    .pager = pager,
+};
