@@ -1,0 +1,278 @@
+/* Overview: is it getting better or worse, and where? */
+#include "overview.h"
+
+#include "ward/console/registry.h"
+#include "ward/store/alerts.h"
+#include "ward/store/causes.h"
+
+enum { MOST_CAUSES = 40, USUAL_WINDOW = 1 };
+
+static const struct {
+    const char *name;
+    Duration length;
+} windows[] = {
+    {"1h", G_TIME_SPAN_HOUR},    {"6h", 6 * G_TIME_SPAN_HOUR},  {"24h", G_TIME_SPAN_DAY},
+    {"7d", 7 * G_TIME_SPAN_DAY}, {"30d", 30 * G_TIME_SPAN_DAY},
+};
+
+typedef struct {
+    View view;
+    Spots *spots;
+    guint window;
+    char *route;   /* NULL for the whole hospital */
+    GStrv offered; /* the labels of the menu of routes */
+} OverviewView;
+
+/* Its rows are the top causes. */
+typedef struct {
+    Snapshot snapshot;
+    guint window;
+    char *route;
+    Overview *overview;
+    Rows *alerts;
+    GStrv routes;
+} OverviewSnapshot;
+
+static const OverviewSnapshot *latest(const View *view)
+{
+    return (const OverviewSnapshot *)view->snapshots[FEED_MAIN];
+}
+
+static bool ask(View *view, Snapshot *snapshot)
+{
+    const OverviewView *self = (OverviewView *)view;
+    ((OverviewSnapshot *)snapshot)->window = self->window;
+    ((OverviewSnapshot *)snapshot)->route = g_strdup(self->route);
+    return true;
+}
+
+static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
+{
+    OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
+    g_autofree char *term = own->route ? view_term("route", own->route) : g_strdup("");
+    g_autoptr(Filter) filter =
+        filter_parse(term, FILTER_READ, snapshot->now, snapshot->zone, error);
+    if (filter)
+        own->overview = overview_get(hospital, own->route, windows[own->window].length, error);
+    if (own->overview)
+        snapshot->rows = causes_list(hospital, filter, MOST_CAUSES, error);
+    if (snapshot->rows)
+        own->alerts = alerts_list(hospital, false, error);
+    if (own->alerts)
+        own->routes = overview_routes(hospital, error);
+    return own->routes != NULL;
+}
+
+static void clear_snapshot(Snapshot *snapshot)
+{
+    OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
+    g_free(own->route);
+    g_clear_pointer(&own->overview, overview_free);
+    g_clear_pointer(&own->alerts, g_ptr_array_unref);
+    g_strfreev(own->routes);
+}
+
+static void init(View *view)
+{
+    ((OverviewView *)view)->spots = spots_new();
+    ((OverviewView *)view)->window = USUAL_WINDOW;
+}
+
+static void clear(View *view)
+{
+    OverviewView *self = (OverviewView *)view;
+    spots_free(self->spots);
+    g_free(self->route);
+    g_strfreev(self->offered);
+}
+
+static const char *why_nothing_arrived(const Status *status)
+{
+    if (status && status->sources > 0)
+        return "No dead letter has arrived yet\nSources shows the topics that are being read.";
+    if (status && status->workers > 0)
+        return "No dead-letter topic has been found\n"
+               "Name yours with --topics, or run `ward doctor` to see what the worker sees.";
+    return "Nothing has been admitted, and no worker is running\n"
+           "Start one with `ward worker --brokers HOST:PORT`, or look around in `ward demo`.";
+}
+
+static void draw_board(View *view, Rect area)
+{
+    const OverviewSnapshot *snapshot = latest(view);
+    const Board board = {snapshot->overview, snapshot->snapshot.rows,
+                         snapshot->alerts,   windows[snapshot->window].name,
+                         view_cells(view),   ((OverviewView *)view)->spots};
+    overview_draw_figures(&board, &area);
+    overview_draw_alerts(&board, &area);
+    if (!*snapshot->routes) {
+        canvas_notice(area, why_nothing_arrived(view_status(view)));
+        return;
+    }
+
+    /* The causes take what they need, up to half; the chart has the rest. */
+    const int side = CLAMP(area.width / 4, 28, 50);
+    const int least = AGE_BAND_COUNT + 2;
+    const int wanted = MAX((int)board.causes->len, REASON_COUNT) + 2;
+    Rect lower = rect_take_bottom(&area, MIN(wanted, area.height - MAX(least, area.height / 2)));
+    if (area.height < 2 * least) {
+        overview_draw_ages(&board, rect_take_right(&area, side));
+        overview_draw_reasons(&board, rect_take_left(&lower, side));
+    } else {
+        Rect column = rect_take_right(&area, side);
+        overview_draw_ages(&board, rect_take_top(&column, least));
+        overview_draw_reasons(&board, column);
+    }
+    overview_draw_flow(&board, area);
+    overview_draw_causes(&board, lower);
+}
+
+static void draw(View *view, Rect area)
+{
+    spots_draw(((OverviewView *)view)->spots, view, area, draw_board);
+}
+
+static void narrow(View *view, const char *route)
+{
+    OverviewView *self = (OverviewView *)view;
+    g_free(self->route);
+    self->route = g_strdup(route);
+    view_reload(view, FEED_MAIN);
+}
+
+static void route_chosen(View *view, int index)
+{
+    narrow(view, index > 0 ? ((OverviewView *)view)->offered[index] : NULL);
+}
+
+static void offer_routes(OverviewView *self)
+{
+    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+    g_strv_builder_add(labels, "every route");
+    g_strv_builder_addv(labels, (const char **)latest(&self->view)->routes);
+    g_strfreev(self->offered);
+    self->offered = g_strv_builder_end(labels);
+    view_choose(&self->view, "Route", (const char *const *)self->offered, route_chosen);
+}
+
+/* An alert's subject is a filter term, or the routes that its rule names. */
+static void open_alert(View *view, const Alert *alert)
+{
+    const char *subject = alert->subject ? alert->subject : "";
+    if (g_str_has_prefix(subject, "batch:")) {
+        view_open(view, &batch_view, NULL, g_ascii_strtoll(subject + strlen("batch:"), NULL, 10));
+    } else if (g_str_has_prefix(subject, "source:")) {
+        view_open(view, &sources_view, subject + strlen("source:"), NONE);
+    } else if (g_str_has_prefix(subject, "cause:")) {
+        view_open(view, &entries_view, subject, NONE);
+    } else {
+        const bool is_route = g_strv_contains((const char **)latest(view)->routes, subject);
+        g_autofree char *term = is_route ? view_term("route", subject) : NULL;
+        view_open(view, &causes_view, term, NONE);
+    }
+}
+
+static const Alert *current_alert(const View *view)
+{
+    const Spot *spot = spots_current(((const OverviewView *)view)->spots);
+    for (guint i = 0; spot && spot->panel == PANEL_ALERTS && i < latest(view)->alerts->len; i++) {
+        if (alert_at(latest(view)->alerts, i)->id == spot->item)
+            return alert_at(latest(view)->alerts, i);
+    }
+    return NULL;
+}
+
+static void open_spot(View *view, const Spot *spot)
+{
+    if (current_alert(view)) {
+        open_alert(view, current_alert(view));
+    } else if (spot && spot->panel == PANEL_ALERTS) {
+        view_run(view, "alert list");
+    } else if (spot) {
+        const char *route = spot->panel == PANEL_CAUSES ? NULL : latest(view)->route;
+        g_autofree char *term = route ? view_term("route", route) : g_strdup("");
+        g_autofree char *filter = g_strjoin(" ", term, spot->filter, NULL);
+        view_open(view, &entries_view, g_strstrip(filter), NONE);
+    }
+}
+
+static bool silence(View *view)
+{
+    if (!current_alert(view))
+        return false;
+    g_autofree char *name = g_shell_quote(current_alert(view)->name);
+    view_run(view, "alert silence %s", name);
+    return true;
+}
+
+static bool handle(View *view, const Event *event)
+{
+    OverviewView *self = (OverviewView *)view;
+    if (!latest(view))
+        return false;
+    switch (spots_handle(self->spots, event)) {
+    case REQUEST_NONE:
+        return true;
+    case REQUEST_OPEN:
+        open_spot(view, spots_current(self->spots));
+        return true;
+    case REQUEST_WINDOW:
+        self->window = (self->window + 1) % G_N_ELEMENTS(windows);
+        view_reload(view, FEED_MAIN);
+        return true;
+    case REQUEST_FILTER:
+        offer_routes(self);
+        return true;
+    case REQUEST_SILENCE:
+        return silence(view);
+    case REQUEST_BACK:
+        if (!self->route)
+            return false;
+        narrow(view, NULL);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void hints(const View *view, Hints *hints)
+{
+    const OverviewView *self = (const OverviewView *)view;
+    hints_request(hints, REQUEST_OPEN, "open");
+    if (self->route)
+        hints_request(hints, REQUEST_BACK, "every route");
+    if (spots_is_in(self->spots, PANEL_ALERTS) && view_allows(view, "alert silence"))
+        hints_request(hints, REQUEST_SILENCE, "silence");
+    if (spots_is_in(self->spots, PANEL_CAUSES)) {
+        hints_command(hints, "assign --owner me", "take");
+        hints_command(hints, "note", "note");
+        hints_command(hints, "replay", "replay");
+        hints_command(hints, "assign", NULL);
+        hints_command(hints, "hold", NULL);
+    }
+    hints_request(hints, REQUEST_NEXT_PANEL, "next panel");
+    hints_request(hints, REQUEST_WINDOW, "window");
+    hints_request(hints, REQUEST_FILTER, "route");
+}
+
+static void subject(const View *view, const Command *command, Subject *subject)
+{
+    const Spot *spot = spots_current(((const OverviewView *)view)->spots);
+    if (spot && spot->panel == PANEL_CAUSES && command->operand == OPERAND_FILTER)
+        subject->operands = g_strdup(spot->filter);
+}
+
+const ViewOps overview_view = {
+    .title = "Overview",
+    .size = sizeof(OverviewView),
+    .feeds[FEED_MAIN] = {.size = sizeof(OverviewSnapshot),
+                         .ask = ask,
+                         .load = load,
+                         .clear = clear_snapshot},
+    .init = init,
+    .clear = clear,
+    .draw = draw,
+    .handle = handle,
+    .hints = hints,
+    .subject = subject,
+};

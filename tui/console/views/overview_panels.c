@@ -1,0 +1,271 @@
+/* The Overview's alerts, chart, bars and top causes. */
+#include "overview.h"
+#include "ward/console/chart.h"
+#include "ward/core/times.h"
+#include "ward/store/alerts.h"
+#include "ward/store/causes.h"
+
+#include <inttypes.h>
+
+enum { SLICES = 12, CHART_AXIS = 6, GAP = 2 };
+
+/* Alerts */
+
+static void draw_alert(const Board *board, const Alert *alert, Rect line)
+{
+    const bool silent = alert->silenced_until > board->cells.now;
+    g_autofree char *key = g_strdup_printf("alert %" PRId64, alert->id);
+    g_autofree char *time = silent ? times_format_age(alert->silenced_until - board->cells.now)
+                                   : times_format_age(MAX(0, board->cells.now - alert->since));
+    g_autofree char *remark = g_strdup_printf(silent ? "  silent for %s" : "  for %s", time);
+    Pen pen = spots_pen(board->spots, (Spot){PANEL_ALERTS, key, NULL, alert->id, line});
+    pen_right(&pen, STYLE_QUIET, remark);
+    if (alert->undelivered)
+        pen_right(&pen, STYLE_WARN, "  undelivered");
+    pen_printf(&pen, silent ? STYLE_QUIET : STYLE_BAD, "! %s  ", alert->name);
+    pen_put(&pen, silent ? STYLE_QUIET : STYLE_TEXT, alert->message);
+}
+
+void overview_draw_alerts(const Board *board, Rect *area)
+{
+    const int total = (int)board->alerts->len;
+    const int shown = MIN(total, MAX(1, area->height / 8));
+    if (total == 0)
+        return;
+    const bool boxed = area->height >= 22;
+    Rect inside = rect_take_top(area, shown + (boxed ? 2 : 0));
+    inside = boxed ? canvas_box(inside, "Alerts", spots_is_in(board->spots, PANEL_ALERTS))
+                   : rect_inset(inside, 2, 0);
+    for (int i = 0; i < shown; i++) {
+        Rect line = rect_take_top(&inside, 1);
+        if (i == shown - 1 && total > shown) {
+            g_autofree char *more = g_strdup_printf("  +%d more", total - shown);
+            Pen pen = spots_pen(board->spots, (Spot){PANEL_ALERTS, "more alerts", NULL, NONE,
+                                                     rect_take_right(&line, canvas_width(more))});
+            pen_put(&pen, STYLE_BAD, more);
+        }
+        draw_alert(board, alert_at(board->alerts, (guint)i), line);
+    }
+}
+
+/* The chart */
+
+static char *format_sum(const GArray *values, guint first, guint end)
+{
+    int64_t sum = 0;
+    for (guint i = first; i < end; i++)
+        sum += g_array_index(values, int64_t, i);
+    return text_count(sum);
+}
+
+static char *format_minute(Instant at, const CellContext *cells, bool with_day)
+{
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(at / G_TIME_SPAN_SECOND);
+    g_autoptr(GDateTime) time = g_date_time_to_timezone(utc, cells->zone);
+    return g_date_time_format(time, with_day ? "%b %d %H:%M" : "%H:%M");
+}
+
+/* A stretch of time that the cursor can rest on. The lower border points at it and sums it up. */
+static void add_slice(const Board *board, Rect box, Rect plot, int slice)
+{
+    const Overview *overview = board->overview;
+    const guint first = overview->arrivals->len * (guint)slice / SLICES;
+    const guint end = overview->arrivals->len * (guint)(slice + 1) / SLICES;
+    const Instant from = overview->since + first * overview->step;
+    const Instant until = overview->since + end * overview->step;
+    g_autofree char *since_term = times_format_iso(from);
+    g_autofree char *until_term = times_format_iso(until);
+    g_autofree char *filter =
+        g_strdup_printf("state:any since:%s until:%s", since_term, until_term);
+    g_autofree char *key = g_strdup_printf("slice %d", slice);
+    const int left = plot.x + plot.width * slice / SLICES;
+    const Rect place = {left, plot.y, plot.x + plot.width * (slice + 1) / SLICES - left,
+                        plot.height};
+    if (!spots_add(board->spots, (Spot){PANEL_FLOW, key, filter, NONE, place}))
+        return;
+
+    const bool with_day = until - from > G_TIME_SPAN_HOUR * 4;
+    g_autofree char *start = format_minute(from, &board->cells, with_day);
+    g_autofree char *length = times_format_age(until - from);
+    g_autofree char *in = format_sum(overview->arrivals, first, end);
+    g_autofree char *out = format_sum(overview->closures, first, end);
+    g_autofree char *text = g_strdup_printf(" %s +%s: in %s, out %s ", start, length, in, out);
+    const Pen border = canvas_box_pen(rect_take_bottom(&box, 1));
+    Pen before = {border.x, border.y, place.x, STYLE_TEXT};
+    Pen after = {place.x, border.y, border.end, STYLE_TEXT};
+    pen_repeat(&after, STYLE_ACCENT, glyph(GLYPH_UP), place.width);
+    if (pen_room(&after) > pen_room(&before))
+        pen_put(&after, STYLE_STRONG, text);
+    else
+        pen_right(&before, STYLE_STRONG, text);
+}
+
+void overview_draw_flow(const Board *board, Rect area)
+{
+    const Overview *overview = board->overview;
+    const bool hourly = overview->step >= G_TIME_SPAN_HOUR;
+    g_autofree char *title = g_strdup_printf(
+        "%s per %s, last %s", area.width > 56 ? "Arrivals and resolutions" : "In and out",
+        hourly ? "hour" : "minute", board->window);
+    Rect inside = canvas_box(area, title, spots_is_in(board->spots, PANEL_FLOW));
+    const Chart chart = {
+        .upper = {"in", STYLE_ARRIVALS, overview->arrivals},
+        .lower = {"out", STYLE_RESOLUTIONS, overview->closures},
+        .scale = (double)(hourly ? G_TIME_SPAN_HOUR : G_TIME_SPAN_MINUTE) / (double)overview->step,
+        .from = overview->since,
+        .until = overview->since + overview->step * overview->arrivals->len,
+        .zone = board->cells.zone,
+    };
+    chart_draw(&chart, inside);
+    rect_take_left(&inside, CHART_AXIS);
+    for (int slice = SLICES - 1; slice >= 0; slice--) /* so that Tab lands on the newest */
+        add_slice(board, area, inside, slice);
+}
+
+/* Bars */
+
+typedef struct {
+    const char *label;
+    const char *filter;
+    int64_t count;
+} Bar;
+
+static void draw_bars(const Board *board, OverviewPanel panel, Rect inside, const Bar *bars,
+                      int count)
+{
+    int64_t most = 0;
+    int label_width = 0;
+    for (int i = 0; i < count; i++) {
+        most = MAX(most, bars[i].count);
+        label_width = MAX(label_width, canvas_width(bars[i].label));
+    }
+    g_autofree char *widest = text_count(most);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *number = text_count(bars[i].count);
+        Pen pen = spots_pen(board->spots, (Spot){(int)panel, bars[i].label, bars[i].filter, NONE,
+                                                 rect_take_top(&inside, 1)});
+        pen_cell(&pen, STYLE_TEXT, bars[i].label, label_width + 1, TEXT_LEFT);
+        chart_bar(&pen, STYLE_BAR, bars[i].count, most, pen_room(&pen) - canvas_width(widest) - 1);
+        pen_right(&pen, bars[i].count ? STYLE_STRONG : STYLE_QUIET, number);
+    }
+}
+
+static void draw_footnote(Rect box, const char *text)
+{
+    Pen pen = canvas_box_pen(rect_take_bottom(&box, 1));
+    pen_right(&pen, STYLE_QUIET, text);
+}
+
+void overview_draw_ages(const Board *board, Rect area)
+{
+    const Overview *overview = board->overview;
+    Bar bars[AGE_BAND_COUNT];
+    for (int i = 0; i < AGE_BAND_COUNT; i++)
+        bars[i] = (Bar){overview_age_bands[i].label, overview_age_bands[i].term,
+                        g_array_index(overview->age_bands, int64_t, i)};
+    draw_bars(board, PANEL_AGE, canvas_box(area, "Age", spots_is_in(board->spots, PANEL_AGE)), bars,
+              AGE_BAND_COUNT);
+    g_autofree char *p50 = times_format_age(overview->age_p50);
+    g_autofree char *p95 = times_format_age(overview->age_p95);
+    g_autofree char *text = g_strdup_printf(" p50 %s  p95 %s ", p50, p95);
+    if (overview->backlog > 0)
+        draw_footnote(area, text);
+}
+
+static void draw_more(Rect box, int64_t hidden)
+{
+    g_autofree char *count = text_count(hidden);
+    g_autofree char *text = g_strdup_printf(" %s more ", count);
+    if (hidden > 0)
+        draw_footnote(box, text);
+}
+
+void overview_draw_reasons(const Board *board, Rect area)
+{
+    g_autoptr(GPtrArray) filters = g_ptr_array_new_with_free_func(g_free);
+    Bar bars[REASON_COUNT];
+    int count = 0;
+    for (Reason reason = 0; reason < REASON_COUNT; reason++) {
+        const int64_t entries = overview_of_reason(board->overview, reason);
+        if (entries == 0)
+            continue;
+        int at = count++;
+        for (; at > 0 && bars[at - 1].count < entries; at--)
+            bars[at] = bars[at - 1];
+        char *filter = view_term("reason", reason_names[reason]);
+        g_ptr_array_add(filters, filter);
+        bars[at] = (Bar){reason_names[reason], filter, entries};
+    }
+    const Rect inside = canvas_box(area, "Reasons", spots_is_in(board->spots, PANEL_REASONS));
+    draw_bars(board, PANEL_REASONS, inside, bars, MIN(count, inside.height));
+    draw_more(area, count - inside.height);
+}
+
+/* Top causes */
+
+/* A width of 0 leaves the column out. */
+typedef struct {
+    int backlog;
+    int trend;
+    int oldest;
+    int reason;
+    int owner;
+    int route;
+} CauseWidths;
+
+static CauseWidths measure_causes(const Rows *causes, guint count, int width)
+{
+    CauseWidths widths = {.trend = width >= 100 ? CAUSE_TREND_HOURS : 4};
+    for (guint i = 0; i < count; i++) {
+        const CauseRow *cause = cause_row_at(causes, i);
+        g_autofree char *backlog = text_count(cause->backlog);
+        widths.backlog = MAX(widths.backlog, canvas_width(backlog));
+        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), 10));
+        widths.route = MAX(widths.route, MIN(canvas_width(cause->route), width / 4));
+    }
+    widths.owner = width >= 60 ? widths.owner : 0;
+    widths.route = width >= 60 ? widths.route : 0;
+    widths.oldest = width >= 120 ? 7 : 0;
+    widths.reason = width >= 120 ? 9 : 0;
+    return widths;
+}
+
+static void put_cell(Pen *pen, Style style, const char *text, int width, TextAlign align)
+{
+    if (width > 0) {
+        pen_cell(pen, text ? style : STYLE_QUIET, text ? text : "-", width, align);
+        pen_skip(pen, GAP);
+    }
+}
+
+static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths widths, Rect line)
+{
+    g_autofree char *term = g_strdup_printf("cause:%" PRId64, cause->id);
+    g_autofree char *backlog = text_count(cause->backlog);
+    g_autofree char *oldest = times_format_age(cause->oldest);
+    Pen pen = spots_pen(board->spots, (Spot){PANEL_CAUSES, term, term, cause->id, line});
+    put_cell(&pen, STYLE_STRONG, backlog, widths.backlog, TEXT_RIGHT);
+    chart_sparkline(&pen, STYLE_BAR, cause->trend, widths.trend);
+    pen_skip(&pen, GAP);
+    put_cell(&pen, cause->overdue ? STYLE_BAD : STYLE_QUIET, oldest, widths.oldest, TEXT_RIGHT);
+    put_cell(&pen, STYLE_QUIET, reason_names[cause->reason], widths.reason, TEXT_LEFT);
+    put_cell(&pen, STYLE_ACCENT, cause->owner, widths.owner, TEXT_LEFT);
+    put_cell(&pen, STYLE_QUIET, cause->route, widths.route, TEXT_LEFT);
+    pen_put(&pen, STYLE_WARN, cause->is_new ? "NEW " : NULL);
+    pen_put(&pen, STYLE_BAD, cause->spiking ? "SPIKE " : NULL);
+    pen_put(&pen, STYLE_TEXT, cause->title);
+    if (cause->note && pen_room(&pen) > 20)
+        pen_printf(&pen, STYLE_QUIET, "  %s %s: %s", glyph(GLYPH_DOT), cause->note_by, cause->note);
+}
+
+void overview_draw_causes(const Board *board, Rect area)
+{
+    Rect inside = canvas_box(area, "Top causes", spots_is_in(board->spots, PANEL_CAUSES));
+    const guint count = MIN(board->causes->len, (guint)inside.height);
+    const CauseWidths widths = measure_causes(board->causes, count, inside.width);
+    if (board->causes->len == 0)
+        canvas_notice(inside, "Nothing is waiting\nEvery entry is resolved or discarded.");
+    for (guint i = 0; i < count; i++)
+        draw_cause(board, cause_row_at(board->causes, i), widths, rect_take_top(&inside, 1));
+    draw_more(area, board->overview->causes - count);
+}

@@ -1,0 +1,117 @@
+/* Replays: the batches, live ones first, over a preview of the one under the cursor. */
+#include "batch_panels.h"
+#include "ward/console/registry.h"
+#include "ward/report/batch_report.h"
+
+enum { MOST_BATCHES = 200 };
+
+static const BatchRow *current(const View *view)
+{
+    return batch_row_of(table_current(view->table));
+}
+
+static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
+{
+    snapshot->rows = batches_list(hospital, MOST_BATCHES, error);
+    return snapshot->rows != NULL;
+}
+
+static bool ask_preview(View *view, Snapshot *snapshot)
+{
+    snapshot->id = current(view) ? current(view)->id : NONE;
+    return snapshot->id != NONE;
+}
+
+static void draw(View *view, Rect area)
+{
+    const BatchRow *batch = current(view);
+    if (!batch) {
+        view_draw_table(view, area, true);
+        return;
+    }
+    const int list = MIN(table_count(view->table) + 1, MAX(area.height / 3, area.height - 20));
+    view_draw_table(view, rect_take_top(&area, list), true);
+
+    BatchSheet sheet = {.batch = batch, .cells = view_cells(view)};
+    const BatchSnapshot *preview = (const BatchSnapshot *)view->snapshots[FEED_DETAIL];
+    if (preview && preview->batch->id == batch->id) {
+        sheet.checks = preview->snapshot.rows;
+        sheet.evidence = preview->evidence;
+    }
+    batch_draw(&sheet, &area);
+}
+
+static void summary(const View *view, Pen *pen)
+{
+    g_autofree char *count = text_plural(table_count(view->table), "batch", "batches");
+    const bool is_cut = view->snapshots[FEED_MAIN]->rows->len == MOST_BATCHES;
+    pen_right(pen, STYLE_QUIET, is_cut ? " of the latest" : NULL);
+    pen_right(pen, STYLE_QUIET, count);
+    const HospitalInfo *info = view_hospital(view);
+    if (info)
+        pen_right(pen, info->automatic ? STYLE_QUIET : STYLE_WARN,
+                  info->automatic ? "automatic replay is on   " : "automatic replay is OFF   ");
+}
+
+static bool handle(View *view, const Event *event)
+{
+    const BatchRow *before = current(view);
+    switch (event->request) {
+    case REQUEST_OPEN:
+        if (before)
+            view_open(view, &batch_view, NULL, before->id);
+        return true;
+    case REQUEST_ENTRIES:
+        batch_open_entries(view, before);
+        return true;
+    case REQUEST_AUTOMATIC:
+        view_run(view, "automatic");
+        return true;
+    default:
+        if (!table_handle(view->table, event))
+            return false;
+        view_reload(view, FEED_DETAIL);
+        return true;
+    }
+}
+
+static void hints(const View *view, Hints *hints)
+{
+    const HospitalInfo *info = view_hospital(view);
+    if (current(view))
+        hints_request(hints, REQUEST_OPEN, "open");
+    batch_hints(view, current(view), hints);
+    if (info && view_allows(view, "automatic"))
+        hints_request(hints, REQUEST_AUTOMATIC,
+                      info->automatic ? "stop automatic" : "start automatic");
+}
+
+static void subject(const View *view, const Command *command, Subject *subject)
+{
+    batch_subject(current(view), command, subject);
+}
+
+static void loaded(View *view)
+{
+    if (!view->snapshots[FEED_DETAIL])
+        view_reload(view, FEED_DETAIL);
+}
+
+const ViewOps replays_view = {
+    .title = "Replays",
+    .filter = VIEW_FILTER_ROWS,
+    .feeds[FEED_MAIN] = {.load = load, .loaded = loaded},
+    .feeds[FEED_DETAIL] = {.size = sizeof(BatchSnapshot),
+                           .ask = ask_preview,
+                           .load = batch_snapshot_load,
+                           .clear = batch_snapshot_clear},
+    .layout = &batch_layout,
+    .key = "id",
+    .empty = "No replay has been asked for yet\n"
+             "In Causes or Entries, choose what is ready to go again and ask for its replay.",
+    .draw = draw,
+    .summary = summary,
+    .handle = handle,
+    .hints = hints,
+    .subject = subject,
+};
