@@ -7,7 +7,6 @@
 /* So that a worker which cannot start is not started every second. */
 #define RESTART_PAUSE (5 * G_TIME_SPAN_SECOND)
 #define STOP_PATIENCE (10 * G_TIME_SPAN_SECOND)
-#pragma weak console_run
 
 struct ConsoleApp {
     const App *app;

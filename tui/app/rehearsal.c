@@ -8,8 +8,6 @@
 
 #include <unistd.h>
 
-#pragma weak console_run
-
 static bool check_arguments(const Arguments *arguments, GError **error)
 {
     const ConfigOverrides *given = &arguments->overrides;
