@@ -169,7 +169,8 @@ static bool keep_running(Keeper *keeper, GError **error)
             return false;
         g_subprocess_wait(server, keeper->stopping, NULL);
         if (g_cancellable_is_cancelled(keeper->stopping)) {
-            g_subprocess_send_signal(server, SIGINT);
+            /* PostgreSQL's immediate and fast shutdowns. */
+            g_subprocess_send_signal(server, keeper->kind == SERVER_THROWAWAY ? SIGQUIT : SIGINT);
             return g_subprocess_wait(server, NULL, error);
         }
         bool had_run =

@@ -104,5 +104,6 @@ bool demo_play(const Demo *demo, Sink *sink, GCancellable *cancellable, GError *
     if (!staff_do(&user, error, "batch show %" G_GINT64_FORMAT, batch))
         return false;
     narrate(sink, "After");
-    return staff_do(&user, error, "stats") && staff_do(&user, error, "causes");
+    return staff_do(&user, error, "stats") && staff_do(&user, error, "causes") &&
+           sink_flush(sink, error);
 }

@@ -10,6 +10,8 @@ enum { SEED = 4411, FLUSH_MS = 5000 };
 typedef struct {
     const Service *service;
     KafkaClient *consumer;
+    /* Opened early: the producer takes up to a second to look up a topic that is new to it. */
+    rd_kafka_topic_t *dead_letters;
     int made;
     int handled;
     Instant next_live;
@@ -177,6 +179,8 @@ Shop *shop_new(Broker *broker, const ClusterConfig *cluster, GError **error)
     }
     for (int i = 0; i < SERVICE_COUNT; i++) {
         shop->desks[i].service = &services[i];
+        shop->desks[i].dead_letters =
+            rd_kafka_topic_new(kafka_client_handle(shop->producer), services[i].dead_letters, NULL);
         send_history(shop, &shop->desks[i]);
         if (!open_desk(&shop->desks[i], cluster, error))
             return NULL;
@@ -201,8 +205,10 @@ void shop_free(Shop *shop)
     g_atomic_int_set(&shop->closing, true);
     if (shop->thread)
         g_thread_join(shop->thread);
-    for (int i = 0; i < SERVICE_COUNT; i++)
+    for (int i = 0; i < SERVICE_COUNT; i++) {
         g_clear_pointer(&shop->desks[i].consumer, kafka_client_free);
+        g_clear_pointer(&shop->desks[i].dead_letters, rd_kafka_topic_destroy);
+    }
     g_clear_pointer(&shop->producer, kafka_client_free);
     g_rand_free(shop->random);
     g_free(shop);
