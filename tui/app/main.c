@@ -15,6 +15,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+bool reference_run(const Call *call, GError **error) __attribute__((weak));
+
 typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE } Status;
 
 static bool run_worker(const App *app, const Call *call, GError **error)
@@ -56,6 +58,8 @@ static bool start(App *app, Call *call, GError **error)
     }
     const Config *config = app->config;
     CommandRunner runner = call ? call->command->runner : RUNS_HERE;
+    if (runner == RUNS_REFERENCE)
+        return reference_run(call, error);
     if (config->has_database || (runner == RUNS_DOCTOR && !private_exists(config)))
         return carry_out(app, call, config->has_database, error);
     bool copies = runner == RUNS_WORKER || (!call && !config->read_only);

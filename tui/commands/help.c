@@ -2,8 +2,7 @@
 
 #include "ward/commands/table.h"
 
-/* "--why TEXT", "-X NAME=VALUE" */
-static char *option_usage(const Option *option)
+char *help_option_usage(const Option *option)
 {
     g_autofree char *choices = option->choices && option->kind == OPTION_TEXT
                                    ? g_strjoinv("|", (GStrv)option->choices)
@@ -23,7 +22,7 @@ char *help_usage(const Command *command)
     g_autofree char *start = name_and_operands(command);
     GString *usage = g_string_new(start);
     for (const Option *option = command->options; option && option->name; option++) {
-        g_autofree char *text = option_usage(option);
+        g_autofree char *text = help_option_usage(option);
         g_string_append_printf(usage, option->required ? " %s" : " [%s]", text);
     }
     return g_string_free(usage, false);
@@ -55,7 +54,7 @@ void help_add_commands(Rows *lines, const char *prefix)
 
 void help_add_option(Rows *lines, const Option *option)
 {
-    g_autofree char *term = option_usage(option);
+    g_autofree char *term = help_option_usage(option);
     add_pair(lines, term, option->help);
     if (option->choices && option->value && !g_strrstr(option->value, "|")) {
         g_autofree char *choices = g_strjoinv(", ", (GStrv)option->choices);

@@ -82,7 +82,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Preview, preview_free)
 typedef GBytes *(*CommandDraft)(Call *call, GError **error);
 
 /* Who carries a command out, when it is not a handler here. */
-typedef enum { RUNS_HERE, RUNS_DEMO, RUNS_WORKER, RUNS_DOCTOR } CommandRunner;
+typedef enum { RUNS_HERE, RUNS_DEMO, RUNS_WORKER, RUNS_DOCTOR, RUNS_REFERENCE } CommandRunner;
 
 struct Command {
     const char *name;     /* one or two words: "hold", "batch approve" */

@@ -6,6 +6,9 @@
 /* "hold FILTER --why TEXT [--until WHEN]" */
 char *help_usage(const Command *command);
 
+/* "--why TEXT", "-X NAME=VALUE" */
+char *help_option_usage(const Option *option);
+
 /* "operator or admin" */
 char *help_roles(const Command *command);
 
