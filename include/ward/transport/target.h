@@ -23,8 +23,9 @@ typedef struct {
 
 /* One record to send. */
 typedef struct {
-    Record *record; /* with its marker */
-    int64_t lane;   /* the one to use, or NONE to let the key decide; then the one it went to */
+    Record *record;          /* with its marker */
+    const HookValue *values; /* for a hook, or NULL; borrowed */
+    int64_t lane; /* the one to use, or NONE to let the key decide; then the one it went to */
 
     Delivery delivery;    /* starts as DELIVERY_LATER */
     int64_t position;     /* or NONE */

@@ -4,6 +4,11 @@ CREATE FUNCTION chunk_lock_class() RETURNS integer LANGUAGE sql STABLE AS $$
     SELECT 'ward.chunk'::regclass::oid::integer
 $$;
 
+-- A dead letter may name any lane at all, the largest integer included.
+CREATE FUNCTION end_of(ends bigint[], lane integer) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN lane < cardinality(ends) THEN ends[lane + 1] ELSE 0 END
+$$;
+
 -- A replay to a retry topic comes back naming that topic as its origin.
 CREATE FUNCTION is_return_route(failed route, sent_for route, t target) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
@@ -29,7 +34,7 @@ BEGIN
     WHERE c.open AND EXISTS (
         SELECT FROM unnest(marker_entries, origin_topics, origin_lanes, origin_positions)
             u (marker, topic, lane, position)
-        WHERE u.marker IS NULL AND u.topic = t.name AND u.position >= coalesce(c.ends[u.lane + 1], 0));
+        WHERE u.marker IS NULL AND u.topic = t.name AND u.position >= end_of(c.ends, u.lane));
 
     RETURN QUERY
     WITH letter AS (
@@ -150,7 +155,7 @@ CREATE FUNCTION find_strays(
     WITH newer AS MATERIALIZED (
         SELECT id, cause_id, origin_lane, origin_position FROM entry
         WHERE id > c.last_entry AND linked_to IS NULL
-          AND origin_position >= coalesce(c.ends[origin_lane + 1], 0)
+          AND origin_position >= end_of(c.ends, origin_lane)
     )
     SELECT array_agg(u.id), array_agg(s.id)
     FROM newer s JOIN unnest(ids, lanes, positions) u (id, lane, position)
