@@ -97,6 +97,13 @@ bool config_read_table(Config *config, const IniSection *section, GError **error
         return ini_fail(section, "query", error, "[table %s] needs a query", table.name);
     if (table.every == 0)
         return ini_fail(section, "every", error, "every: must be more than 0");
+    /* A replay finds its requeue statement by its route. */
+    for (guint i = 0; i < config->tables->len; i++) {
+        const TableConfig *other = &g_array_index(config->tables, TableConfig, i);
+        if (strcmp(other->route, table.route) == 0)
+            return ini_fail(section, "route", error, "route: [table %s] already has the route %s",
+                            other->name, table.route);
+    }
     if (!read_database(config, section, &table.database, error))
         return false;
     g_array_append_val(config->tables, table);

@@ -1,0 +1,127 @@
+#include "ward/transport/table.h"
+
+#include "ward/store/admissions.h"
+
+#define QUERY_TIMEOUT G_TIME_SPAN_MINUTE
+
+/* Receipts are stored, so no setting of a server or worker may change how their parts read. */
+#define SETUP                                                                             \
+    "SET default_transaction_read_only = on; SET timezone = 'UTC'; SET datestyle = ISO; " \
+    "SET bytea_output = hex"
+#define RECEIPT                                                                           \
+    "left(encode(sha256(convert_to(ROW(q.id, q.failed_at::timestamptz)::text, 'UTF8')), " \
+    "'hex'), 32)"
+
+struct DeadTable {
+    const TableConfig *config;
+    Pg *pg;
+    char *from;     /* the config's query, as the relation q */
+    PgResult *rows; /* the latest that were fetched */
+    int next;
+};
+
+DeadTable *dead_table_new(const TableConfig *config, const char *hospital_database,
+                          GCancellable *cancellable)
+{
+    g_autofree char *query = g_strchomp(g_strdup(config->query));
+    if (g_str_has_suffix(query, ";"))
+        query[strlen(query) - 1] = '\0';
+    DeadTable *table = g_new(DeadTable, 1);
+    *table = (DeadTable){.config = config,
+                         .pg = pg_new(config->database ? config->database : hospital_database),
+                         /* The line break ends a comment. */
+                         .from = g_strdup_printf("(%s\n) q", query)};
+    pg_set_setup(table->pg, SETUP);
+    pg_set_timeout(table->pg, QUERY_TIMEOUT);
+    pg_set_cancellable(table->pg, cancellable);
+    return table;
+}
+
+void dead_table_free(DeadTable *table)
+{
+    g_clear_pointer(&table->rows, pg_result_free);
+    pg_free(table->pg);
+    g_free(table->from);
+    g_free(table);
+}
+
+/* A result with the query's columns and no rows. */
+static PgResult *describe(const DeadTable *table, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT * FROM %s LIMIT 0", table->from);
+    g_autoptr(PgResult) columns = pg_query_as_text(table->pg, sql, NULL, error);
+    if (columns && (pg_column(columns, "id") < 0 || pg_column(columns, "failed_at") < 0)) {
+        error_set(error, ERROR_INVALID,
+                  "the query needs the columns id and failed_at\nhint: name them with AS");
+        return NULL;
+    }
+    return g_steal_pointer(&columns);
+}
+
+GHashTable *dead_table_list(DeadTable *table, GError **error)
+{
+    g_autoptr(PgResult) columns = describe(table, error);
+    g_autofree char *sql = g_strdup_printf("SELECT " RECEIPT " FROM %s", table->from);
+    g_autoptr(PgResult) result = columns ? pg_query_as_text(table->pg, sql, NULL, error) : NULL;
+    if (!result)
+        return NULL;
+    g_autoptr(GHashTable) receipts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int row = 0; row < pg_row_count(result); row++) {
+        if (!g_hash_table_add(receipts, g_strdup(pg_get_text(result, row, 0)))) {
+            error_set(error, ERROR_INVALID,
+                      "two rows have the same id and failed_at, so one would be missed\n"
+                      "hint: make id the table's primary key");
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&receipts);
+}
+
+/* A later column takes the place of an earlier one with its name. */
+static char *derived_columns(const PgResult *columns)
+{
+    GString *sql = g_string_new("to_json(q.failed_at::timestamptz) #>> '{}' AS failed_at");
+    const char *work =
+        pg_column(columns, "work") < 0 ? "q.id" : "coalesce(q.work::text, q.id::text)";
+    g_string_append_printf(sql, ", %s AS work", work);
+    if (pg_column(columns, "key") < 0)
+        g_string_append_printf(sql, ", %s AS key", work);
+    if (pg_column(columns, "history") >= 0)
+        g_string_append(sql, ", to_jsonb(q.history) AS history");
+    if (pg_column(columns, "context") >= 0)
+        g_string_append(sql, ", to_jsonb(q.context) AS context");
+    return g_string_free(sql, FALSE);
+}
+
+bool dead_table_open(DeadTable *table, const char *const *receipts, GError **error)
+{
+    g_clear_pointer(&table->rows, pg_result_free);
+    g_autoptr(PgResult) columns = describe(table, error);
+    if (!columns || !pg_run(table->pg, "CLOSE ALL", error))
+        return false;
+    g_autofree char *derived = derived_columns(columns);
+    g_autofree char *sql = g_strdup_printf(
+        "DECLARE ward_rows NO SCROLL CURSOR WITH HOLD FOR SELECT " RECEIPT ", q.*, %s FROM %s "
+        "WHERE " RECEIPT " IN (SELECT unnest($1::text[])) ORDER BY q.failed_at, q.id",
+        derived, table->from);
+    g_autoptr(PgResult) declared =
+        pg_query_as_text(table->pg, sql, PG_ARGS(pg_texts(receipts)), error);
+    return declared != NULL;
+}
+
+bool dead_table_next(DeadTable *table, Report **report, char **receipt, GError **error)
+{
+    if (!table->rows || table->next == pg_row_count(table->rows)) {
+        g_clear_pointer(&table->rows, pg_result_free);
+        table->next = 0;
+        table->rows = pg_query_as_text(table->pg, "FETCH 50 FROM ward_rows", NULL, error);
+        if (!table->rows)
+            return false;
+        if (pg_row_count(table->rows) == 0)
+            return pg_run(table->pg, "CLOSE ward_rows", error);
+    }
+    *receipt = g_strdup(pg_get_text(table->rows, table->next, 0));
+    *report = admissions_read_row(table->rows, table->next++);
+    report_set(*report, "route", span_of(table->config->route));
+    return true;
+}
