@@ -338,6 +338,20 @@ const Dialect dialect_table[] = {
         },
         .strip = LIST("__rule.*"), .adjust = adjust_converted,
     },
+    {
+        .name = "ward", .title = "Reported to ward",
+        .signs = LIST("ward-failure-route"),
+        .headers = {
+            [DIALECT_EXCEPTION] = "ward-failure-exception",
+            [DIALECT_MESSAGE] = "ward-failure-message",
+            [DIALECT_TRACE] = "ward-failure-trace",
+            [DIALECT_ATTEMPTS] = "ward-failure-attempts",
+            [DIALECT_FAILED_AT] = "ward-failure-failed_at",
+            [DIALECT_CORRELATION_ID] = "ward-failure-correlation_id",
+            [DIALECT_TRACE_ID] = "ward-failure-trace_id",
+        },
+        .strip = LIST("ward-failure-*"),
+    },
     {0},
 };
 // clang-format on

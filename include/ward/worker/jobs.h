@@ -15,6 +15,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
     X(policies, JOB_SINGLE) \
     X(checks, JOB_SINGLE) \
     X(replay, JOB_SINGLE) \
+    X(verify, JOB_SINGLE) \
     X(outcomes, JOB_SINGLE) \
     X(alerts, JOB_SINGLE) \
     X(retention, JOB_SINGLE) \

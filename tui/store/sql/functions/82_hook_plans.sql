@@ -1,0 +1,53 @@
+-- What a plan says of routes that replay through hooks.
+
+-- A requeue acts on a row, and the other inputs do without a stored payload.
+CREATE FUNCTION needs_payload(r route, other_target text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(r.settings ->> 'input', 'stored') = 'stored'
+       AND NOT EXISTS (SELECT FROM target_of(r, other_target) t WHERE t.transport = 'table')
+$$;
+
+-- Routes that send their stored payloads to a topic, unverified, need no mention.
+CREATE FUNCTION input_findings(cause_ids integer[], other_target text) RETURNS finding[]
+LANGUAGE sql STABLE AS $$
+    WITH said AS (
+        SELECT r.name, CASE input
+                   WHEN 'reference' THEN 'sends the stored reference'
+                   WHEN 'fetch' THEN format('sends the record as hook %s fetches it', fetcher)
+                   WHEN 'fetch-or-stored' THEN format(
+                       'sends the record as hook %s fetches it, or the stored payload if it is gone',
+                       fetcher)
+                   ELSE CASE t.transport WHEN 'table' THEN 'requeues the row in its table'
+                                         WHEN 'hook' THEN 'sends the stored payload' END
+               END AS input,
+               'first asks hook ' || (r.settings ->> 'verify_hook')
+                   || ' whether the work already took effect' AS verify
+        FROM route r, target_of(r, other_target) t,
+             LATERAL (VALUES (r.settings ->> 'input', r.settings ->> 'fetch_hook')) s (input, fetcher)
+        WHERE r.id IN (SELECT c.route_id FROM cause c WHERE c.id = ANY (cause_ids))
+    )
+    SELECT ARRAY(
+        SELECT (c.name, 'ok', string_agg(said.name || ' ' || c.words, '; ' ORDER BY said.name),
+                '{}', '{}')::finding
+        FROM said, LATERAL (VALUES ('input', input), ('verify', verify)) c (name, words)
+        WHERE c.words IS NOT NULL GROUP BY c.name)
+$$;
+
+CREATE FUNCTION freeze_input() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT coalesce(r.settings ->> 'input', 'stored'), r.settings ->> 'fetch_hook',
+           r.settings ->> 'verify_hook'
+    INTO NEW.input, NEW.fetch_hook, NEW.verify_hook FROM route r WHERE r.id = NEW.route_id;
+    RETURN NEW;
+END $$;
+
+CREATE TRIGGER freeze_input BEFORE INSERT ON batch_route
+    FOR EACH ROW EXECUTE FUNCTION freeze_input();
+
+-- Such a queue sends one entry a chunk. Each answer of a hook is then fresh when it is acted on,
+-- and a crash leaves one entry in doubt.
+CREATE FUNCTION calls_hooks(batch bigint, target integer) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM batch_route w JOIN target t ON t.id = w.target_id
+        WHERE (w.batch_id, w.target_id) = (calls_hooks.batch, calls_hooks.target)
+          AND (t.transport <> 'kafka' OR w.input <> 'stored' OR w.verify_hook IS NOT NULL))
+$$;
