@@ -55,7 +55,8 @@ BEGIN
                CASE WHEN r.same_route THEN r.entry_id ELSE p.earlier END AS joins,
                CASE WHEN r.same_route THEN r.attempt_n END AS attempt_n,
                CASE WHEN NOT r.same_route THEN r.entry_id END AS linked_to
-        FROM probed p LEFT JOIN staged_returns(route_ids) r USING (i)
+        FROM probed p LEFT JOIN (SELECT * FROM staged_returns(route_ids)
+                                 UNION ALL SELECT * FROM reported_returns(route_ids)) r USING (i)
     ), led AS (
         SELECT *, CASE WHEN work IS NULL OR joins IS NOT NULL OR repeated THEN i
                        ELSE min(i) FILTER (WHERE joins IS NULL AND NOT repeated) OVER (PARTITION BY work)
