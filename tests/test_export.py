@@ -33,7 +33,10 @@ def test_export(hospital, kafka):
 
     rows = export("--payloads", "--format", "jsonl").json
     assert [
-        (decoded(r["record_key"], r["record_key_encoding"]), decoded(r["value"], r["value_encoding"]))
+        (
+            decoded(r["record_key"], r["record_key_encoding"]),
+            decoded(r["value"], r["value_encoding"]),
+        )
         for r in rows
     ] == [(record.key, record.value) for record in records]
     assert [(h["name"], decoded(h["value"], h["encoding"])) for h in rows[0]["headers"]] == records[
@@ -42,7 +45,9 @@ def test_export(hospital, kafka):
 
     table = list(csv.DictReader(io.StringIO(export("--payloads").stdout)))
     assert [decoded(r["value"], r["value_encoding"]) for r in table] == [r.value for r in records]
-    assert [table[0][name] for name in ("key", "record_key", "note")] == ["'=1+1"] * 2 + ["'@SUM(A1)"]
+    assert [table[0][name] for name in ("key", "record_key", "note")] == ["'=1+1"] * 2 + [
+        "'@SUM(A1)"
+    ]
     assert table[0]["value"] == DIGITS.decode()
 
     assert "value" not in export("--json", login="viewer").json[0]
@@ -52,7 +57,9 @@ def test_export(hospital, kafka):
     assert cause["backlog"] == "6"
 
     audit = hospital.ward("audit", "list", "action:export", "--format", "jsonl").json
-    assert [(a["actor"], a["detail"]["list"], a["detail"]["payloads"], a["entries"]) for a in audit] == [
+    assert [
+        (a["actor"], a["detail"]["list"], a["detail"]["payloads"], a["entries"]) for a in audit
+    ] == [
         ("admin", "audit", False, 0),
         ("admin", "causes", False, 0),
         ("viewer", "entries", False, 6),

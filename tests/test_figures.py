@@ -51,7 +51,9 @@ def random_run(hospital, rng):
         elif action == "replay":
             replay(hospital, rng.sample(ids, 8), rng.random() < 0.6)
         else:
-            text = rng.choice(["operator", "operator2", None]) if action == "assign" else "by chance"
+            text = (
+                rng.choice(["operator", "operator2", None]) if action == "assign" else "by chance"
+            )
             seed.act(hospital, action, rng.sample(ids, 8), text)
         seed.advance(hospital, rng.uniform(0, 600 if step < 90 else 30))
 
@@ -146,7 +148,11 @@ def test_figures_after_a_random_run(hospital, number):
 
 def test_time_to_clear_and_an_empty_hospital(hospital):
     (empty,) = hospital.json("stats")
-    assert (empty["backlog"], empty["oldest_age_seconds"], empty["replay_success"]) == (0, None, None)
+    assert (empty["backlog"], empty["oldest_age_seconds"], empty["replay_success"]) == (
+        0,
+        None,
+        None,
+    )
     ids = seed.entries(hospital, seed.cause(hospital, "orders/billing", "Down"), [7200] * 40)
     assert "steady" in hospital.ward("stats").stdout
     seed.act(hospital, "resolve", ids[:10], "paid by hand")

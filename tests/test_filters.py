@@ -55,7 +55,9 @@ def test_each_term_and_its_negation(hospital):
     for words in (["owner:none"], ["age:..4h"], ["text:gateway", "state:held"]):
         listed = hospital.json("list", *words)
         counted = {c["id"]: c["backlog"] for c in hospital.json("causes", *words)}
-        assert counted == {e["cause"]: [x["cause"] for x in listed].count(e["cause"]) for e in listed}
+        assert counted == {
+            e["cause"]: [x["cause"] for x in listed].count(e["cause"]) for e in listed
+        }
 
     def actions(*words):
         return [row["action"] for row in hospital.json("audit", "list", *words)]

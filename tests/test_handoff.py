@@ -59,7 +59,9 @@ def test_accepting_moves_the_givers_work_in_scope(hospital):
     seed.entries(hospital, gateway, [1])
 
     def accept(number, login, status):
-        return hospital.ward("handoff", "accept", number, "--yes", login=login, status=status).stderr
+        return hospital.ward(
+            "handoff", "accept", number, "--yes", login=login, status=status
+        ).stderr
 
     assert "is your own" in accept(given, "operator", 1)
     assert "is for operator2" in accept(given, "approver", 1)
@@ -112,8 +114,14 @@ def test_every_format_has_the_work_and_keeps_text_as_text(hospital):
     given = give(hospital, message=note)
 
     found = report(hospital, given)
-    assert [(o["owner"], o["entries"], o["note"]) for o in found["owners"]] == [("operator", 3, note)]
-    assert [s["entries"] for name in ("overdue", "unowned", "holds") for s in found[name]] == [2, 3, 1]
+    assert [(o["owner"], o["entries"], o["note"]) for o in found["owners"]] == [
+        ("operator", 3, note)
+    ]
+    assert [s["entries"] for name in ("overdue", "unowned", "holds") for s in found[name]] == [
+        2,
+        3,
+        1,
+    ]
     assert [(b["kind"], b["state"]) for b in found["batches"]] == [("discard", "pending")]
     assert {"rules", "user-add"} <= {change["action"] for change in found["changes"]}
     assert "hash" in found["audit_head"]

@@ -22,7 +22,9 @@ def test_masks_hold_everywhere_but_in_an_audited_reveal(hospital, kafka):
         Failure("java.lang.IllegalStateException", f"no mailbox {ADDRESS} for secret-word"),
     )
     hospital.drain()
-    hospital.sql("SELECT ward.note('{1}', %s, '{1}', %s)", [f"wrote to {ADDRESS}", f"key:{ADDRESS}"])
+    hospital.sql(
+        "SELECT ward.note('{1}', %s, '{1}', %s)", [f"wrote to {ADDRESS}", f"key:{ADDRESS}"]
+    )
     hospital.sql("SELECT ward.assign('{1,2}', NULL, 'admin')")
     assert len(hospital.json("list", f"key:{ADDRESS}")) == 1
     hospital.ward("handoff", "give", "--message", f"ask {ADDRESS}", "--yes")

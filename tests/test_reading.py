@@ -1,7 +1,7 @@
 """One entry in full, and its story."""
 
 from support import seed
-from support.records import TIMEOUT
+from support.records import NETWORK, TIMEOUT, Record, order, spring_dead_letter
 
 
 def test_show_and_history(hospital, kafka):
@@ -57,6 +57,35 @@ def test_show_and_history(hospital, kafka):
     assert [m["action"] for m in story["timeline"]] == ["failed", "note", "hold", "discard"]
     assert story["value_sha256"] in hospital.ward("history", "key:ORD-1").stdout
     assert "were dropped" in hospital.ward("show", 1).stdout
+
+
+def test_the_story_of_an_edited_replay_that_returns(hospital, kafka):
+    kafka.dead_letters([order(1), Record(None, "ORD-2")])
+    hospital.drain()
+    mended = hospital.file("mended.json", order(1).value.replace(b"EUR", b"SEK"))
+    hospital.ward("edit", 1, "--file", mended, "--why", "wrong currency", "--yes", login="operator")
+    hospital.ward("replay", 1, 2, "--why", "mended", "--canary", 0, "--yes", login="operator")
+    hospital.drain()
+    hospital.ward("batch", "approve", 1, "--yes", login="approver")
+    hospital.drain()
+    (replayed,) = kafka.replays("orders")
+    kafka.produce("orders-dlt", [spring_dead_letter(replayed, NETWORK, kafka.name("billing"))])
+    hospital.drain()
+
+    page = hospital.ward("show", 1).stdout
+    story = [
+        "operator edited the payload: wrong currency",
+        "operator asked for a replay, batch 1: mended",
+        "approver approved batch 1",
+        f"attempt 1 to {kafka.name('orders')}[0]@2",
+        "failed again on attempt 1, same cause",
+        '-  "currency": "EUR"',
+        '+  "currency": "SEK"',
+    ]
+    assert sorted(story, key=page.index) == story
+    assert [e["id"] for e in hospital.json("list", "batch:1", "is:edited")] == [1]
+    assert [e["id"] for e in hospital.json("list", "batch:1", "check:null-value")] == [2]
+    assert "approve" in [record["action"] for record in hospital.json("audit", "list", 1)]
 
 
 def test_new_rules_reclassify_all_but_corrected_causes(hospital):

@@ -24,16 +24,17 @@ char *audit_summarise(const json_t *detail)
     json_t *value = NULL;
     json_object_foreach((json_t *)detail, name, value)
     {
-        if (json_is_false(value) || json_is_null(value))
+        if (json_is_false(value) || json_is_null(value) || g_str_equal(name, "diff"))
             continue;
         g_string_append_printf(out, "%s%s", out->len ? ", " : "", name);
-        if (json_is_true(value))
-            continue;
-        char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
-        g_string_append_printf(out, " %s",
-                               json_is_string(value) ? json_string_value(value) : dumped);
-        free(dumped);
+        g_autofree char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
+        if (!json_is_true(value))
+            g_string_append_printf(out, " %s",
+                                   json_is_string(value) ? json_string_value(value) : dumped);
     }
+    const char *diff = json_string_value(json_object_get(detail, "diff"));
+    if (diff)
+        g_string_append_printf(out, "\n%s", diff);
     return g_string_free(out, out->len == 0);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     Id batch;
     bool automatic;
     json_t *detail; /* masked */
-    char *summary;  /* the detail on one line, or NULL */
+    char *summary;  /* from audit_summarise() */
 } AuditRow;
 ROW_DECLARE(AuditRow, audit_row)
 
@@ -32,7 +32,7 @@ typedef struct {
 /* Up to `limit` AuditRows, newest first even when backward. Fewer means that there are no more. */
 Rows *audit_page(Hospital *hospital, const AuditQuery *query, int limit, GError **error);
 
-/* A record's detail on one line, or NULL if it says nothing. Owned by the caller. */
+/* A record's detail on one line, then any diff; NULL if it says nothing. Owned by the caller. */
 char *audit_summarise(const json_t *detail);
 
 typedef struct {

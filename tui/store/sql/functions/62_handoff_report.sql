@@ -32,7 +32,9 @@ CREATE FUNCTION handoff_balances(chosen integer[], since timestamptz, marks json
         USING (cause_id),
     LATERAL (SELECT m.reopened - coalesce(was.reopened, 0), m.resolved - coalesce(was.resolved, 0),
                     m.discarded - coalesce(was.discarded, 0)) d (reopened, resolved, discarded),
-    LATERAL (SELECT CASE WHEN marks IS NULL THEN m.backlog - m.arrived - d.reopened + d.resolved + d.discarded
+    -- An entry that failed again may have changed cause, which no flow records.
+    LATERAL (SELECT CASE WHEN marks IS NULL
+                         THEN greatest(m.backlog - m.arrived - d.reopened + d.resolved + d.discarded, 0)
                          ELSE coalesce(was.backlog, 0) END) s (at_start)
 $$;
 

@@ -1,4 +1,4 @@
--- Handoffs between shifts.
+-- Handoffs between shifts, and two indexes for reading.
 
 SET LOCAL search_path = ward, pg_temp;
 
@@ -20,3 +20,4 @@ CREATE TABLE handoff (
 );
 
 CREATE INDEX audit_of_people ON audit (id) WHERE NOT automatic;
+CREATE INDEX batch_uncountersigned ON batch (id) WHERE emergency AND countersigner IS NULL;
