@@ -19,7 +19,7 @@ def wait_for(
     """Returns the condition's first true result. Polls quickly at first, then every `interval`."""
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
-    pause = 0.01
+    pause = min(0.01, interval)
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout:g} s for {what() if callable(what) else what}")

@@ -1,0 +1,204 @@
+"""Measures ward beside its baselines, on servers of its own. docs/performance.md has the method."""
+
+import contextlib
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from bench import baselines, letters, screens
+from support import services
+from support.broker import Broker
+from support.hospital import Hospital
+from support.kafka import Kafka
+from support.paths import ROOT
+from support.postgres import Postgres
+from support.waiting import wait_for
+from support.ward import Ward
+
+BINARY = ROOT / "build/ward"
+SMALL = 10_000
+# The sizing advice of docs/performance.md.
+POSTGRES = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
+
+
+def say(
+    measure: str, ward: str, baseline: str = "", ratio: float | None = None, reach: str = ""
+) -> None:
+    times = "" if ratio is None else f"{ratio:.2f}x"
+    print(f"| {measure} | {ward} | {baseline} | {times} | {reach} |", flush=True)
+
+
+def seconds_of(action: Callable[[], object], rounds: int = 1) -> float:
+    def once() -> float:
+        began = time.monotonic()
+        action()
+        return time.monotonic() - began
+
+    return statistics.median(once() for _ in range(rounds))
+
+
+class Bench:
+    def __init__(self, hospital: Hospital, total: int) -> None:
+        self.hospital = hospital
+        self.total = total
+        self.share = min(100_000, total // 10)
+        self.superuser = hospital.connect("postgres")
+        self.origin = hospital.kafka.topic("orders", letters.PARTITIONS)
+        self.topic = hospital.kafka.dead_letter_topic("orders")
+        self.admitted = 0
+        self.intake_seconds = 0.0
+        self.worker_megabytes = 0.0
+
+    def letters(self, first: int, count: int):
+        return letters.letters(self.origin, first, count, self.total)
+
+    def admit(self, count: int) -> float:
+        """Records a second, over the whole life of `ward worker --once`."""
+        letters.produce(self.hospital.kafka, self.topic, self.letters(self.admitted, count))
+        os.sync()
+        self.superuser.execute("CHECKPOINT")
+        env = {"WARD_DATABASE": self.hospital.conninfo("worker"), **self.hospital.env}
+        began = time.monotonic()
+        _, status, usage = os.wait4(subprocess.Popen([BINARY, "worker", "--once"], env=env).pid, 0)
+        seconds = time.monotonic() - began
+        self.admitted += count
+        assert status == 0
+        assert self.hospital.value("SELECT sum(entries) FROM ward.tallies") == self.admitted
+        self.intake_seconds += seconds
+        self.worker_megabytes = max(self.worker_megabytes, usage.ru_maxrss / 1000)
+        return count / seconds
+
+    def intake(self) -> None:
+        file = self.hospital.runner.directory / "baseline.copy"
+        self.copy = baselines.copy_rate(self.superuser, self.letters(0, 3 * self.share), file)
+        each = baselines.commit_each_rate(self.superuser, self.letters(0, 5000))
+        database_size = "SELECT pg_database_size(current_database())"
+        empty_size = self.hospital.value(database_size)
+
+        self.admit(SMALL)
+        self.small_screens, _ = screens.measure(self.hospital)
+        empty = self.admit(2 * self.share)
+        self.admit(self.total - self.admitted - 2 * self.share)
+        full = self.admit(2 * self.share)
+        assert self.hospital.value("SELECT count(*) FROM ward.causes") == letters.CAUSES
+
+        rate = self.total / self.intake_seconds
+        say(
+            "intake", f"{rate:,.0f}/s", f"COPY {self.copy:,.0f}/s", rate / self.copy, "0.8x or more"
+        )
+        say("intake", f"{rate:,.0f}/s", f"commit each {each:,.0f}/s", rate / each, "12x or more")
+        say(
+            "intake when full",
+            f"{full:,.0f}/s",
+            f"when empty {empty:,.0f}/s",
+            full / empty,
+            "0.7x or more",
+        )
+        disk = (self.hospital.value(database_size) - empty_size) / self.total
+        raw = statistics.mean(map(letters.size, self.letters(self.total // 2, 1000)))
+        say("disk per entry", f"{disk:,.0f} B", f"raw {raw:,.0f} B", disk / raw, "0.4x or less")
+
+    def screens(self) -> None:
+        large, megabytes = screens.measure(self.hospital)
+        for step, seconds in large.items():
+            small = self.small_screens[step]
+            baseline = f"at {SMALL:,}: {small * 1000:.0f} ms"
+            say(
+                f"console: {step}",
+                f"{seconds * 1000:.0f} ms",
+                baseline,
+                seconds / small,
+                "2x, or 20 ms more",
+            )
+        say("console's peak memory", f"{megabytes:.0f} MB", reach="50 MB")
+
+    def overview(self, when: str) -> None:
+        queries = (ROOT / "tui/store/sql/queries/overview.sql").read_text()
+        query = re.search(r"-- name: overview\n(.*?)-- name:", queries, re.S)[1]
+        viewer = self.hospital.connect("viewer")
+        viewer.execute("SET jit = off")
+        viewer.execute(f"PREPARE overview AS {query}")
+        step, bands = timedelta(minutes=2), "{300,3600,14400,86400,604800}"
+        call = f"EXECUTE overview(NULL, '{step}', 180, 'minute', '{bands}')"
+        kept = seconds_of(lambda: viewer.execute(call), 5)
+        direct = seconds_of(lambda: self.superuser.execute(baselines.AGGREGATES), 3)
+        baseline = f"aggregates {direct * 1000:,.0f} ms"
+        say(
+            f"Overview's figures{when}",
+            f"{kept * 1000:.1f} ms",
+            baseline,
+            direct / kept,
+            "40x faster",
+        )
+
+    def change(self, name: str, first: int, call: str) -> dict:
+        """One SQL call on `share` entries, beside a bare UPDATE of as many others."""
+        bare = baselines.bare_update_seconds(self.superuser, first + self.share, self.share)
+        ids = f"ARRAY(SELECT generate_series({first}, {first + self.share - 1})::bigint)"
+        query = f"SELECT * FROM ward.{call.format(ids=ids, versions=f'array_fill(0, ARRAY[{self.share}])')}"
+        began = time.monotonic()
+        (change,) = self.hospital.sql(query, login="operator")
+        seconds = time.monotonic() - began
+        assert change["changed"] == self.share
+        say(
+            f"{name} {self.share:,}",
+            f"{seconds:.2f} s",
+            f"UPDATE {bare:.2f} s",
+            seconds / bare,
+            "2x or less",
+        )
+        return change
+
+    def replay(self, batch: int) -> None:
+        def reached(condition: str) -> None:
+            query = f"SELECT {condition} FROM ward.batch WHERE id = {batch}"
+            wait_for(lambda: self.hospital.value(query), condition, timeout=600, interval=0.05)
+
+        worker = self.hospital.worker()
+        reached("state = 'pending'")
+        self.hospital.sql("SELECT ward.approve_batch(%s)", [batch], login="approver")
+        rate = self.share / seconds_of(lambda: reached(f"sent = {self.share}"))
+        assert sum(self.hospital.kafka.end_offsets("orders")) == self.share
+        say(
+            "replay", f"{rate:,.0f}/s", f"COPY {self.copy:,.0f}/s", rate / self.copy, "0.5x or more"
+        )
+        megabytes = max(self.worker_megabytes, screens.peak_megabytes(worker.process.pid))
+        say("worker's peak memory", f"{megabytes:.0f} MB", reach="256 MB")
+        worker.stop()
+
+    def run(self) -> None:
+        print(
+            f"| At {self.total:,} entries | ward | Baseline | Ratio | Aim |\n" + "| --- " * 5 + "|"
+        )
+        self.intake()
+        self.screens()
+        self.overview("")
+        self.change("assign", 2 * self.share + 1, "assign({ids}, {versions}, 'operator')")
+        plan = self.change("plan", 1, "replay({ids}, {versions}, 'bench', rate => 0, canary => 0)")
+        self.replay(plan["batch"])
+        self.overview(", after the replay")
+
+
+def main(total: int) -> None:
+    assert total >= 5 * SMALL, f"the least size is {5 * SMALL}"
+    with contextlib.ExitStack() as stack:
+        place = stack.enter_context(services.scratch_directory())
+        postgres = stack.enter_context(
+            Postgres(place / "postgres", durable=True, settings=POSTGRES)
+        )
+        broker = stack.enter_context(Broker(place / "kafka", fast=True))
+        kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
+        runner = Ward(stack.enter_context(services.scratch_directory()), binary=BINARY)
+        runner.env["G_SLICE"] = None
+        hospital = stack.enter_context(contextlib.closing(Hospital(postgres, kafka, runner)))
+        hospital.init()
+        Bench(hospital, total).run()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
