@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from support.records import Record
 from support.waiting import wait_for
 

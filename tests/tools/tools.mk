@@ -25,7 +25,7 @@ $(BROKER_JARS):
 # The tests mostly wait for servers, so two of them share a core.
 TEST_JOBS ?= $(shell echo $$(($(JOBS) < 4 ? $(JOBS) * 2 : 8)))
 
-.PHONY: test test-python test-tools servers
+.PHONY: test test-install test-python test-tools servers
 test-tools: $(VENV) $(BROKER_JARS)
 	@:
 
@@ -33,6 +33,12 @@ test:
 	@$(INSTALL_PACKAGES) build postgres python test
 	+@$(PARALLEL_MAKE) sanitized unit test-tools
 	@$(PYTEST) -n $(TEST_JOBS) $(ARGS)
+
+# It installs the last commit, not the working tree.
+test-install:
+	@$(INSTALL_PACKAGES) build postgres python test deb
+	+@$(PARALLEL_MAKE) test-tools
+	@$(PYTEST) -m install $(ARGS)
 
 test-python: sanitized test-tools
 	@$(PYTEST) $(ARGS)

@@ -1,0 +1,7 @@
+/* What the command table yields besides help: the man page, docs/commands.md and completion. */
+#pragma once
+
+#include "ward/commands/command.h"
+
+/* `ward reference FORM`, which needs no hospital. */
+bool reference_run(const Call *call, GError **error);
