@@ -10,7 +10,7 @@
 static int tab_named(const char *name)
 {
     for (int tab = 0; tab < TAB_COUNT; tab++) {
-        if (registry_tabs[tab] && g_ascii_strcasecmp(registry_tabs[tab]->title, name) == 0)
+        if (g_ascii_strcasecmp(registry_tabs[tab]->title, name) == 0)
             return tab;
     }
     return -1;

@@ -100,8 +100,7 @@ GStrv complete_command(const Console *console, const char *before)
     else
         add_commands(words, console, typed);
     for (int tab = 0; !*typed && tab < TAB_COUNT; tab++) {
-        g_autofree char *name =
-            g_ascii_strdown(registry_tabs[tab] ? registry_tabs[tab]->title : "-", -1);
+        g_autofree char *name = g_ascii_strdown(registry_tabs[tab]->title, -1);
         g_strv_builder_add(words, name);
     }
     if (!*typed)

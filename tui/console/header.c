@@ -89,8 +89,7 @@ static int lit_tab(const Console *console)
 static char *tab_label(const Console *console, int tab)
 {
     g_autofree char *key = keymap_keys(console->keymap, REQUEST_VIEW_1 + tab, NULL, 1);
-    return g_strdup_printf("%s%s%s", key ? key : "", key ? " " : "",
-                           registry_tabs[tab] ? registry_tabs[tab]->title : "-");
+    return g_strdup_printf("%s%s%s", key ? key : "", key ? " " : "", registry_tabs[tab]->title);
 }
 
 /* Room for the brackets, and between them if the screen is wide. */

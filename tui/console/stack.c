@@ -51,12 +51,10 @@ void stack_pop(Console *console)
 
 void stack_show_tab(Console *console, int tab)
 {
-    static const ViewOps missing = {.title = "-"};
     while (console->stack->len)
         stack_pop(console);
     if (!console->tabs[tab])
-        console->tabs[tab] =
-            view_new(console, registry_tabs[tab] ? registry_tabs[tab] : &missing, NONE);
+        console->tabs[tab] = view_new(console, registry_tabs[tab], NONE);
     console->tab = tab;
     top_changed(console);
 }

@@ -39,6 +39,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(FORMAT, "format", VIEW, "show the payload as JSON, text or hex")     \
     X(INCLUDE, "include", VIEW, "plan a replay of what a check left out")  \
     X(TAIL, "raw-tail", VIEW, "the newest records of this topic")          \
+    X(WORKERS, "workers", VIEW, "with or without what workers did")        \
     X(SILENCE, "silence", VIEW, "silence this alert")                      \
     X(AUTOMATIC, "switch-automatic", VIEW, "automatic replays on or off")  \
     X(COPY, "copy", VIEW, "copy to the clipboard")                         \

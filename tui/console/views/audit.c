@@ -219,7 +219,7 @@ static bool handle(View *view, const Event *event)
         self->oldest_first = !self->oldest_first;
         go_to(view, ANCHOR_TOP);
         return true;
-    case REQUEST_WINDOW:
+    case REQUEST_WORKERS:
         self->with_workers = !self->with_workers;
         go_to(view, self->anchor);
         return true;
@@ -236,7 +236,7 @@ static void hints(const View *view, Hints *hints)
                       record->entries > 0     ? "entries"
                       : record->batch != NONE ? "batch"
                                               : "read");
-    hints_request(hints, REQUEST_WINDOW,
+    hints_request(hints, REQUEST_WORKERS,
                   ((const AuditView *)view)->with_workers ? "people only" : "workers too");
     hints_request(hints, REQUEST_FILTER, "filter");
     hints_command(hints, "audit verify", "verify");

@@ -220,8 +220,11 @@ static void hints(const View *view, Hints *hints)
     if (has_row)
         hints_request(hints, REQUEST_OPEN, "entries");
     hints_request(hints, REQUEST_GROUP, "group");
-    if (has_row)
+    if (has_row) {
         triage_hints(hints);
+        hints_request(hints, REQUEST_FILTER, "filter");
+        triage_rare_hints(hints);
+    }
     if (has_row && by_cause(view)) {
         hints_command(hints, "classify", "classify");
         hints_request(hints, REQUEST_MARK, "mark");

@@ -269,8 +269,9 @@ static void hints(const View *view, Hints *hints)
     if (current(view)) {
         hints_request(hints, REQUEST_OPEN, has_marks ? NULL : "open");
         hints_request(hints, REQUEST_MARK, "mark");
-        hints_request(hints, REQUEST_MARK_ALL, "all");
+        hints_request(hints, REQUEST_MARK_ALL, has_marks ? "all" : NULL);
     }
+    hints_request(hints, REQUEST_FILTER, has_marks ? NULL : "filter");
     if (has_marks)
         hints_request(hints, REQUEST_BACK, "unmark");
     if (current(view) || has_marks)
@@ -279,6 +280,8 @@ static void hints(const View *view, Hints *hints)
         panes_hints(&self->panes, hints);
     if (current(view) && !has_marks)
         triage_entry_hints(hints);
+    if (current(view) || has_marks)
+        triage_rare_hints(hints);
     hints_command(hints, "undo", "undo");
     hints_command(hints, "export", NULL);
 }

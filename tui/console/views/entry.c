@@ -96,8 +96,9 @@ static void hints(const View *view, Hints *hints)
         hints_request(hints, REQUEST_NEXT_ENTRY, "next");
         hints_request(hints, REQUEST_PREVIOUS_ENTRY, NULL);
     }
-    triage_entry_hints(hints);
     triage_hints(hints);
+    triage_entry_hints(hints);
+    triage_rare_hints(hints);
     hints_command(hints, "undo", "undo");
 }
 

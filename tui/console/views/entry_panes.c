@@ -57,8 +57,8 @@ static Page *page_of(const Rows *lines, const char *otherwise)
 
 static size_t label_length(const char *text)
 {
-    const size_t word = strcspn(text, " ");
-    const char *gap = g_ascii_islower(*text) ? text + word : strstr(text, "  ");
+    const char *start = text + strspn(text, " ");
+    const char *gap = g_ascii_islower(*text) ? strchr(text, ' ') : strstr(start, "  ");
     return gap ? (size_t)(gap - text) + strspn(gap, " ") : 0;
 }
 

@@ -72,6 +72,10 @@ void triage_hints(Hints *hints)
     hints_command(hints, "note", "note");
     hints_command(hints, "hold", "hold");
     hints_command(hints, "discard", "discard");
+}
+
+void triage_rare_hints(Hints *hints)
+{
     hints_command(hints, "assign", "assign");
     hints_command(hints, "resolve", "resolve");
     hints_command(hints, "reopen", "reopen");

@@ -22,6 +22,7 @@ Selection *marks_selection(const Marks *marks);
 char *marks_term(const Marks *marks, const char *name); /* "cause:3,7" */
 
 void triage_hints(Hints *hints);
+void triage_rare_hints(Hints *hints);
 
 /* For the commands that take one entry, and its related entries. */
 void triage_entry_hints(Hints *hints);

@@ -80,10 +80,19 @@ void page_label(Page *page, const char *label, int width)
     page_hang(page);
 }
 
+/* "warn  text" wraps under its text. */
+static int hang_of(const char *text)
+{
+    enum { LONGEST_LABEL = 14 };
+    const char *gap = strstr(text + strspn(text, " "), "  ");
+    return gap && gap - text <= LONGEST_LABEL ? (int)(gap - text) + (int)strspn(gap, " ") : -1;
+}
+
 void page_add_lines(Page *page, const Rows *lines)
 {
     for (guint i = 0; lines && i < lines->len; i++) {
         const Line *line = line_at(lines, i);
+        open_line(page)->indent = hang_of(line->text);
         page_printf(page, style_of_tone(line->tone), "%s\n", line->text);
     }
 }
