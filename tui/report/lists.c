@@ -22,7 +22,7 @@ LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 7},
               {"last_seen", "LAST", CELL_PLAIN, 12, 0, 6}, {"reason", "REASON", CELL_WORD, 8, 0, 2},
               {"owner", "OWNER", CELL_PLAIN, 8, 0, 1}, {"route", "ROUTE", CELL_PLAIN, 14, 2, 2},
-              {"title", "CAUSE", CELL_PLAIN, 30, 5, 0}, {"note", "NOTE", CELL_PLAIN, 14, 2, 4});
+              {"title", "CAUSE", CELL_PLAIN, 36, 8, 0}, {"note", "NOTE", CELL_PLAIN, 24, 2, 8});
 
 LAYOUT_DEFINE(top_cause_layout, cause_row_shape, {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
               {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
