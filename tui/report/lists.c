@@ -40,9 +40,9 @@ LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_WORD,
 
 LAYOUT_DEFINE(audit_layout, audit_row_shape, {"id", "ID", CELL_ID, 4, 0, 2},
               {"at", "AT", CELL_PLAIN, 12, 0, 0}, {"actor", "ACTOR", CELL_PLAIN, 9, 0, 0},
-              {"action", "ACTION", CELL_WORD, 10, 0, 0},
+              {"action", "ACTION", CELL_WORD, 14, 0, 0},
               {"entries", "ENTRIES", CELL_PLAIN, 7, 0, 0}, {"batch", "BATCH", CELL_ID, 5, 0, 1},
-              {"why", "WHY", CELL_PLAIN, 20, 2, 0}, {"summary", "DETAIL", CELL_PLAIN, 20, 1, 3});
+              {"why", "WHY", CELL_PLAIN, 16, 2, 0}, {"summary", "DETAIL", CELL_PLAIN, 20, 1, 3});
 
 LAYOUT_DEFINE(handoff_layout, handoff_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"given_at", "GIVEN", CELL_PLAIN, 12, 0, 0}, {"giver", "FROM", CELL_PLAIN, 8, 0, 0},
