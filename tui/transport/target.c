@@ -1,9 +1,11 @@
 #include "ward/transport/target.h"
 
 #include "kafka_target.h"
+#include "ward/transport/hook_target.h"
 
 struct Targets {
     const Config *config;
+    const char *hospital_database;
     GHashTable *links; /* from ClusterConfig to KafkaLink */
     GHashTable *known; /* from a target's whole name to Target */
 };
@@ -27,11 +29,12 @@ static void target_free(Target *target)
     target->ops->free(target);
 }
 
-Targets *targets_new(const Config *config)
+Targets *targets_new(const Config *config, const char *hospital_database)
 {
     Targets *targets = g_new(Targets, 1);
     *targets = (Targets){
         .config = config,
+        .hospital_database = hospital_database,
         .links = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)kafka_link_free),
         .known =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free),
@@ -62,7 +65,9 @@ Target *targets_get(Targets *targets, TargetName name)
     Target *target = g_hash_table_lookup(targets->known, key);
     if (target)
         return target;
-    target = g_str_equal(name.transport, "kafka") ? open_topic(targets, name) : NULL;
+    target = g_str_equal(name.transport, "kafka")
+                 ? open_topic(targets, name)
+                 : hook_target_new(targets->config, name, targets->hospital_database);
     if (target)
         g_hash_table_insert(targets->known, g_steal_pointer(&key), target);
     return target;

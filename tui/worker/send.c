@@ -1,4 +1,5 @@
 /* Sending one chunk: the target's ends, the intent, the lease, the records, the results. */
+#include "inputs.h"
 #include "replay_parts.h"
 #include "ward/core/marker.h"
 #include "ward/core/text.h"
@@ -87,7 +88,8 @@ static void send_runs(const Chunk *chunk, Instant deadline)
 
 static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GError **error)
 {
-    if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error))
+    if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error) ||
+        !inputs_apply(chunk->job, targets, intent_at(chunk->intents, 0), chunk->parcels, error))
         return false;
     address(chunk, ends);
 

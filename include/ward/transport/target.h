@@ -16,16 +16,15 @@
 
 /* As the hospital names it. All borrowed. */
 typedef struct {
-    const char *transport; /* "kafka" or "hook" */
+    const char *transport; /* "kafka", "hook" or "table" */
     const char *cluster;
     const char *name;
 } TargetName;
 
 /* One record to send. */
 typedef struct {
-    Record *record;          /* with its marker */
-    const HookValue *values; /* for a hook, or NULL; borrowed */
-    int64_t lane; /* the one to use, or NONE to let the key decide; then the one it went to */
+    Record *record; /* with its marker */
+    int64_t lane;   /* the one to use, or NONE to let the key decide; then the one it went to */
 
     Delivery delivery;    /* starts as DELIVERY_LATER */
     int64_t position;     /* or NONE */
@@ -90,8 +89,8 @@ GArray *positions_new(guint lanes, int64_t position);
 /* The targets that a config can reach. They share connections, which are made on first use. */
 typedef struct Targets Targets;
 
-/* Borrows config. */
-Targets *targets_new(const Config *config);
+/* Borrows both. A SQL hook that names no database runs in hospital_database. */
+Targets *targets_new(const Config *config, const char *hospital_database);
 void targets_free(Targets *targets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Targets, targets_free)
 

@@ -25,6 +25,10 @@ RETURNS TABLE (transport text, cluster text, name text, reader text) LANGUAGE sq
     SELECT 'hook', '', r.settings ->> 'target_hook', NULL
     WHERE other_target IS NULL AND r.settings ->> 'target_hook' IS NOT NULL
     UNION ALL
+    SELECT 'table', '', r.name, NULL
+    WHERE r.transport = 'table'
+      AND coalesce(other_target, r.settings ->> 'target', r.settings ->> 'target_hook') IS NULL
+    UNION ALL
     SELECT 'kafka', coalesce(nullif(r.cluster, ''), 'default'), topic,
            CASE WHEN topic IN (r.topic, r.settings ->> 'target') THEN r.consumer_group END
     FROM coalesce(other_target, r.settings ->> 'target',
@@ -50,7 +54,8 @@ LANGUAGE sql STABLE AS $$
     )
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
         CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
-        CASE WHEN f.bare AND f.has_origin AND r.transport = 'kafka' AND r.topic IS NOT NULL
+        CASE WHEN NOT needs_payload(r, other_target) THEN NULL
+             WHEN f.bare AND f.has_origin AND r.transport = 'kafka' AND r.topic IS NOT NULL
              THEN 'from-origin' WHEN f.bare THEN 'no-payload' END,
         CASE WHEN f.null_value AND NOT f.bare THEN 'null-value' END,
         CASE WHEN f.replays >= (r.settings ->> 'max_replays')::integer THEN 'replay-cap' END,
@@ -60,7 +65,8 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN f.historic THEN 'historic' END,
         CASE WHEN f.edited THEN 'edited' END], NULL), f.ids
     FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
-         coalesce((r.settings ->> 'idempotent')::boolean, false) idempotent
+         coalesce((r.settings ->> 'idempotent')::boolean OR r.settings ->> 'verify_hook' IS NOT NULL,
+                  false) idempotent
 $$;
 
 -- Two groups failed on one record, and both entries would put it in the same topic.
@@ -124,6 +130,7 @@ BEGIN
             FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
     INTO going, findings, cause_ids, origins;
 
+    findings := findings || input_findings(cause_ids, other_target);
     doubled := double_sends(going, cause_ids, other_target);
     IF doubled IS NOT NULL THEN
         findings := findings || describe_flag('double-send', doubled, false, included);

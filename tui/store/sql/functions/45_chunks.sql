@@ -101,7 +101,7 @@ DECLARE
 BEGIN
     UPDATE batch
     SET next_send_at = greatest(next_send_at, earliest) + cost,
-        ramp = CASE WHEN ramp < coalesce(nullif(rate, 0), 10000) THEN ramp * 1.2 END
+        ramp = CASE WHEN ramp < coalesce(nullif(rate, 0), 10000) THEN ramp * 1.2 ^ least(1, entries * 2 / ramp) END
     WHERE id = b.id;
     UPDATE target SET next_automatic_at = greatest(next_automatic_at, earliest) + cost
     WHERE id = target_id AND b.policy IS NOT NULL;
@@ -126,7 +126,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM ready_queues(b.id) WHERE target_id = t.id AND due_at <= moment) THEN
         RETURN;
     END IF;
-    taken := take_entries(b, t.id, least(5000, ceil(pace_of(b) / 2))::integer);
+    taken := take_entries(b, t.id, CASE WHEN calls_hooks(b.id, t.id) THEN 1
+                                        ELSE least(5000, ceil(pace_of(b) / 2))::integer END);
     PERFORM charge_pace(b, t.id, cardinality(taken));
     INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until)
     VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease())
