@@ -101,7 +101,7 @@ DECLARE
 BEGIN
     UPDATE batch
     SET next_send_at = greatest(next_send_at, earliest) + cost,
-        ramp = CASE WHEN ramp < coalesce(nullif(rate, 0), 10000) THEN ramp * 1.2 ^ least(1, entries * 2 / ramp) END
+        ramp = CASE WHEN ramp < coalesce(nullif(rate, 0), 10000) THEN ramp * 1.2 ^ least(1, charge_pace.entries * 2 / ramp) END
     WHERE id = b.id;
     UPDATE target SET next_automatic_at = greatest(next_automatic_at, earliest) + cost
     WHERE id = target_id AND b.policy IS NOT NULL;
