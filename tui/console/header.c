@@ -59,6 +59,8 @@ void header_draw_title(const Console *console, Rect *area)
         g_autofree char *context = g_utf8_strup(console->config.context, -1);
         pen_printf(&pen, STYLE_STRONG, "%s  ", context);
     }
+    if (console->contact.info && console->contact.info->is_private)
+        pen_put(&pen, STYLE_WARN, "PRIVATE  ");
     g_autoptr(GDateTime) utc =
         g_date_time_new_from_unix_utc(console_now(console) / G_TIME_SPAN_SECOND);
     g_autoptr(GDateTime) now = g_date_time_to_timezone(utc, console->config.zone);

@@ -43,10 +43,6 @@ static void add_frame(Hints *hints, const Console *console, const View *view)
 {
     const Pager *pager = view_pager(view);
     const ViewFilter filter = view->ops->filter;
-    if (pager && pager_needle(pager)) {
-        hints_request(hints, REQUEST_NEXT_MATCH, "next match");
-        hints_request(hints, REQUEST_PREVIOUS_MATCH, "previous");
-    }
     if (pager || filter != VIEW_FILTER_NONE)
         hints_request(hints, REQUEST_FILTER, pager ? "search" : "filter");
     if (filter == VIEW_FILTER_ENTRIES || filter == VIEW_FILTER_AUDIT) {
@@ -74,6 +70,10 @@ Hints *hints_collect(const Console *console)
     const View *view = stack_top(console);
     Hints *hints = g_new(Hints, 1);
     *hints = (Hints){g_array_new(FALSE, FALSE, sizeof(Hint)), g_string_chunk_new(512)};
+    if (view_pager(view) && pager_needle(view_pager(view))) {
+        hints_request(hints, REQUEST_NEXT_MATCH, "next match");
+        hints_request(hints, REQUEST_PREVIOUS_MATCH, "previous");
+    }
     if (view->ops->hints)
         view->ops->hints(view, hints);
     add_frame(hints, console, view);
