@@ -70,7 +70,11 @@ def test_null_empty_and_binary_fields_come_back_in_a_replay_as_they_came(hospita
     assert stored(hospital) == pairs
     assert [e["null_value"] for e in entries(hospital)] == [True, False, False, False]
 
-    hospital.ward("replay", "state:open", "--why", "mended", "--canary", 0, "--yes")
+    hospital.ward(
+        "replay", "state:open", "--why", "mended", "--canary", 0, "--include", "null-value", "--yes"
+    )
+    hospital.drain()
+    hospital.ward("batch", "approve", 1, "--yes", login="approver")
     hospital.drain()
     assert [r.content for r in kafka.replays("orders")] == [r.content for r in originals]
 
