@@ -36,12 +36,12 @@ def test_a_second_run_finds_the_first_ones_entries_and_notes(request, runner, ka
     ward = request.getfixturevalue(runner)
     ward.home.chmod(0o700)
     kafka.dead_letters(12, NETWORK)
-    console = ward.terminal(*cluster(kafka), size=(160, 40))
+    console = ward.terminal(*cluster(kafka))
     console.wait_for_text(kafka.name("orders-dlt"), "12 records", "[y/N]")
     assert not state(ward).exists()
     console.type("y\r")
     console.wait_for_text("Overview", "12 unresolved")
-    assert "private" in console.lines[0].lower()
+    header = console.lines[0]
     ward.run("note", "id:1", "--text", "seen at night", "--yes")
     console.press("q")
     assert console.wait_for_exit() == 0
@@ -56,6 +56,7 @@ def test_a_second_run_finds_the_first_ones_entries_and_notes(request, runner, ka
     ward.run("worker", "--once", *cluster(kafka))
     assert len(kafka.replays("orders")) == 12
     assert "self-approv" in ward.run("audit", "list").stdout
+    assert "private" in header.lower()
 
 
 def test_nothing_is_copied_without_consent_and_another_hospital_is_named(hospital, kafka):
