@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { CANARY_SECONDS = 7, FIRST_PACE = 10 };
+
 LAYOUT_DEFINE(batch_layout, batch_row_shape, {"id", "ID", CELL_ID, 4, 0, 0},
               {"kind", "KIND", CELL_PLAIN, 7, 0, 5}, {"state", "STATE", CELL_WORD, 9, 0, 0},
               {"entries", "ENTRIES", CELL_PLAIN, 7, 0, 0}, {"sent", "SENT", CELL_PLAIN, 7, 0, 0},
@@ -68,6 +70,25 @@ static void add_destination(Rows *lines, const BatchRow *batch, const CellContex
     lines_add(lines, TONE_PLAIN, "%s", line->str);
 }
 
+/* Follows charge_pace() and judge_canary() in SQL, for a consumer that keeps up. */
+static Duration sending_time(const BatchRow *batch)
+{
+    const double rate = (double)batch->rate;
+    double left = (double)batch->entries;
+    double seconds = 0;
+    if (batch->canary > 0 && batch->canary < batch->entries) {
+        seconds = CANARY_SECONDS + (double)batch->canary / rate;
+        left -= (double)batch->canary;
+        double pace = FIRST_PACE;
+        while (pace < rate && left > pace / 2) {
+            left -= pace / 2;
+            seconds += 0.5;
+            pace *= 1.2;
+        }
+    }
+    return (Duration)ceil(seconds + left / rate) * G_TIME_SPAN_SECOND;
+}
+
 static void add_pace(Rows *lines, const BatchRow *batch)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -79,8 +100,7 @@ static void add_pace(Rows *lines, const BatchRow *batch)
         g_string_append(line, "as fast as possible");
     } else {
         g_autofree char *rate = text_count(batch->rate);
-        g_autofree char *time =
-            times_format_age(MAX(1, batch->entries / batch->rate) * G_TIME_SPAN_SECOND);
+        g_autofree char *time = times_format_age(sending_time(batch));
         g_string_append_printf(line, "up to %s/s, about %s", rate, time);
     }
     lines_add(lines, TONE_PLAIN, "%s; pauses itself if more than %g%% return", line->str,

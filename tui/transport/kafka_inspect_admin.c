@@ -16,6 +16,7 @@ typedef rd_kafka_event_t KafkaEvent;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaEvent, rd_kafka_event_destroy)
 
 typedef struct {
+    KafkaLink *link;
     KafkaClient *client;
     rd_kafka_t *handle;
     rd_kafka_AdminOptions_t *options;
@@ -31,7 +32,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Admin, admin_clear)
 
 static bool admin_open(Admin *admin, Target *target, GError **error)
 {
-    admin->client = kafka_link_reader(((KafkaTarget *)target)->link, error);
+    admin->link = ((KafkaTarget *)target)->link;
+    admin->client = kafka_link_reader(admin->link, error);
     if (!admin->client)
         return false;
     admin->handle = kafka_client_handle(admin->client);
@@ -46,7 +48,8 @@ static bool admin_open(Admin *admin, Target *target, GError **error)
 static bool admin_fail(const Admin *admin, const char *doing, rd_kafka_resp_err_t code,
                        GError **error)
 {
-    if (code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE)
+    admin->link->lacks_admin = code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE;
+    if (admin->link->lacks_admin)
         return error_set(error, ERROR_FAILED, "this broker cannot %s", doing);
     return kafka_client_fail(admin->client, doing, code, error);
 }
@@ -83,6 +86,14 @@ bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error)
     g_auto(Admin) admin = {0};
     if (!admin_open(&admin, target, error))
         return false;
+    g_autoptr(KafkaMetadata) metadata = kafka_client_metadata(admin.client, target->name, error);
+    if (!metadata)
+        return false;
+    /* Any broker can answer; by default the request waits for a controller, which may be absent. */
+    char problem[128];
+    if (metadata->broker_cnt > 0)
+        rd_kafka_AdminOptions_set_broker(admin.options, metadata->brokers[0].id, problem,
+                                         sizeof problem);
     rd_kafka_ConfigResource_t *asked =
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, target->name);
     rd_kafka_DescribeConfigs(admin.handle, &asked, 1, admin.options, admin.replies);
@@ -105,6 +116,11 @@ bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error)
 static GStrv list_groups(const Admin *admin, GError **error)
 {
     static const char doing[] = "list consumer groups";
+    /* librdkafka 2.0.2 leaks when this request is unsupported. */
+    if (admin->link->lacks_admin) {
+        admin_fail(admin, doing, RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE, error);
+        return NULL;
+    }
     rd_kafka_ListConsumerGroups(admin->handle, admin->options, admin->replies);
     g_autoptr(KafkaEvent) event = admin_reply(admin, doing, error);
     if (!event)

@@ -10,6 +10,7 @@ typedef struct {
     KafkaClient *producer;
     KafkaClient *reader; /* in no group; sees uncommitted records */
     GHashTable *groups;  /* from a group's name to a client that only asks for its offsets */
+    bool lacks_admin;    /* the broker answers no admin requests, as the embedded one */
 } KafkaLink;
 
 KafkaLink *kafka_link_new(const ClusterConfig *cluster);

@@ -20,7 +20,15 @@ CREATE FUNCTION planned_ids(b batch) RETURNS bigint[] LANGUAGE sql STABLE AS $$
     SELECT ids FROM audit_entry WHERE audit_id = b.request_id
 $$;
 
--- Locks entries, and returns those that are in one of `states` and were last in this batch.
+-- Those of `ids` that are in one of `states` and were last in this batch. The state is kept out of
+-- the WHERE: just after a large plan the statistics call it rare, and its index would be scanned.
+CREATE FUNCTION members_in(batch bigint, ids bigint[], states state[]) RETURNS bigint[]
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(array_agg(id) FILTER (WHERE batch_id = batch AND state = ANY (states)), '{}')
+    FROM entry WHERE id = ANY (ids)
+$$;
+
+-- The same, and locks all of `ids`.
 CREATE FUNCTION lock_members(batch bigint, ids bigint[], states state[]) RETURNS bigint[]
 LANGUAGE sql AS $$
     SELECT coalesce(array_agg(id) FILTER (WHERE batch_id = batch AND state = ANY (states)), '{}')

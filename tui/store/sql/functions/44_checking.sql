@@ -8,8 +8,7 @@ LANGUAGE sql SECURITY DEFINER AS $$
     UPDATE batch b SET checking_until = clock() + interval '20 seconds'
     WHERE b.id = batch_id AND b.state IN ('checking', 'approved')
       AND (insist OR coalesce(b.checking_until <= clock(), true))
-    RETURNING ARRAY(SELECT e.id FROM entry e
-                    WHERE e.id = ANY (planned_ids(b)) AND e.batch_id = b.id AND e.state = 'queued');
+    RETURNING members_in(b.id, planned_ids(b), '{queued}');
 $$;
 
 CREATE FUNCTION postpone_checks(batch_id bigint, waiting_for text) RETURNS void
@@ -22,14 +21,14 @@ $$;
 
 -- The first of each cause and each lane, then the second of each, and so on. An entry never goes
 -- ahead of an earlier one with its key.
-CREATE FUNCTION choose_canary(b batch) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+CREATE FUNCTION choose_canary(queued bigint[], canary integer) RETURNS bigint[] LANGUAGE sql STABLE AS $$
     WITH keyed AS (
         SELECT e.id, e.cause_id, c.route_id, e.origin_lane, e.origin_position,
                CASE WHEN f.key IS NULL THEN 1 ELSE row_number() OVER (
                    PARTITION BY f.key ORDER BY e.origin_position, e.id) END AS of_key
         FROM entry e JOIN cause c ON c.id = e.cause_id
-        LEFT JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n)
-        WHERE e.id = ANY (planned_ids(b)) AND e.batch_id = b.id AND e.state = 'queued'
+        LEFT JOIN LATERAL (SELECT key FROM failure WHERE (entry_id, n) = (e.id, e.payload_n) LIMIT 1) f ON true
+        WHERE e.id = ANY (queued)
     ), ranked AS (
         SELECT id, of_key,
                row_number() OVER (PARTITION BY cause_id ORDER BY of_key, origin_position, id) AS of_cause,
@@ -38,12 +37,13 @@ CREATE FUNCTION choose_canary(b batch) RETURNS bigint[] LANGUAGE sql STABLE AS $
         FROM keyed
     )
     SELECT ARRAY(SELECT id FROM ranked ORDER BY of_key, least(of_cause, of_lane), of_cause, id
-                 LIMIT b.canary)
+                 LIMIT canary)
 $$;
 
 CREATE FUNCTION order_batch(b batch) RETURNS void LANGUAGE plpgsql SET work_mem = '64MB' AS $$
 DECLARE
-    first bigint[] := CASE WHEN b.canary > 0 THEN choose_canary(b) ELSE '{}' END;
+    queued bigint[] := members_in(b.id, planned_ids(b), '{queued}');
+    first bigint[] := CASE WHEN b.canary > 0 THEN choose_canary(queued, b.canary) ELSE '{}' END;
 BEGIN
     DELETE FROM batch_page WHERE batch_id = b.id;
     UPDATE batch_target SET entries = 0, canary = 0 WHERE batch_id = b.id;
@@ -52,7 +52,7 @@ BEGIN
             PARTITION BY r.target_id ORDER BY e.id <> ALL (first), e.origin_position, e.id) - 1 AS place
         FROM entry e JOIN cause c ON c.id = e.cause_id
         JOIN batch_route r ON (r.batch_id, r.route_id) = (b.id, c.route_id)
-        WHERE e.id = ANY (planned_ids(b)) AND e.batch_id = b.id AND e.state = 'queued'
+        WHERE e.id = ANY (queued)
     ), paged AS (
         INSERT INTO batch_page
         SELECT b.id, target_id, place / 1000, array_agg(id ORDER BY place) FROM placed GROUP BY 2, 3

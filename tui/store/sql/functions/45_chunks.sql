@@ -139,7 +139,8 @@ BEGIN
                CASE WHEN (r.transport, r.topic) = (t.transport, t.name) THEN e.origin_lane END AS lane,
                coalesce((SELECT a.n + (a.batch_id <> b.id)::integer FROM attempt a
                          WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), 1) AS n
-        FROM unnest(taken) WITH ORDINALITY u (id, i) JOIN entry e USING (id)
+        FROM unnest(taken) WITH ORDINALITY u (id, i)
+        CROSS JOIN LATERAL (SELECT * FROM entry x WHERE x.id = u.id LIMIT 1) e -- by its key; see members_in()
         JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = c.route_id
         WHERE e.state = 'queued' AND e.batch_id = b.id
     ), intended AS (

@@ -42,8 +42,7 @@ BEGIN
         UPDATE batch SET sent = sent + cardinality(tally.news), parked = parked - tally.parked,
                          released = released - tally.released
         WHERE id = b.id;
-        PERFORM move_for(b, ARRAY(SELECT e.id FROM entry e WHERE e.id = ANY (tally.news)
-                                    AND e.batch_id = b.id AND e.state < 'sent'), 'sent', 'send');
+        PERFORM move_for(b, members_in(b.id, tally.news, '{open,held,parked,queued}'), 'sent', 'send');
     END IF;
     IF tally.placed < cardinality(positions) THEN
         PERFORM report_duplicates(b, ids, lanes, positions);

@@ -12,10 +12,8 @@ BEGIN
     )
     SELECT coalesce(array_agg(entry_id), '{}') INTO done FROM marked;
     UPDATE batch SET resolved = resolved + cardinality(done) WHERE id = b.id;
-    PERFORM move(ARRAY(SELECT id FROM entry WHERE id = ANY (done) AND batch_id = b.id
-                                              AND state IN ('sent', 'parked')),
-        'resolved', 'resolve', batch => b.id, evidence => evidence, automatic => true,
-        actor => coalesce(actor, 'policy:' || b.policy));
+    PERFORM move(members_in(b.id, done, '{sent,parked}'), 'resolved', 'resolve', batch => b.id,
+        evidence => evidence, automatic => true, actor => coalesce(actor, 'policy:' || b.policy));
 END $$;
 
 -- No require_role(), which insists on READ COMMITTED: the transaction is the application's.
