@@ -88,6 +88,7 @@ static bool preview_replay(Call *call, Preview *preview, GError **error)
 
     if (call_flag(call, "dry-run")) {
         g_autoptr(Rows) lines = rows_new();
+        lines_add(lines, TONE_HEADING, "Dry run: nothing was changed");
         describe_draft(call, draft, selection_count(preview->entries), lines);
         batch_report_attach(draft->batch, draft->checks);
         sink_page(call->sink, &draft->batch->row, lines);

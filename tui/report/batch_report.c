@@ -34,8 +34,6 @@ static const char *state_words(const BatchRow *batch)
 
 char *batch_report_title(const BatchRow *batch, const CellContext *context)
 {
-    if (batch->id == NONE)
-        return g_strdup("Dry run: nothing was changed");
     GString *title = g_string_new(NULL);
     g_string_printf(title, "Batch %" PRId64 " %s", batch->id, state_words(batch));
     if (batch->state == BATCH_PENDING && batch->expires_at != NONE) {

@@ -11,8 +11,11 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
        CASE b.kind WHEN 'replay' THEN b.sent - b.resolved - b.returned ELSE 0 END AS unsettled,
-       CASE WHEN b.state < 'done' THEN b.waiting / nullif(coalesce(nullif(b.rate, 0), b.pace), 0)
-           * interval '1 second' END AS time_left_seconds,
+       -- On the ramp, the pace grows by 1.44 each second.
+       CASE WHEN b.state < 'done' THEN ceil(greatest(
+           b.waiting / nullif(coalesce(nullif(b.rate, 0), b.pace), 0),
+           CASE WHEN b.pace < b.rate THEN ln(1 + b.waiting * ln(1.44) / b.pace) / ln(1.44) END
+       )) * interval '1 second' END AS time_left_seconds,
        p.id AS previous, p.sent AS previous_sent, p.resolved AS previous_resolved,
        p.returned AS previous_returned
 FROM chosen, LATERAL (SELECT * FROM ward.batches WHERE id = chosen.id LIMIT 1) b
