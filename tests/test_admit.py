@@ -73,6 +73,7 @@ def test_payloads_keep_their_bytes_whatever_saved_the_file(hospital):
 def test_bad_lines_are_named_and_good_ones_kept(hospital):
     bad = {
         '{"route": "r",': "invalid JSON at column",
+        '{"route": "r"}\r{"route": "r"}': "lines end in CR alone",
         "[1]": "not a JSON object",
         '{"key": "k"}': "route is missing",
         '{"route": "r", "host": "h"}': "unknown field 'host'",
@@ -84,7 +85,7 @@ def test_bad_lines_are_named_and_good_ones_kept(hospital):
         '{"route": "r", "trace": "' + "x" * 1_000_001 + '"}': "the fields besides the payload",
         "x" * (33 << 20): "longer than the limit",
     }
-    text = "".join(f'{line}\n{{"route": "good"}}\n' for line in bad)
+    text = "".join(f'{line}\n{{"route": "good", "attempts": 3.0}}\n' for line in bad)
     result = hospital.ward("admit", stdin=text, login="reporter", status=1)
     for index, complaint in enumerate(bad.values()):
         assert f"line {2 * index + 1}: {complaint}" in result.stderr

@@ -75,6 +75,9 @@ static void end_line(Admitting *admitting)
         if (report) {
             g_ptr_array_add(admitting->reports, report);
             g_array_append_vals(admitting->numbers, &admitting->number, 1);
+        } else if (span_has(line, "}\r{")) {
+            refuse_line(admitting, admitting->number,
+                        "lines end in CR alone; save with LF or CRLF");
         } else {
             refuse_line(admitting, admitting->number, failure->message);
         }

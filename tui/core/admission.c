@@ -150,6 +150,9 @@ static bool read_member(Report *report, JsonToken key, JsonToken value, GError *
 static bool check_attempts(Report *report, GError **error)
 {
     g_autofree char *text = report_text(report, REPORT_ATTEMPTS);
+    /* As a data frame writes the integers of a column that has gaps. */
+    if (text && g_str_has_suffix(text, ".0"))
+        text[strlen(text) - 2] = '\0';
     set_field(report, REPORT_ATTEMPTS, span_of(text));
     return !text || g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, NULL, NULL) ||
            error_set(error, ERROR_INVALID, "attempts is not a count; a list goes in \"history\"");
