@@ -92,9 +92,10 @@ static const char *why_nothing_arrived(const Status *status)
         return "No dead letter has arrived yet\nSources shows the topics that are being read.";
     if (status && status->workers > 0)
         return "No dead-letter topic has been found\n"
-               "Name yours with --topics, or run `ward doctor` to see what the worker sees.";
+               "Name yours with --topics. To see what ward can see: ward doctor";
     return "Nothing has been admitted, and no worker is running\n"
-           "Start one with `ward worker --brokers HOST:PORT`, or look around in `ward demo`.";
+           "Start one: ward worker --brokers HOST:PORT\n"
+"Or look around first: ward demo";
 }
 
 static void draw_board(View *view, Rect area)

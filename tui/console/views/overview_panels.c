@@ -7,45 +7,71 @@
 
 #include <inttypes.h>
 
-enum { SLICES = 12, CHART_AXIS = 6, GAP = 2 };
+enum { SLICES = 12, CHART_AXIS = 6, GAP = 2, HEIGHT_FOR_ALERTS = 22 };
 
 /* Alerts */
 
+static bool is_silent(const Board *board, const Alert *alert)
+{
+    return alert->silenced_until > board->cells.now;
+}
+
+static Pen alert_pen(const Board *board, const Alert *alert, Rect place)
+{
+    g_autofree char *key = g_strdup_printf("alert %" PRId64, alert->id);
+    return spots_pen(board->spots, (Spot){PANEL_ALERTS, key, NULL, alert->id, place});
+}
+
 static void draw_alert(const Board *board, const Alert *alert, Rect line)
 {
-    const bool silent = alert->silenced_until > board->cells.now;
-    g_autofree char *key = g_strdup_printf("alert %" PRId64, alert->id);
-    g_autofree char *time = silent ? times_format_age(alert->silenced_until - board->cells.now)
-                                   : times_format_age(MAX(0, board->cells.now - alert->since));
-    g_autofree char *remark = g_strdup_printf(silent ? "  silent for %s" : "  for %s", time);
-    Pen pen = spots_pen(board->spots, (Spot){PANEL_ALERTS, key, NULL, alert->id, line});
-    pen_right(&pen, STYLE_QUIET, remark);
-    if (alert->undelivered)
-        pen_right(&pen, STYLE_WARN, "  undelivered");
+    const bool silent = is_silent(board, alert);
+    g_autofree char *time = times_format_age(silent ? alert->silenced_until - board->cells.now
+                                                    : MAX(0, board->cells.now - alert->since));
+    Pen pen = alert_pen(board, alert, line);
     pen_printf(&pen, silent ? STYLE_QUIET : STYLE_BAD, "! %s  ", alert->name);
     pen_put(&pen, silent ? STYLE_QUIET : STYLE_TEXT, alert->message);
+    pen_printf(&pen, STYLE_QUIET, silent ? "  silent for %s" : "  for %s", time);
+    pen_put(&pen, STYLE_WARN, alert->undelivered ? "  undelivered" : NULL);
+}
+
+/* At the right end of *border, which shrinks. */
+static void draw_other_alerts(const Board *board, Rect *border, int count)
+{
+    if (count == 0)
+        return;
+    g_autofree char *text = g_strdup_printf(" +%d more ", count);
+    const Rect place = rect_take_right(border, canvas_width(text));
+    Pen pen = spots_pen(board->spots, (Spot){PANEL_ALERTS, "more alerts", NULL, NONE, place});
+    pen_put(&pen, STYLE_BAD, text);
+}
+
+/* Only a name on the border above, since the banner has the messages. */
+static void draw_alert_name(const Board *board, Rect border)
+{
+    const Alert *alert = alert_at(board->alerts, 0);
+    const bool silent = is_silent(board, alert);
+    g_autofree char *text = g_strdup_printf(" ! %.20s%s ", alert->name, silent ? ", silent" : "");
+    draw_other_alerts(board, &border, (int)board->alerts->len - 1);
+    Pen pen = alert_pen(board, alert, rect_take_right(&border, canvas_width(text)));
+    pen_put(&pen, silent ? STYLE_QUIET : STYLE_BAD, text);
 }
 
 void overview_draw_alerts(const Board *board, Rect *area)
 {
     const int total = (int)board->alerts->len;
-    const int shown = MIN(total, MAX(1, area->height / 8));
     if (total == 0)
         return;
-    const bool boxed = area->height >= 22;
-    Rect inside = rect_take_top(area, shown + (boxed ? 2 : 0));
-    inside = boxed ? canvas_box(inside, "Alerts", spots_is_in(board->spots, PANEL_ALERTS))
-                   : rect_inset(inside, 2, 0);
-    for (int i = 0; i < shown; i++) {
-        Rect line = rect_take_top(&inside, 1);
-        if (i == shown - 1 && total > shown) {
-            g_autofree char *more = g_strdup_printf("  +%d more", total - shown);
-            Pen pen = spots_pen(board->spots, (Spot){PANEL_ALERTS, "more alerts", NULL, NONE,
-                                                     rect_take_right(&line, canvas_width(more))});
-            pen_put(&pen, STYLE_BAD, more);
-        }
-        draw_alert(board, alert_at(board->alerts, (guint)i), line);
+    if (area->height < HEIGHT_FOR_ALERTS) {
+        draw_alert_name(board, (Rect){area->x + 1, area->y - 1, area->width - 2, 1});
+        return;
     }
+    const int shown = MIN(total, area->height / 8);
+    Rect box = rect_take_top(area, shown + 2);
+    Rect inside = canvas_box(box, "Alerts", spots_is_in(board->spots, PANEL_ALERTS));
+    for (int i = 0; i < shown; i++)
+        draw_alert(board, alert_at(board->alerts, (guint)i), rect_take_top(&inside, 1));
+    Rect border = rect_inset(rect_take_bottom(&box, 1), 1, 0);
+    draw_other_alerts(board, &border, total - shown);
 }
 
 /* The chart */
@@ -253,7 +279,9 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
     put_cell(&pen, STYLE_QUIET, cause->route, widths.route, TEXT_LEFT);
     pen_put(&pen, STYLE_WARN, cause->is_new ? "NEW " : NULL);
     pen_put(&pen, STYLE_BAD, cause->spiking ? "SPIKE " : NULL);
-    pen_put(&pen, STYLE_TEXT, cause->title);
+    /* Where the title would be cut, the message says more than the exception before it. */
+    const bool is_long = canvas_width(cause->title) > pen_room(&pen);
+    pen_put(&pen, STYLE_TEXT, is_long && cause->template && *cause->template ? cause->template : cause->title);
     if (cause->note && pen_room(&pen) > 20)
         pen_printf(&pen, STYLE_QUIET, "  %s %s: %s", glyph(GLYPH_DOT), cause->note_by, cause->note);
 }

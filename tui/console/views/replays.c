@@ -108,7 +108,7 @@ const ViewOps replays_view = {
     .layout = &batch_layout,
     .key = "id",
     .empty = "No replay has been asked for yet\n"
-             "In Causes or Entries, choose what is ready to go again and ask for its replay.",
+             "In Causes or Entries, ask to replay what is ready to go again.",
     .draw = draw,
     .summary = summary,
     .handle = handle,

@@ -257,7 +257,7 @@ const ViewOps sources_view = {
     .noun = {"source", "sources"},
     .empty = "No source has been found yet\n"
              "A worker finds dead-letter topics by name. Give it yours with --topics.\n"
-             "`ward doctor` shows what it can see.",
+             "To see what it can see: ward doctor",
     .init = init,
     .clear = clear,
     .draw = draw,
