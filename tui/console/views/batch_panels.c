@@ -48,11 +48,16 @@ static void draw_footnote(Rect box, Style style, int count, const char *what)
 
 /* The plan */
 
+static bool has_progress(const BatchRow *batch)
+{
+    return batch->kind == KIND_REPLAY && batch->started_at != NONE;
+}
+
 static void draw_plan(const BatchSheet *sheet, Rect *area, int most)
 {
     g_autoptr(Rows) plan = rows_new();
     batch_report_plan(plan, sheet->batch, &sheet->cells);
-    if (sheet->batch->kind != KIND_REPLAY || sheet->batch->started_at == NONE)
+    if (!has_progress(sheet->batch) && sheet->batch->state != BATCH_PENDING)
         add_holdup(plan, sheet->batch);
     g_autoptr(Rows) lines = wrap_lines(plan, area->width - 4);
     const Rect box = rect_take_top(area, MIN((int)lines->len + 2, MAX(LEAST_BOX, most)));
@@ -260,7 +265,7 @@ static void draw_checks(const BatchSheet *sheet, Rect *area)
 
 void batch_draw(const BatchSheet *sheet, Rect *area)
 {
-    const bool started = sheet->batch->kind == KIND_REPLAY && sheet->batch->started_at != NONE;
+    const bool started = has_progress(sheet->batch);
     Rect left = *area;
     Rect right = {0};
     if (area->width >= SIDE_BY_SIDE && (!sheet->checks || sheet->checks->len > 0))

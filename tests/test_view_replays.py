@@ -1,0 +1,75 @@
+"""Steering a batch from the Replays view."""
+
+import re
+
+from support.hospital import Hospital
+from support.terminal import Terminal
+
+
+def open_replays(hospital: Hospital, login: str) -> Terminal:
+    console = hospital.console(login, (80, 24))
+    console.wait_for_text("unresolved")
+    console.press("4")
+    return console
+
+
+def answer(console: Terminal, key: str, question: str, why: str | None = None) -> None:
+    console.press(key)
+    if why:
+        console.wait_for_text("why:")
+        console.type(f"{why}\r")
+    console.wait_for_text(question)
+    console.press("y")
+
+
+def test_a_batch_is_paused_slowed_passed_and_cancelled(hospital, kafka):
+    kafka.dead_letters(200)
+    hospital.drain()
+    hospital.ward("replay", "state:open", "--why", "mended", "--yes", login="operator")
+    hospital.worker()
+    console = open_replays(hospital, "approver")
+    console.wait_for_text("Batch 1 waits for approval")
+    answer(console, "Y", "Approve batch 1")
+    console.wait_for_text("is running its canary", "10 sent", "190 waiting", "waits for group")
+
+    console.press("P")
+    console.wait_for_text("Batch 1 is paused", "R resume")
+    console.press("S")
+    console.wait_for_text("the new rate")
+    console.type("1\r")
+    console.wait_for_text("up to 1/s")
+    answer(console, "R", "Resume batch 1")
+    console.wait_for_text("F pass canary")
+    answer(console, "F", "batch 1, a replay", why="seen in the log")
+    console.wait_for_text(re.compile(r"sending 1/s, about \dm.* left"))
+
+    marker = kafka.replays("orders")[0].header("ward-replay").decode()
+    hospital.sql("SELECT ward.confirm(%s)", [marker], login="reporter")
+    console.wait_for_text("1 resolved", "1 confirmed", "0 consumed", "0 quiet")
+    answer(console, "C", "Cancel batch 1")
+    console.wait_for_text("Batch 1 was cancelled", "given back")
+
+
+def test_rejecting_countersigning_and_the_automatic_switch(hospital, kafka):
+    kafka.dead_letters(12)
+    hospital.rules("[approval]\nemergency = yes\n")
+    hospital.drain()
+    replay = ("replay", "state:open", "--why", "mended", "--yes")
+    hospital.ward(*replay, login="operator")
+    hospital.drain()
+    console = open_replays(hospital, "approver")
+    console.wait_for_text("X reject")
+    answer(console, "X", "Reject batch 1", why="not mended yet")
+    console.wait_for_text("Batch 1 was rejected", "not mended yet")
+
+    hospital.ward(*replay, login="operator")
+    hospital.drain()
+    hospital.ward("batch", "approve", 2, "--emergency", "--why", "alone", "--yes", login="operator")
+    console.wait_for_text("2 batches", "Batch 1 was rejected")
+    console.press("g")
+    console.wait_for_text("not countersigned", "K countersign")
+    answer(console, "K", "Countersign batch 2")
+    console.wait_for_text(re.compile(r"countersigned by[\s│]+approver"))
+
+    answer(console, "M", "Turn automatic replay off?")
+    console.wait_for_text("automatic replay is OFF")
