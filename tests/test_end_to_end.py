@@ -70,7 +70,7 @@ def test_dead_letters_are_triaged_approved_replayed_and_resolved(hospital, kafka
     operator.wait_for_text("Batch 1 waits for approval")
 
     operator.press("Y")
-    operator.wait_for_text("your own")
+    operator.wait_for_text("login operator asked for batch 1, so cannot approve it")
     assert hospital.json("batch", "show", 1)[0]["state"] == "pending"
     assert kafka.replays("orders") == []
 

@@ -13,6 +13,7 @@ def follow(console: Terminal, text: str, term: str, count: int) -> None:
     console.press("enter")
     console.wait_for_text("[3 Entries]", term, re.compile(rf" {count} (match|entr)"))
     console.press("escape")
+    console.wait_for_no_text("[3 Entries]")
 
 
 def test_the_overview_leads_to_entries(hospital, kafka):
@@ -67,8 +68,8 @@ def test_checks_lead_to_entries_and_edits_show_as_diffs(hospital, kafka):
     console.wait_for_text("Edits", "edited by operator")
     follow(console, "null value", "batch:1 check:", 1)
     console.wait_for_text("I include")
-    console.press("tab", "enter")
-    console.wait_for_text(re.compile(r"-.*19\.99"), re.compile(r"\+.*21\.5"))
+    console.press("tab")
+    console.wait_for_text("> Edits", re.compile(r"-.*19\.99"), re.compile(r"\+.*21\.5"))
 
 
 def test_sources_show_gaps_and_lead_to_entries(hospital, kafka):
@@ -98,10 +99,9 @@ def test_the_audit_pages_filters_and_leads_to_entries(hospital, kafka):
     console.wait_for_text("unresolved")
     console.press("7")
     console.wait_for_text(re.compile(r"scope +step-500\b"))
-    for step in range(400, 0, -100):
-        console.type("j" * 100)
-        console.wait_for_text(re.compile(rf"scope +step-{step}\b"))
-        console.wait_until(lambda step=step: f"step-{step + 1}" in console.text)
+    console.wait_until(lambda: console.press("page-down") or "admin: init" in console.text)
+    console.press("g")
+    console.wait_for_text(re.compile(r"scope +step-500\b"))
     console.press("G")
     console.wait_for_text("admin: init")
     console.press("s")

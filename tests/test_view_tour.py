@@ -65,7 +65,7 @@ def visit_replays(console: Terminal) -> None:
     console.press("escape", "Y")
     console.wait_for_text("Approve batch 1, a replay of 30 entries?")
     console.press("y")
-    console.wait_for_text("10 of 30 sent", "20 waiting", "to consume the replays", "P pause")
+    console.wait_for_text("33% of 30", "10 sent", "20 waiting", "to consume the replays", "P pause")
 
 
 def visit_sources(console: Terminal, kafka) -> None:
@@ -94,7 +94,7 @@ def visit_handoff(console: Terminal) -> None:
 def visit_audit(console: Terminal) -> None:
     console.press("7")
     console.wait_for_text(
-        re.compile(r"approver +handoff-accept +12"),
+        re.compile(r"approver +handoff-acc\S+ +12"),
         re.compile(r"approver +approve"),
         re.compile(r"operator +assign +12"),
         "by people",

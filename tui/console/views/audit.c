@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { REACH = 200, MARGIN = 80, LABEL_WIDTH = 8 };
+enum { REACH = 200, MARGIN = 80, LABEL_WIDTH = 10 };
 
 /* The two ends of the audit, or the record under the cursor. */
 typedef enum { ANCHOR_TOP, ANCHOR_BOTTOM, ANCHOR_CURSOR } Anchor;
@@ -178,11 +178,18 @@ static void read_record(View *view, const AuditRow *record)
     view_open_page(view, title, page);
 }
 
-/* A step of a whole batch, such as its approval, names no entries of its own. */
+/* A step of a whole batch counts its entries, as an export does, but does not list them. */
+static bool lists_entries(const AuditRow *record)
+{
+    static const char *const counting[] = {"approve", "self-approve", "countersign",
+                                           "pass",    "export",       NULL};
+    return record->entries > 0 && !g_strv_contains(counting, record->action);
+}
+
 static void open_record(View *view, const AuditRow *record)
 {
     g_autofree char *filter = g_strdup_printf("audit:%" PRId64, record->id);
-    if (record->entries > 0)
+    if (lists_entries(record))
         view_open(view, &entries_view, filter, NONE);
     else if (record->batch != NONE)
         view_open(view, &batch_view, NULL, record->batch);
@@ -233,7 +240,7 @@ static void hints(const View *view, Hints *hints)
     const AuditRow *record = current(view);
     if (record)
         hints_request(hints, REQUEST_OPEN,
-                      record->entries > 0     ? "entries"
+                      lists_entries(record)   ? "entries"
                       : record->batch != NONE ? "batch"
                                               : "read");
     hints_request(hints, REQUEST_WORKERS,

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_EDITS = 100, LEAST_EDIT_LINES = 5 };
+enum { MOST_EDITS = 100 };
 
 typedef struct {
     View view;
@@ -92,7 +92,8 @@ static void draw_edits(BatchView *self, Rect area)
 static void draw_panels(View *view, Rect area)
 {
     const BatchSheet sheet = sheet_of(view);
-    const int kept = has_edits(view) ? MAX(LEAST_EDIT_LINES, area.height / 3) : 0;
+    const int thirds = spots_is_in(sheet.spots, PANEL_EDITS) ? 2 : 1;
+    const int kept = has_edits(view) ? area.height * thirds / 3 : 0;
     area.height -= kept;
     batch_draw(&sheet, &area);
     area.height += kept;
@@ -189,11 +190,13 @@ static bool handle(View *view, const Event *event)
 static void hints(const View *view, Hints *hints)
 {
     const Spot *spot = spots_current(((const BatchView *)view)->spots);
-    batch_hints(view, batch_of(view), hints);
-    if (spot && (spot->filter || spot->panel != PANEL_CHECKS))
-        hints_request(hints, REQUEST_OPEN, spot->filter ? "list them" : "read all");
     if (can_include(view))
         hints_request(hints, REQUEST_INCLUDE, "include them");
+    if (spot && spot->filter)
+        hints_request(hints, REQUEST_OPEN, "list them");
+    batch_hints(view, batch_of(view), hints);
+    if (spot && spot->panel != PANEL_CHECKS)
+        hints_request(hints, REQUEST_OPEN, "read all");
     hints_request(hints, REQUEST_NEXT_PANEL, "next panel");
 }
 

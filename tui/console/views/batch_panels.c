@@ -4,17 +4,21 @@
 #include "ward/report/batch_report.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-enum { VERDICT_WIDTH = 6, GAP = 3, SIDE_BY_SIDE = 150, LEAST_BOX = 3 };
+enum { VERDICT_WIDTH = 6, GAP = 3, SIDE_BY_SIDE = 150, LEAST_BOX = 3, PROGRESS_BOX = 7 };
 
 /* Prose */
 
-/* The same Lines, broken to fit. */
+/* The same Lines, broken to fit: between two clauses, where there are two. */
 static Rows *wrap_lines(const Rows *lines, int width)
 {
     Rows *wrapped = rows_new();
     for (guint i = 0; i < lines->len; i++) {
         g_autofree char *text = text_escape(line_at(lines, i)->text, -1, TEXT_ONE_LINE);
+        char *clause = text_width(text) > width ? strstr(text, "; ") : NULL;
+        if (clause)
+            clause[1] = '\n';
         g_auto(GStrv) parts = text_wrap(text, MAX(2, width));
         for (GStrv part = parts; *part; part++)
             lines_add(wrapped, line_at(lines, i)->tone, "%s", *part);
@@ -160,10 +164,10 @@ static void draw_progress(const BatchSheet *sheet, Rect *area)
     const Rect box = rect_take_top(area, 3 + legend + (int)lines->len + has_evidence);
     Rect inside = canvas_box(box, "Progress", spots_is_in(sheet->spots, PANEL_PROGRESS));
 
-    g_autofree char *sent = text_count(batch->sent);
     g_autofree char *entries = text_count(batch->entries);
-    g_autofree char *remark = g_strdup_printf(" %s of %s sent, %" PRId64 "%% ", sent, entries,
-                                              100 * batch->sent / MAX(1, batch->entries));
+    g_autofree char *remark =
+        g_strdup_printf(" %" PRId64 "%% of %s ",
+                        100 * (batch->sent + batch->parked) / MAX(1, batch->entries), entries);
     Pen border = canvas_box_pen(box);
     pen_right(&border, STYLE_STRONG, remark);
 
@@ -272,7 +276,9 @@ void batch_draw(const BatchSheet *sheet, Rect *area)
         right = rect_take_right(&left, area->width / 2);
 
     /* Where room is short, the plan gives way to what changes or warns. */
-    draw_plan(sheet, &left, left.height - (started ? 7 : 0) - (right.width ? 0 : 4));
+    const bool keeps_checks = !right.width && (sheet->spots || !started);
+    draw_plan(sheet, &left,
+              left.height - (started ? PROGRESS_BOX : 0) - (keeps_checks ? LEAST_BOX + 1 : 0));
     if (started)
         draw_progress(sheet, &left);
     draw_checks(sheet, right.width ? &right : &left);

@@ -95,7 +95,7 @@ static const char *why_nothing_arrived(const Status *status)
                "Name yours with --topics. To see what ward can see: ward doctor";
     return "Nothing has been admitted, and no worker is running\n"
            "Start one: ward worker --brokers HOST:PORT\n"
-"Or look around first: ward demo";
+           "Or look around first: ward demo";
 }
 
 static void draw_board(View *view, Rect area)

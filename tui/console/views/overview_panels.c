@@ -281,7 +281,8 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
     pen_put(&pen, STYLE_BAD, cause->spiking ? "SPIKE " : NULL);
     /* Where the title would be cut, the message says more than the exception before it. */
     const bool is_long = canvas_width(cause->title) > pen_room(&pen);
-    pen_put(&pen, STYLE_TEXT, is_long && cause->template && *cause->template ? cause->template : cause->title);
+    pen_put(&pen, STYLE_TEXT,
+            is_long && cause->template && *cause->template ? cause->template : cause->title);
     if (cause->note && pen_room(&pen) > 20)
         pen_printf(&pen, STYLE_QUIET, "  %s %s: %s", glyph(GLYPH_DOT), cause->note_by, cause->note);
 }
