@@ -5,7 +5,7 @@
 #include "ward/store/alerts.h"
 #include "ward/store/causes.h"
 
-enum { MOST_CAUSES = 40, USUAL_WINDOW = 1 };
+enum { LEAST_CAUSES = 5, MOST_CAUSES = 40, USUAL_WINDOW = 1 };
 
 static const struct {
     const char *name;
@@ -114,7 +114,7 @@ static void draw_board(View *view, Rect area)
     /* The causes take what they need, up to half; the chart has the rest. */
     const int side = CLAMP(area.width / 4, 28, 50);
     const int least = AGE_BAND_COUNT + 2;
-    const int wanted = MAX((int)board.causes->len, REASON_COUNT) + 2;
+    const int wanted = MAX((int)board.causes->len, LEAST_CAUSES) + 2;
     Rect lower = rect_take_bottom(&area, MIN(wanted, area.height - MAX(least, area.height / 2)));
     if (area.height < 2 * least) {
         overview_draw_ages(&board, rect_take_right(&area, side));

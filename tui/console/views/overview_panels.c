@@ -112,7 +112,7 @@ static void add_slice(const Board *board, Rect box, Rect plot, int slice)
 
     const bool with_day = until - from > G_TIME_SPAN_HOUR * 4;
     g_autofree char *start = format_minute(from, &board->cells, with_day);
-    g_autofree char *length = times_format_age(until - from);
+    g_autofree char *length = times_format_duration(until - from);
     g_autofree char *in = format_sum(overview->arrivals, first, end);
     g_autofree char *out = format_sum(overview->closures, first, end);
     g_autofree char *text = g_strdup_printf(" %s +%s: in %s, out %s ", start, length, in, out);
@@ -246,7 +246,7 @@ static CauseWidths measure_causes(const Rows *causes, guint count, int width)
         const CauseRow *cause = cause_row_at(causes, i);
         g_autofree char *backlog = text_count(cause->backlog);
         widths.backlog = MAX(widths.backlog, canvas_width(backlog));
-        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), 10));
+        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 10)));
         widths.route = MAX(widths.route, MIN(canvas_width(cause->route), width / 4));
     }
     widths.owner = width >= 60 ? widths.owner : 0;
