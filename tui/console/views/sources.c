@@ -5,7 +5,7 @@
 #include "ward/core/times.h"
 #include "ward/store/sources.h"
 
-enum { MOST_NOTICES = 200 };
+enum { MOST_NOTICES = 200, DETAIL_LINES = 4 };
 
 typedef enum { PANEL_SOURCES, PANEL_NOTICES, PANEL_WORKERS, PANEL_COUNT } SourcesPanel;
 
@@ -121,7 +121,7 @@ static Page *describe(const SourcesView *self, const CellContext *cells)
     return page;
 }
 
-static void draw_panel(SourcesView *self, SourcesPanel panel, Rect *area, int most)
+static void draw_panel(SourcesView *self, SourcesPanel panel, Rect box)
 {
     static const struct {
         const char *title;
@@ -135,7 +135,7 @@ static void draw_panel(SourcesView *self, SourcesPanel panel, Rect *area, int mo
     };
     Table *table = self->tables[panel];
     const CellContext cells = view_cells(&self->view);
-    self->boxes[panel] = rect_take_bottom(area, MIN(table_count(table), MAX(1, most)) + 3);
+    self->boxes[panel] = box;
     const Rect inside = canvas_box(self->boxes[panel], panels[panel].title, self->focus == panel);
     Pen pen = pen_at(inside, 0);
     if (table_count(table))
@@ -148,10 +148,13 @@ static void draw(View *view, Rect area)
 {
     SourcesView *self = (SourcesView *)view;
     const CellContext cells = view_cells(view);
-    const int spare = area.height - table_count(view->table) - 12;
-    const int most = MAX(area.height / 8, spare / 2);
-    draw_panel(self, PANEL_WORKERS, &area, most);
-    draw_panel(self, PANEL_NOTICES, &area, most);
+    const int workers = MIN(table_count(self->tables[PANEL_WORKERS]), area.height / 8);
+    draw_panel(self, PANEL_WORKERS, rect_take_bottom(&area, workers + 3));
+
+    /* The notices take what the sources and their detail leave. */
+    const int notices = MIN(table_count(self->tables[PANEL_NOTICES]), area.height / 6);
+    const int spare = area.height - MAX(table_count(view->table), 2) - 1 - DETAIL_LINES;
+    draw_panel(self, PANEL_NOTICES, rect_take_bottom(&area, MAX(notices + 3, spare)));
 
     g_autoptr(Page) page = describe(self, &cells);
     pager_set_page(self->detail, page);
