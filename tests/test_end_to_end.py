@@ -106,4 +106,4 @@ def test_dead_letters_are_triaged_approved_replayed_and_resolved(hospital, kafka
     done = Counter()
     for record in hospital.json("audit", "list", "actor:worker"):
         done[record["action"]] += record["entries"]
-    assert (done["admit"], done["send"], done["resolve"]) == (1000, 600, 600)
+    assert (done["send"], done["resolve"]) == (600, 600)

@@ -94,12 +94,14 @@ def visit_handoff(console: Terminal) -> None:
 def visit_audit(console: Terminal) -> None:
     console.press("7")
     console.wait_for_text(
-        re.compile(r"approver +handoff-acc\S+ +12"),
+        re.compile(r"approver +handoff-accept +12"),
         re.compile(r"approver +approve"),
         re.compile(r"operator +assign +12"),
         "by people",
     )
-    console.press("w")
+    console.press("down")
+    console.wait_for_text("approver: approve, 30 entries", re.compile(r"checks +(ok|warn) "))
+    console.press("g", "w")
     console.wait_for_text("by people and workers", re.compile(r"worker +send +10"))
 
 

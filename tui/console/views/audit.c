@@ -116,6 +116,28 @@ static void clear(View *view)
     pager_free(((AuditView *)view)->detail);
 }
 
+/* A check that an approver saw reads as it did on their screen. */
+static void describe_item(Page *page, const char *label, const json_t *item)
+{
+    const char *verdict = json_string_value(json_object_get(item, "verdict"));
+    const char *sentence = json_string_value(json_object_get(item, "sentence"));
+    g_autofree char *json = json_dumps(item, JSON_ENCODE_ANY);
+    page_label(page, label, LABEL_WIDTH);
+    if (verdict && sentence)
+        page_printf(page, style_of_word(verdict), "%-5s %s\n", verdict, sentence);
+    else
+        page_printf(page, STYLE_TEXT, "%s\n",
+                    json_is_string(item) ? json_string_value(item) : json);
+}
+
+static void describe_value(Page *page, const char *name, const json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        describe_item(page, i == 0 ? name : "", json_array_get(value, i));
+    if (!json_is_array(value) && !json_is_null(value))
+        describe_item(page, name, value);
+}
+
 static Page *describe(const View *view, const AuditRow *record)
 {
     g_autofree char *at = times_format_full(record->at, view_cells(view).zone);
@@ -133,15 +155,7 @@ static Page *describe(const View *view, const AuditRow *record)
     }
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach(record->detail, name, value)
-    {
-        g_autofree char *json = json_dumps(value, JSON_ENCODE_ANY);
-        if (json_is_null(value))
-            continue;
-        page_label(page, name, LABEL_WIDTH);
-        page_printf(page, STYLE_TEXT, "%s\n",
-                    json_is_string(value) ? json_string_value(value) : json);
-    }
+    json_object_foreach(record->detail, name, value) describe_value(page, name, value);
     return page;
 }
 
