@@ -61,7 +61,7 @@ def test_dead_letters_are_triaged_approved_replayed_and_resolved(hospital, kafka
     operator.type("tax service is back\r")
     operator.wait_for_text(re.compile(r"(?i)note.*\?"))
     operator.press("y")
-    operator.wait_for_text(re.compile(r"> .* 600 .*tax service"))
+    operator.wait_for_text(re.compile(r"note +operator, .*: tax service is back"))
     operator.press("R")
     operator.wait_for_text("why:")
     operator.type("INC-4411 is over\r")
