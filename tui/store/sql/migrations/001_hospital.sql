@@ -64,6 +64,7 @@ CREATE TABLE audit (
 );
 CREATE INDEX audit_at ON audit (at);
 CREATE INDEX audit_by_people ON audit (login, id) WHERE NOT automatic;
+CREATE INDEX audit_of_people ON audit (id) WHERE NOT automatic;
 CREATE INDEX audit_batch ON audit (batch_id, id) WHERE batch_id IS NOT NULL;
 
 -- The entries of an audit record, as parallel arrays: one row costs far less than a link each.
@@ -74,6 +75,15 @@ CREATE TABLE audit_entry (
     was state[],   -- set when the action changed states
     became state,  -- NULL when each went back to its own earlier state
     owners text[]  -- the earlier owners, when the action changed them
+);
+
+-- Records are chained after their commit, so that no writer waits for the head of the chain.
+CREATE TABLE audit_unchained (audit_id bigint PRIMARY KEY);
+
+CREATE TABLE audit_link (
+    seq bigint PRIMARY KEY,
+    audit_id bigint NOT NULL UNIQUE,
+    hash bytea NOT NULL -- SHA-256 of the previous link's hash, then the record's digest
 );
 
 -- What every changing function returns.

@@ -163,6 +163,7 @@ CREATE TABLE entry (
     replays integer NOT NULL DEFAULT 0,
     payload_n integer NOT NULL DEFAULT 1, -- the failure whose bytes a replay sends
     edits integer NOT NULL DEFAULT 0,     -- above 0, the edit that it sends instead
+    dropped integer NOT NULL DEFAULT 0,   -- how many of its failures have lost their bytes
     size integer,                         -- of the record to replay; NULL without a payload
     null_value boolean NOT NULL DEFAULT false,
     historic boolean NOT NULL DEFAULT false,
@@ -181,7 +182,8 @@ CREATE INDEX entry_cause ON entry (cause_id, failed_at, id) WHERE state < 'resol
 CREATE INDEX entry_state ON entry (state, failed_at, id) WHERE state > 'open' AND state < 'resolved';
 CREATE INDEX entry_owner ON entry (owner, failed_at, id)
     WHERE owner IS NOT NULL AND state < 'resolved';
-CREATE INDEX entry_closed ON entry (changed_at, id) WHERE state >= 'resolved';
+CREATE INDEX entry_expiring ON entry (cause_id, (dropped < failures), changed_at)
+    WHERE state >= 'resolved';
 CREATE INDEX entry_waking ON entry (wake_at) WHERE state = 'held' AND wake_at IS NOT NULL;
 
 -- What records share, stored once: header names and a trace's frames. See core/packing.h.

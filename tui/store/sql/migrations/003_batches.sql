@@ -59,6 +59,7 @@ CREATE TABLE batch (
     duplicates bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 70);
 CREATE INDEX batch_live ON batch (id) WHERE state < 'done';
+CREATE INDEX batch_uncountersigned ON batch (id) WHERE emergency AND countersigner IS NULL;
 CREATE INDEX batch_requester ON batch (requester, requested_at);
 
 CREATE TYPE verdict AS ENUM ('ok', 'warn', 'out');
@@ -125,6 +126,10 @@ CREATE TABLE batch_route (
     source_ids integer[] NOT NULL, -- where a return would appear
     watched boolean NOT NULL DEFAULT false, -- some attempts have no outcome yet
     waiting_for text,
+    -- Part of the plan, so later rules do not change what an approved batch sends.
+    input text NOT NULL DEFAULT 'stored',
+    fetch_hook text,
+    verify_hook text,
     PRIMARY KEY (batch_id, route_id)
 );
 CREATE INDEX batch_route_watched ON batch_route (batch_id) WHERE watched;
@@ -163,6 +168,7 @@ CREATE TABLE attempt (
     intended_at timestamptz NOT NULL,
     sent_at timestamptz, -- set once it counts as sent
     consumed_at timestamptz, -- when its reader was seen past it; sent_at, without a reader
+    verify_at timestamptz, -- when its verify hook is next asked
     position bigint,
     lane integer,
     n integer NOT NULL, -- as in the marker
@@ -175,6 +181,7 @@ CREATE TABLE attempt (
 CREATE INDEX attempt_position ON attempt (target_id, lane, position) WHERE position IS NOT NULL;
 CREATE INDEX attempt_watched ON attempt (batch_id, route_id, consumed_at, lane, position)
     WHERE state = 'sent';
+CREATE INDEX attempt_unknown ON attempt (batch_id, route_id) WHERE state = 'unknown';
 
 -- A further copy of an attempt that was found in its target.
 CREATE TABLE duplicate (

@@ -18,6 +18,3 @@ CREATE TABLE handoff (
     accepted_by text,
     accepted_at timestamptz
 );
-
-CREATE INDEX audit_of_people ON audit (id) WHERE NOT automatic;
-CREATE INDEX batch_uncountersigned ON batch (id) WHERE emergency AND countersigner IS NULL;

@@ -24,12 +24,3 @@ CREATE TABLE inbox (
     work text,
     marker text
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
-
--- Part of the plan, so later rules do not change what an approved batch sends.
-ALTER TABLE batch_route
-    ADD input text NOT NULL DEFAULT 'stored',
-    ADD fetch_hook text,
-    ADD verify_hook text;
-
-ALTER TABLE attempt ADD verify_at timestamptz; -- when its verify hook is next asked
-CREATE INDEX attempt_unknown ON attempt (batch_id, route_id) WHERE state = 'unknown';
