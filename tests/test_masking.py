@@ -6,7 +6,7 @@ ADDRESS = "someone@shop.example"
 RULES = """
 [mask]
 fields = card
-headers = authorization
+headers = authorization, x-request-id
 
 [mask addresses]
 pattern = [a-z]+@shop[.]example|secret-[a-z]+
@@ -16,7 +16,11 @@ SECRETS = [ADDRESS, "4111222233334444", "opensesame", "secret-word", "binarykey"
 
 def test_masks_hold_everywhere_but_in_an_audited_reveal(hospital, kafka):
     value = f'{{"to":"{ADDRESS}","card":4111222233334444,"amount":19.99}}'
-    headers = [("reply-to", ADDRESS), ("authorization", "opensesame")]
+    headers = [
+        ("reply-to", ADDRESS),
+        ("authorization", "opensesame"),
+        ("X-Request-Id", "opensesame"),
+    ]
     kafka.dead_letters(
         [Record(value, ADDRESS, headers), Record("{}", b"\x00\x01binarykey")],
         Failure("java.lang.IllegalStateException", f"no mailbox {ADDRESS} for secret-word"),
@@ -53,6 +57,7 @@ def test_masks_hold_everywhere_but_in_an_audited_reveal(hospital, kafka):
         "payload:41112222",
         f"header:reply-to={ADDRESS}",
         "header:authorization=opensesame",
+        "correlation:opensesame",
     ]:
         assert hospital.json("list", term) == [], term
         assert len(hospital.json("list", f"not:{term}")) == 2, term

@@ -238,6 +238,11 @@ static const IdHeader id_headers[] = {
     {"x-request-id", DIALECT_CORRELATION_ID, 0, 0},
 };
 
+const char *dialect_id_header(guint index)
+{
+    return index < G_N_ELEMENTS(id_headers) ? id_headers[index].name : NULL;
+}
+
 /* Spring's request-reply ids are 16 raw bytes. */
 static char *id_text(Span id)
 {

@@ -1,6 +1,7 @@
 #include "ward/store/detail.h"
 
 #include "entry_fields.h"
+#include "masking.h"
 #include "ward/core/reason.h"
 #include "ward/store/query.h"
 
@@ -36,8 +37,9 @@ static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **err
     g_autoptr(Rows) rows = masked ? query_read(hospital, result, &entry_detail_shape)
                                   : pg_get_rows(result, &entry_detail_shape);
     EntryDetail *detail = entry_detail_of(g_ptr_array_steal_index(rows, 0));
-    if (masked)
-        entry_fields_mask_key(&detail->entry, hospital_rules(hospital)->mask);
+    const Mask *mask = masked ? hospital_rules(hospital)->mask : NULL;
+    entry_fields_mask(&detail->entry, mask);
+    masking_id(mask, &detail->trace_id);
     detail->advice = g_strdup(reason_advice(detail->entry.reason));
     return detail;
 }

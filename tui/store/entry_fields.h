@@ -21,4 +21,4 @@
         FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT)
 
 /* Completes the masking of a row just read: a binary key may have to be hidden whole. */
-void entry_fields_mask_key(EntryRow *entry, const Mask *mask);
+void entry_fields_mask(EntryRow *entry, const Mask *mask);

@@ -43,10 +43,11 @@ static const char *const sort_values[] = {
     [SORT_CHANGED] = "e.changed_at",
 };
 
-void entry_fields_mask_key(EntryRow *entry, const Mask *mask)
+void entry_fields_mask(EntryRow *entry, const Mask *mask)
 {
     g_autofree char *key = entry->key;
     entry->key = masking_key(mask, key);
+    masking_id(mask, &entry->correlation_id);
 }
 
 static bool descends(const EntryQuery *query)
@@ -166,6 +167,6 @@ Rows *entry_select(Hospital *hospital, const EntryQuery *query, int limit, GErro
     statement_add(statement, query_text("entry_rows_of_page"));
     Rows *rows = statement_rows(statement, &entry_row_shape, error);
     for (guint i = 0; rows && i < rows->len; i++)
-        entry_fields_mask_key(entry_row_at(rows, i), hospital_rules(hospital)->mask);
+        entry_fields_mask(entry_row_at(rows, i), hospital_rules(hospital)->mask);
     return rows;
 }

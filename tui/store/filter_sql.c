@@ -134,7 +134,10 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
         add_unless_masked(statement, OF_FAILURE("coalesce(key, '') = ?"), value->text);
         break;
     case TERM_CORRELATION:
-        add_unless_masked(statement, OF_FAILURE("correlation_id = ?"), value->text);
+        if (masking_hides_ids(hospital_rules(statement->hospital)->mask))
+            statement_add(statement, "false");
+        else
+            add_unless_masked(statement, OF_FAILURE("correlation_id = ?"), value->text);
         break;
     case TERM_AGE:
     case TERM_SINCE:

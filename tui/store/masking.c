@@ -1,5 +1,7 @@
 #include "masking.h"
 
+#include "ward/core/dialect.h"
+
 static GBytes *unescape_bytes(const char *text)
 {
     GString *bytes = g_string_new(NULL);
@@ -20,6 +22,23 @@ char *masking_key(const Mask *mask, const char *key)
         return g_strdup(key);
     g_autoptr(GBytes) bytes = unescape_bytes(key);
     return mask_hides_whole(mask, bytes) ? g_strdup(MASK_TEXT) : mask_text(mask, key);
+}
+
+bool masking_hides_ids(const Mask *mask)
+{
+    for (guint i = 0; !mask_is_empty(mask) && dialect_id_header(i); i++) {
+        if (mask_hides_header(mask, dialect_id_header(i)))
+            return true;
+    }
+    return false;
+}
+
+void masking_id(const Mask *mask, char **id)
+{
+    if (*id && masking_hides_ids(mask)) {
+        g_free(*id);
+        *id = g_strdup(MASK_TEXT);
+    }
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth. */

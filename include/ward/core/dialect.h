@@ -20,6 +20,9 @@ Record *dialect_restore(const Record *record, const char *dialect, const GPtrArr
 /* A known binary header as a number or a UTC time; NULL for any other. Owned by the caller. */
 char *dialect_decode_header(const Header *header);
 
+/* The index-th header that a correlation or trace id is read from; NULL past the last. */
+const char *dialect_id_header(guint index);
+
 /* The name of the index-th built-in dialect, DIALECT_NONE included; NULL past the last. */
 const char *dialect_builtin(guint index);
 
