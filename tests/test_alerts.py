@@ -5,13 +5,12 @@ import email.policy
 import http.server
 import json
 import socketserver
-import threading
 
 import pytest
 
 from support.clock import advance
+from support.listening import serve
 from support.records import MARKER, NETWORK, Failure, Record
-from support.server import HOST
 from support.waiting import wait_for
 
 DEEP = "[alert deep]\nwhen = backlog\nabove = 1\nnotify = chat\n"
@@ -36,16 +35,6 @@ class Mailbox(socketserver.StreamRequestHandler):
                     email.message_from_bytes(data, policy=email.policy.default)
                 )
             self.wfile.write(b"221 bye\r\n" if line.startswith(b"QUIT") else b"250 ok\r\n")
-
-
-def serve(handler):
-    with socketserver.TCPServer((HOST, 0), handler) as server:
-        server.received = []
-        server.status = 200
-        server.address = f"{HOST}:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""In plain SQL, no login can do anything beyond its role. Every function, view and table is tried."""
+"""In plain SQL, no login can go beyond its role. Every function, view and table is tried."""
 
 import psycopg
 import pytest
@@ -36,8 +36,9 @@ SECRET = "card-4111-1111"
 FUNCTIONS = """
 SELECT proname AS name, prosecdef AS public, provolatile AS volatility, proconfig AS settings,
        format('SELECT * FROM ward.%%I(%%s)', proname, (
-           SELECT string_agg(CASE WHEN provariadic <> 0 AND i = pronargs THEN 'VARIADIC ' ELSE '' END
-                             || 'NULL::' || format_type(type, NULL), ', ' ORDER BY i)
+           SELECT string_agg(CASE WHEN provariadic <> 0 AND i = pronargs
+                                  THEN 'VARIADIC ' ELSE '' END ||
+               'NULL::' || format_type(type, NULL), ', ' ORDER BY i)
            FROM unnest(proargtypes::oid[]) WITH ORDINALITY a (type, i))) AS call
 FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND prorettype <> %s::regtype"""
 
@@ -67,7 +68,8 @@ def attempt(connection, statement):
 
 
 def relations(hospital, kinds):
-    query = "SELECT relname FROM pg_class WHERE relnamespace = 'ward'::regnamespace AND relkind = ANY (%s)"
+    query = """SELECT relname FROM pg_class
+        WHERE relnamespace = 'ward'::regnamespace AND relkind = ANY (%s)"""
     return [row["relname"] for row in hospital.sql(query, [list(kinds)])]
 
 

@@ -42,3 +42,4 @@ def test_tab_completes_commands_options_values_and_filters(ward, shell):
         terminal.wait_for_text("ward list state:parked cause:1")
         terminal.type("\x15ward edit 1 --part h\t--file men\t")
         terminal.wait_for_text("ward edit 1 --part headers --file mended.json")
+        terminal.type("\x15exit\n")

@@ -106,11 +106,13 @@ def test_erasure_leaves_no_trace_of_the_key_or_payload(closed):
         ("DELETE FROM ward.audit WHERE id = {id}", "record {id} is missing"),
         ("DELETE FROM ward.audit_link WHERE audit_id = {id}", "record {id} is outside the chain"),
         (
-            "DELETE FROM ward.audit_link WHERE audit_id = {id}; DELETE FROM ward.audit WHERE id = {id}",
+            "DELETE FROM ward.audit_link WHERE audit_id = {id};"
+            "DELETE FROM ward.audit WHERE id = {id}",
             "follows a record that was removed",
         ),
         (
-            "DELETE FROM ward.audit_link WHERE audit_id > {id}; DELETE FROM ward.audit WHERE id > {id}",
+            "DELETE FROM ward.audit_link WHERE audit_id > {id};"
+            "DELETE FROM ward.audit WHERE id > {id}",
             "cut short",
         ),
     ],

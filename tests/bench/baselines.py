@@ -15,9 +15,11 @@ TABLE = "CREATE TABLE public.baseline (key bytea, value bytea, headers bytea)"
 AGGREGATES = """
 SELECT state, count(*), count(*) FILTER (WHERE owner IS NULL), count(*) FILTER (WHERE failures > 1)
 FROM ward.entry GROUP BY 1;
-SELECT c.id, c.reason, count(*), min(e.failed_at) FROM ward.entry e JOIN ward.cause c ON c.id = e.cause_id
+SELECT c.id, c.reason, count(*), min(e.failed_at)
+FROM ward.entry e JOIN ward.cause c ON c.id = e.cause_id
 WHERE state < 'resolved' GROUP BY 1, 2;
-SELECT width_bucket(date_part('epoch', now() - failed_at), '{300,3600,14400,86400,604800}'::float8[]),
+SELECT width_bucket(date_part('epoch', now() - failed_at),
+                    '{300,3600,14400,86400,604800}'::float8[]),
        count(*)
 FROM ward.entry WHERE state < 'resolved' GROUP BY 1;
 SELECT percentile_disc('{0.05,0.5}'::float8[]) WITHIN GROUP (ORDER BY failed_at)

@@ -140,7 +140,8 @@ class Bench:
         """One SQL call on `share` entries, beside a bare UPDATE of as many others."""
         bare = baselines.bare_update_seconds(self.superuser, first + self.share, self.share)
         ids = f"ARRAY(SELECT generate_series({first}, {first + self.share - 1})::bigint)"
-        query = f"SELECT * FROM ward.{call.format(ids=ids, versions=f'array_fill(0, ARRAY[{self.share}])')}"
+        versions = f"array_fill(0, ARRAY[{self.share}])"
+        query = f"SELECT * FROM ward.{call.format(ids=ids, versions=versions)}"
         began = time.monotonic()
         (change,) = self.hospital.sql(query, login="operator")
         seconds = time.monotonic() - began

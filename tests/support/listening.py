@@ -1,0 +1,17 @@
+"""A small local server for one test."""
+
+import socketserver
+import threading
+
+from support.server import HOST
+
+
+def serve(handler):
+    """The body of a fixture. The handler may use the server's `received` and `status`."""
+    with socketserver.TCPServer((HOST, 0), handler) as server:
+        server.received = []
+        server.status = 200
+        server.address = f"{HOST}:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.shutdown()
