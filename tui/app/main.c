@@ -2,6 +2,7 @@
 #include "ward/app/doctor.h"
 #include "ward/app/keeper.h"
 #include "ward/app/private.h"
+#include "ward/app/reference.h"
 #include "ward/app/rehearsal.h"
 #include "ward/app/shell.h"
 #include "ward/app/signals.h"
@@ -14,8 +15,6 @@
 #include <locale.h>
 #include <signal.h>
 #include <unistd.h>
-
-bool reference_run(const Call *call, GError **error) __attribute__((weak));
 
 typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE } Status;
 

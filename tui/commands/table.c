@@ -9,11 +9,7 @@ static const Command *const commands[] = {COMMANDS(COMMAND_ADDRESS)};
 
 const Command *commands_at(guint index)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    }
-    return NULL;
+    return index < G_N_ELEMENTS(commands) ? commands[index] : NULL;
 }
 
 const Command *commands_find(const char *name)

@@ -60,7 +60,7 @@ static void add_destination(Rows *lines, const BatchRow *batch, const CellContex
     } else if (batch->targets && batch->targets[0]) {
         g_autofree char *targets = g_strjoinv(", ", batch->targets);
         g_string_append_printf(line, " %s %s, %s", context->unicode ? "→" : "->", targets,
-                               batch->origin_lanes ? "origin partitions" : "not the origin");
+                               batch->origin_lanes ? "origin partitions" : "not an origin topic");
     }
     g_autofree char *excluded = text_count(batch->excluded);
     if (batch->excluded > 0)

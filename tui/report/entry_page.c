@@ -37,7 +37,7 @@ static void add_failure(Writer *writer)
     const EntryDetail *detail = writer->detail;
     lines_add(writer->lines, TONE_HEADING, "%s",
               entry->exception ? entry->exception : detail->title);
-    if (entry->message) {
+    if (entry->message && (entry->exception || !g_str_equal(entry->message, detail->title))) {
         /* On one line, so that no message can pass for the labelled lines below. */
         phrase_text(writer->out, "", entry->message);
         lines_add(writer->lines, TONE_PLAIN, "%s", writer->out->str);

@@ -37,7 +37,7 @@ static GStrv cluster_names(const Config *config)
 static void add_jobs(Worker *worker, const JobSpec *spec)
 {
     const WorkerOptions *options = worker->options;
-    if (!spec->run || (spec->kind == JOB_SERVICE_ONLY && options->once))
+    if (spec->kind == JOB_SERVICE_ONLY && options->once)
         return;
     const GArray *clusters = options->config->clusters;
     const bool per_cluster = spec->kind == JOB_PER_CLUSTER;

@@ -35,5 +35,5 @@ bool command_needs_filter(const Command *command);
     X(user_add) X(user_remove) X(user_list) X(rules_apply) X(rules_show) X(reference)
 /* clang-format on */
 
-#define COMMAND_DECLARE(name) extern const Command name##_command __attribute__((weak));
+#define COMMAND_DECLARE(name) extern const Command name##_command;
 COMMANDS(COMMAND_DECLARE)

@@ -23,5 +23,5 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
     X(metrics, JOB_SERVICE_ONLY)
 /* clang-format on */
 
-#define JOB_DECLARE(name, kind) bool name##_job(Job *job, GError **error) __attribute__((weak));
+#define JOB_DECLARE(name, kind) bool name##_job(Job *job, GError **error);
 JOBS(JOB_DECLARE)
