@@ -1,0 +1,1 @@
+"""The crash campaign: `make chaos`."""

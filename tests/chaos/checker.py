@@ -1,0 +1,251 @@
+"""Each check yields a sentence for every breach of one promise.
+
+It calls no function or view of the hospital, and takes the topics for the truth.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from chaos.evidence import Evidence, Letter, Place
+
+Check = Callable[[Evidence], Iterator[str]]
+
+# How long before a freeze, in seconds, a sender may have begun the chunk that it delivers late.
+CHUNK_LIFE = 15
+
+
+def failures(evidence: Evidence, columns: str) -> Iterator[tuple]:
+    """Each stored failure's place in its dead-letter topic, then those columns."""
+    for row in evidence.rows(
+        f"SELECT s.name, f.lane, f.position, {columns} FROM ward.failure f"
+        " JOIN ward.source s ON s.id = f.source_id JOIN ward.entry e ON e.id = f.entry_id"
+    ):
+        yield Place(*row[:3]), *row[3:]
+
+
+def first_letters(evidence: Evidence) -> dict[int, Letter]:
+    return {
+        entry: evidence.letters[place]
+        for place, entry, n in failures(evidence, "e.id, f.n")
+        if n == 1 and place in evidence.letters
+    }
+
+
+def recorded_sends(evidence: Evidence) -> dict[tuple[int, int], Place]:
+    rows = evidence.rows(
+        "SELECT a.entry_id, a.n, t.name, a.lane, a.position FROM ward.attempt a"
+        " JOIN ward.target t ON t.id = a.target_id WHERE a.sent_at IS NOT NULL"
+    )
+    return {row[:2]: Place(*row[2:]) for row in rows}
+
+
+def successes(evidence: Evidence) -> set[tuple[int, int]]:
+    """The attempts of which the application took a copy without dead-lettering it."""
+    failed = {letter.origin for letter in evidence.letters.values()}
+    return {(r.entry, r.attempt) for r in evidence.replays if r.place not in failed}
+
+
+def lost(evidence: Evidence) -> Iterator[str]:
+    stored = {place for place, _ in failures(evidence, "e.id")}
+    for place in evidence.letters.keys() - stored:
+        yield f"the dead letter at {place} is in no entry"
+
+    arrived = {(r.entry, r.attempt, r.place) for r in evidence.replays}
+    for attempt, place in recorded_sends(evidence).items():
+        if (*attempt, place) not in arrived:
+            yield f"attempt {attempt} is recorded at {place}, and is not there"
+
+    worked = {entry for entry, _ in successes(evidence)}
+    for entry, state in evidence.rows(
+        "SELECT id, state::text FROM ward.entry WHERE state IN ('queued', 'sent', 'resolved')"
+    ):
+        if state != "resolved":
+            yield f"entry {entry} is still {state}"
+        elif entry not in worked:
+            yield f"entry {entry} is resolved, and no replay of it worked"
+
+
+def duplicated(evidence: Evidence) -> Iterator[str]:
+    rows = list(failures(evidence, "f.n = 1 AND e.linked_to IS NULL"))
+    for place, count in Counter(place for place, _ in rows).items():
+        if count > 1 or place not in evidence.letters:
+            yield f"{count} failures are stored for {place}"
+    begun = [evidence.letters[p].number for p, begins in rows if begins and p in evidence.letters]
+    for number, count in Counter(begun).items():
+        if count > 1:
+            yield f"record {number} has {count} entries that are not linked"
+    yield from sent_twice(evidence)
+
+
+def sent_twice(evidence: Evidence) -> Iterator[str]:
+    """A further copy is excused only if ward reported it and a worker was frozen at the time."""
+    excused = {
+        (entry, n, lane, position)
+        for entry, n, lane, position, intended in evidence.rows(
+            "SELECT entry_id, n, d.lane, d.position, date_part('epoch', a.intended_at)"
+            " FROM ward.duplicate d JOIN ward.attempt a USING (entry_id, n)"
+        )
+        if any(start - CHUNK_LIFE <= intended <= end for start, end in evidence.freezes)
+    }
+    copies = Counter(
+        (r.entry, r.attempt)
+        for r in evidence.replays
+        if (r.entry, r.attempt, r.place.partition, r.place.offset) not in excused
+    )
+    worked = successes(evidence)
+    doubled = {(entry, n) for entry, n, _, _ in excused}
+    for (entry, n), count in copies.items():
+        if count > 1:
+            yield f"attempt {n} of entry {entry} was delivered {count} times"
+        if any((entry, k) in worked and (entry, k) not in doubled for k in range(1, n)):
+            yield f"entry {entry} was sent again after a replay that worked"
+
+
+def altered(evidence: Evidence) -> Iterator[str]:
+    for replay in evidence.replays:
+        order = evidence.orders[replay.number]
+        if (replay.content, replay.place[:2]) != (order.content, order.place[:2]):
+            yield f"the replay at {replay.place} differs from record {replay.number}"
+    for place, key, payload, dropped in failures(
+        evidence, "f.key_bytes, coalesce(sha256(f.value), f.value_hash), f.dropped_at"
+    ):
+        letter = evidence.letters.get(place)
+        if letter and (payload != letter.payload or (key != letter.key and not dropped)):
+            yield f"the dead letter at {place} is stored with other bytes"
+
+
+def batches_of_attempts(evidence: Evidence) -> dict[tuple[int, int], int]:
+    rows = evidence.rows("SELECT entry_id, n, batch_id FROM ward.attempt")
+    return {(entry, n): batch for entry, n, batch in rows}
+
+
+def reordered(evidence: Evidence) -> Iterator[str]:
+    """A batch keeps each partition's order or, if it has a canary, each key's."""
+    batches, letters = batches_of_attempts(evidence), first_letters(evidence)
+    has_canary = dict(evidence.rows("SELECT id, canary > 0 FROM ward.batch"))
+    latest, seen = {}, set()
+    for replay in evidence.replays:
+        attempt = replay.entry, replay.attempt
+        if attempt in seen or attempt not in batches or replay.entry not in letters:
+            continue
+        seen.add(attempt)
+        batch, letter = batches[attempt], letters[replay.entry]
+        stream = batch, replay.place[:2], letter.key if has_canary[batch] else None
+        if letter.origin.offset < latest.get(stream, -1):
+            yield f"batch {batch} sent entry {replay.entry} after a later one, at {replay.place}"
+        latest[stream] = letter.origin.offset
+
+
+def unapproved(evidence: Evidence) -> Iterator[str]:
+    batches = batches_of_attempts(evidence)
+    plans = {
+        batch: (set(ids), needs_second or len(ids) > evidence.threshold, approved_at)
+        for batch, ids, needs_second, approved_at in evidence.rows("""
+            SELECT b.id, planned.ids, b.approval_for IS NOT NULL,
+                   (SELECT min(date_part('epoch', a.at)) FROM ward.audit a
+                    WHERE a.batch_id = b.id AND a.action = 'approve' AND a.login <> asked.login)
+            FROM ward.batch b JOIN ward.audit asked ON asked.id = b.request_id
+            JOIN ward.audit_entry planned ON planned.audit_id = asked.id
+            WHERE asked.action = 'replay' AND b.state <> 'rejected'""")
+    }
+    for replay in evidence.replays:
+        batch = batches.get((replay.entry, replay.attempt))
+        ids, needs_second, approved_at = plans.get(batch, ((), True, None))
+        if replay.entry not in ids:
+            yield f"the replay at {replay.place} is in no plan"
+        # Kafka's times are cut to the millisecond.
+        elif needs_second and (approved_at is None or approved_at > replay.time + 0.001):
+            yield f"batch {batch} sent the replay at {replay.place} without a second login"
+
+
+def unaudited(evidence: Evidence) -> Iterator[str]:
+    """Plays the audit from the start, which must lead to each entry's state and owner."""
+    states: dict[int, tuple[str, str | None]] = defaultdict(lambda: ("open", None))
+    owners, earlier_owners, sends = {}, {}, Counter()
+    for audit, action, detail, ids, was, became, owned in evidence.rows(
+        "SELECT a.id, a.action, a.detail, t.ids, t.was::text[], t.became::text, t.owners"
+        " FROM ward.audit a JOIN ward.audit_entry t ON t.audit_id = a.id ORDER BY a.id"
+    ):
+        for entry, before in zip(ids, was, strict=True) if was else ():
+            state, previous = states[entry]
+            if state != before:
+                yield f"entry {entry} went from {state} to {before} before audit record {audit}"
+            states[entry] = became or previous, before
+        if action in ("assign", "take"):
+            earlier_owners[audit] = dict(zip(ids, owned or (), strict=True))
+            owners |= dict.fromkeys(ids, detail.get("owner"))
+        elif action == "undo" and detail["undoes"] in earlier_owners:
+            owners |= {entry: earlier_owners[detail["undoes"]][entry] for entry in ids}
+        elif action == "send":
+            sends.update(ids)
+
+    for entry, state, owner in evidence.rows("SELECT id, state::text, owner FROM ward.entry"):
+        if (state, owner) != (told := (states[entry][0], owners.get(entry))):
+            yield f"entry {entry} is {state, owner}, and the audit says {told}"
+    attempts = {(replay.entry, replay.attempt) for replay in evidence.replays}
+    for entry, count in Counter(entry for entry, _ in attempts).items():
+        if count != sends[entry]:
+            yield f"entry {entry} was sent {count} times, and the audit says {sends[entry]}"
+    for why in set(evidence.whys) - {why for (why,) in evidence.rows("SELECT why FROM ward.audit")}:
+        yield f"ward said that it had done {why!r}, which is not in the audit"
+
+
+# Each kept count, and the same worked out from the rows that it counts.
+COUNTS = {
+    "tally": (
+        "SELECT cause_id, state::text, owner, entries, repeats FROM ward.tally"
+        " WHERE entries <> 0 OR repeats <> 0",
+        "SELECT cause_id, state::text, coalesce(owner, ''), count(*),"
+        " count(*) FILTER (WHERE failures > 1) FROM ward.entry GROUP BY 1, 2, 3",
+    ),
+    "ages": (
+        "SELECT route_id, minute, entries FROM ward.age_bucket WHERE entries <> 0",
+        "SELECT r, date_trunc('minute', e.failed_at), count(*)"
+        " FROM ward.entry e JOIN ward.cause c ON c.id = e.cause_id, unnest(ARRAY[0, c.route_id]) r"
+        " WHERE e.state < 'resolved' GROUP BY 1, 2",
+    ),
+    "flows": (
+        "SELECT sum(arrived), sum(sent), sum(returned),"
+        " sum(arrived + reopened - resolved - discarded)"
+        " FROM ward.flow GROUP BY grain, cause_id = 0",
+        "SELECT count(*), (SELECT count(sent_at) FROM ward.attempt),"
+        " (SELECT count(*) FROM ward.attempt WHERE state = 'returned'),"
+        " count(*) FILTER (WHERE state < 'resolved') FROM ward.entry",
+    ),
+    "sources": (
+        "SELECT id, admitted FROM ward.source WHERE admitted <> 0",
+        "SELECT source_id, count(*) FROM ward.failure GROUP BY 1",
+    ),
+    "batches": (
+        "SELECT id, sent, returned, resolved FROM ward.batch WHERE sent <> 0",
+        "SELECT batch_id, count(*), count(*) FILTER (WHERE state = 'returned'),"
+        " count(*) FILTER (WHERE state = 'succeeded')"
+        " FROM ward.attempt WHERE sent_at IS NOT NULL GROUP BY 1",
+    ),
+    "ended batches": (
+        "SELECT id, sent + parked + released FROM ward.batch WHERE kind = 'replay'",
+        "SELECT id, entries FROM ward.batch WHERE kind = 'replay'",
+    ),
+    "failures": (
+        "SELECT id, failures FROM ward.entry",
+        "SELECT entry_id, count(*) FROM ward.failure GROUP BY 1",
+    ),
+    "replays": (
+        "SELECT id, replays FROM ward.entry WHERE replays <> 0",
+        "SELECT entry_id, count(*) FROM ward.attempt WHERE sent_at IS NOT NULL GROUP BY 1",
+    ),
+}
+
+
+def miscounted(evidence: Evidence) -> Iterator[str]:
+    for name, (kept, true) in COUNTS.items():
+        for row in evidence.rows(f"({kept}) EXCEPT ({true})"):
+            yield f"{name}: {row} is kept, and is not true"
+        for row in evidence.rows(f"({true}) EXCEPT ({kept})"):
+            yield f"{name}: {row} is true, and is not kept"
+
+
+CHECKS: dict[str, Check] = {
+    check.__name__: check
+    for check in (lost, duplicated, altered, reordered, unapproved, unaudited, miscounted)
+}
