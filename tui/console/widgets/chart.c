@@ -116,13 +116,13 @@ static void draw_plot(const ChartPlot *plot, Rect area, double most, double scal
 /* Labels stand at round times of the zone, as close as they fit. */
 static void draw_times(const Chart *chart, Pen pen)
 {
-    static const int minutes[] = {1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10080};
+    static const int minutes[] = {2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10080};
     const int width = pen_room(&pen);
     const Duration span = chart->until - chart->from;
     pen_right(&pen, STYLE_QUIET, " now");
     if (span <= 0 || chart->from < 0)
         return;
-    Duration step = 0;
+    Duration step = G_TIME_SPAN_MINUTE;
     for (size_t i = 0; i < G_N_ELEMENTS(minutes) && step * width < span * LABEL_SPACING; i++)
         step = minutes[i] * G_TIME_SPAN_MINUTE;
     const int interval = g_time_zone_find_interval(chart->zone, G_TIME_TYPE_UNIVERSAL,

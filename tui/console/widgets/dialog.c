@@ -108,7 +108,7 @@ int dialog_handle(Dialog *dialog, const Input *input, Request request)
     }
     if (key == PRESS_ESCAPE || key == 'q' || key == 'n' || key == 'N')
         return DIALOG_DISMISSED;
-    if (dialog->kind == DIALOG_MENU) {
+    if (dialog->kind == DIALOG_MENU && choices > 0) {
         const int step = (request == REQUEST_DOWN) - (request == REQUEST_UP);
         dialog->cursor = (dialog->cursor + step + choices) % choices;
         return key == PRESS_ENTER ? dialog->cursor : DIALOG_OPEN;

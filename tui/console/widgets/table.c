@@ -309,7 +309,7 @@ bool table_is_cursor_at(const Table *table, int x, int y)
 
 static bool is_sortable(const Field *field)
 {
-    return field->type <= FIELD_MASKED;
+    return field && field->type <= FIELD_MASKED;
 }
 
 /* Amounts and times start with the greatest, and words with the first. */
@@ -327,8 +327,9 @@ static void sort_by_next(Table *table)
         current = field_of(table, i) == table->order ? i : current;
     for (int step = 1; step <= table->column_count; step++) {
         const int i = (current + step) % table->column_count;
-        if (width_of(table, i) && is_sortable(field_of(table, i))) {
-            sort_by(table, field_of(table, i));
+        const Field *field = field_of(table, i);
+        if (width_of(table, i) && is_sortable(field)) {
+            sort_by(table, field);
             return;
         }
     }
@@ -338,7 +339,7 @@ static bool click(Table *table, int x, int y)
 {
     const char *heading = table_heading_at(table, x, y);
     const Field *field = heading ? shape_field(table->layout->shape, heading) : NULL;
-    if (field && table->sorts && is_sortable(field)) {
+    if (table->sorts && is_sortable(field)) {
         sort_by(table, field);
         return true;
     }
