@@ -162,7 +162,7 @@ def test_masked_text_shows_only_when_revealed(hospital, kafka):
     record = Record('{"to":"buyer@example.com"}', "k", [("to", "buyer@example.com")])
     kafka.dead_letters([record], Failure("com.shop.MailException", "no box buyer@example.com"))
     hospital.drain()
-    console = open_view(hospital, "3", "no box", "MailException")
+    console = open_view(hospital, "3", "no box", "[Failure]")
     for text in ("[Timeline]", '"to"', "kafka_dlt", "ListenerExecutionFailed"):
         console.press("tab")
         console.wait_for_text(text)

@@ -83,7 +83,7 @@ def test_the_schedule_follows_rules_reasons_and_people(hospital, kafka):
     hospital.ward("edit", 3, "--file", hospital.file("new", "{}"), "--why", "typo", "--yes")
     assert waits(hospital) == {4: 3600}
     hospital.ward("reopen", 2, "--why", "yours", "--yes")
-    hospital.sql("UPDATE ward.cause SET reason = 'network'")
+    hospital.sql("UPDATE ward.cause SET reason = 'network', corrected = true")
     hospital.rules("[policy spread]\nreason = network\nkind = random\nmin_delay=1h\nmax_delay=2h")
     step(hospital)
     spread = waits(hospital)

@@ -55,7 +55,9 @@ def measure(hospital: Hospital) -> tuple[dict[str, float], float]:
         )
         times["a cause"].append(_filter(terminal, f"cause:{cause}", of_cause["key"]))
         times["a key lookup"].append(_filter(terminal, f"key:{newest['key']}", newest["key"]))
-        times["a detail"].append(_timed(terminal, "\r", lambda text: "basket" in text))
+        times["a detail"].append(
+            _timed(terminal, "\r", lambda text: "esc back" in text and "wrapper" in text)
+        )
         memory = max(memory, peak_megabytes(terminal.process.pid))
         terminal.close()
     return {step: statistics.median(seconds) for step, seconds in times.items()}, memory

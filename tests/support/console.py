@@ -18,7 +18,7 @@ def open_view(hospital, key: str, *texts: str, **options) -> Terminal:
     console = hospital.console(**options)
     console.wait_for_text("db ok")
     console.press(key)
-    console.wait_for_text(*texts)
+    console.wait_for_text(f"[{key} ", *texts)
     return console
 
 

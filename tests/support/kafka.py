@@ -183,8 +183,15 @@ class Kafka:
         offsets = self.end_offsets(name) if offsets is None else offsets
         partitions = [TopicPartition(self.name(name), *position) for position in enumerate(offsets)]
         request = ConsumerGroupTopicPartitions(self.name(group), partitions)
-        (result,) = _results(self.admin.alter_consumer_group_offsets([request]))
-        assert not any(partition.error for partition in result.topic_partitions), result
+        errors = []
+
+        def is_committed() -> bool:
+            (result,) = _results(self.admin.alter_consumer_group_offsets([request]))
+            errors[:] = [p.error for p in result.topic_partitions if p.error]
+            return not errors
+
+        # A new broker refuses until its group coordinator has loaded.
+        wait_for(is_committed, lambda: f"a commit without {errors}")
 
     def committed(self, group: str, name: str) -> dict[int, int]:
         request = ConsumerGroupTopicPartitions(self.name(group))

@@ -3,7 +3,6 @@
 import os
 import re
 import select
-import signal
 import subprocess
 import termios
 import threading
@@ -13,6 +12,7 @@ from typing import Any
 
 import pyte
 
+from support.processes import ask_to_end
 from support.waiting import PATIENCE, T, wait_for
 
 # Private modes of xterm
@@ -231,8 +231,7 @@ class Terminal:
 
     def close(self) -> None:
         try:
-            self.signal(signal.SIGTERM)
-            self.signal(signal.SIGCONT)
+            ask_to_end(self.process)
             self.wait_for_exit()
         finally:
             self.process.kill()

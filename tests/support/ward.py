@@ -12,6 +12,7 @@ from typing import Any
 
 from support.accounts import hand_over, ordinary_account
 from support.paths import WARD
+from support.processes import ask_to_end
 from support.terminal import Terminal
 from support.waiting import PATIENCE, wait_for
 
@@ -71,8 +72,7 @@ class Background:
         """Asks it to end, and insists that it ends well."""
         try:
             if not self._end_expected:
-                self.signal(signal.SIGTERM)
-                self.signal(signal.SIGCONT)
+                ask_to_end(self.process)
                 # One that has only just started dies of the signal before it can handle it.
                 status = self.wait_for_exit()
                 assert status in (0, -signal.SIGTERM), f"exit status {status}:\n{self.log}"
