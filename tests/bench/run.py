@@ -122,7 +122,7 @@ class Bench:
         query = re.search(r"-- name: overview\n(.*?)-- name:", queries, re.S)[1]
         viewer = self.hospital.connect("viewer")
         viewer.execute("SET jit = off")
-        viewer.execute(f"PREPARE overview AS {query}")
+        viewer.execute(f"PREPARE overview (text, interval, bigint, text, bigint[]) AS {query}")
         step, bands = timedelta(minutes=2), "{300,3600,14400,86400,604800}"
         call = f"EXECUTE overview(NULL, '{step}', 180, 'minute', '{bands}')"
         kept = seconds_of(lambda: viewer.execute(call), 5)

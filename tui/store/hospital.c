@@ -9,8 +9,9 @@ SHAPE_DEFINE(hospital_info_shape, HospitalInfo, FIELD(HospitalInfo, id, TEXT),
              FIELD(HospitalInfo, schema_version, INT), FIELD(HospitalInfo, rules_version, INT),
              FIELD(HospitalInfo, now, INSTANT));
 
-/* Compiling a plan takes longer than running any of ours. */
-#define SESSION_SETUP "SET jit = off; SET default_transaction_isolation = 'read committed'"
+/* Compiling a plan takes longer than running any of ours. A staged chunk fits in temp_buffers. */
+#define SESSION_SETUP \
+    "SET jit = off; SET temp_buffers = '32MB'; SET default_transaction_isolation = 'read committed'"
 
 struct Hospital {
     char *conninfo;

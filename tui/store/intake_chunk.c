@@ -42,6 +42,19 @@ SHAPE_DEFINE(admission_shape, Admission, FIELD(Admission, stale, BOOL),
              FIELD(Admission, created, INT), FIELD(Admission, joined, INT),
              FIELD(Admission, repeated, INT));
 
+/* A word at a time: g_bytes_hash() on kilobytes of frames was a sixth of the cost of reading. */
+static guint frames_hash(gconstpointer frames)
+{
+    const Span bytes = span_of_bytes((GBytes *)frames);
+    uint64_t hash = bytes.size;
+    for (size_t at = 0; at + sizeof hash <= bytes.size; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, bytes.data + at, sizeof word);
+        hash = (hash ^ word ^ (hash >> 32U)) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return (guint)(hash >> 32U);
+}
+
 Chunk *chunk_new(const Hospital *hospital)
 {
     Chunk *chunk = g_new(Chunk, 1);
@@ -57,7 +70,7 @@ Chunk *chunk_new(const Hospital *hospital)
         .cause_index = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                              (GDestroyNotify)g_bytes_unref, g_free),
         .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-        .frame_index = g_hash_table_new(g_bytes_hash, g_bytes_equal),
+        .frame_index = g_hash_table_new(frames_hash, g_bytes_equal),
     };
     return chunk;
 }

@@ -80,13 +80,13 @@ BEGIN
     PERFORM lock_counts();
     INSERT INTO flow AS f
     SELECT g.grain, c.id, g.at,
-           sum(s.entries * (s.kind = 'arrived')::integer),
-           sum(s.entries * (s.kind = 'resolved')::integer),
-           sum(s.entries * (s.kind = 'discarded')::integer),
-           sum(s.entries * (s.kind = 'reopened')::integer),
-           sum(s.entries * (s.kind = 'sent')::integer),
-           sum(s.entries * (s.kind = 'succeeded')::integer),
-           sum(s.entries * (s.kind = 'returned')::integer),
+           sum(CASE s.kind WHEN 'arrived' THEN s.entries ELSE 0 END),
+           sum(CASE s.kind WHEN 'resolved' THEN s.entries ELSE 0 END),
+           sum(CASE s.kind WHEN 'discarded' THEN s.entries ELSE 0 END),
+           sum(CASE s.kind WHEN 'reopened' THEN s.entries ELSE 0 END),
+           sum(CASE s.kind WHEN 'sent' THEN s.entries ELSE 0 END),
+           sum(CASE s.kind WHEN 'succeeded' THEN s.entries ELSE 0 END),
+           sum(CASE s.kind WHEN 'returned' THEN s.entries ELSE 0 END),
            coalesce(sum(s.seconds) FILTER (WHERE s.kind = 'resolved'), 0)
     FROM unnest(steps) s,
          LATERAL (VALUES ('minute'::grain, minute_of(s.at)), ('hour', hour_of(s.at))) g (grain, at),

@@ -26,6 +26,23 @@ BEGIN
         FROM entry e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n) WHERE e.id = m.entry_id);
 END $$;
 
+-- The usual chunk, which needs none of the sorting below. It stops at the first letter that is not new.
+CREATE FUNCTION is_all_new_work(route_ids integer[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN NOT EXISTS (
+        SELECT FROM pg_temp.letter l
+        WHERE l.receipt IS NOT NULL OR l.marker_entry IS NOT NULL OR (
+            SELECT true FROM failure f
+            WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause] LIMIT 1)
+    ) AND (SELECT count(work) = count(DISTINCT work # route_ids[cause]) FROM pg_temp.letter)
+      AND NOT EXISTS (SELECT FROM staged_returns(route_ids));
+END $$;
+
+CREATE FUNCTION place_new_work(letters integer) RETURNS placement LANGUAGE sql AS $$
+    SELECT ARRAY(SELECT nextval('entry_ids') FROM generate_series(1, letters)),
+           array_fill(1, ARRAY[letters]), array_fill(0, ARRAY[letters]), array_fill(0::bigint, ARRAY[letters])
+$$;
+
 -- A letter joins the entry that it is a return of, else that of an earlier failure of its work,
 -- else it starts one. It is a repeat if its receipt is known, or if the very same record was
 -- admitted from the same position: a lane that lost its tail is read again from its start.

@@ -138,9 +138,14 @@ DECLARE
     frame_hashes bytea := admit_frames(frames);
     -- The routes are locked, so every entry that these letters can join is older than this.
     first_new bigint := coalesce(pg_sequence_last_value('entry_ids'), 0) + 1;
-    placed placement := place_letters(route_ids);
+    placed placement;
 BEGIN
-    placed.ns := number_failures(placed, first_new);
+    IF is_all_new_work(route_ids) THEN
+        placed := place_new_work((SELECT count(*) FROM pg_temp.letter)::integer);
+    ELSE
+        placed := place_letters(route_ids);
+        placed.ns := number_failures(placed, first_new);
+    END IF;
     PERFORM see_causes(cause_ids);
     PERFORM add_failures(placed.entry_ids, placed.ns, placed.attempt_ns, route_ids, cause_ids,
                          frame_hashes);

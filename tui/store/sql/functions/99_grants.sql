@@ -11,8 +11,9 @@ DECLARE
 BEGIN
     FOR statement IN
         -- pg_temp comes last, or a caller's temporary table could stand in for one of ours.
-        SELECT format('ALTER FUNCTION %s SET search_path = ward, pg_temp SET jit = off',
-                      oid::regprocedure)
+        -- work_mem keeps a large change's transition tables off the disk.
+        SELECT format('ALTER FUNCTION %s SET search_path = ward, pg_temp SET jit = off SET work_mem = %L',
+                      oid::regprocedure, '32MB')
         FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND prosecdef
         UNION ALL
         SELECT format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', oid::regprocedure)

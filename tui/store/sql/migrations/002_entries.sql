@@ -285,6 +285,6 @@ CREATE TYPE flow_step AS (
     cause_id integer,
     at timestamptz,
     kind flow_kind,
-    entries bigint,
+    entries integer, -- a sum of bigints is a slow numeric
     seconds double precision
 );
