@@ -73,18 +73,27 @@ class Bench:
         self.worker_megabytes = max(self.worker_megabytes, usage.ru_maxrss / 1000)
         return count / seconds
 
-    def intake(self) -> None:
+    def baselines(self) -> tuple[float, float]:
+        """Taken between the rounds of intake, since a machine's speed drifts."""
         file = self.hospital.runner.directory / "baseline.copy"
-        self.copy = baselines.copy_rate(self.superuser, self.letters(0, 3 * self.share), file)
-        each = baselines.commit_each_rate(self.superuser, self.letters(0, 5000))
+        return (
+            baselines.copy_rate(self.superuser, self.letters(0, self.share), file),
+            baselines.commit_each_rate(self.superuser, self.letters(0, 5000)),
+        )
+
+    def intake(self) -> None:
         database_size = "SELECT pg_database_size(current_database())"
         empty_size = self.hospital.value(database_size)
 
         self.admit(SMALL)
         self.small_screens, _ = screens.measure(self.hospital)
+        samples = [self.baselines()]
         empty = self.admit(2 * self.share)
+        samples.append(self.baselines())
         self.admit(self.total - self.admitted - 2 * self.share)
+        samples.append(self.baselines())
         full = self.admit(2 * self.share)
+        self.copy, each = map(statistics.median, zip(*samples, strict=True))
         assert self.hospital.value("SELECT count(*) FROM ward.causes") == letters.CAUSES
 
         rate = self.total / self.intake_seconds
@@ -122,7 +131,7 @@ class Bench:
         query = re.search(r"-- name: overview\n(.*?)-- name:", queries, re.S)[1]
         viewer = self.hospital.connect("viewer")
         viewer.execute("SET jit = off")
-        viewer.execute(f"PREPARE overview (text, interval, bigint, text, bigint[]) AS {query}")
+        viewer.execute(f"PREPARE overview (text, interval, bigint, ward.grain, bigint[]) AS {query}")
         step, bands = timedelta(minutes=2), "{300,3600,14400,86400,604800}"
         call = f"EXECUTE overview(NULL, '{step}', 180, 'minute', '{bands}')"
         kept = seconds_of(lambda: viewer.execute(call), 5)

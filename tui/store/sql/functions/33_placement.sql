@@ -95,7 +95,7 @@ END $$;
 -- Records the returns and locks the entries that exist, then gives each letter its place among its
 -- entry's failures. Entries from `first_new` on are this chunk's own.
 CREATE FUNCTION number_failures(placed placement, first_new bigint) RETURNS integer[]
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     returned_ids bigint[];
     returned_ns integer[];

@@ -20,6 +20,12 @@ CREATE FUNCTION planned_ids(b batch) RETURNS bigint[] LANGUAGE sql STABLE AS $$
     SELECT ids FROM audit_entry WHERE audit_id = b.request_id
 $$;
 
+-- OFFSET keeps it a lookup by key. The statistics call a new batch rare, so a plain join would
+-- compare each of its attempts with each entry.
+CREATE FUNCTION attempt_in(batch bigint, entry bigint) RETURNS SETOF attempt LANGUAGE sql STABLE AS $$
+    SELECT * FROM attempt WHERE entry_id = entry AND batch_id = batch OFFSET 0
+$$;
+
 -- Those of `ids` that are in one of `states` and were last in this batch. The state is kept out of
 -- the WHERE: just after a large plan the statistics call it rare, and its index would be scanned.
 CREATE FUNCTION members_in(batch bigint, ids bigint[], states state[]) RETURNS bigint[]
@@ -56,7 +62,7 @@ BEGIN
         freed := lock_members(b.id, ARRAY(
             SELECT unnest(planned_ids(b))
             EXCEPT
-            SELECT a.entry_id FROM chunk c JOIN attempt a ON a.entry_id = ANY (c.ids)
+            SELECT a.entry_id FROM chunk c, unnest(c.ids) u (id), attempt_in(b.id, u.id) a
             WHERE c.batch_id = b.id AND c.open AND a.chunk_id = c.id AND a.state = 'intended'
         ), '{queued}');
         IF move(freed, NULL, action, why, batch => b.id, automatic => automatic) IS NULL THEN

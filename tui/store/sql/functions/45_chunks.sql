@@ -193,5 +193,5 @@ LANGUAGE sql SECURITY DEFINER AS $$
         RETURNING c.id, c.batch_id, c.ids
     )
     SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id
-    FROM claimed c JOIN attempt a ON a.entry_id = ANY (c.ids) AND a.batch_id = c.batch_id;
+    FROM claimed c, unnest(c.ids) u (id), attempt_in(c.batch_id, u.id) a ORDER BY a.entry_id;
 $$;

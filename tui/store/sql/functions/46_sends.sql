@@ -7,14 +7,15 @@ CREATE FUNCTION mark_sent(b batch, ids bigint[], lanes bigint[] DEFAULT NULL, po
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     moment timestamptz := clock();
+    unread_routes integer[] := ARRAY(
+        SELECT route_id FROM batch_route WHERE batch_id = b.id AND reader IS NULL);
     tally record;
 BEGIN
     WITH seen AS (
         SELECT DISTINCT ON (u.id) u.*, a.n, a.state AS was, a.sent_at IS NULL AS is_news,
-               w.reader IS NULL AS unread
+               a.route_id = ANY (unread_routes) AS unread
         FROM unnest(ids, lanes, positions) u (id, lane, position)
-        JOIN attempt a ON a.entry_id = u.id AND a.batch_id = b.id
-        JOIN batch_route w ON (w.batch_id, w.route_id) = (b.id, a.route_id)
+        CROSS JOIN attempt_in(b.id, u.id) a
         WHERE a.sent_at IS NULL OR (a.position IS NULL AND u.position IS NOT NULL)
         ORDER BY u.id, u.position
     ), marked AS (
@@ -58,7 +59,7 @@ BEGIN
         INSERT INTO duplicate
         SELECT a.entry_id, a.n, u.lane, u.position, clock()
         FROM unnest(ids, lanes, positions) u (id, lane, position)
-        JOIN attempt a ON a.entry_id = u.id AND a.batch_id = b.id
+        CROSS JOIN attempt_in(b.id, u.id) a
         WHERE (a.lane, a.position) <> (u.lane, u.position)
         ON CONFLICT DO NOTHING RETURNING entry_id
     )
@@ -101,8 +102,8 @@ BEGIN
     SELECT coalesce(bool_or(a.state = 'intended'), false),
            array_agg(u.id ORDER BY u.i) FILTER (WHERE a.state = 'unsent')
     INTO doubted, unsent
-    FROM unnest(c.ids) WITH ORDINALITY u (id, i) JOIN attempt a ON a.entry_id = u.id AND a.chunk_id = c.id
-    WHERE (SELECT sent FROM chunk WHERE id = c.id) < cardinality(c.ids);
+    FROM unnest(c.ids) WITH ORDINALITY u (id, i), attempt_in(c.batch_id, u.id) a
+    WHERE a.chunk_id = c.id AND (SELECT sent FROM chunk WHERE id = c.id) < cardinality(c.ids);
 
     UPDATE chunk
     SET open = doubted, in_doubt = in_doubt OR doubted, lease_until = clock(),

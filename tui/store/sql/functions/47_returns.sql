@@ -24,7 +24,7 @@ CREATE FUNCTION returned_attempts(
     route_ids integer[], marker_entries bigint[], marker_attempts integer[], origin_topics text[],
     origin_lanes integer[], origin_positions bigint[]
 ) RETURNS TABLE (i bigint, entry_id bigint, attempt_n integer, same_route boolean)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM target) THEN
         RETURN;
@@ -161,7 +161,7 @@ CREATE FUNCTION find_strays(
     FROM newer s JOIN unnest(ids, lanes, positions) u (id, lane, position)
         ON (u.lane, u.position) = (s.origin_lane, s.origin_position)
     JOIN cause ON cause.id = s.cause_id JOIN route failed ON failed.id = cause.route_id
-    JOIN attempt a ON a.entry_id = u.id AND a.batch_id = c.batch_id
+    CROSS JOIN attempt_in(c.batch_id, u.id) a
     JOIN route sent_for ON sent_for.id = a.route_id JOIN target t ON t.id = c.target_id
     WHERE failed.topic = t.name AND is_return_route(failed, sent_for, t)
 $$;
@@ -180,7 +180,7 @@ BEGIN
         SELECT u.id, e.failures AS earlier, a.n AS attempt_n, s.id AS stray, s.failures,
                s.cause_id, s.last_failed_at
         FROM unnest(entry_ids, stray_ids) u (id, stray) JOIN entry e USING (id)
-        JOIN entry s ON s.id = u.stray JOIN attempt a ON a.entry_id = u.id AND a.batch_id = b.id
+        JOIN entry s ON s.id = u.stray CROSS JOIN attempt_in(b.id, u.id) a
         WHERE u.stray = ANY (untouched)
     ), adopted AS (
         UPDATE failure f SET entry_id = p.id, n = p.earlier + f.n, attempt_n = p.attempt_n

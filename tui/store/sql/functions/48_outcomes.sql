@@ -7,8 +7,10 @@ DECLARE
     done bigint[];
 BEGIN
     WITH marked AS (
-        UPDATE attempt SET state = 'succeeded', problem = NULL
-        WHERE entry_id = ANY (ids) AND batch_id = b.id AND state IN ('sent', 'unknown') RETURNING entry_id
+        UPDATE attempt a SET state = 'succeeded', problem = NULL
+        FROM unnest(ids) u (id), attempt_in(b.id, u.id) due
+        WHERE (a.entry_id, a.n) = (due.entry_id, due.n) AND due.state IN ('sent', 'unknown')
+        RETURNING a.entry_id
     )
     SELECT coalesce(array_agg(entry_id), '{}') INTO done FROM marked;
     UPDATE batch SET resolved = resolved + cardinality(done) WHERE id = b.id;

@@ -16,6 +16,11 @@ BEGIN
                       oid::regprocedure, '32MB')
         FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND prosecdef
         UNION ALL
+        -- They find rows by key, and a scan planned while a table was small would outlive that.
+        -- admit_chunk() must scan its staged letters, so its parts choose for themselves.
+        SELECT format('ALTER FUNCTION %s SET enable_seqscan = off', oid::regprocedure)
+        FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND prosecdef AND proname <> 'admit_chunk'
+        UNION ALL
         SELECT format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', oid::regprocedure)
         FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND (prosecdef OR provolatile = 'i')
         UNION ALL
