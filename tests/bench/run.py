@@ -64,13 +64,16 @@ class Bench:
         self.superuser.execute("CHECKPOINT")
         env = {"WARD_DATABASE": self.hospital.conninfo("worker"), **self.hospital.env}
         began = time.monotonic()
-        _, status, usage = os.wait4(subprocess.Popen([BINARY, "worker", "--once"], env=env).pid, 0)
+        worker = subprocess.Popen([BINARY, "worker", "--once"], env=env)
+        # Not getrusage(), whose peak includes that of this process before the exec.
+        while worker.poll() is None:
+            self.worker_megabytes = max(self.worker_megabytes, screens.peak_megabytes(worker.pid))
+            time.sleep(0.02)
         seconds = time.monotonic() - began
         self.admitted += count
-        assert status == 0
+        assert worker.returncode == 0
         assert self.hospital.value("SELECT sum(entries) FROM ward.tallies") == self.admitted
         self.intake_seconds += seconds
-        self.worker_megabytes = max(self.worker_megabytes, usage.ru_maxrss / 1000)
         return count / seconds
 
     def baselines(self) -> tuple[float, float]:

@@ -15,7 +15,9 @@ ROUNDS = 7
 
 
 def peak_megabytes(pid: int) -> float:
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
+    """0 once the process has ended."""
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) / 1000 if peak else 0
 
 
 def _timed(terminal: Terminal, keys: str, shown: Callable[[str], object]) -> float:

@@ -45,16 +45,13 @@ DECLARE
     ages age_bucket[];
 BEGIN
     EXECUTE format($query$
-        WITH delta AS (
-            SELECT cause_id, state, coalesce(owner, '') AS owner, minute_of(failed_at) AS minute,
-                   sum(sign) AS entries, coalesce(sum(sign) FILTER (WHERE failures > 1), 0) AS repeats
-            FROM (%s) changed GROUP BY 1, 2, 3, 4
-        )
-        SELECT ARRAY(SELECT (cause_id, state, owner, sum(entries), sum(repeats))::tally
-                     FROM delta GROUP BY cause_id, state, owner),
-               ARRAY(SELECT (c.route_id, minute, sum(entries))::age_bucket
-                     FROM delta JOIN cause c ON c.id = cause_id WHERE state < 'resolved'
-                     GROUP BY c.route_id, minute HAVING sum(entries) <> 0)
+        WITH changed AS NOT MATERIALIZED (%s)
+        SELECT ARRAY(SELECT (cause_id, state, coalesce(owner, ''), sum(sign),
+                             sum(CASE WHEN failures > 1 THEN sign ELSE 0 END))::tally
+                     FROM changed GROUP BY cause_id, state, owner),
+               ARRAY(SELECT (c.route_id, minute_of(failed_at), sum(sign))::age_bucket
+                     FROM changed JOIN cause c ON c.id = cause_id WHERE state < 'resolved'
+                     GROUP BY c.route_id, minute_of(failed_at) HAVING sum(sign) <> 0)
         $query$,
         concat_ws(' UNION ALL ',
             CASE WHEN TG_OP <> 'DELETE' THEN 'SELECT *, 1 AS sign FROM came' END,

@@ -40,7 +40,12 @@ CREATE FUNCTION choose_canary(queued bigint[], canary integer) RETURNS bigint[] 
                  LIMIT canary)
 $$;
 
-CREATE FUNCTION order_batch(b batch) RETURNS void LANGUAGE plpgsql SET work_mem = '64MB' AS $$
+-- A record that is fetched only when it is sent has no size yet.
+CREATE FUNCTION likely_size(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(size, 256 << 10)
+$$;
+
+CREATE FUNCTION order_batch(b batch) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     queued bigint[] := members_in(b.id, planned_ids(b), '{queued}');
     first bigint[] := CASE WHEN b.canary > 0 THEN choose_canary(queued, b.canary) ELSE '{}' END;
@@ -48,7 +53,7 @@ BEGIN
     DELETE FROM batch_page WHERE batch_id = b.id;
     UPDATE batch_target SET entries = 0, canary = 0 WHERE batch_id = b.id;
     WITH placed AS (
-        SELECT e.id, r.target_id, e.id = ANY (first) AS is_canary, row_number() OVER (
+        SELECT e.id, e.size, r.target_id, e.id = ANY (first) AS is_canary, row_number() OVER (
             PARTITION BY r.target_id ORDER BY e.id <> ALL (first), e.origin_position, e.id) - 1 AS place
         FROM entry e JOIN cause c ON c.id = e.cause_id
         JOIN batch_route r ON (r.batch_id, r.route_id) = (b.id, c.route_id)
@@ -57,8 +62,9 @@ BEGIN
         INSERT INTO batch_page
         SELECT b.id, target_id, place / 1000, array_agg(id ORDER BY place) FROM placed GROUP BY 2, 3
     )
-    UPDATE batch_target t SET entries = p.entries, canary = p.canary
-    FROM (SELECT target_id, count(*) AS entries, count(*) FILTER (WHERE is_canary) AS canary
+    UPDATE batch_target t SET entries = p.entries, canary = p.canary, largest = p.largest
+    FROM (SELECT target_id, count(*) AS entries, count(*) FILTER (WHERE is_canary) AS canary,
+                 max(likely_size(size)) AS largest
           FROM placed GROUP BY 1) p
     WHERE (t.batch_id, t.target_id) = (b.id, p.target_id);
 END $$;

@@ -64,6 +64,7 @@ $$;
 CREATE FUNCTION take_entries(b batch, target integer, most integer) RETURNS bigint[]
 LANGUAGE plpgsql AS $$
 DECLARE
+    most_bytes constant integer := 16 << 20;
     q batch_target;
     head bigint[];
     fitting integer;
@@ -80,10 +81,13 @@ BEGIN
         ))[q.taken % 1000 + 1 : q.taken % 1000 + most];
     END IF;
 
-    SELECT greatest(1, count(*)) INTO fitting FROM (
-        SELECT sum(coalesce((SELECT size FROM entry WHERE id = u.id), 256 << 10)) OVER (ORDER BY u.i) AS bytes
-        FROM unnest(head) WITH ORDINALITY u (id, i)
-    ) running WHERE bytes <= 16 << 20;
+    fitting := greatest(1, cardinality(head));
+    IF fitting::bigint * q.largest > most_bytes THEN
+        SELECT greatest(1, count(*)) INTO fitting FROM (
+            SELECT sum(likely_size((SELECT size FROM entry WHERE id = u.id))) OVER (ORDER BY u.i) AS bytes
+            FROM unnest(head) WITH ORDINALITY u (id, i)
+        ) running WHERE bytes <= most_bytes;
+    END IF;
 
     UPDATE batch_target
     SET again = again[fitting + 1:], taken = taken + CASE WHEN again = '{}' THEN fitting ELSE 0 END,

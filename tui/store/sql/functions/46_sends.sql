@@ -1,8 +1,7 @@
 -- Recording what became of a chunk, as its sender saw it or as a search found it.
 
 -- Any word that attempts reached their target, however late and from whomever: a delivery report, a
--- search, a return or a confirmation. The last two know no position. The batch and the entries are
--- locked.
+-- search, a return or a confirmation. The last two know no position. The batch is locked.
 CREATE FUNCTION mark_sent(b batch, ids bigint[], lanes bigint[] DEFAULT NULL, positions bigint[] DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -43,7 +42,7 @@ BEGIN
         UPDATE batch SET sent = sent + cardinality(tally.news), parked = parked - tally.parked,
                          released = released - tally.released
         WHERE id = b.id;
-        PERFORM move_for(b, members_in(b.id, tally.news, '{open,held,parked,queued}'), 'sent', 'send');
+        PERFORM move_for(b, lock_members(b.id, tally.news, '{open,held,parked,queued}'), 'sent', 'send');
     END IF;
     IF tally.placed < cardinality(positions) THEN
         PERFORM report_duplicates(b, ids, lanes, positions);
@@ -137,7 +136,11 @@ BEGIN
     WHERE u.delivery IN ('delivered', 'confirmed');
     SELECT * INTO strays FROM find_strays(c, arrived.ids, arrived.lanes, arrived.positions);
 
-    PERFORM FROM entry WHERE id = ANY (c.ids || strays.stray_ids) ORDER BY id FOR NO KEY UPDATE;
+    -- When a chunk simply arrived, mark_sent() takes the same locks.
+    IF searched OR NOT c.open OR c.sent > 0 OR strays.stray_ids IS NOT NULL
+       OR cardinality(arrived.ids) IS DISTINCT FROM cardinality(c.ids) THEN
+        PERFORM FROM entry WHERE id = ANY (c.ids || strays.stray_ids) ORDER BY id FOR NO KEY UPDATE;
+    END IF;
     PERFORM mark_sent(b, arrived.ids, arrived.lanes, arrived.positions);
     PERFORM mark_succeeded(b, arrived.confirmed, 'confirmed') WHERE arrived.confirmed IS NOT NULL;
     PERFORM adopt_strays(b, strays.entry_ids, strays.stray_ids) WHERE strays.entry_ids IS NOT NULL;

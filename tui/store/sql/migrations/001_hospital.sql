@@ -76,6 +76,7 @@ CREATE TABLE audit_entry (
     became state,  -- NULL when each went back to its own earlier state
     owners text[]  -- the earlier owners, when the action changed them
 );
+ALTER TABLE audit_entry ALTER ids SET STORAGE EXTERNAL; -- ids are slow to compress
 
 -- Records are chained after their commit, so that no writer waits for the head of the chain.
 CREATE TABLE audit_unchained (audit_id bigint PRIMARY KEY);

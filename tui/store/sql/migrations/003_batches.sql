@@ -84,6 +84,7 @@ CREATE TABLE batch_check (
     items text[] NOT NULL,
     PRIMARY KEY (batch_id, round, name)
 );
+ALTER TABLE batch_check ALTER ids SET STORAGE EXTERNAL;
 
 CREATE TABLE target (
     id integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
@@ -101,6 +102,7 @@ CREATE TABLE batch_target (
     entries integer NOT NULL DEFAULT 0,
     canary integer NOT NULL DEFAULT 0,    -- how many of the first are the canary
     taken integer NOT NULL DEFAULT 0,     -- how many have been in a chunk
+    largest integer NOT NULL DEFAULT 0,   -- the size of its largest record
     again bigint[] NOT NULL DEFAULT '{}', -- taken but not delivered: these go first
     waiting_for text,
     retry_at timestamptz,
