@@ -96,12 +96,12 @@ class Bench:
         self.admit(self.total - self.admitted - 2 * self.share)
         samples.append(self.baselines())
         full = self.admit(2 * self.share)
-        self.copy, each = map(statistics.median, zip(*samples, strict=True))
+        copy, each = map(statistics.median, zip(*samples, strict=True))
         assert self.hospital.value("SELECT count(*) FROM ward.causes") == letters.CAUSES
 
         rate = self.total / self.intake_seconds
         say(
-            "intake", f"{rate:,.0f}/s", f"COPY {self.copy:,.0f}/s", rate / self.copy, "0.8x or more"
+            "intake", f"{rate:,.0f}/s", f"COPY {copy:,.0f}/s", rate / copy, "0.8x or more"
         )
         say("intake", f"{rate:,.0f}/s", f"commit each {each:,.0f}/s", rate / each, "12x or more")
         say(
@@ -148,12 +148,19 @@ class Bench:
             "40x faster",
         )
 
+    def settle(self) -> None:
+        """So that no step pays for cleaning up after the one before."""
+        self.superuser.execute("VACUUM ward.entry")
+        self.superuser.execute("CHECKPOINT")
+
     def change(self, name: str, first: int, call: str) -> dict:
         """One SQL call on `share` entries, beside a bare UPDATE of as many others."""
+        self.settle()
         bare = baselines.bare_update_seconds(self.superuser, first + self.share, self.share)
         ids = f"ARRAY(SELECT generate_series({first}, {first + self.share - 1})::bigint)"
         versions = f"array_fill(0, ARRAY[{self.share}])"
         query = f"SELECT * FROM ward.{call.format(ids=ids, versions=versions)}"
+        self.settle()
         began = time.monotonic()
         (change,) = self.hospital.sql(query, login="operator")
         seconds = time.monotonic() - began
@@ -174,12 +181,12 @@ class Bench:
 
         worker = self.hospital.worker()
         reached("state = 'pending'")
+        copy, _ = self.baselines()
+        self.settle()
         self.hospital.sql("SELECT ward.approve_batch(%s)", [batch], login="approver")
         rate = self.share / seconds_of(lambda: reached(f"sent = {self.share}"))
         assert sum(self.hospital.kafka.end_offsets("orders")) == self.share
-        say(
-            "replay", f"{rate:,.0f}/s", f"COPY {self.copy:,.0f}/s", rate / self.copy, "0.5x or more"
-        )
+        say("replay", f"{rate:,.0f}/s", f"COPY {copy:,.0f}/s", rate / copy, "0.5x or more")
         megabytes = max(self.worker_megabytes, screens.peak_megabytes(worker.process.pid))
         say("worker's peak memory", f"{megabytes:.0f} MB", reach="256 MB")
         worker.stop()

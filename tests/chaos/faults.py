@@ -35,9 +35,6 @@ WAIT_FOR_STEP = 8
 KILLS_PER_FREEZE = 8
 KILLS_PER_OUTAGE = 40
 
-# Otherwise each kill would hold up the group, and so intake, for the default 45 s.
-QUICK_GROUP = ("-X", "session.timeout.ms=2000", "-X", "heartbeat.interval.ms=300")
-
 
 class Workers:
     """Each call of keep_one() is a place in which one worker follows another."""
@@ -124,7 +121,7 @@ class Workers:
         self._retire(worker)
 
     def _start(self, fault: str | None = None) -> Background:
-        return self.scene.hospital.worker(*QUICK_GROUP, env={"WARD_FAULT": fault})
+        return self.scene.hospital.worker(env={"WARD_FAULT": fault})
 
     def _watch(self, worker: Background, seconds: float) -> None:
         """The time starts again after an outage, so that workers have to live through one."""
