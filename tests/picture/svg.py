@@ -1,5 +1,6 @@
 """A terminal's screen as SVG."""
 
+import re
 from html import escape
 from itertools import groupby
 
@@ -22,10 +23,10 @@ SHAPES = {
     **{chr(0x2590 - n): [(0, 0, n, 8)] for n in range(1, 8)},
 }
 ARMS = {
-    "l": (0, 3.8, 4.4, 0.4),
-    "r": (3.6, 3.8, 4.4, 0.4),
-    "u": (3.6, 0, 0.8, 4),
-    "d": (3.6, 4, 0.8, 4),
+    "l": (0, 4, 4.4, 0.45),
+    "r": (3.6, 4, 4.4, 0.45),
+    "u": (3.6, 0, 0.9, 4.45),
+    "d": (3.6, 4, 0.9, 4),
 }
 BOXES = {"─": "lr", "│": "ud", "┌": "rd", "┐": "ld", "└": "ru", "┘": "lu", "┤": "lud", "├": "rud"}
 SHAPES |= {glyph: [ARMS[arm] for arm in arms] for glyph, arms in BOXES.items()}
@@ -52,13 +53,13 @@ def _run(row: int, cells: list, ink: str, paper: str, bold: bool) -> tuple[str, 
         for column, cell in cells
         for x, y, width, height in SHAPES.get(cell.data, [])
     )
-    letters = [(c, cell.data) for c, cell in cells if cell.data.strip() and cell.data not in SHAPES]
+    letters = "".join(" " if cell.data in SHAPES else cell.data for _, cell in cells)
     front = f'<path fill="#{ink}" d="{shapes}"/>' if shapes else ""
-    if letters:
-        places = " ".join(str(column * WIDTH) for column, _ in letters)
-        weight = ' font-weight="bold"' if bold else ""
-        text = escape("".join(letter for _, letter in letters))
-        front += f'<text x="{places}" y="{row * HEIGHT + 14}" fill="#{ink}"{weight}>{text}</text>'
+    weight = ' font-weight="bold"' if bold else ""
+    # Each word is placed by itself, so that the columns hold in any font.
+    for word in re.finditer(r"\S+", letters):
+        place = f'x="{(cells[0][0] + word.start()) * WIDTH}" y="{row * HEIGHT + 14}"'
+        front += f'<text {place} fill="#{ink}"{weight}>{escape(word[0])}</text>'
     return f'<path fill="#{paper}" d="{_box(cells[0][0], row, len(cells), 1)}"/>', front
 
 
