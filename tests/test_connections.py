@@ -8,6 +8,7 @@ from pathlib import Path
 import confluent_kafka
 import pytest
 
+from support.batches import ask, quick_rules, wait_until
 from support.broker import PASSWORDS, unsecured_token
 from support.paths import ROOT
 from support.records import order
@@ -156,3 +157,22 @@ def test_tokens_are_renewed_and_a_failing_command_shows(hospital, kafka, broker)
     problem = "SELECT coalesce(problem, '') FROM ward.source_statuses"
     wait_for(lambda: "the identity provider is down" in hospital.value(problem))
     assert first[0] not in worker.log
+
+
+# With no right to write anywhere, it is the producer that the broker refuses, and not the record.
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_replay_waits_for_the_right_to_write(hospital, kafka, broker, elsewhere):
+    if elsewhere:
+        kafka.allow("topic", kafka.name("other"), "write")
+    originals = kafka.dead_letters(3)
+    quick_rules(hospital)
+    hospital.drain()
+    kafka.allow("topic", kafka.prefix, "read")
+    kafka.allow("group", kafka.prefix, "describe")
+    batch = ask(hospital)
+    hospital.worker(*flags(broker.client_properties("SASL_PLAINTEXT", user="limited")))
+    wait_until(hospital, batch, sent=0, waiting_for=lambda why: why and "ACL" in why)
+
+    kafka.allow("topic", kafka.prefix, "write")
+    wait_until(hospital, batch, state="done", sent=3)
+    assert [r.content for r in kafka.replays("orders")] == [r.content for r in originals]

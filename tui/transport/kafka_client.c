@@ -186,7 +186,7 @@ static const char *hint_for(const char *problem)
     return "check the brokers' address, and that the names they advertise can be reached from here";
 }
 
-static bool is_denied(rd_kafka_resp_err_t code)
+bool kafka_is_denied(rd_kafka_resp_err_t code)
 {
     return code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
            code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
@@ -205,7 +205,7 @@ bool kafka_client_fail(KafkaClient *client, const char *doing, rd_kafka_resp_err
     const char *name = client->cluster->name;
     if (g_cancellable_is_cancelled(client->cancellable))
         return error_set(error, ERROR_CANCELLED, "cancelled");
-    if (is_denied(code))
+    if (kafka_is_denied(code))
         return error_set(error, ERROR_REFUSED,
                          "cluster %s: cannot %s: an ACL denies it\n"
                          "hint: grant this Kafka user the ACLs that docs/sources.md lists",
@@ -226,7 +226,7 @@ static bool try_again(KafkaClient *client, rd_kafka_resp_err_t code, int *timeou
     if (!code)
         keep(client, &client->connection_problem, NULL);
     const bool refused = problem && code == RD_KAFKA_RESP_ERR__TRANSPORT;
-    if (!code || is_denied(code) || is_missing(code) ||
+    if (!code || kafka_is_denied(code) || is_missing(code) ||
         *timeout_ms >= (refused ? REFUSED_TRY_MS : LAST_TRY_MS) ||
         g_cancellable_is_cancelled(client->cancellable))
         return false;
@@ -298,7 +298,7 @@ static rd_kafka_resp_err_t request_committed(rd_kafka_t *handle, KafkaPartitions
     if (!code || rd_kafka_assignment(handle, &assigned) || assigned->cnt > 0)
         return code;
     for (rd_kafka_message_t *event; (event = rd_kafka_consumer_poll(handle, 0));) {
-        client->group_denied = client->group_denied || is_denied(event->err);
+        client->group_denied = client->group_denied || kafka_is_denied(event->err);
         rd_kafka_message_destroy(event);
     }
     return client->group_denied ? RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED : code;

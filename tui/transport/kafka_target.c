@@ -61,12 +61,17 @@ static void settle(Parcel *parcel, Delivery delivery, const char *problem)
     parcel->problem = g_strdup(problem);
 }
 
+static const char *words_for(rd_kafka_resp_err_t code)
+{
+    return kafka_is_denied(code) ? "an ACL denies this Kafka user the right to write"
+                                 : rd_kafka_err2str(code);
+}
+
 static void settle_unsent(Parcel *parcel, rd_kafka_resp_err_t code)
 {
     const bool lacks_key = code == RD_KAFKA_RESP_ERR_INVALID_RECORD && !parcel->record->key;
-    g_autofree char *problem =
-        g_strconcat(rd_kafka_err2str(code),
-                    lacks_key ? " (it has no key, which a compacted topic needs)" : "", NULL);
+    g_autofree char *problem = g_strconcat(
+        words_for(code), lacks_key ? " (it has no key, which a compacted topic needs)" : "", NULL);
     settle(parcel, is_refusal(code) ? DELIVERY_REFUSED : DELIVERY_LATER, problem);
 }
 
@@ -142,6 +147,17 @@ static void produce(rd_kafka_t *handle, const char *topic, Parcel *parcel)
     }
 }
 
+/* After a fatal error librdkafka reports each record only as purged. */
+static void blame_fatal_error(rd_kafka_t *handle, Parcel *parcels, guint count)
+{
+    char unused[1];
+    const rd_kafka_resp_err_t code = rd_kafka_fatal_error(handle, unused, sizeof unused);
+    for (guint i = 0; code && i < count; i++) {
+        if (parcels[i].delivery == DELIVERY_LATER)
+            settle(&parcels[i], DELIVERY_LATER, words_for(code));
+    }
+}
+
 /* False, with the producer gone, unless every result is final. That leaves nothing queued that
  * could still be delivered, and no sequence numbers in doubt. */
 static bool send_together(KafkaTarget *topic, Parcel *parcels, guint count)
@@ -155,6 +171,7 @@ static bool send_together(KafkaTarget *topic, Parcel *parcels, guint count)
     if (!final) {
         rd_kafka_purge(handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(handle, 0);
+        blame_fatal_error(handle, parcels, count);
         g_clear_pointer(&topic->link->producer, kafka_client_free);
     }
     return final;

@@ -68,3 +68,6 @@ bool kafka_client_committed(KafkaClient *client, KafkaPartitions *partitions, GE
 
 /* A copy of a consumed message, owned by the caller; NULL if its headers cannot be parsed. */
 Record *kafka_client_record(const rd_kafka_message_t *message);
+
+/* Whether the code says that an ACL refused the request. */
+bool kafka_is_denied(rd_kafka_resp_err_t code);
