@@ -185,7 +185,7 @@ const Command note_command = {
     .options = OPTIONS({.name = "text",
                         .kind = OPTION_TEXT,
                         .value = "TEXT",
-                        .help = "the note",
+                        .help = "what the next person should know",
                         .required = true}),
     .roles = SET_OF(ROLE_OPERATOR),
     .preview = preview_note,

@@ -138,12 +138,20 @@ static void add_line(Page *page, const char *keys, int width, const char *text)
     page_printf(page, STYLE_TEXT, "%s\n", text);
 }
 
+/* A command's summary would not tell what a line with options does. */
+static char *describe(const Hint *hint)
+{
+    if (!hint->command)
+        return g_strdup(request_helps[hint->request]);
+    if (hint->label && !g_str_equal(hint->line, hint->command->name))
+        return g_strdup_printf("%s: %s", hint->label, hint->line);
+    return g_strdup_printf("%s: %s", hint->line, hint->command->summary);
+}
+
 static void add_hint_line(Page *page, const Console *console, const Hint *hint)
 {
     g_autofree char *keys = keys_of(console, hint, G_MAXINT);
-    g_autofree char *text = hint->command
-                                ? g_strdup_printf("%s: %s", hint->line, hint->command->summary)
-                                : g_strdup(request_helps[hint->request]);
+    g_autofree char *text = describe(hint);
     if (keys)
         add_line(page, keys, KEYS_WIDTH, text);
 }

@@ -54,7 +54,7 @@ char *demo_hint(Hospital *hospital)
         return g_strdup(
             "The payment gateway is back. Press 2, then R on its 503 cause to replay it.");
     if (nights && nights->state == BATCH_PENDING)
-        return g_strdup("Drained. The night shift's replay waits for you: press 4, Enter, then Y.");
+        return g_strdup("Drained. The night shift's replay waits: press 4, then Y on batch 1.");
     return g_strdup(
         "Next: E fixes a bad tax id in view 3, 6 is the handoff, 7 the audit. q quits.");
 }

@@ -47,8 +47,19 @@ static void add_request(Rows *lines, const BatchRow *batch, const CellContext *c
 {
     g_autofree char *at = times_format_short(batch->requested_at, context->now, context->zone);
     lines_add(lines, TONE_PLAIN, "%s, %s: \"%s\"", batch->requester, at, batch->why);
-    if (batch->scope && *batch->scope)
+    /* The next line names the cause anyway. */
+    g_autofree char *whole_cause = g_strdup_printf("cause:%" PRId64, batch->cause);
+    if (batch->scope && *batch->scope && !g_str_equal(batch->scope, whole_cause))
         lines_add(lines, TONE_QUIET, "%s", batch->scope);
+}
+
+static void add_causes(Rows *lines, const BatchRow *batch)
+{
+    g_autofree char *others =
+        batch->causes > 1 ? g_strdup_printf(" and %" PRId64 " more", batch->causes - 1) : NULL;
+    if (batch->cause_title)
+        lines_add(lines, TONE_PLAIN, "cause %" PRId64 "%s: %s", batch->cause, others ? others : "",
+                  batch->cause_title);
 }
 
 static void add_destination(Rows *lines, const BatchRow *batch, const CellContext *context)
@@ -137,6 +148,7 @@ void batch_report_plan(Rows *lines, const BatchRow *batch, const CellContext *co
 {
     if (batch->id != NONE)
         add_request(lines, batch, context);
+    add_causes(lines, batch);
     add_destination(lines, batch, context);
     if (batch->entries == 0)
         return;

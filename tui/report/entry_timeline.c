@@ -59,7 +59,8 @@ static Tone describe_action(GString *out, const Moment *moment)
     phrase_text(out, " ", wording.words);
     if (wording.detail) {
         const char *text = json_string_value(json_object_get(moment->detail, wording.detail));
-        phrase_text(out, " ", text ? text : "none");
+        const bool is_self = g_strcmp0(text, moment->actor) == 0;
+        phrase_text(out, " ", is_self ? "themselves" : text ? text : "none");
     }
     phrase_id(out, moment->kind == MOMENT_BATCH_ACTION ? " batch " : ", batch ", moment->batch);
     phrase_id(out, ", on cause ", moment->cause);

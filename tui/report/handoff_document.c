@@ -96,7 +96,8 @@ static char *cell_of(const json_t *value, ValueKind kind, GTimeZone *zone)
         return time_cell(json_string_value(value), zone);
     case VALUE_DETAIL: {
         g_autofree char *summary = audit_summarise(value);
-        return g_strchomp(text_escape(summary, -1, TEXT_MULTI_LINE));
+        g_autofree char *whole = g_strjoin("\n", summary ? summary : "", audit_diff(value), NULL);
+        return g_strchomp(text_escape(whole, -1, TEXT_MULTI_LINE));
     }
     default:
         return text_escape(json_string_value(value), -1,

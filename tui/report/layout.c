@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { GAP = 2 };
+enum { GAP = 2, NAME_WIDTH = 18 };
 
 static const Field *field_of(const Shape *shape, const Column *column)
 {
@@ -187,6 +187,27 @@ static void grow(const Layout *layout, const GArray *needs, GArray *widths, int 
     }
 }
 
+/* What a column's cells leave empty goes back to the others. */
+static void trim(const Layout *layout, const GArray *needs, GArray *widths)
+{
+    for (guint i = 0; i < widths->len; i++) {
+        if (AT(needs, i) > 0)
+            AT(widths, i) =
+                MIN(AT(widths, i), MAX(AT(needs, i), text_width(layout->columns[i].title)));
+    }
+}
+
+/* A login or a state that is cut says little, so these come before the shares of long text. */
+static void complete_names(const Layout *layout, const GArray *needs, GArray *widths, int width)
+{
+    for (guint i = 0; i < widths->len; i++) {
+        int wanted = MIN(AT(needs, i), NAME_WIDTH) - AT(widths, i);
+        int spare = width - total_width(widths);
+        if (AT(widths, i) && !layout->columns[i].grow && wanted > 0 && wanted <= spare)
+            AT(widths, i) += wanted;
+    }
+}
+
 GArray *layout_share(const Layout *layout, const GArray *needs, int width)
 {
     GArray *widths = g_array_new(false, true, sizeof(int));
@@ -199,6 +220,10 @@ GArray *layout_share(const Layout *layout, const GArray *needs, int width)
     while (total_width(widths) > width) {
         if (!shed_one(layout, widths) && !squeeze_one(layout, widths))
             break;
+    }
+    if (needs) {
+        trim(layout, needs, widths);
+        complete_names(layout, needs, widths, width);
     }
     grow(layout, needs, widths, width - total_width(widths), true);
     if (needs)

@@ -24,11 +24,6 @@ LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"owner", "OWNER", CELL_PLAIN, 8, 0, 1}, {"route", "ROUTE", CELL_PLAIN, 14, 2, 2},
               {"title", "CAUSE", CELL_PLAIN, 36, 8, 0}, {"note", "NOTE", CELL_PLAIN, 24, 2, 8});
 
-LAYOUT_DEFINE(top_cause_layout, cause_row_shape, {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
-              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
-              {"flags", "FLAGS", CELL_WORD, 5, 1, 1}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 4},
-              {"route", "ROUTE", CELL_PLAIN, 14, 1, 2}, {"title", "CAUSE", CELL_PLAIN, 24, 4, 0});
-
 LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_WORD, 16, 1, 0},
               {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
               {"causes", "CAUSES", CELL_PLAIN, 6, 0, 0},

@@ -17,6 +17,25 @@ SHAPE_DEFINE(audit_row_shape, AuditRow, FIELD(AuditRow, id, INT), FIELD(AuditRow
              FIELD(AuditRow, batch, INT), FIELD(AuditRow, automatic, BOOL),
              FIELD(AuditRow, detail, JSON), FIELD(AuditRow, summary, TEXT));
 
+static void append_item(GString *out, const json_t *item)
+{
+    g_autofree char *dumped = json_dumps(item, JSON_ENCODE_ANY | JSON_COMPACT);
+    g_string_append_printf(out, " %s", json_is_string(item) ? json_string_value(item) : dumped);
+}
+
+/* A list of objects, such as the checks that an approver saw, is only counted. */
+static void append_value(GString *out, const json_t *value)
+{
+    if (!json_is_array(value)) {
+        append_item(out, value);
+    } else if (json_array_size(value) == 0 || json_is_object(json_array_get(value, 0))) {
+        g_string_append_printf(out, " %zu", json_array_size(value));
+    } else {
+        for (size_t i = 0; i < json_array_size(value); i++)
+            append_item(out, json_array_get(value, i));
+    }
+}
+
 char *audit_summarise(const json_t *detail)
 {
     GString *out = g_string_new(NULL);
@@ -27,15 +46,15 @@ char *audit_summarise(const json_t *detail)
         if (json_is_false(value) || json_is_null(value) || g_str_equal(name, "diff"))
             continue;
         g_string_append_printf(out, "%s%s", out->len ? ", " : "", name);
-        g_autofree char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
         if (!json_is_true(value))
-            g_string_append_printf(out, " %s",
-                                   json_is_string(value) ? json_string_value(value) : dumped);
+            append_value(out, value);
     }
-    const char *diff = json_string_value(json_object_get(detail, "diff"));
-    if (diff)
-        g_string_append_printf(out, "\n%s", diff);
     return g_string_free(out, out->len == 0);
+}
+
+const char *audit_diff(const json_t *detail)
+{
+    return json_string_value(json_object_get(detail, "diff"));
 }
 
 static void add_record_value(Statement *statement, const Filter *filter G_GNUC_UNUSED,
@@ -91,7 +110,8 @@ static bool completes_and_matches(AuditRow *record, const Mask *mask, const Filt
 {
     masking_json(mask, record->detail);
     record->summary = audit_summarise(record->detail);
-    const char *texts[] = {record->why, record->summary, record->action, record->actor};
+    const char *texts[] = {record->why, record->summary, record->action, record->actor,
+                           audit_diff(record->detail)};
     return content_match_texts(filter, texts, G_N_ELEMENTS(texts));
 }
 

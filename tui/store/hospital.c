@@ -11,7 +11,7 @@ SHAPE_DEFINE(hospital_info_shape, HospitalInfo, FIELD(HospitalInfo, id, TEXT),
 
 /* Compiling a plan takes longer than running any of ours. A staged chunk fits in temp_buffers.
  * Rows that are listed by id lie close together, so they cost little more than a scan. */
-#define SESSION_SETUP \
+#define SESSION_SETUP                                                       \
     "SET jit = off; SET temp_buffers = '32MB'; SET random_page_cost = 1.1;" \
     "SET default_transaction_isolation = 'read committed'"
 

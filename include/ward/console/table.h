@@ -39,6 +39,8 @@ typedef struct {
     const View *view;
     bool (*marked)(const View *view, const Row *row);
     Style (*style)(const View *view, const Row *row, const Column *column, Style usual);
+    const char *(*shorter)(const Row *row,
+                           const Column *column); /* for a cell that is cut, or NULL */
 } TableDecor;
 
 void table_decorate(Table *table, TableDecor decor);

@@ -5,7 +5,6 @@
 
 extern const Layout entry_layout;       /* EntryRow */
 extern const Layout cause_layout;       /* CauseRow */
-extern const Layout top_cause_layout;   /* CauseRow, for a small panel */
 extern const Layout cause_group_layout; /* CauseGroup */
 extern const Layout audit_layout;       /* AuditRow */
 extern const Layout handoff_layout;     /* Handoff */

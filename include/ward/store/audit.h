@@ -32,8 +32,11 @@ typedef struct {
 /* Up to `limit` AuditRows, newest first even when backward. Fewer means that there are no more. */
 Rows *audit_page(Hospital *hospital, const AuditQuery *query, int limit, GError **error);
 
-/* A record's detail on one line, then any diff; NULL if it says nothing. Owned by the caller. */
+/* A record's detail on one line, without its diff; NULL if it says nothing. Owned by the caller. */
 char *audit_summarise(const json_t *detail);
+
+/* The lines that a change of rules added and removed, or NULL. Borrowed from detail. */
+const char *audit_diff(const json_t *detail);
 
 typedef struct {
     const char *list; /* "entries", "causes", "audit" */

@@ -22,6 +22,11 @@ typedef struct {
     char *scope; /* the filter that chose its entries */
     Instant requested_at;
 
+    /* How many causes its entries had, and the first of them. */
+    int64_t causes;
+    Id cause;
+    char *cause_title;
+
     GStrv targets;
     bool origin_lanes; /* every target is its entries' origin */
     GStrv included;

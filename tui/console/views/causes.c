@@ -39,11 +39,17 @@ static Style cell_style(const View *view G_GNUC_UNUSED, const Row *row, const Co
     return g_str_equal(column->field, "backlog") ? STYLE_STRONG : usual;
 }
 
+/* The message says more than the exception before it. */
+static const char *shorter(const Row *row, const Column *column)
+{
+    return g_str_equal(column->field, "title") ? cause_row_of(row)->template : NULL;
+}
+
 static void dress_table(View *view)
 {
     table_sort(view->table, "backlog", true);
     if (by_cause(view))
-        table_decorate(view->table, (TableDecor){view, is_marked, cell_style});
+        table_decorate(view->table, (TableDecor){view, is_marked, cell_style, shorter});
 }
 
 static void init(View *view)

@@ -47,7 +47,7 @@ static void init(View *view)
     Entries *self = (Entries *)view;
     panes_init(&self->panes);
     marks_init(&self->marks);
-    table_decorate(view->table, (TableDecor){view, is_marked, cell_style});
+    table_decorate(view->table, (TableDecor){view, is_marked, cell_style, NULL});
 }
 
 static void clear(View *view)

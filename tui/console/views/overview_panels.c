@@ -246,7 +246,7 @@ static CauseWidths measure_causes(const Rows *causes, guint count, int width)
         const CauseRow *cause = cause_row_at(causes, i);
         g_autofree char *backlog = text_count(cause->backlog);
         widths.backlog = MAX(widths.backlog, canvas_width(backlog));
-        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 10)));
+        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 5)));
         widths.route = MAX(widths.route, MIN(canvas_width(cause->route), width / 4));
     }
     widths.owner = width >= 60 ? widths.owner : 0;

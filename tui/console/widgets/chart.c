@@ -59,7 +59,9 @@ static void draw_level(Pen pen, const ChartPlot *plot, double most, int level, i
 
 void chart_sparkline(Pen *pen, Style style, const GArray *values, int width)
 {
-    draw_level(*pen, &(ChartPlot){NULL, style, values}, peak(values, width), 0, 1, width);
+    /* The peak stops short of the top, so that the lines of a table do not run together. */
+    const double top = peak(values, width) * 8 / 7;
+    draw_level(*pen, &(ChartPlot){NULL, style, values}, top, 0, 1, width);
     pen_skip(pen, width);
 }
 

@@ -242,6 +242,9 @@ static void draw_cell(const Table *table, Pen *pen, const Row *row, int index, c
                                                  : STYLE_TEXT;
     if (table->decor.style && !marked)
         style = table->decor.style(table->decor.view, row, column, style);
+    const char *shorter = table->decor.shorter ? table->decor.shorter(row, column) : NULL;
+    if (shorter && *shorter && text_width(text) > width_of(table, index))
+        text = shorter;
     if (column->format == CELL_TREND)
         chart_sparkline(pen, style, row_get(row, field).numbers, width_of(table, index));
     else

@@ -10,6 +10,8 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.approved_at, b.emergency, b.countersigner, b.in_canary, b.stopped, b.state_why,
        b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
+       cardinality(b.cause_ids) AS causes, b.cause_ids[1] AS cause,
+       (SELECT title FROM ward.causes WHERE id = b.cause_ids[1]) AS cause_title,
        CASE b.kind WHEN 'replay' THEN b.sent - b.resolved - b.returned ELSE 0 END AS unsettled,
        -- On the ramp, the pace grows by 1.44 each second.
        CASE WHEN b.state < 'done' THEN ceil(greatest(
@@ -35,7 +37,9 @@ SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND check_name = 'edit
 -- name: batch_draft
 SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded,
        d.cause_ids::bigint[], d.approval_for, p.id AS previous, p.sent AS previous_sent,
-       p.resolved AS previous_resolved, p.returned AS previous_returned
+       p.resolved AS previous_resolved, p.returned AS previous_returned,
+       cardinality(d.cause_ids) AS causes, d.cause_ids[1] AS cause,
+       (SELECT title FROM ward.causes WHERE id = d.cause_ids[1]) AS cause_title
 FROM ward.preview_replay($1, $2, coalesce($3::text[], '{}')) d
 LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = d.previous_id LIMIT 1) p ON true
 ORDER BY d.name NULLS FIRST
