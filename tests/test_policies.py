@@ -1,9 +1,11 @@
 """Retry policies: their delays, whom they leave alone, probing, exhaustion and the switch."""
 
+import itertools
+
 import pytest
 
 from support.clock import advance
-from support.records import INVALID, NETWORK, TIMEOUT
+from support.records import INVALID, NETWORK, OUTAGE, TIMEOUT
 from support.waiting import wait_for
 
 HOURLY = "[policy hourly]\nkind = schedule\ndelay = 1h\n"
@@ -187,3 +189,32 @@ def test_a_lone_entry_keeps_its_delays_until_they_run_out(hospital, kafka):
 
     hospital.ward("reopen", 1, "--why", "mended", "--yes")
     assert waits(hospital) == {1: 3600}
+
+
+def planned(hospital, kafka, rate, *groups):
+    """Batches of the policy that no worker has seen yet."""
+    admit(hospital, kafka, f"[replay]\nsettle = 1h\nautomatic_rate = {rate}\n{HOURLY}", *groups)
+    advance(hospital, "1 hour")
+    step(hospital)
+
+
+def test_causes_share_one_rate_for_a_target(hospital, kafka):
+    planned(hospital, kafka, 10, (10, NETWORK), (10, OUTAGE))
+    hospital.worker()
+    hospital.worker()
+    wait_for(lambda: states(hospital) == ["sent"] * 20, "both batches")
+    assert batch_sizes(hospital) == [10, 10]
+    # Each chunk is half a second's worth, less the tenth that a late one earns back.
+    starts = hospital.sql("SELECT DISTINCT intended_at AS at FROM ward.attempt ORDER BY 1")
+    assert len(starts) == 4
+    assert all((b["at"] - a["at"]).total_seconds() >= 0.4 for a, b in itertools.pairwise(starts))
+
+
+def test_a_return_gives_back_what_its_batch_has_not_sent(hospital, kafka):
+    planned(hospital, kafka, 1, (100, NETWORK))
+    kafka.application(failure=NETWORK)
+    hospital.worker()
+    wait_for(lambda: hospital.value("SELECT state FROM ward.batches") == "cancelled", "a return")
+    wait_for(lambda: states(hospital) == ["open"] * 100, "every entry to be open again")
+    (batch,) = hospital.sql("SELECT sent, released FROM ward.batches")
+    assert len(kafka.replays("orders")) == batch["sent"] == 100 - batch["released"] < 100

@@ -2,6 +2,8 @@
 
 import re
 
+from support.batches import ask, quick_rules, status
+from support.console import confirm, open_view
 from support.hospital import Hospital
 from support.terminal import Terminal
 
@@ -73,3 +75,19 @@ def test_rejecting_countersigning_and_the_automatic_switch(hospital, kafka):
 
     answer(console, "M", "Turn automatic replay off?")
     console.wait_for_text("automatic replay is OFF")
+
+
+def test_quitting_warns_when_it_would_stop_a_batch(hospital, kafka):
+    kafka.dead_letters(200)
+    quick_rules(hospital)
+    hospital.drain()
+    batch = ask(hospital, "--rate", 1)
+    console = open_view(hospital, "4", "running", login="admin")
+    console.press("q")
+    console.wait_for_text("A batch is running on this console's worker")
+    console.press("n")
+    console.wait_for_no_text("Quit anyway")
+    console.press("q")
+    confirm(console, "Quit anyway")
+    assert console.wait_for_exit() == 0
+    assert status(hospital, batch)["state"] == "running"

@@ -100,9 +100,7 @@ class Bench:
         assert self.hospital.value("SELECT count(*) FROM ward.causes") == letters.CAUSES
 
         rate = self.total / self.intake_seconds
-        say(
-            "intake", f"{rate:,.0f}/s", f"COPY {copy:,.0f}/s", rate / copy, "0.8x or more"
-        )
+        say("intake", f"{rate:,.0f}/s", f"COPY {copy:,.0f}/s", rate / copy, "0.8x or more")
         say("intake", f"{rate:,.0f}/s", f"commit each {each:,.0f}/s", rate / each, "12x or more")
         say(
             "intake when full",
@@ -134,7 +132,8 @@ class Bench:
         query = re.search(r"-- name: overview\n(.*?)-- name:", queries, re.S)[1]
         viewer = self.hospital.connect("viewer")
         viewer.execute("SET jit = off")
-        viewer.execute(f"PREPARE overview (text, interval, bigint, ward.grain, bigint[]) AS {query}")
+        types = "text, interval, bigint, ward.grain, bigint[]"
+        viewer.execute(f"PREPARE overview ({types}) AS {query}")
         step, bands = timedelta(minutes=2), "{300,3600,14400,86400,604800}"
         call = f"EXECUTE overview(NULL, '{step}', 180, 'minute', '{bands}')"
         kept = seconds_of(lambda: viewer.execute(call), 5)

@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from interop.writers import Connect, SpringRecoverer, SpringRetryTopics, Streams
+from support.batches import ask, states, wait_until
 from support.records import Record, order
 
 pytestmark = pytest.mark.timeout(400)
@@ -71,3 +72,16 @@ def test_an_unreadable_value_is_poison_and_keeps_its_bytes(hospital, kafka, writ
     (entry,) = hospital.json("list")
     assert (entry["reason"], entry["topic"], entry["partition"]) == ("poison", writer.topic, 1)
     assert hospital.ward("show", entry["id"], "--raw", "value").data == b"\xff\x00junk"
+
+
+def test_a_stopped_connector_holds_the_canary(hospital, kafka, scratch):
+    with contextlib.closing(Connect(kafka, scratch)) as writer:
+        kafka.produce("orders", map(order, range(1, 6)))
+        writer.wait_for_dead_letters(5)
+    hospital.rules(RULES)
+    hospital.drain()
+    batch = ask(hospital, "--canary", 2)
+    hospital.worker()
+    row = wait_until(hospital, batch, sent=2, waiting_for=lambda why: why and writer.group in why)
+    assert row["in_canary"]
+    assert states(hospital) == {"sent": 2, "queued": 3}
