@@ -125,3 +125,10 @@ def test_sigterm_finishes_the_chunk_in_hand(hospital, kafka):
     attempts = [row["state"] for row in hospital.sql("SELECT state FROM ward.attempt")]
     assert set(attempts) == {"sent"}
     assert len(kafka.replays("orders")) == len(attempts) < 200
+
+
+def test_verbose_logs_each_chunk(hospital, kafka):
+    kafka.dead_letters(2)
+    assert "level=debug" not in hospital.drain().stderr
+    kafka.dead_letters(3)
+    assert "msg=admitted cluster=default entries=3" in hospital.drain("--verbose").stderr

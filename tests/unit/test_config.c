@@ -63,7 +63,7 @@ static void test_example(void **state G_GNUC_UNUSED)
     assert_int_equal(local->clusters->len, 1);
     assert_string_equal(g_ptr_array_index(config_hook(local, "crm")->headers, 0),
                         "Content-Type: application/json");
-    assert_string_equal(config_table(local, "scheduler")->route, "scheduler");
+    assert_string_equal(g_array_index(local->tables, TableConfig, 0).route, "scheduler");
     assert_string_equal(config_filter(local, "mine"), "owner:me");
 
     g_setenv("KAFKA_PASSWORD", "first secret", TRUE);

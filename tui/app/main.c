@@ -20,6 +20,8 @@ typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE } Status;
 
 static bool run_worker(const App *app, const Call *call, GError **error)
 {
+    if (call_flag(call, "verbose"))
+        log_set_level(LEVEL_DEBUG);
     if (call_flag(call, "attached"))
         signals_watch_input();
     WorkerOptions options = {.config = app->config,

@@ -7,7 +7,7 @@
 SHAPE_DEFINE(offer_shape, Offer, FIELD(Offer, label, TEXT), FIELD(Offer, option, TEXT),
              FIELD(Offer, value, TEXT));
 
-Preview *preview_new(void)
+static Preview *preview_new(void)
 {
     Preview *preview = g_new(Preview, 1);
     *preview = (Preview){.count = NONE, .lines = rows_new(), .offers = rows_new()};

@@ -54,6 +54,7 @@ const Command worker_command = {
     .options = OPTIONS(
         {.name = "once", .help = "admit what is there, check plans, send what is approved, exit"},
         {.name = "listen", .kind = OPTION_TEXT, .value = "ADDR", .help = "serve /metrics here"},
+        {.name = "verbose", .help = "also log each chunk, and librdkafka's own messages"},
         {.name = "attached", .help = "exit when standard input closes"}),
     .roles = SET_OF(ROLE_WORKER),
     .shell_only = true,

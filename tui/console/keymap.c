@@ -17,7 +17,8 @@ const Binding *keymap_at(const Keymap *keymap, guint index)
     return &g_array_index(keymap, Binding, index);
 }
 
-bool keymap_binds(const Binding *binding, Request request, const char *line)
+/* Whether it is bound to that request or, given REQUEST_NONE, to that command line. */
+static bool keymap_binds(const Binding *binding, Request request, const char *line)
 {
     return binding->request == request && g_strcmp0(binding->line, line) == 0;
 }

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-const char *const filter_trait_names[] = {"overdue", "historic", "edited", NULL};
+static const char *const filter_trait_names[] = {"overdue", "historic", "edited", NULL};
 const char *const filter_evidence_names[] = {"confirmed", "consumed", "quiet", "manual", NULL};
 
 static const char *const state_words[] = {

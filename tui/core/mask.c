@@ -24,7 +24,7 @@ static GHashTable *name_set(const char *const *names)
 Mask *mask_new(const char *const *fields, const char *const *headers, const char *const *patterns,
                GError **error)
 {
-    g_autoptr(Mask) mask = g_atomic_rc_box_new0(Mask);
+    g_autoptr(Mask) mask = g_new0(Mask, 1);
     mask->fields = name_set(fields);
     mask->headers = name_set(headers);
     mask->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
@@ -40,23 +40,14 @@ Mask *mask_new(const char *const *fields, const char *const *headers, const char
     return g_steal_pointer(&mask);
 }
 
-Mask *mask_ref(Mask *mask)
+void mask_free(Mask *mask)
 {
-    return mask ? g_atomic_rc_box_acquire(mask) : NULL;
-}
-
-static void mask_clear(gpointer data)
-{
-    Mask *mask = data;
+    if (!mask)
+        return;
     g_hash_table_unref(mask->fields);
     g_hash_table_unref(mask->headers);
     g_ptr_array_unref(mask->patterns);
-}
-
-void mask_unref(Mask *mask)
-{
-    if (mask)
-        g_atomic_rc_box_release_full(mask, mask_clear);
+    g_free(mask);
 }
 
 static bool has_fields(const Mask *mask)

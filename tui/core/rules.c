@@ -302,7 +302,7 @@ static void clear_rules(gpointer data)
     Rules *rules = data;
     g_ptr_array_unref(rules->reasons);
     g_ptr_array_unref(rules->dialects);
-    mask_unref(rules->mask);
+    mask_free(rules->mask);
     ini_free(rules->file);
 }
 

@@ -299,16 +299,6 @@ const HookSpec *config_hook(const Config *config, const char *name)
     return NULL;
 }
 
-const TableConfig *config_table(const Config *config, const char *name)
-{
-    for (guint i = 0; i < config->tables->len; i++) {
-        const TableConfig *table = &g_array_index(config->tables, TableConfig, i);
-        if (g_ascii_strcasecmp(table->name, name) == 0)
-            return table;
-    }
-    return NULL;
-}
-
 const char *config_filter(const Config *config, const char *name)
 {
     return ini_text(ini_section(config->file, "filters", NULL), name);

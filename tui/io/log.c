@@ -113,7 +113,7 @@ static void emit(const GString *line)
 void log_write(LogLevel level, const char *message, const LogField *fields)
 {
     g_mutex_lock(&lock);
-    bool wanted = level >= threshold && level < LEVEL_OFF;
+    bool wanted = level >= threshold;
     g_mutex_unlock(&lock);
     if (!wanted)
         return;

@@ -63,7 +63,7 @@ int pg_column(const PgResult *result, const char *name)
     return -1;
 }
 
-bool pg_is_null(const PgResult *result, int row, int column)
+static bool pg_is_null(const PgResult *result, int row, int column)
 {
     return PQgetisnull(result->raw, row, column);
 }
@@ -229,15 +229,6 @@ GBytes *pg_get_bytes(const PgResult *result, int row, int column)
     gsize length = 0;
     guchar *bytes = PQunescapeBytea((const guchar *)cell.data, &length);
     return g_bytes_new_with_free_func(bytes, length, PQfreemem, bytes);
-}
-
-GPtrArray *pg_get_blobs(const PgResult *result, int row, int column)
-{
-    g_autoptr(GArray) cells = elements_of(cell_at(result, row, column));
-    GPtrArray *blobs = g_ptr_array_new_full(cells->len, (GDestroyNotify)g_bytes_unref);
-    for (guint i = 0; i < cells->len; i++)
-        g_ptr_array_add(blobs, bytes_of(g_array_index(cells, Cell, i)));
-    return blobs;
 }
 
 /* A null element would end the list, so it becomes empty. */

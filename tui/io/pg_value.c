@@ -1,17 +1,11 @@
 /* Values on their way to the server, as parameters or as COPY rows. */
 #include "pg_wire.h"
 
-#include <math.h>
 #include <string.h>
 
 PgValue pg_int(int64_t number)
 {
     return (PgValue){.kind = PG_INT, .number = number};
-}
-
-PgValue pg_real(double real)
-{
-    return (PgValue){.kind = PG_REAL, .real = real};
 }
 
 PgValue pg_bool(bool flag)
@@ -62,8 +56,6 @@ static bool is_null(PgValue value)
     case PG_INSTANT:
     case PG_DURATION:
         return value.number == NONE;
-    case PG_REAL:
-        return isnan(value.real);
     case PG_TEXT:
         return !value.text;
     case PG_TEXTS:
@@ -130,7 +122,7 @@ static void put_binary(GString *out, PgValue value)
         for (guint i = 0; i < value.blobs->len; i++)
             put_cell(out, pg_bytes(g_ptr_array_index(value.blobs, i)));
         break;
-    default: /* an integer, or the bits of a real through the union */
+    default:
         put_integer(out, value.number, 8);
     }
 }
@@ -160,9 +152,6 @@ static char *encode_parameter(PgValue value, int *length)
         return NULL;
     if (value.kind == PG_INT)
         return g_strdup_printf("%" G_GINT64_FORMAT, value.number);
-    if (value.kind == PG_REAL)
-        return g_ascii_dtostr(g_malloc(G_ASCII_DTOSTR_BUF_SIZE), G_ASCII_DTOSTR_BUF_SIZE,
-                              value.real);
     GString *out = g_string_new(NULL);
     put_binary(out, value);
     *length = (int)out->len;

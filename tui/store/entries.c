@@ -112,21 +112,6 @@ int64_t entries_walk_seen(const EntryWalk *walk)
     return walk->seen;
 }
 
-Rows *entries_page(Hospital *hospital, const EntryQuery *query, int limit, GError **error)
-{
-    g_autoptr(EntryWalk) walk = entries_walk_new(query);
-    g_autoptr(Rows) page = rows_new();
-    while (!walk->done && page->len < (guint)limit) {
-        Rows *rows = entries_walk_step(walk, hospital, limit - (int)page->len, error);
-        if (!rows)
-            return NULL;
-        g_ptr_array_extend_and_steal(page, rows);
-    }
-    if (query->backward)
-        statement_reverse(page);
-    return g_steal_pointer(&page);
-}
-
 static bool count_in_sql(Hospital *hospital, const Filter *filter, StateSet usual,
                          const GArray *among, int64_t *count, GError **error)
 {

@@ -19,7 +19,8 @@ static int64_t version_of(const EmbeddedFile *file)
     return g_ascii_strtoll(file->path + strlen(MIGRATIONS), NULL, 10);
 }
 
-int64_t migrate_latest(void)
+/* The schema version that this binary works with. */
+static int64_t migrate_latest(void)
 {
     int64_t latest = 0;
     for (const EmbeddedFile *file = embedded_files; file->path; file++)

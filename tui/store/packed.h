@@ -5,3 +5,6 @@
 #include "ward/io/pg.h"
 
 Record *packed_record(const PgResult *result, int row, GError **error);
+
+/* The same, with frames that were read apart. */
+Record *packed_record_with(const PgResult *result, int row, GBytes *frames, GError **error);

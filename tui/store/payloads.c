@@ -1,21 +1,13 @@
 #include "ward/store/payloads.h"
 
+#include "packed.h"
 #include "ward/core/dialect.h"
-#include "ward/core/packing.h"
 #include "ward/store/query.h"
 
 #include <inttypes.h>
 
-/* The columns of both queries; that of one failure ends at COLUMN_FRAMES. */
-enum {
-    COLUMN_KEY,
-    COLUMN_VALUE,
-    COLUMN_HEADERS,
-    COLUMN_FRAMES,
-    COLUMN_HASH,
-    COLUMN_DIALECT,
-    COLUMN_INDEX,
-};
+/* The first columns of payloads_of_entries; packed.h reads the others. */
+enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH };
 
 static bool check_role(const Hospital *hospital, GError **error)
 {
@@ -25,18 +17,6 @@ static bool check_role(const Hospital *hospital, GError **error)
                      "login %s may not read payloads\n"
                      "hint: an admin can run: ward user add %s operator",
                      login, login);
-}
-
-static Record *unpack(const PgResult *result, int row, GBytes *frames, Id entry, GError **error)
-{
-    g_autoptr(GBytes) key = pg_get_bytes(result, row, COLUMN_KEY);
-    g_autoptr(GBytes) value = pg_get_bytes(result, row, COLUMN_VALUE);
-    g_autoptr(GBytes) headers = pg_get_bytes(result, row, COLUMN_HEADERS);
-    g_autoptr(Record) record = record_new(key, value);
-    if (packing_join(frames, headers, record))
-        return g_steal_pointer(&record);
-    error_set(error, ERROR_FAILED, "the stored headers of entry %" PRId64 " are damaged", entry);
-    return NULL;
 }
 
 Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error)
@@ -51,8 +31,7 @@ Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error
         error_set(error, ERROR_NOT_FOUND, "entry %" PRId64 " has no stored payload", entry);
         return NULL;
     }
-    g_autoptr(GBytes) frames = pg_get_bytes(result, 0, COLUMN_FRAMES);
-    return unpack(result, 0, frames, entry, error);
+    return packed_record(result, 0, error);
 }
 
 /* From hash to data. Many records share their frames, so these are read apart, once each. */
@@ -91,10 +70,9 @@ GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedi
         const int64_t index = pg_get_int(result, row, COLUMN_INDEX);
         const char *dialect = pg_get_text(result, row, COLUMN_DIALECT);
         g_autoptr(GBytes) hash = pg_get_bytes(result, row, COLUMN_HASH);
-        g_autoptr(GBytes) own = pg_get_bytes(result, row, COLUMN_FRAMES);
         g_autoptr(Record) stored =
-            unpack(result, row, hash ? g_hash_table_lookup(shared, hash) : own,
-                   g_array_index(ids, Id, index), error);
+            hash ? packed_record_with(result, row, g_hash_table_lookup(shared, hash), error)
+                 : packed_record(result, row, error);
         if (!stored)
             return NULL;
         records->pdata[index] =

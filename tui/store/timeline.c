@@ -3,7 +3,8 @@
 #include "masking.h"
 #include "ward/store/query.h"
 
-const char *const moment_kind_names[] = {"failure", "attempt", "action", "batch", "cause", NULL};
+static const char *const moment_kind_names[] = {"failure", "attempt", "action",
+                                                "batch",   "cause",   NULL};
 
 SHAPE_DEFINE(moment_shape, Moment, FIELD(Moment, entry, INT), FIELD(Moment, at, INSTANT),
              FIELD_OF(Moment, kind, moment_kind_names), FIELD(Moment, action, TEXT),

@@ -158,7 +158,8 @@ rd_kafka_t *kafka_client_handle(const KafkaClient *client)
     return client->handle;
 }
 
-char *kafka_client_problem(KafkaClient *client)
+/* What last went wrong with a connection or a token, without secrets, or NULL. Owned. */
+static char *kafka_client_problem(KafkaClient *client)
 {
     rd_kafka_poll(client->handle, 0);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&client->lock);

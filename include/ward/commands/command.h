@@ -73,7 +73,6 @@ typedef struct {
     GBytes *bytes;
 } Preview;
 
-Preview *preview_new(void);
 void preview_free(Preview *preview);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Preview, preview_free)
 

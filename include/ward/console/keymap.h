@@ -20,9 +20,6 @@ Keymap *keymap_load(const Config *config, GError **error);
 
 const Binding *keymap_at(const Keymap *keymap, guint index);
 
-/* Whether it is bound to that request or, given REQUEST_NONE, to that command line. */
-bool keymap_binds(const Binding *binding, Request request, const char *line);
-
 /* The names of at most `most` of its keys, parted by spaces; NULL when it has none. Owned. */
 char *keymap_keys(const Keymap *keymap, Request request, const char *line, int most);
 

@@ -52,9 +52,8 @@ typedef enum {
     FILTER_MANUAL,
 } FilterEvidence;
 
-/* Indexed by their enums and ended by NULL. */
+/* Indexed by its enum and ended by NULL. */
 extern const char *const filter_term_names[];
-extern const char *const filter_trait_names[];
 extern const char *const filter_evidence_names[];
 
 /* Both ends are inclusive; an open end is NONE. */

@@ -13,9 +13,8 @@ typedef struct Mask Mask;
  * its first group if it has one. Fails only on a bad pattern. */
 Mask *mask_new(const char *const *fields, const char *const *headers, const char *const *patterns,
                GError **error);
-Mask *mask_ref(Mask *mask); /* these two accept NULL */
-void mask_unref(Mask *mask);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mask, mask_unref)
+void mask_free(Mask *mask);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mask, mask_free)
 
 bool mask_is_empty(const Mask *mask);
 bool mask_hides_header(const Mask *mask, const char *name);

@@ -92,7 +92,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 /* NULL when there is none of that name, in any letter case. */
 const ClusterConfig *config_cluster(const Config *config, const char *name);
 const HookSpec *config_hook(const Config *config, const char *name);
-const TableConfig *config_table(const Config *config, const char *name);
 const char *config_filter(const Config *config, const char *name);
 
 /* The text of a rules, config or theme file, for ini_read(); stops reading past INI_MOST_BYTES.

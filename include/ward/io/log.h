@@ -6,7 +6,7 @@
 #include "ward/core/types.h"
 
 /* Not LOG_INFO and the like, which syslog.h owns. */
-typedef enum { LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR, LEVEL_OFF } LogLevel;
+typedef enum { LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR } LogLevel;
 
 typedef struct {
     const char *key;

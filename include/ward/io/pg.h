@@ -11,7 +11,6 @@ typedef enum {
     PG_END,
     PG_NULL,
     PG_INT,
-    PG_REAL,
     PG_BOOL,
     PG_INSTANT,
     PG_DURATION,
@@ -27,7 +26,6 @@ typedef struct {
     PgKind kind;
     union {
         int64_t number;
-        double real;
         const char *text;
         const char *const *texts;
         const GArray *numbers;
@@ -38,7 +36,6 @@ typedef struct {
 
 /* NONE and NULL become SQL NULL, inside arrays too. */
 PgValue pg_int(int64_t number);
-PgValue pg_real(double real);
 PgValue pg_bool(bool flag);
 PgValue pg_instant(Instant instant);
 PgValue pg_duration(Duration duration);     /* interval */
@@ -97,13 +94,11 @@ int pg_column_count(const PgResult *result);
 const char *pg_column_name(const PgResult *result, int column);
 int pg_column(const PgResult *result, const char *name); /* -1 when there is none */
 
-bool pg_is_null(const PgResult *result, int row, int column);
 /* Any integer or numeric, a timestamptz as an Instant, an interval as a Duration; NONE for NULL. */
 int64_t pg_get_int(const PgResult *result, int row, int column);
 bool pg_get_bool(const PgResult *result, int row, int column);
 const char *pg_get_text(const PgResult *result, int row, int column); /* borrowed, or NULL */
 GBytes *pg_get_bytes(const PgResult *result, int row, int column);    /* owned, or NULL */
-GPtrArray *pg_get_blobs(const PgResult *result, int row, int column); /* of GBytes; owned */
 
 /* Fills each field from the column of its name; a field without a column stays null. */
 Rows *pg_get_rows(const PgResult *result, const Shape *shape);

@@ -72,9 +72,6 @@ typedef struct {
     bool backward;        /* the rows before `from` */
 } EntryQuery;
 
-/* Up to `limit` EntryRows, in the sort's order even when backward. */
-Rows *entries_page(Hospital *hospital, const EntryQuery *query, int limit, GError **error);
-
 /* Whether the filter has terms that are decided entry by entry, so that a page can take long. Use
  * a walk then, to show rows as they are found. */
 bool entries_scans(const Filter *filter);

@@ -11,9 +11,6 @@ typedef struct {
 } Migration;
 ROW_DECLARE(Migration, migration)
 
-/* The schema version that this binary works with. */
-int64_t migrate_latest(void);
-
 /* Refuses any other version, and says what to do. */
 bool migrate_check(int64_t version, GError **error);
 

@@ -11,8 +11,6 @@ typedef enum {
     MOMENT_CAUSE_ACTION, /* on its cause */
 } MomentKind;
 
-extern const char *const moment_kind_names[];
-
 typedef struct {
     Row row;
     Id entry;

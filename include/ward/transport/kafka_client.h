@@ -45,9 +45,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaClient, kafka_client_free)
 /* Borrowed. Never give it to rd_kafka_poll_set_consumer(): the calls below poll its main queue. */
 rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 
-/* What last went wrong with a connection or a token, without secrets, or NULL. Owned. */
-char *kafka_client_problem(KafkaClient *client);
-
 /* Sets an error such as "cluster default: cannot list topics: ...", with the last problem and a
  * hint, and returns false. It is ERROR_REFUSED for an ACL, ERROR_NOT_FOUND for a missing topic, and
  * otherwise ERROR_UNAVAILABLE. `doing` is "list topics" there. */
