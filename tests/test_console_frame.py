@@ -2,6 +2,7 @@
 
 import base64
 import signal
+import time
 
 import pytest
 
@@ -94,6 +95,16 @@ def test_the_prompt_edits_completes_recalls_and_takes_a_paste_as_text(backlog):
     console.press("enter")
     confirm(console)
     console.wait_for_text("operator: see #4411 q 注文")
+
+
+def test_a_paste_whose_brackets_come_in_pieces_is_still_a_paste(backlog):
+    console = open_view(backlog, "3", cursor_on(1))
+    for piece in ("\x1b[20", "0~Dq\x1b[2", "01~"):
+        console.type(piece)
+        time.sleep(0.06)  # the slow line: longer than ncurses waits for the rest of a key
+    console.wait_for_text("a paste goes only into a prompt")
+    console.type("/state:held\r")
+    console.wait_for_text("Nothing matches")
 
 
 def test_commands_run_from_the_prompt(backlog):

@@ -3,7 +3,11 @@
 #include <curses.h>
 #include <string.h>
 
-enum { CODE_PASTE_START = KEY_MAX + 1000, CODE_PASTE_END };
+enum { CODE_PASTE_START = KEY_MAX + 1000, CODE_PASTE_END, SEQUENCE_PATIENCE_MS = 300 };
+
+/* ncurses passes these on byte by byte when a slow line splits them. */
+static const char paste_start[] = "\033[200~";
+static const char paste_end[] = "\033[201~";
 
 static const struct {
     Key key;
@@ -36,6 +40,7 @@ static struct {
     bool pasting;
     char bytes[INPUT_LONGEST_PASTE + 1];
     size_t length;
+    size_t ending; /* how much of paste_end has come, and is held back */
 } pending;
 
 static bool read_mouse(Input *input)
@@ -70,18 +75,36 @@ static Key decode(int code)
     return g_unichar_validate(character) ? character : 0;
 }
 
-static bool read_paste(int code, Input *input)
+static void start_paste(void)
 {
-    if (code == CODE_PASTE_END) {
-        pending.bytes[pending.length] = '\0';
-        pending.length = 0;
-        pending.pasting = false;
-        *input = (Input){.kind = INPUT_PASTE, .text = pending.bytes};
-        return true;
-    }
+    pending.pasting = true;
+    pending.length = pending.ending = 0;
+}
+
+static void keep_pasted(int code)
+{
     if (code > 0 && code <= UCHAR_MAX && pending.length < INPUT_LONGEST_PASTE)
         pending.bytes[pending.length++] = (char)code;
-    return false;
+}
+
+static bool read_paste(int code, Input *input)
+{
+    if (code != paste_end[pending.ending]) {
+        for (size_t i = 0; i < pending.ending; i++)
+            keep_pasted(paste_end[i]);
+        pending.ending = 0;
+    }
+    if (code == paste_end[pending.ending])
+        pending.ending++;
+    else
+        keep_pasted(code);
+    if (code != CODE_PASTE_END && pending.ending < strlen(paste_end))
+        return false;
+    pending.bytes[pending.length] = '\0';
+    pending.length = 0;
+    pending.pasting = false;
+    *input = (Input){.kind = INPUT_PASTE, .text = pending.bytes};
+    return true;
 }
 
 /* ncurses passes on a sequence that it does not know, such as Ctrl-Up's on some terminals, byte by
@@ -94,17 +117,23 @@ static bool skip_unknown_sequence(void)
             ungetch(code);
         return false;
     }
-    do
+    g_autoptr(GString) sequence = g_string_new("\033[");
+    timeout(SEQUENCE_PATIENCE_MS);
+    do {
         code = getch();
-    while (code != ERR && code < '@');
+        g_string_append_c(sequence, (char)code);
+    } while (code != ERR && code < '@');
+    timeout(0);
+    if (g_str_equal(sequence->str, paste_start))
+        start_paste();
     return true;
 }
 
 bool input_read(Input *input)
 {
     if (!pending.ready) {
-        define_key("\033[200~", CODE_PASTE_START);
-        define_key("\033[201~", CODE_PASTE_END);
+        define_key(paste_start, CODE_PASTE_START);
+        define_key(paste_end, CODE_PASTE_END);
         pending.ready = true;
     }
     for (int code; (code = getch()) != ERR;) {
@@ -112,8 +141,7 @@ bool input_read(Input *input)
             if (read_paste(code, input))
                 return true;
         } else if (code == CODE_PASTE_START) {
-            pending.pasting = true;
-            pending.length = 0;
+            start_paste();
         } else if (code == KEY_MOUSE) {
             if (read_mouse(input))
                 return true;
