@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { CONNECT_SECONDS = 10 };
+enum { CONNECT_SECONDS = 10, TLS_RECHECK_MS = 20 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PQconninfoOption, PQconninfoFree)
@@ -15,6 +15,9 @@ WaitResult pg_wire_wait(PGconn *conn, GIOCondition events, GCancellable *cancell
 {
     GPollFD fds[2] = {{.fd = PQsocket(conn), .events = (gushort)events}};
     bool watching = g_cancellable_make_pollfd(cancellable, &fds[1]);
+    /* The rest of a large TLS record waits inside OpenSSL, where poll() cannot see it. */
+    const bool may_hide = PQstatus(conn) == CONNECTION_OK && PQsslInUse(conn);
+    const int longest = may_hide ? TLS_RECHECK_MS : G_MAXINT;
     WaitResult result = WAIT_READY;
     while (result == WAIT_READY && !fds[0].revents) {
         int64_t left = deadline - g_get_monotonic_time();
@@ -22,9 +25,10 @@ WaitResult pg_wire_wait(PGconn *conn, GIOCondition events, GCancellable *cancell
             result = WAIT_CANCELLED;
         else if (deadline != NONE && left <= 0)
             result = WAIT_EXPIRED;
-        else
-            g_poll(fds, watching ? 2 : 1,
-                   deadline == NONE ? -1 : (int)MIN(left / 1000 + 1, G_MAXINT));
+        else if (!g_poll(fds, watching ? 2 : 1,
+                         deadline == NONE ? longest : (int)MIN(left / 1000 + 1, longest)) &&
+                 may_hide)
+            break;
     }
     if (watching)
         g_cancellable_release_fd(cancellable);
@@ -97,7 +101,7 @@ static bool finish_connecting(PGconn *conn, GCancellable *cancellable, GError **
         if (waited == WAIT_CANCELLED)
             return error_set(error, ERROR_CANCELLED, "cancelled");
         if (waited == WAIT_EXPIRED)
-            return error_set(error, ERROR_UNAVAILABLE,
+            return error_set(error, ERROR_TIMEOUT,
                              "cannot connect to the database: %s, port %s, did not answer in time",
                              PQhost(conn), PQport(conn));
         status = PQconnectPoll(conn);
@@ -109,21 +113,73 @@ static bool finish_connecting(PGconn *conn, GCancellable *cancellable, GError **
                          : "");
 }
 
+static const char *after_first(const PQconninfoOption *options, const char *keyword)
+{
+    const char *comma = strchr(option_value(options, keyword), ',');
+    return comma ? comma + 1 : "";
+}
+
+/* An empty value overrides nothing, so it would start the whole list again. */
+static bool has_next_host(const PQconninfoOption *options)
+{
+    return *after_first(options, "host") || *after_first(options, "hostaddr");
+}
+
+/* With the hosts after the first of `tried`, which may be NULL. */
+static PGconn *start_connecting(const char *conninfo, const PQconninfoOption *tried)
+{
+    /* The conninfo overrides what stands before it, and not what stands after. */
+    const char *const keywords[] = {"fallback_application_name",
+                                    "keepalives_idle",
+                                    "keepalives_interval",
+                                    "keepalives_count",
+                                    "tcp_user_timeout",
+                                    "dbname",
+                                    "client_encoding",
+                                    "host",
+                                    "hostaddr",
+                                    "port",
+                                    NULL};
+    const char *const values[] = {"ward",
+                                  "15",
+                                  "5",
+                                  "3",
+                                  "60000",
+                                  conninfo,
+                                  "UTF8",
+                                  after_first(tried, "host"),
+                                  after_first(tried, "hostaddr"),
+                                  after_first(tried, "port"),
+                                  NULL};
+    PGconn *conn = PQconnectStartParams(keywords, values, true);
+    PQsetNoticeProcessor(conn, ignore_notice, NULL);
+    return conn;
+}
+
+/* libpq passes from a host that refuses to the next, but leaves a silent one to the caller. */
+static PGconn *connect_in_turn(const char *conninfo, const PQconninfoOption *tried,
+                               GCancellable *cancellable, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(PGconn) conn = start_connecting(conninfo, tried);
+    if (finish_connecting(conn, cancellable, &failure)) {
+        PQsetnonblocking(conn, true);
+        return g_steal_pointer(&conn);
+    }
+    g_autoptr(PQconninfoOption) options = PQconninfo(conn);
+    if (error_is(failure, ERROR_TIMEOUT)) {
+        if (has_next_host(options))
+            return connect_in_turn(conninfo, options, cancellable, error);
+        failure->code = ERROR_UNAVAILABLE;
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+}
+
 PGconn *pg_wire_connect(const char *conninfo, GCancellable *cancellable, GError **error)
 {
-    if (!check_conninfo(conninfo, error))
-        return NULL;
-    /* The conninfo overrides what stands before it, and not what stands after. */
-    const char *const keywords[] = {
-        "fallback_application_name", "keepalives_idle", "keepalives_interval", "keepalives_count",
-        "tcp_user_timeout",          "dbname",          "client_encoding",     NULL};
-    const char *const values[] = {"ward", "15", "5", "3", "60000", conninfo, "UTF8", NULL};
-    g_autoptr(PGconn) conn = PQconnectStartParams(keywords, values, true);
-    PQsetNoticeProcessor(conn, ignore_notice, NULL);
-    if (!finish_connecting(conn, cancellable, error))
-        return NULL;
-    PQsetnonblocking(conn, true);
-    return g_steal_pointer(&conn);
+    return check_conninfo(conninfo, error) ? connect_in_turn(conninfo, NULL, cancellable, error)
+                                           : NULL;
 }
 
 /* Shared with a thread that may outlive the wait, because PQcancel() has no time limit. */

@@ -10,10 +10,12 @@ SHAPE_DEFINE(hospital_info_shape, HospitalInfo, FIELD(HospitalInfo, id, TEXT),
              FIELD(HospitalInfo, now, INSTANT));
 
 /* Compiling a plan takes longer than running any of ours. A staged chunk fits in temp_buffers.
- * Rows that are listed by id lie close together, so they cost little more than a scan. */
+ * Rows that are listed by id lie close together, so they cost little more than a scan.
+ * An intent that a crash could take back would let its records be sent twice. */
 #define SESSION_SETUP                                                       \
     "SET jit = off; SET temp_buffers = '32MB'; SET random_page_cost = 1.1;" \
-    "SET default_transaction_isolation = 'read committed'"
+    "SET default_transaction_isolation = 'read committed';"                 \
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 
 struct Hospital {
     char *conninfo;
@@ -151,6 +153,11 @@ const char *hospital_group(const Hospital *hospital)
 const char *hospital_conninfo(const Hospital *hospital)
 {
     return hospital->conninfo;
+}
+
+void hospital_set_timeout(Hospital *hospital, Duration timeout)
+{
+    pg_set_timeout(hospital->pg, timeout);
 }
 
 void hospital_set_cancellable(Hospital *hospital, GCancellable *cancellable)

@@ -5,6 +5,9 @@
 static const Duration FIRST_RETRY = 250 * G_TIME_SPAN_MILLISECOND;
 static const Duration LAST_RETRY = 5 * G_TIME_SPAN_SECOND;
 
+/* So that a forgotten lock or a stalled pool shows as trouble, and not as a quiet job. */
+static const Duration STATEMENT_PATIENCE = 5 * G_TIME_SPAN_MINUTE;
+
 /* After a restart, a job is well again once it has gone round its loop this many times. */
 enum { HEALTHY_ROUNDS = 2 };
 
@@ -37,6 +40,7 @@ Job *job_new(const char *name, JobRun run, const WorkerOptions *options,
         .worker = worker,
         .hospital = hospital_new(options->conninfo),
     };
+    hospital_set_timeout(job->hospital, STATEMENT_PATIENCE);
     g_mutex_init(&job->lock);
     return job;
 }

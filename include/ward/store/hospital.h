@@ -54,5 +54,6 @@ const char *hospital_group(const Hospital *hospital);
 
 const char *hospital_conninfo(const Hospital *hospital);
 
-/* See pg_set_cancellable(). */
+/* See pg_set_timeout() and pg_set_cancellable(). */
+void hospital_set_timeout(Hospital *hospital, Duration timeout);
 void hospital_set_cancellable(Hospital *hospital, GCancellable *cancellable);
