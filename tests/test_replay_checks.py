@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from support.batches import ask, checks, quick_rules, states, status, steer, why_parked
+from support.batches import ask, checks, quick_rules, skip_time, states, status, steer, why_parked
 from support.records import NETWORK, TIMEOUT, Record, order, spring_dead_letter
 
 LIMIT = 1_000_000
@@ -99,6 +99,12 @@ def test_one_refused_record_holds_up_no_other(hospital, kafka):
     (why,) = why_parked(hospital)
     assert why.startswith("send refused") and "no key" in why
     assert [status(hospital, batch)[k] for k in ("state", "sent", "parked")] == ["done", 3, 1]
+
+    # As the client's retry would leave it, had it crossed the refusal.
+    kafka.produce(compacted, kafka.replays(compacted)[:1])
+    skip_time(hospital, seconds=61)
+    hospital.drain()
+    assert status(hospital, batch)["duplicates"] == 1
 
 
 def test_records_too_large_for_the_target_are_left_out(hospital, kafka):

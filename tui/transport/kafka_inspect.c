@@ -77,15 +77,9 @@ GArray *kafka_inspect_ends(Target *target, GError **error)
 
 GArray *kafka_inspect_committed(Target *target, const char *reader, GError **error)
 {
-    KafkaLink *link = ((KafkaTarget *)target)->link;
-    KafkaClient *client = g_hash_table_lookup(link->groups, reader);
-    if (!client) {
-        const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .group = reader};
-        client = kafka_client_new(link->cluster, &options, error);
-        if (!client)
-            return NULL;
-        g_hash_table_insert(link->groups, g_strdup(reader), client);
-    }
+    KafkaClient *client = kafka_link_group(((KafkaTarget *)target)->link, reader, error);
+    if (!client)
+        return NULL;
     g_autoptr(KafkaPartitions) partitions =
         kafka_inspect_partitions(client, target->name, RD_KAFKA_OFFSET_INVALID, error);
     return partitions && kafka_client_committed(client, partitions, error)

@@ -33,7 +33,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Admin, admin_clear)
 static bool admin_open(Admin *admin, Target *target, GError **error)
 {
     admin->link = ((KafkaTarget *)target)->link;
-    admin->client = kafka_link_reader(admin->link, error);
+    admin->client = kafka_link_group(admin->link, KAFKA_ADMIN_GROUP, error);
     if (!admin->client)
         return false;
     admin->handle = kafka_client_handle(admin->client);

@@ -160,7 +160,8 @@ static void read_hospitals(Rows *topics, rd_kafka_t *handle, const char *own_gro
 Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancellable *cancellable,
                    GError **error)
 {
-    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .cancellable = cancellable};
+    const KafkaOptions options = {
+        .type = RD_KAFKA_CONSUMER, .group = KAFKA_ADMIN_GROUP, .cancellable = cancellable};
     g_autoptr(KafkaClient) client = kafka_client_new(cluster, &options, error);
     g_autoptr(KafkaTopics) found =
         client ? kafka_topics_list(client, cluster->topics, error) : NULL;

@@ -41,6 +41,18 @@ KafkaClient *kafka_link_reader(KafkaLink *link, GError **error)
     return link->reader;
 }
 
+KafkaClient *kafka_link_group(KafkaLink *link, const char *group, GError **error)
+{
+    KafkaClient *client = g_hash_table_lookup(link->groups, group);
+    if (client)
+        return client;
+    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .group = group};
+    client = kafka_client_new(link->cluster, &options, error);
+    if (client)
+        g_hash_table_insert(link->groups, g_strdup(group), client);
+    return client;
+}
+
 static bool is_too_large(rd_kafka_resp_err_t code)
 {
     return code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
@@ -75,19 +87,32 @@ static void settle_unsent(Parcel *parcel, rd_kafka_resp_err_t code)
     settle(parcel, is_refusal(code) ? DELIVERY_REFUSED : DELIVERY_LATER, problem);
 }
 
+/* After a fatal error librdkafka reports each record only as purged. */
+static rd_kafka_resp_err_t cause_of(rd_kafka_t *handle, rd_kafka_resp_err_t code)
+{
+    if (code != RD_KAFKA_RESP_ERR__PURGE_QUEUE && code != RD_KAFKA_RESP_ERR__FATAL)
+        return code;
+    char unused[1];
+    const rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(handle, unused, sizeof unused);
+    return fatal ? fatal : code;
+}
+
+/* "Not persisted" alone proves nothing: librdkafka says it of NOT_LEADER too, which a broker also
+ * answers when it loses the lead after it has appended the record. */
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
 {
-    (void)handle;
     (void)opaque;
     Parcel *parcel = message->_private;
-    if (!message->err && message->offset >= 0) {
+    const rd_kafka_resp_err_t code = cause_of(handle, message->err);
+    if (!code) {
         settle(parcel, DELIVERY_DELIVERED, NULL);
         parcel->lane = message->partition;
         parcel->position = message->offset;
-    } else if (rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED) {
-        settle_unsent(parcel, message->err);
+    } else if (rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED &&
+               (is_refusal(code) || kafka_is_denied(code))) {
+        settle_unsent(parcel, code);
     } else {
-        settle(parcel, DELIVERY_DOUBT, rd_kafka_err2str(message->err));
+        settle(parcel, DELIVERY_DOUBT, rd_kafka_err2str(code));
     }
 }
 
@@ -143,18 +168,21 @@ static void produce(rd_kafka_t *handle, const char *topic, Parcel *parcel)
         RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(parcel), RD_KAFKA_V_END);
     if (code) {
         rd_kafka_headers_destroy(headers);
-        settle_unsent(parcel, code);
+        settle_unsent(parcel, cause_of(handle, code));
     }
 }
 
-/* After a fatal error librdkafka reports each record only as purged. */
-static void blame_fatal_error(rd_kafka_t *handle, Parcel *parcels, guint count)
+/* When a broker acknowledges a repeated request without its offset, librdkafka counts up from -1.
+ */
+static void doubt_invented_positions(Parcel *parcels, guint count)
 {
-    char unused[1];
-    const rd_kafka_resp_err_t code = rd_kafka_fatal_error(handle, unused, sizeof unused);
-    for (guint i = 0; code && i < count; i++) {
-        if (parcels[i].delivery == DELIVERY_LATER)
-            settle(&parcels[i], DELIVERY_LATER, words_for(code));
+    bool invented = false;
+    for (guint i = 0; i < count; i++) {
+        if (parcels[i].delivery != DELIVERY_DELIVERED)
+            continue;
+        invented |= parcels[i].position < 0;
+        if (invented)
+            settle(&parcels[i], DELIVERY_DOUBT, "the broker gave no offset");
     }
 }
 
@@ -166,12 +194,12 @@ static bool send_together(KafkaTarget *topic, Parcel *parcels, guint count)
     for (guint i = 0; i < count; i++)
         produce(handle, topic->target.name, &parcels[i]);
     bool final = !rd_kafka_flush(handle, TARGET_SEND_TIMEOUT / G_TIME_SPAN_MILLISECOND);
+    doubt_invented_positions(parcels, count);
     for (guint i = 0; i < count; i++)
         final &= parcels[i].delivery != DELIVERY_LATER && parcels[i].delivery != DELIVERY_DOUBT;
     if (!final) {
         rd_kafka_purge(handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(handle, 0);
-        blame_fatal_error(handle, parcels, count);
         g_clear_pointer(&topic->link->producer, kafka_client_free);
     }
     return final;

@@ -18,6 +18,7 @@ void kafka_link_free(KafkaLink *link);
 
 /* Borrowed. */
 KafkaClient *kafka_link_reader(KafkaLink *link, GError **error);
+KafkaClient *kafka_link_group(KafkaLink *link, const char *group, GError **error);
 
 typedef struct {
     Target target;

@@ -123,7 +123,7 @@ static bool record_results(const Chunk *chunk, Delay *delay, GError **error)
             results_add_at(results, entry, parcel->delivery, parcel->lane, parcel->position);
         else
             results_add(results, entry, parcel->delivery, parcel->problem);
-        if (parcel->delivery == DELIVERY_LATER && parcel->problem) {
+        if (!is_final(parcel) && parcel->problem) {
             replay_delay(delay, chunk->target->name, parcel->problem);
             delay->retry_after = MAX(delay->retry_after, parcel->retry_after);
         }

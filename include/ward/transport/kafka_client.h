@@ -34,6 +34,10 @@ typedef struct {
     GCancellable *cancellable; /* shortens the waits below; may be NULL */
 } KafkaOptions;
 
+/* For a client that asks for other groups' offsets; it never joins. Without a group of its own,
+ * librdkafka crashes when such a request finds that the coordinator has moved. */
+#define KAFKA_ADMIN_GROUP "ward-admin"
+
 typedef struct KafkaClient KafkaClient;
 
 /* Borrows the cluster. Does not wait for a broker; a bad property is ERROR_INVALID. */

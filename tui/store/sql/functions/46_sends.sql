@@ -66,7 +66,7 @@ BEGIN
     IF doubled IS NOT NULL THEN
         UPDATE batch SET duplicates = duplicates + cardinality(doubled) WHERE id = b.id;
         PERFORM mention(ARRAY(SELECT DISTINCT unnest(doubled)), 'duplicate',
-            'a sender that was taken for dead delivered late: the target holds this replay twice',
+            'the target holds this replay twice',
             batch => b.id, automatic => true, remark => true);
     END IF;
 END $$;
@@ -92,21 +92,25 @@ BEGIN
     END IF;
 END $$;
 
--- A chunk stays open, and holds up its queue, while any of its attempts is in doubt.
+-- A chunk stays open, and holds up its queue, while any of its attempts is in doubt. It is searched
+-- later if it may have been doubled: by a late sender, or by a retry that crossed a refusal, after
+-- which a Kafka producer starts a new epoch and the broker no longer knows a repeat.
 CREATE FUNCTION close_chunk(c chunk, searched boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     doubted boolean;
+    mixed boolean;
     unsent bigint[];
 BEGIN
     SELECT coalesce(bool_or(a.state = 'intended'), false),
+           bool_or(a.state = 'refused') AND bool_or(a.sent_at IS NOT NULL),
            array_agg(u.id ORDER BY u.i) FILTER (WHERE a.state = 'unsent')
-    INTO doubted, unsent
+    INTO doubted, mixed, unsent
     FROM unnest(c.ids) WITH ORDINALITY u (id, i), attempt_in(c.batch_id, u.id) a
     WHERE a.chunk_id = c.id AND (SELECT sent FROM chunk WHERE id = c.id) < cardinality(c.ids);
 
     UPDATE chunk
     SET open = doubted, in_doubt = in_doubt OR doubted, lease_until = clock(),
-        look_again_at = CASE WHEN NOT doubted AND searched AND ends IS NOT NULL
+        look_again_at = CASE WHEN NOT doubted AND (searched OR mixed) AND ends IS NOT NULL
                              THEN clock() + interval '1 minute' END
     WHERE id = c.id;
     UPDATE batch_target SET again = unsent || again
