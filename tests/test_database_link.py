@@ -43,19 +43,21 @@ def relay_whole_answers(listener, context, port):
             client.sendall(answer)
 
 
-def test_an_answer_in_large_tls_records_is_read_to_its_end(hospital, postgres, scratch):
+def test_an_answer_in_large_tls_records_is_read_to_its_end(hospital, kafka, postgres, scratch):
     pem = scratch / "proxy.pem"
     request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=proxy"
     subprocess.run(["openssl", *request.split(), "-keyout", pem, "-out", pem], check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(pem)
-    rules = ("#" * 99 + "\n") * 320
-    hospital.rules(rules)
+    kafka.dead_letters(150)
+    hospital.drain()
     with socket.create_server((HOST, 0)) as listener:
         arguments = (listener, context, postgres.port)
-        threading.Thread(target=relay_whole_answers, args=arguments, daemon=True).start()
         database = f"{hospital.conninfo()} port={listener.getsockname()[1]} sslmode=require"
-        assert hospital.ward("rules", "show", "--database", database).stdout == rules
+        # Whether a record's end is left unread depends on where the answer ends.
+        for count in range(15, 151, 15):
+            threading.Thread(target=relay_whole_answers, args=arguments, daemon=True).start()
+            assert len(hospital.json("list", "--limit", count, "--database", database)) == count
 
 
 def test_an_intent_is_durable_though_the_server_commits_lazily(hospital, kafka):
