@@ -138,6 +138,7 @@ class Player:
         assert (change["changed"], change["ineligible"]) == (len(moved), len(ids) - len(moved))
         if target in ("discarded", "resolved") and len(moved) > THRESHOLD:
             self.queue(change["batch"], moved, target)
+            self.model.undoable = None
         else:
             earlier = self.model.move(dict.fromkeys(moved, target))
             if moved and action != "reopen":

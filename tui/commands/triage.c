@@ -124,7 +124,8 @@ static bool preview_undo(Call *call, Preview *preview, GError **error)
     if (error_is(failure, ERROR_NOT_FOUND))
         return error_set(
             error, ERROR_NOT_FOUND,
-            "there is nothing to undo\nhint: only your last assign, hold, discard or resolve can be undone, once");
+            "there is nothing to undo\nhint: only your last assign, hold, discard or resolve can be undone, once; "
+            "if it became a batch, cancel that, or reopen batch:ID");
     if (!last) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;

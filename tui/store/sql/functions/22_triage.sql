@@ -65,14 +65,15 @@ RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
     SELECT triage(ids, versions, '{held,parked,resolved,discarded}', 'open', 'reopen', why, scope);
 $$;
 
--- The caller's last assign, hold, discard or resolve, unless it has been undone.
+-- The caller's last assign, hold, discard or resolve, unless it has been undone or became a batch.
 CREATE VIEW undoable AS
 SELECT * FROM (
     SELECT id, at, action, why, entries FROM audit
-    WHERE login = session_user::text AND NOT automatic AND batch_id IS NULL
-      AND action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'undo')
+    WHERE login = session_user::text AND NOT automatic
+      AND (action IN ('ask-discard', 'ask-resolve')
+           OR batch_id IS NULL AND action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'undo'))
     ORDER BY id DESC LIMIT 1
-) latest WHERE action <> 'undo' AND (SELECT may('operator'));
+) latest WHERE action NOT IN ('undo', 'ask-discard', 'ask-resolve') AND (SELECT may('operator'));
 
 -- Reverses that action for the entries that nothing has changed since, as a new audited action.
 CREATE FUNCTION undo(audit bigint) RETURNS change LANGUAGE plpgsql SECURITY DEFINER AS $$
