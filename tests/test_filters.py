@@ -17,6 +17,7 @@ def test_each_term_and_its_negation(hospital):
     seed.entries(hospital, tax, [5 * HOUR, 2 * HOUR, 30])
     seed.act(hospital, "assign", [1, 4], "admin")
     seed.act(hospital, "assign", [5], "operator")
+    hospital.sql("UPDATE ward.entry SET changed_at = now() - interval '2 hours'")
     held = seed.act(hospital, "hold", [2, 4], "awaits a fix")["audit"]
     seed.act(hospital, "resolve", [6], "paid by hand")
     hospital.sql("UPDATE ward.entry SET historic = true WHERE id = 3")
@@ -38,6 +39,7 @@ def test_each_term_and_its_negation(hospital):
         "age:150m..330m": [4, 2],
         "since:150m": [5, 3],
         "is:overdue": [1],
+        "changed:1h": [4, 2],
         "is:historic": [3],
         "failures:2..": [],
         "text:%_DOWN": [1, 2, 3],

@@ -128,6 +128,7 @@ bool filter_value_parse(TermKind kind, const char *text, bool quoted, const Filt
         return parse_range(kind, text, &value->range, error);
     case TERM_SINCE:
     case TERM_UNTIL:
+    case TERM_CHANGED:
         return times_parse_past(text, clock->now, clock->zone, &value->instant, error);
     case TERM_HEADER:
         return parse_header(text, value, error);
@@ -213,6 +214,7 @@ void filter_value_print(TermKind kind, const FilterValue *value, GString *out)
         break;
     case TERM_SINCE:
     case TERM_UNTIL:
+    case TERM_CHANGED:
         text = times_format_iso(value->instant);
         g_string_append(out, text);
         break;

@@ -144,6 +144,9 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
     case TERM_UNTIL:
         filter_sql_time(statement, "e.failed_at", kind, value);
         break;
+    case TERM_CHANGED:
+        filter_sql_time(statement, "e.changed_at", TERM_SINCE, value);
+        break;
     case TERM_FAILURES:
         statement_bind(statement, "e.failures >= ?::bigint", pg_int(MAX(value->range.low, 0)));
         if (value->range.high != NONE)

@@ -30,6 +30,7 @@ typedef enum {
     TERM_FAILURES,    /* range */
     TERM_SINCE,       /* instant, inclusive */
     TERM_UNTIL,       /* instant, exclusive */
+    TERM_CHANGED,     /* instant, inclusive */
     TERM_TEXT,        /* text */
     TERM_HEADER,      /* header, and text unless any value will do */
     TERM_PAYLOAD,     /* text */

@@ -55,7 +55,7 @@ static void add_backlog(GArray *figures, const Overview *overview)
                  "state:any age:..15m", "arrived or reopened, over the last 15 minutes", 0});
     add(figures,
         (Figure){PANEL_BACKLOG, 0, "out", format_pace(overview->out_per_minute), STYLE_RESOLUTIONS,
-                 "state:closed", "resolved or discarded, over the last 15 minutes", 0});
+                 "state:closed changed:15m", "resolved or discarded, over the last 15 minutes", 0});
 }
 
 static void add_states(GArray *figures, const Overview *overview)
@@ -91,8 +91,22 @@ static void add_attention(GArray *figures, const Overview *overview)
                           STYLE_TEXT, "", "one entry in twenty is older", 0});
 }
 
-static void add_window(GArray *figures, const Overview *overview, const char *arrived)
+static const char *keep_filter(GPtrArray *filters, const char *terms, const char *since)
 {
+    char *filter = g_strconcat(terms, since, NULL);
+    g_ptr_array_add(filters, filter);
+    return filter;
+}
+
+/* The filters that it makes belong to `filters`. */
+static void add_window(GArray *figures, const Overview *overview, GPtrArray *filters)
+{
+    g_autofree char *since = times_format_iso(overview->since);
+    const char *arrived = keep_filter(filters, "state:any since:", since);
+    const char *replayed =
+        keep_filter(filters, "evidence:confirmed,consumed,quiet changed:", since);
+    const char *resolved = keep_filter(filters, "state:resolved changed:", since);
+    const char *discarded = keep_filter(filters, "state:discarded changed:", since);
     const double success = overview->replay_success;
     /* Rounded down, so that 100% means that none returned. */
     char *percent =
@@ -101,17 +115,16 @@ static void add_window(GArray *figures, const Overview *overview, const char *ar
                           isnan(success) ? STYLE_QUIET
                           : success < 80 ? STYLE_BAD
                                          : STYLE_GOOD,
-                          "evidence:confirmed,consumed,quiet",
-                          "of the replays whose outcome came in this window", 0});
-    add(figures, (Figure){PANEL_WINDOW, 2, "time to resolve",
-                          times_format_age(overview->time_to_resolution), STYLE_TEXT,
-                          "state:resolved", "the mean in this window, from the first failure", 0});
+                          replayed, "of the replays whose outcome came in this window", 0});
+    add(figures,
+        (Figure){PANEL_WINDOW, 2, "time to resolve", times_format_age(overview->time_to_resolution),
+                 STYLE_TEXT, resolved, "the mean in this window, from the first failure", 0});
     add(figures, (Figure){PANEL_WINDOW, 2, "arrived", text_count(overview->arrived), STYLE_TEXT,
                           arrived, "first failed in this window", 0});
     add(figures, (Figure){PANEL_WINDOW, 2, "resolved", text_count(overview->resolved), STYLE_TEXT,
-                          "state:resolved", "in this window", 0});
+                          resolved, "in this window", 0});
     add(figures, (Figure){PANEL_WINDOW, 2, "discarded", text_count(overview->discarded), STYLE_TEXT,
-                          "state:discarded", "in this window", 0});
+                          discarded, "in this window", 0});
 }
 
 static char *format_outlook(const Overview *overview, Style *style)
@@ -178,14 +191,13 @@ static void draw_panel(const Board *board, const GArray *figures, OverviewPanel 
 void overview_draw_figures(const Board *board, Rect *area)
 {
     const Overview *overview = board->overview;
-    g_autofree char *since = times_format_iso(overview->since);
-    g_autofree char *arrived = g_strconcat("state:any since:", since, NULL);
+    g_autoptr(GPtrArray) filters = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) figures = g_array_new(false, false, sizeof(Figure));
     g_array_set_clear_func(figures, clear_figure);
     add_backlog(figures, overview);
     add_states(figures, overview);
     add_attention(figures, overview);
-    add_window(figures, overview, arrived);
+    add_window(figures, overview, filters);
 
     Style style = STYLE_TEXT;
     g_autofree char *outlook = format_outlook(overview, &style);
