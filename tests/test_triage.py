@@ -111,6 +111,21 @@ def test_undo_puts_back_what_nothing_has_changed_since(backlog):
     assert backlog.value("SELECT count(owner) FROM ward.causes") == 0
 
 
+def test_undo_does_not_reach_past_a_discard_that_became_a_batch(backlog):
+    act(backlog, "hold", 13, "--why", "later")
+    act(backlog, "discard", cause_of(backlog, 1), "--why", "test orders")
+    assert "reopen batch:ID" in act(backlog, "undo", status=1).stderr
+    act(backlog, "batch", "approve", 1, login="approver")
+    act(backlog, "reopen", "batch:1", "--why", "real orders")
+    assert column(backlog, "state", 1, 12, 13) == ["open", "open", "held"]
+
+
+def test_an_unknown_owner_is_refused_before_any_question(backlog):
+    refused = backlog.ward("assign", 1, "--owner", "viewer", login="operator", status=1)
+    assert "viewer is not an operator" in refused.stderr
+    assert "Assign 1 entry" not in refused.stderr
+
+
 def test_a_held_entry_wakes_at_its_time(backlog):
     act(backlog, "hold", 1, "--why", "deploy", "--wake", "2h")
     act(backlog, "hold", 2, "--why", "no date")

@@ -88,6 +88,10 @@ def visit_handoff(console: Terminal) -> None:
     console.wait_for_no_text("hands over to you")
     console.press("H")
     console.wait_for_text("what the next shift must know")
+    console.type("all quiet\r")
+    console.wait_for_text("Give this handoff to the next operator?", "give it to admin alone")
+    console.press("a")
+    console.wait_for_text("Give this handoff to admin?")
     console.press("escape")
 
 

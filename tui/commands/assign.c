@@ -5,6 +5,7 @@
 #include "ward/core/names.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
+#include "ward/store/users.h"
 
 /* Adds a line for each cause, with its owner and last note. Returns their TriageParts. */
 static Rows *describe_causes(Call *call, const GArray *ids, Rows *lines, GError **error)
@@ -68,6 +69,8 @@ static bool preview_assign(Call *call, Preview *preview, GError **error)
     if (!triage_preview(call, preview, call_select(call, STATES_BACKLOG, error), error))
         return false;
     const char *owner = new_owner(call);
+    if (owner && !users_require_operator(call->hospital, owner, error))
+        return false;
     g_autofree char *to = g_strdup_printf(" to %s", owner ? owner : "no one");
     g_autoptr(GArray) ids = triage_whole_causes(call);
     if (!ids) {

@@ -5,8 +5,9 @@
 #include "ward/core/times.h"
 #include "ward/report/handoff_page.h"
 #include "ward/report/lists.h"
+#include "ward/store/users.h"
 
-enum { PAGE_WIDTH = 100, DIALOG_WIDTH = 72 };
+enum { PAGE_WIDTH = 100, DIALOG_WIDTH = 72, RECIPIENTS_OFFERED = 6 };
 
 static const char *const formats[] = {"text", "md", "html", NULL};
 
@@ -79,6 +80,23 @@ static bool run_show(Call *call, GError **error)
     return handoff != NULL;
 }
 
+static bool offer_recipients(Call *call, Rows *offers, GError **error)
+{
+    g_autoptr(Rows) users = users_list(call->hospital, error);
+    for (guint i = 0; users && i < users->len && offers->len < RECIPIENTS_OFFERED; i++) {
+        const User *user = user_at(users, i);
+        if (!user_is_operator(user) ||
+            g_str_equal(user->login, hospital_info(call->hospital)->login))
+            continue;
+        Offer *offer = offer_new();
+        offer->label = g_strdup_printf("give it to %s alone", user->login);
+        offer->option = g_strdup("to");
+        offer->value = g_strdup(user->login);
+        g_ptr_array_add(offers, offer);
+    }
+    return users != NULL;
+}
+
 static bool preview_give(Call *call, Preview *preview, GError **error)
 {
     g_autoptr(Handoff) handoff = draft(call, error);
@@ -89,7 +107,8 @@ static bool preview_give(Call *call, Preview *preview, GError **error)
     keep_for_apply(preview, handoff);
     preview->question =
         g_strdup_printf("Give this handoff to %s?", recipient ? recipient : "the next operator");
-    return true;
+    return recipient ? users_require_operator(call->hospital, recipient, error)
+                     : offer_recipients(call, preview->offers, error);
 }
 
 static bool apply_give(Call *call, const Preview *preview, GError **error)

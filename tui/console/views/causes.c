@@ -148,7 +148,7 @@ static void draw_detail(const View *view, const CauseRow *cause, Rect area)
     pen_put(&pen, STYLE_STRONG, cause->title);
     pen = labelled(inside, 1, "thrown");
     pen_put(&pen, STYLE_TEXT, cause->exception ? cause->exception : "-");
-    if (cause->frame)
+    if (cause->frame && *cause->frame)
         pen_printf(&pen, STYLE_QUIET, " at %s", cause->frame);
     pen = labelled(inside, 2, "reason");
     pen_fact(&pen, NULL, STYLE_TEXT, reason_names[cause->reason]);

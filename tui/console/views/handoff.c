@@ -2,6 +2,7 @@
 #include "ward/store/handoff.h"
 
 #include "ward/console/registry.h"
+#include "ward/core/text.h"
 #include "ward/report/handoff_page.h"
 #include "ward/report/lists.h"
 
@@ -157,13 +158,22 @@ static const Handoff *chosen(const View *view)
     return NULL;
 }
 
-static void draw_waiting(const Handoff *handoff, Rect box)
+static void draw_waiting(const Handoff *handoff, Rect *area)
 {
     g_autofree char *title = g_strdup_printf(" %s hands over to you ", handoff->giver);
-    Pen message = pen_at(canvas_box(box, NULL, false), 0);
+    g_autofree char *text = text_escape(handoff->message, -1, TEXT_ONE_LINE);
+    g_auto(GStrv) lines = text_wrap(text, MAX(2, area->width - 4));
+    const int height = MIN((int)g_strv_length(lines), MAX(1, area->height / 4));
+    const Rect box = rect_take_top(area, height + 2);
+    const Rect inside = canvas_box(box, NULL, false);
     Pen border = canvas_box_pen(box);
     pen_put(&border, STYLE_WARN, title);
-    pen_put(&message, STYLE_STRONG, handoff->message);
+    for (int i = 0; i < height; i++) {
+        Pen message = pen_at(inside, i);
+        /* The last line takes the rest, so that an ellipsis shows a cut. */
+        g_autofree char *line = i + 1 < height ? g_strdup(lines[i]) : g_strjoinv(" ", lines + i);
+        pen_put(&message, STYLE_STRONG, line);
+    }
 }
 
 static void draw(View *view, Rect area)
@@ -177,7 +187,7 @@ static void draw(View *view, Rect area)
                         self->in_list);
     }
     if (!self->in_list && chosen(view))
-        draw_waiting(chosen(view), rect_take_top(&area, 3));
+        draw_waiting(chosen(view), &area);
     draw_report(self, area, "The shift so far");
 }
 
