@@ -95,6 +95,27 @@ def test_a_record_that_keeps_failing_is_one_entry_and_parks_at_the_cap(hospital,
     assert ask(hospital, "state:parked", "--dry-run")["excluded"] == 1
 
 
+def test_a_return_follows_its_send_and_leaves_the_first_times(hospital, kafka):
+    kafka.dead_letters(1)
+    quick_rules(hospital)
+    hospital.drain()
+    (before,) = hospital.json("show", 1)
+    ask(hospital)
+    hospital.drain()
+    (replay,) = kafka.replays("orders")
+    # As from a consumer whose clock is behind.
+    kafka.produce(
+        "orders-dlt",
+        [replace(spring_dead_letter(replay, NETWORK, kafka.name("billing")), timestamp=1_000)],
+    )
+    hospital.drain()
+
+    page = hospital.ward("show", 1).stdout
+    assert page.index("sent it") < page.index("failed again") < page.index("saw it return")
+    (after,) = hospital.json("show", 1)
+    assert (after["made_at"], after["admitted_at"]) == (before["made_at"], before["admitted_at"])
+
+
 def test_returns_are_told_from_other_groups_failures(hospital, kafka):
     kafka.dead_letters(2)
     quick_rules(hospital)

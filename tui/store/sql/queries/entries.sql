@@ -22,7 +22,7 @@ ORDER BY wanted.place
 -- name: entry_detail
 SELECT r.*, retry.due_at AS next_attempt, retry.policy,
        f.dialect, s.cluster, f.lane AS source_partition, f.position AS source_offset,
-       f.framework_attempts, f.made_at, f.admitted_at, f.trace_id, f.reference, f.context::text,
+       f.framework_attempts, first.made_at, first.admitted_at, f.trace_id, f.reference, f.context::text,
        f.dropped_at, encode(f.value_hash, 'hex') AS value_sha256,
        c.title, c.outer_exception, nullif(c.frame, '') AS frame, nullif(c.template, '') AS template,
        c.fingerprint_version, c.fingerprint = '' AS overflow, c.corrected,
@@ -40,6 +40,7 @@ JOIN ward.causes c ON c.id = e.cause_id
 JOIN ward.routes route ON route.id = c.route_id
 JOIN ward.sources s ON s.id = e.source_id
 LEFT JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.failures)
+LEFT JOIN ward.failures first ON (first.entry_id, first.n) = (e.id, 1)
 LEFT JOIN ward.audits stopped ON stopped.id = e.why_id AND e.state IN ('held', 'parked')
 LEFT JOIN LATERAL (SELECT * FROM ward.retries WHERE entry_id = $1) retry ON true
 
@@ -70,8 +71,11 @@ SELECT $1 AS entry, * FROM (
     FROM actions
     UNION ALL
     -- A failure's own clock may be behind ours, but no return comes before its send.
-    SELECT greatest(f.failed_at, (SELECT intended_at + interval '1 microsecond' FROM ward.attempts
-                                  WHERE (entry_id, n) = (f.entry_id, f.attempt_n))),
+    SELECT greatest(f.failed_at, (
+               SELECT greatest(a.intended_at, (SELECT max(at) FROM own
+                                               WHERE action = 'send' AND batch_id = a.batch_id))
+               FROM ward.attempts a WHERE (a.entry_id, a.n) = (f.entry_id, f.attempt_n)
+           ) + interval '1 microsecond'),
            'failure', 'failed', NULL, f.message, f.n, NULL, NULL, f.cause_id,
            concat(s.name, '[' || f.lane || ']', '@' || f.position), f.attempt_n,
            encode(f.value_hash, 'hex'), NULL
