@@ -83,7 +83,7 @@ def test_rejection_and_expiry_give_entries_back_as_they_were(hospital, kafka):
     refused(hospital, "reject_batch(%s, ' ')", batch, "approver", "why is empty")
     steer(hospital, "reject", batch, "--why", "not mended yet")
     assert states(hospital) == {"open": 10, "held": 1}
-    assert status(hospital, batch)["state_why"] == "not mended yet"
+    assert status(hospital, batch)["state_why"] == "rejected by approver: not mended yet"
 
     batch = request(hospital, ids)
     hospital.drain()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from support.batches import ask, checks, quick_rules, skip_time, states, status, steer, why_parked
-from support.records import NETWORK, TIMEOUT, Record, order, spring_dead_letter
+from support.records import INVALID, NETWORK, TIMEOUT, Record, order, spring_dead_letter
 
 LIMIT = 1_000_000
 
@@ -55,6 +55,29 @@ def test_the_plan_names_other_groups_and_double_sends(hospital, kafka):
         "replay", "state:open", "--why", "x", "--dry-run", env={"WARD_BROKERS": None}
     )
     assert "unchecked" in [check["name"] for check in unreachable[0]["checks"]]
+
+
+def test_the_plan_warns_of_holds_and_of_bad_data_that_is_not_edited(hospital, kafka):
+    kafka.dead_letters(3, INVALID)
+    quick_rules(hospital)
+    hospital.drain()
+    hospital.ward("hold", "key:ORD-1", "--why", "finance is looking", "--yes", login="operator2")
+    mended = hospital.file("mended.json", '{"tax_id": "DE1"}')
+    (entry,) = hospital.json("list", "key:ORD-2")
+    hospital.ward("edit", entry["id"], "--file", mended, "--why", "typo", "--yes", login="operator")
+
+    plan = ask(hospital, "state:backlog", "--dry-run")
+    assert (verdicts(plan)["held"], verdicts(plan)["bad-data"]) == (("warn", 1), ("warn", 2))
+    order_shown = [check["verdict"] for check in plan["checks"]]
+    assert order_shown == sorted(order_shown, key=["out", "warn", "ok"].index)
+
+    unchanged = ask(hospital, "key:ORD-3")
+    edited = ask(hospital, "key:ORD-2")
+    hospital.drain()
+    steer(hospital, "approve", edited)
+    hospital.drain()
+    assert states(hospital) == {"sent": 2, "held": 1}
+    assert ask(hospital, "state:held", "--dry-run")["previous"] == unchanged["id"]
 
 
 def test_a_newer_key_warns_and_one_key_keeps_its_origin_order(hospital, kafka):

@@ -5,6 +5,7 @@ import re
 from support.batches import ask, quick_rules, status
 from support.console import confirm, open_view
 from support.hospital import Hospital
+from support.records import NETWORK, order, spring_dead_letter
 from support.terminal import Terminal
 
 
@@ -77,12 +78,27 @@ def test_rejecting_countersigning_and_the_automatic_switch(hospital, kafka):
     console.wait_for_text("automatic replay is OFF")
 
 
+def test_a_canary_that_needs_a_person_is_announced(hospital, kafka):
+    originals = kafka.produce("orders", map(order, range(5)))
+    kafka.produce("orders-dlt", [spring_dead_letter(r, NETWORK, None) for r in originals])
+    quick_rules(hospital, canary=2)
+    hospital.drain()
+    plan = hospital.ward("replay", "state:open", "--why", "mended", "--dry-run", login="operator")
+    assert "a person must pass the canary" in plan.stdout
+    ask(hospital)
+    hospital.worker()
+    console = open_view(hospital, "4", "! 1 canary waits for a person")
+    answer(console, "F", "Pass the canary of batch 1", "seen in its log")
+    console.wait_for_text("Batch 1 is done")
+    console.wait_for_no_text("canary waits")
+
+
 def test_quitting_warns_when_it_would_stop_a_batch(hospital, kafka):
     kafka.dead_letters(200)
     quick_rules(hospital)
     hospital.drain()
     batch = ask(hospital, "--rate", 1)
-    console = open_view(hospital, "4", "running", login="admin")
+    console = open_view(hospital, "4", "1 batch is running", login="admin")
     console.press("q")
     console.wait_for_text("A batch is running on this console's worker")
     console.press("n")

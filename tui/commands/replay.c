@@ -22,11 +22,11 @@ static ReplayRequest request_of(const Call *call, const char *scope)
     };
 }
 
-static int by_verdict(gconstpointer a, gconstpointer b)
+static int worst_first(gconstpointer a, gconstpointer b)
 {
     const CheckRow *first = *(const CheckRow *const *)a;
     const CheckRow *second = *(const CheckRow *const *)b;
-    return first->verdict != second->verdict ? (int)first->verdict - (int)second->verdict
+    return first->verdict != second->verdict ? (int)second->verdict - (int)first->verdict
                                              : g_strcmp0(first->name, second->name);
 }
 
@@ -47,7 +47,7 @@ static Draft *draft_replay(Call *call, const Selection *entries, GError **error)
     if (now && draft->going->len > 0 &&
         !checks_draft(call->hospital, call->config, draft, call->cancellable, error))
         return NULL;
-    g_ptr_array_sort(draft->checks, by_verdict);
+    g_ptr_array_sort(draft->checks, worst_first);
     return g_steal_pointer(&draft);
 }
 

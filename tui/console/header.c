@@ -153,6 +153,8 @@ static void add_status(Rows *notices, const Status *status)
         lines_add(notices, TONE_BAD, "no worker: nothing is admitted or sent");
     add_count(notices, TONE_WARN, status->batches_pending, "batch waits for approval",
               "batches wait for approval");
+    add_count(notices, TONE_WARN, status->batches_to_pass, "canary waits for a person to pass it",
+              "canaries wait for a person to pass them");
     add_count(notices, TONE_WARN, status->batches_paused, "batch is paused", "batches are paused");
     if (status->handoff != NONE)
         lines_add(notices, TONE_WARN, "handoff from %s%s%s is not accepted", status->handoff_from,

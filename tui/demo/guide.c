@@ -8,6 +8,7 @@
 
 enum { RECENT_BATCHES = 200 };
 #define PATIENCE (2 * G_TIME_SPAN_MINUTE)
+#define PASS_HINT "No known group consumes this canary, so you vouch for it: press 4, then F."
 
 /* Borrowed from batches; NULL when that login has asked for none. A live one comes first. */
 static const BatchRow *latest_of(const Rows *batches, const char *requester)
@@ -35,8 +36,12 @@ static const char *hint_for_own(const BatchRow *batch)
     if (batch->state == BATCH_PAUSED)
         return batch->stopped ? "They failed again, so the batch stopped itself. 4 shows why."
                               : "Your batch is paused. Resume or cancel it in view 4.";
+    if (batch->awaits_pass)
+        return PASS_HINT;
     if (batch->state == BATCH_APPROVED || batch->state == BATCH_RUNNING || batch->unsettled > 0)
-        return "A canary goes first, then the rest. Press 1 and watch the backlog.";
+        return batch->entries > batch->canary
+                   ? "A canary goes first, then the rest. Press 1 and watch the backlog."
+                   : "Your replay is on its way. 4 shows whether it resolves or returns.";
     return NULL;
 }
 
@@ -55,6 +60,8 @@ char *demo_hint(Hospital *hospital)
             "The payment gateway is back. Press 2, then R on its 503 cause to replay it.");
     if (nights && nights->state == BATCH_PENDING)
         return g_strdup("Drained. The night shift's replay waits: press 4, then Y on batch 1.");
+    if (nights && nights->awaits_pass)
+        return g_strdup(PASS_HINT);
     return g_strdup(
         "Next: E fixes a bad tax id in view 3, 6 is the handoff, 7 the audit. q quits.");
 }

@@ -101,7 +101,8 @@ static Duration sending_time(const BatchRow *batch)
 static void add_pace(Rows *lines, const BatchRow *batch)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    if (batch->canary > 0 && batch->canary < batch->entries)
+    const bool has_canary = batch->canary > 0 && batch->canary < batch->entries;
+    if (has_canary)
         g_string_printf(line, "canary %" PRId64 ", then ", batch->canary);
     else if (batch->canary == 0)
         g_string_assign(line, "no canary, ");
@@ -114,6 +115,8 @@ static void add_pace(Rows *lines, const BatchRow *batch)
     }
     lines_add(lines, TONE_PLAIN, "%s; pauses itself if more than %g%% return", line->str,
               batch->max_returns);
+    if (has_canary && batch->unseen && batch->started_at == NONE && batch->state < BATCH_DONE)
+        lines_add(lines, TONE_WARN, "a person must pass the canary: no known group consumes it");
     if (batch->previous == NONE)
         return;
     g_autofree char *resolved = text_count(batch->previous_resolved);

@@ -19,13 +19,13 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              BATCH(duplicates, INT), BATCH(requester, TEXT), BATCH(why, MASKED),
              BATCH(scope, MASKED), BATCH(requested_at, INSTANT), BATCH(causes, INT),
              BATCH(cause, INT), BATCH(cause_title, MASKED), BATCH(targets, TEXTS),
-             BATCH(origin_lanes, BOOL), BATCH(included, TEXTS), BATCH(rate, INT),
-             BATCH(canary, INT), BATCH(max_returns, REAL), BATCH(approval_for, TEXT),
-             BATCH(editors, TEXTS), BATCH(expires_at, INSTANT), BATCH(approver, TEXT),
-             BATCH(approved_at, INSTANT), BATCH(emergency, BOOL), BATCH(countersigner, TEXT),
-             BATCH(in_canary, BOOL), BATCH(stopped, BOOL), BATCH(state_why, MASKED),
-             BATCH(waiting_for, TEXT), BATCH(pace, REAL),
-             FIELD_NAMED(BatchRow, time_left, DURATION, "time_left_seconds"),
+             BATCH(origin_lanes, BOOL), BATCH(unseen, BOOL), BATCH(included, TEXTS),
+             BATCH(rate, INT), BATCH(canary, INT), BATCH(max_returns, REAL),
+             BATCH(approval_for, TEXT), BATCH(editors, TEXTS), BATCH(expires_at, INSTANT),
+             BATCH(approver, TEXT), BATCH(approved_at, INSTANT), BATCH(emergency, BOOL),
+             BATCH(countersigner, TEXT), BATCH(in_canary, BOOL), BATCH(awaits_pass, BOOL),
+             BATCH(stopped, BOOL), BATCH(state_why, MASKED), BATCH(waiting_for, TEXT),
+             BATCH(pace, REAL), FIELD_NAMED(BatchRow, time_left, DURATION, "time_left_seconds"),
              BATCH(started_at, INSTANT), BATCH(ended_at, INSTANT), BATCH(previous, INT),
              BATCH(previous_sent, INT), BATCH(previous_resolved, INT),
              BATCH(previous_returned, INT), BATCH(checks, JSON));
@@ -136,6 +136,7 @@ static void describe_targets(const Rows *routes, BatchRow *batch)
         if (i == 0 || !g_str_equal(route->target, batch_route_at(routes, i - 1)->target))
             g_strv_builder_add(targets, route->target);
         batch->origin_lanes &= g_strcmp0(route->target, route->origin) == 0;
+        batch->unseen |= !route->reader && !g_str_equal(route->transport, "hook");
     }
     batch->targets = g_strv_builder_end(targets);
 }

@@ -29,6 +29,7 @@ typedef struct {
 
     GStrv targets;
     bool origin_lanes; /* every target is its entries' origin */
+    bool unseen;       /* some target has no known group, so its canary cannot be seen consumed */
     GStrv included;
     int64_t rate; /* a second; 0 is unlimited */
     int64_t canary;
@@ -43,6 +44,7 @@ typedef struct {
     char *countersigner;
 
     bool in_canary;
+    bool awaits_pass;   /* its canary is sent, and waits for a person */
     bool stopped;       /* it paused itself, so only an approver may resume it */
     char *state_why;    /* why it is paused, rejected, cancelled or expired */
     char *waiting_for;  /* completes "waits for ..."; NULL while it sends, and when all is over */

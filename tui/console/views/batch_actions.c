@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-static int worst_first(gconstpointer first, gconstpointer second)
-{
-    return (int)(*(CheckRow *const *)second)->verdict - (int)(*(CheckRow *const *)first)->verdict;
-}
-
 bool batch_snapshot_load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     BatchSnapshot *own = (BatchSnapshot *)snapshot;
@@ -17,8 +12,6 @@ bool batch_snapshot_load(Snapshot *snapshot, Hospital *hospital, GError **error)
         own->evidence = batch_evidence_get(hospital, snapshot->id, error);
     if (own->evidence)
         snapshot->rows = batches_checks(hospital, snapshot->id, error);
-    if (snapshot->rows)
-        g_ptr_array_sort(snapshot->rows, worst_first);
     return snapshot->rows != NULL;
 }
 

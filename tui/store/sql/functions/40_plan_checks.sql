@@ -42,7 +42,7 @@ RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[])
 LANGUAGE sql STABLE AS $$
     WITH facts AS MATERIALIZED (
         SELECT e.cause_id, e.source_id, e.null_value, e.historic, e.replays, e.edits > 0 AS edited,
-               e.size IS NULL AS bare,
+               e.state = 'held' AS held, e.size IS NULL AS bare,
                e.size IS NULL AND e.origin_lane IS NOT NULL AND e.origin_position IS NOT NULL
                    AND EXISTS (SELECT FROM failure f WHERE (f.entry_id, f.n) = (e.id, e.payload_n)
                                                        AND f.dropped_at IS NULL) AS has_origin,
@@ -50,7 +50,7 @@ LANGUAGE sql STABLE AS $$
                                        ORDER BY a.n DESC LIMIT 1) IS NOT DISTINCT FROM 'unknown'
                    AS unknown,
                array_agg(e.id) AS ids
-        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
     )
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
         CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
@@ -62,6 +62,9 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN c.reason = 'timeout' AND NOT idempotent THEN 'timeout' END,
         CASE WHEN f.unknown AND NOT idempotent THEN 'outcome-unknown' END,
         CASE WHEN c.last_seen > clock() - interval '5 minutes' THEN 'arriving' END,
+        CASE WHEN f.held THEN 'held' END,
+        CASE WHEN c.reason IN ('invalid', 'poison') AND NOT f.edited AND needs_payload(r, other_target)
+             THEN 'bad-data' END,
         CASE WHEN f.historic THEN 'historic' END,
         CASE WHEN f.edited THEN 'edited' END], NULL), f.ids
     FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
@@ -99,6 +102,8 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                WHEN 'timeout' THEN 'that timed out and may have taken effect; the route is not idempotent'
                WHEN 'outcome-unknown' THEN 'whose last replay may have taken effect'
                WHEN 'arriving' THEN 'of a cause that still failed in the last 5 minutes'
+               WHEN 'held' THEN 'on hold for a fix: sending ends the hold'
+               WHEN 'bad-data' THEN 'of bad data, not edited: bound to return unless the consumer was mended'
                WHEN 'historic' THEN 'older than their source: someone may have handled them long ago'
                WHEN 'edited' THEN 'with an edited payload'
                WHEN 'from-origin' THEN 'whose dead letter lacks the payload: it is read from the origin'

@@ -29,10 +29,11 @@ RETURNS text LANGUAGE sql STABLE AS $$
                     AND b.kind = 'replay' AND b.approval_for IS NULL) recent
 $$;
 
--- Only recent batches are searched, because policies make very many.
+-- Only recent batches are searched, because policies make very many. One that sent edits says
+-- nothing of how the cause's other entries will fare.
 CREATE FUNCTION previous_batch(causes integer[]) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT max(id) FROM batch
-    WHERE id > (SELECT max(id) - 1000 FROM batch) AND sent > 0 AND cause_ids && causes
+    WHERE id > (SELECT max(id) - 1000 FROM batch) AND sent > 0 AND cause_ids && causes AND editors = '{}'
 $$;
 
 -- A dry run. The first row has the last five columns, and each further row is a finding.

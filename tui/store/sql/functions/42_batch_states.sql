@@ -71,7 +71,9 @@ BEGIN
     END IF;
     DELETE FROM batch_page WHERE batch_id = b.id;
     UPDATE batch
-    SET state = ending, state_why = end_batch.why, ended_at = clock(), stopped = false, waiting_for = NULL,
+    SET state = ending, ended_at = clock(), stopped = false, waiting_for = NULL,
+        state_why = nullif(concat_ws(': ', CASE WHEN action IS NOT NULL AND NOT automatic
+                                           THEN ending || ' by ' || session_user END, end_batch.why), ''),
         released = released + cardinality(freed)
     WHERE id = b.id;
 END $$;

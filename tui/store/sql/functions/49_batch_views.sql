@@ -46,10 +46,10 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
            THEN 'automatic replay to be switched on'
        ELSE coalesce(
            (SELECT min(waiting_for) FROM batch_targets WHERE batch_id = b.id),
-           CASE WHEN in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries) THEN (
-               SELECT CASE WHEN bool_or(reader IS NULL)
-                   THEN 'a person to pass the canary, because its consumer group is unknown'
-                   ELSE coalesce(min(waiting_for) || ' (the canary)', 'the canary to be consumed') END
+           CASE WHEN unseen.awaits_pass
+               THEN 'a person to pass the canary, because its consumer group is unknown'
+           WHEN in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries) THEN (
+               SELECT coalesce(min(waiting_for) || ' (the canary)', 'the canary to be consumed')
                FROM batch_route WHERE batch_id = b.id)
            WHEN b.policy IS NOT NULL AND EXISTS (
                SELECT FROM batch_target q JOIN target t ON t.id = q.target_id WHERE q.batch_id = b.id
@@ -59,8 +59,12 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
                SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' or ')
                FROM batch_targets WHERE batch_id = b.id AND taken < entries)
            END)
-       END AS waiting_for
-FROM batch b WHERE (SELECT may('viewer'));
+       END AS waiting_for,
+       unseen.awaits_pass
+FROM batch b, LATERAL (
+    SELECT b.state = 'running' AND in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries)
+           AND EXISTS (SELECT FROM batch_route WHERE batch_id = b.id AND reader IS NULL)
+) unseen (awaits_pass) WHERE (SELECT may('viewer'));
 
 -- The plan's own checks, a worker's latest, and whatever left entries out earlier.
 CREATE VIEW batch_checks AS

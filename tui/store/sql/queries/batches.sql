@@ -10,6 +10,7 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.approved_at, b.emergency, b.countersigner, b.in_canary, b.stopped, b.state_why,
        b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
+       way.unseen, b.awaits_pass,
        cardinality(b.cause_ids) AS causes, b.cause_ids[1] AS cause,
        (SELECT title FROM ward.causes WHERE id = b.cause_ids[1]) AS cause_title,
        CASE b.kind WHEN 'replay' THEN b.sent - b.resolved - b.returned ELSE 0 END AS unsettled,
@@ -23,13 +24,14 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
 FROM chosen, LATERAL (SELECT * FROM ward.batches WHERE id = chosen.id LIMIT 1) b
 LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = b.previous_id LIMIT 1) p ON true,
 LATERAL (SELECT array_agg(DISTINCT w.target) AS targets,
-                bool_and(w.target IS NOT DISTINCT FROM r.topic) AS origin_lanes
+                bool_and(w.target IS NOT DISTINCT FROM r.topic) AS origin_lanes,
+                bool_or(w.reader IS NULL AND w.transport <> 'hook') AS unseen
          FROM ward.batch_routes w JOIN ward.routes r ON r.id = w.route_id WHERE w.batch_id = b.id) way
 ORDER BY b.state >= 'done', b.id DESC LIMIT $2
 
 -- name: batch_checks
 SELECT name, verdict::text, entries, sentence FROM ward.batch_checks c
-WHERE batch_id = $1 ORDER BY c.verdict, name
+WHERE batch_id = $1 ORDER BY c.verdict DESC, name
 
 -- name: batch_edited
 SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND check_name = 'edited' ORDER BY 1 LIMIT $2

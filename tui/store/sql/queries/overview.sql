@@ -99,6 +99,7 @@ FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM war
      (SELECT count(*) FILTER (WHERE state = 'pending') AS batches_pending,
              count(*) FILTER (WHERE state = 'pending' AND requester <> session_user::text) AS batches_to_approve,
              count(*) FILTER (WHERE state IN ('approved', 'running')) AS batches_running,
+             count(*) FILTER (WHERE awaits_pass) AS batches_to_pass,
              count(*) FILTER (WHERE state = 'paused') AS batches_paused,
              count(*) FILTER (WHERE emergency AND countersigner IS NULL) AS batches_uncountersigned
       FROM ward.batches WHERE state < 'done' OR emergency AND countersigner IS NULL) batches
