@@ -8,7 +8,8 @@
 #include <cmocka.h>
 #include <librdkafka/rdkafka_mock.h>
 
-enum { API_PRODUCE = 0, API_OFFSET_FETCH = 9, PARCELS = 4 };
+enum { API_PRODUCE = 0, API_OFFSET_FETCH = 9, API_FIND_COORDINATOR = 10, PARCELS = 4 };
+enum { LATE_MS = 5000 }; /* longer than the timeout of ward's other admin requests */
 
 static rd_kafka_t *host;
 static rd_kafka_mock_cluster_t *mock;
@@ -81,20 +82,44 @@ static void test_a_repeat_without_an_offset_is_searched_for(G_GNUC_UNUSED void *
     expect_all(DELIVERY_DOUBT);
 }
 
-static void test_a_moved_coordinator_is_survived(G_GNUC_UNUSED void **state)
+/* Asks for a group's offsets, after the mock has been told to answer `api` badly or late. */
+static rd_kafka_queue_t *ask_group(int16_t api, rd_kafka_resp_err_t code, int delay_ms)
 {
     KafkaClient *client = kafka_link_group(clients, KAFKA_ADMIN_GROUP, NULL);
     g_autoptr(KafkaPartitions) partitions = kafka_inspect_partitions(client, "orders", 0, NULL);
-    rd_kafka_mock_push_request_errors(mock, API_OFFSET_FETCH, 1, RD_KAFKA_RESP_ERR_NOT_COORDINATOR);
+    assert_true(kafka_client_committed(client, partitions, NULL));
+    rd_kafka_mock_broker_push_request_error_rtts(mock, 1, api, 1, code, delay_ms);
     rd_kafka_queue_t *replies = rd_kafka_queue_new(kafka_client_handle(client));
-    rd_kafka_ListConsumerGroupOffsets_t *asked =
-        rd_kafka_ListConsumerGroupOffsets_new("billing", partitions);
-    rd_kafka_ListConsumerGroupOffsets(kafka_client_handle(client), &asked, 1, NULL, replies);
+    kafka_client_ask_group(client, "billing", partitions, replies);
+    return replies;
+}
+
+static rd_kafka_resp_err_t await_offsets(rd_kafka_queue_t *replies)
+{
     rd_kafka_event_t *reply = rd_kafka_queue_poll(replies, -1);
     assert_non_null(rd_kafka_event_ListConsumerGroupOffsets_result(reply));
+    const rd_kafka_resp_err_t code = rd_kafka_event_error(reply);
     rd_kafka_event_destroy(reply);
-    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
     rd_kafka_queue_destroy(replies);
+    return code;
+}
+
+static void test_a_moved_coordinator_is_survived(G_GNUC_UNUSED void **state)
+{
+    await_offsets(ask_group(API_OFFSET_FETCH, RD_KAFKA_RESP_ERR_NOT_COORDINATOR, 0));
+}
+
+static void test_so_is_one_that_is_found_late(G_GNUC_UNUSED void **state)
+{
+    assert_int_equal(await_offsets(ask_group(API_FIND_COORDINATOR, 0, LATE_MS)), 0);
+}
+
+static void test_a_client_is_freed_with_its_request_unanswered(G_GNUC_UNUSED void **state)
+{
+    rd_kafka_queue_t *replies = ask_group(API_FIND_COORDINATOR, 0, LATE_MS);
+    assert_null(rd_kafka_queue_poll(replies, 100));
+    rd_kafka_queue_destroy(replies);
+    assert_true(g_hash_table_remove(clients->groups, KAFKA_ADMIN_GROUP));
 }
 
 int main(void)
@@ -107,6 +132,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_a_repeat_without_an_offset_is_searched_for, start,
                                         stop),
         cmocka_unit_test_setup_teardown(test_a_moved_coordinator_is_survived, start, stop),
+        cmocka_unit_test_setup_teardown(test_so_is_one_that_is_found_late, start, stop),
+        cmocka_unit_test_setup_teardown(test_a_client_is_freed_with_its_request_unanswered, start,
+                                        stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

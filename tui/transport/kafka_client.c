@@ -313,6 +313,21 @@ bool kafka_client_committed(KafkaClient *client, KafkaPartitions *partitions, GE
     return !code || kafka_client_fail(client, "read a group's offsets", code, error);
 }
 
+void kafka_client_ask_group(KafkaClient *client, const char *group,
+                            const KafkaPartitions *partitions, rd_kafka_queue_t *replies)
+{
+    enum { LONGEST_ALLOWED_MS = 3600 * 1000 };
+    rd_kafka_AdminOptions_t *options =
+        rd_kafka_AdminOptions_new(client->handle, RD_KAFKA_ADMIN_OP_ANY);
+    char problem[128];
+    rd_kafka_AdminOptions_set_request_timeout(options, LONGEST_ALLOWED_MS, problem, sizeof problem);
+    rd_kafka_ListConsumerGroupOffsets_t *asked =
+        rd_kafka_ListConsumerGroupOffsets_new(group, partitions);
+    rd_kafka_ListConsumerGroupOffsets(client->handle, &asked, 1, options, replies);
+    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
+    rd_kafka_AdminOptions_destroy(options);
+}
+
 static GBytes *copy_bytes(const void *data, size_t size)
 {
     return data ? g_bytes_new(data, size) : NULL;

@@ -21,12 +21,15 @@ typedef struct {
     rd_kafka_t *handle;
     rd_kafka_AdminOptions_t *options;
     rd_kafka_queue_t *replies;
+    bool abandoned; /* a request may be unanswered, so the client must go */
 } Admin;
 
 static void admin_clear(Admin *admin)
 {
     g_clear_pointer(&admin->options, rd_kafka_AdminOptions_destroy);
     g_clear_pointer(&admin->replies, rd_kafka_queue_destroy);
+    if (admin->abandoned)
+        g_hash_table_remove(admin->link->groups, KAFKA_ADMIN_GROUP);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Admin, admin_clear)
 
@@ -109,6 +112,8 @@ bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error)
         count == 1 ? rd_kafka_ConfigResource_error(resources[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
     if (code)
         return admin_fail(&admin, doing, code, error);
+    /* A connection that had just dropped also looks like a broker without the request. */
+    admin.link->lacks_admin = false;
     read_settings(resources[0], facts);
     return true;
 }
@@ -139,14 +144,6 @@ static GStrv list_groups(const Admin *admin, GError **error)
     for (size_t i = 0; i < count; i++)
         names[i] = g_strdup(rd_kafka_ConsumerGroupListing_group_id(groups[i]));
     return names;
-}
-
-static void ask_offsets(const Admin *admin, const char *group, const KafkaPartitions *partitions)
-{
-    rd_kafka_ListConsumerGroupOffsets_t *asked =
-        rd_kafka_ListConsumerGroupOffsets_new(group, partitions);
-    rd_kafka_ListConsumerGroupOffsets(admin->handle, &asked, 1, admin->options, admin->replies);
-    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
 }
 
 static bool has_committed(const KafkaPartitions *partitions)
@@ -194,8 +191,9 @@ GStrv kafka_inspect_readers(Target *target, GError **error)
     g_autoptr(GStrvBuilder) readers = g_strv_builder_new();
     for (guint asked = 0, answered = 0; groups[answered]; answered++) {
         for (; groups[asked] && asked < answered + GROUPS_AT_ONCE; asked++)
-            ask_offsets(&admin, groups[asked], partitions);
-        if (!take_offsets(&admin, readers, error))
+            kafka_client_ask_group(admin.client, groups[asked], partitions, admin.replies);
+        admin.abandoned = !take_offsets(&admin, readers, error);
+        if (admin.abandoned)
             return NULL;
     }
     return g_strv_builder_end(readers);

@@ -118,12 +118,10 @@ static void add_hospital(SurveyTopic *topic, const char *group)
     topic->hospitals[count + 1] = NULL;
 }
 
-static void read_hospital(Rows *topics, rd_kafka_t *handle, const char *group)
+static void read_hospital(Rows *topics, KafkaClient *client, const char *group)
 {
-    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
-    rd_kafka_ListConsumerGroupOffsets_t *asked = rd_kafka_ListConsumerGroupOffsets_new(group, NULL);
-    rd_kafka_ListConsumerGroupOffsets(handle, &asked, 1, NULL, queue);
-    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka_client_handle(client));
+    kafka_client_ask_group(client, group, NULL, queue);
 
     g_autoptr(rd_kafka_event_t) answer = await_answer(queue);
     size_t count = 0;
@@ -139,8 +137,9 @@ static void read_hospital(Rows *topics, rd_kafka_t *handle, const char *group)
     }
 }
 
-static void read_hospitals(Rows *topics, rd_kafka_t *handle, const char *own_group)
+static void read_hospitals(Rows *topics, KafkaClient *client, const char *own_group)
 {
+    rd_kafka_t *handle = kafka_client_handle(client);
     g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
     rd_kafka_ListConsumerGroups(handle, NULL, queue);
     g_autoptr(rd_kafka_event_t) answer = await_answer(queue);
@@ -153,7 +152,7 @@ static void read_hospitals(Rows *topics, rd_kafka_t *handle, const char *own_gro
         const char *group = rd_kafka_ConsumerGroupListing_group_id(groups[i]);
         if (g_regex_match_simple("^ward-[0-9a-f]{12}$", group, G_REGEX_RAW, 0) &&
             g_strcmp0(group, own_group) != 0)
-            read_hospital(topics, handle, group);
+            read_hospital(topics, client, group);
     }
 }
 
@@ -171,7 +170,7 @@ Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancell
     add_lanes(topics, found->lanes);
     if (topics->len > 0) {
         read_retention(topics, kafka_client_handle(client));
-        read_hospitals(topics, kafka_client_handle(client), own_group);
+        read_hospitals(topics, client, own_group);
     }
     add_absent(topics, found->absent);
     return topics;

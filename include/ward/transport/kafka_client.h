@@ -67,6 +67,12 @@ bool kafka_client_offsets(KafkaClient *client, KafkaPartitions *partitions, GErr
 /* Fills in what the client's group has committed: negative where it has nothing. */
 bool kafka_client_committed(KafkaClient *client, KafkaPartitions *partitions, GError **error);
 
+/* Starts a request for another group's offsets (NULL partitions: all). librdkafka aborts if such a
+ * request times out before its coordinator is found (its issue 4605), so this one has an hour. A
+ * caller that stops waiting for the reply must free the client. */
+void kafka_client_ask_group(KafkaClient *client, const char *group,
+                            const KafkaPartitions *partitions, rd_kafka_queue_t *replies);
+
 /* A copy of a consumed message, owned by the caller; NULL if its headers cannot be parsed. */
 Record *kafka_client_record(const rd_kafka_message_t *message);
 
