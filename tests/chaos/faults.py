@@ -8,6 +8,7 @@ import time
 from chaos.scene import Scene
 from support.processes import is_stopped
 from support.server import Server
+from support.waiting import wait_for
 from support.ward import Background
 
 # The fault_point() calls that a Kafka source and target pass.
@@ -133,7 +134,15 @@ class Workers:
                 return
 
     def _retire(self, worker: Background) -> None:
+        """One that was frozen before it reached its step may yet stop itself there."""
         worker.signal(signal.SIGTERM)
+
+        def has_ended() -> bool:
+            if is_stopped(worker.process.pid):
+                worker.signal(signal.SIGCONT)
+            return worker.process.poll() is not None
+
+        wait_for(has_ended, lambda: f"a worker to end:\n{worker.log[-1000:]}")
         self._judge_exit(worker, worker.wait_for_exit())
 
     def _judge_exit(self, worker: Background, status: int) -> None:
