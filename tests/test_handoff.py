@@ -36,6 +36,7 @@ def test_each_report_starts_exactly_where_the_last_ended(hospital):
     seed.act(hospital, "resolve", ids[:2], "paid by hand")
     assert figures(hospital) == [3, 7, 0, 2, 0, 8]
     assert figures(hospital, "--since", "1h") == [7, 3, 0, 2, 0, 8]
+    assert [c["trend"] for c in report(hospital, "--since", "1h")["causes"]] == ["growing"]
     given = give(hospital)
 
     tax = seed.cause(hospital, "invoices/ledger", "Tax id is not valid")

@@ -56,7 +56,8 @@ LANGUAGE sql STABLE AS $$
         'discarded', coalesce(sum(discarded), 0), 'backlog_end', coalesce(sum(at_end), 0),
         'causes', to_jsonb(ARRAY(
             SELECT s FROM (
-                SELECT c.id AS cause, CASE WHEN c.created_at >= since THEN 'new' ELSE 'growing' END AS trend,
+                SELECT c.id AS cause,
+                       CASE WHEN c.created_at >= since AND b.at_start = 0 THEN 'new' ELSE 'growing' END AS trend,
                        b.at_start AS backlog_start, b.at_end AS backlog_end, b.arrived, c.reason, c.owner,
                        r.name AS route, c.title
                 FROM balance b JOIN cause c ON c.id = b.cause_id JOIN route r ON r.id = c.route_id
