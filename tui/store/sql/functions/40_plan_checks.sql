@@ -126,10 +126,13 @@ BEGIN
         SELECT g.*, NOT g.flags && stopping AS goes FROM flag_entries(entry_ids, other_target) g
     )
     SELECT ARRAY(SELECT unnest(ids) FROM grouped WHERE goes),
-           ARRAY(SELECT describe_flag(flag, array_agg(id), flag = ANY (excluding), included)
-                 FROM (SELECT flag, unnest(ids) AS id FROM grouped, unnest(flags) flag
-                       WHERE goes OR flag = ANY (stopping)) flagged
-                 GROUP BY flag),
+           -- Flag by flag, because grouping by flag would sort every id.
+           ARRAY(SELECT describe_flag(flag, flagged.ids, flag = ANY (excluding), included)
+                 FROM (SELECT DISTINCT unnest(flags) FROM grouped) raised (flag), LATERAL (
+                     SELECT array_agg(id) FROM (
+                         SELECT unnest(ids) FROM grouped
+                         WHERE flag = ANY (flags) AND (goes OR flag = ANY (stopping))) hit (id)
+                 ) flagged (ids) WHERE flagged.ids IS NOT NULL),
            ARRAY(SELECT DISTINCT cause_id FROM grouped WHERE goes),
            (SELECT jsonb_agg(DISTINCT jsonb_build_object('route_id', c.route_id, 'source_id', source_id))
             FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
