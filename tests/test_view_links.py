@@ -26,7 +26,8 @@ def test_the_overview_leads_to_entries(hospital, kafka):
     clock.advance(hospital, "10 minutes")
     hospital.worker()
     console = hospital.console(size=(140, 40))
-    console.wait_for_text("! deep")
+    # The banner comes from another query, and moves everything down when it does.
+    console.wait_for_text("! deep", "worker ok", "! the backlog of all routes")
 
     follow(console, "held for a fix", "state:held", 4)
     follow(console, "unowned", "owner:none", 13)
@@ -63,7 +64,7 @@ def test_checks_lead_to_entries_and_edits_show_as_diffs(hospital, kafka):
     console = hospital.console("approver", (80, 24))
     console.wait_for_text("unresolved")
     console.press("4")
-    console.wait_for_text("Batch 1 waits for approval")
+    console.wait_for_text("Batch 1 waits for approval", "! 1 batch waits")
     console.press("enter")
     console.wait_for_text("Edits", "edited by operator")
     follow(console, "null value", "batch:1 check:", 1)
