@@ -79,13 +79,19 @@ static void add_destination(Rows *lines, const BatchRow *batch, const CellContex
     lines_add(lines, TONE_PLAIN, "%s", line->str);
 }
 
+/* A canary that takes every entry has nothing to go before. */
+static bool has_canary(const BatchRow *batch)
+{
+    return batch->canary > 0 && batch->canary < batch->entries;
+}
+
 /* Follows charge_pace() and judge_canary() in SQL, for a consumer that keeps up. */
 static Duration sending_time(const BatchRow *batch)
 {
     const double rate = (double)batch->rate;
     double left = (double)batch->entries;
     double seconds = 0;
-    if (batch->canary > 0 && batch->canary < batch->entries) {
+    if (has_canary(batch)) {
         seconds = CANARY_SECONDS + (double)batch->canary / rate;
         left -= (double)batch->canary;
         double pace = FIRST_PACE;
@@ -101,8 +107,7 @@ static Duration sending_time(const BatchRow *batch)
 static void add_pace(Rows *lines, const BatchRow *batch)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    const bool has_canary = batch->canary > 0 && batch->canary < batch->entries;
-    if (has_canary)
+    if (has_canary(batch))
         g_string_printf(line, "canary %" PRId64 ", then ", batch->canary);
     else if (batch->canary == 0)
         g_string_assign(line, "no canary, ");
@@ -115,7 +120,8 @@ static void add_pace(Rows *lines, const BatchRow *batch)
     }
     lines_add(lines, TONE_PLAIN, "%s; pauses itself if more than %g%% return", line->str,
               batch->max_returns);
-    if (has_canary && batch->unseen && batch->started_at == NONE && batch->state < BATCH_DONE)
+    if (has_canary(batch) && batch->unseen && batch->started_at == NONE &&
+        batch->state < BATCH_DONE)
         lines_add(lines, TONE_WARN, "a person must pass the canary: no known group consumes it");
     if (batch->previous == NONE)
         return;

@@ -48,7 +48,7 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
            (SELECT min(waiting_for) FROM batch_targets WHERE batch_id = b.id),
            CASE WHEN unseen.awaits_pass
                THEN 'a person to pass the canary, because its consumer group is unknown'
-           WHEN in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries) THEN (
+           WHEN canary.is_sent THEN (
                SELECT coalesce(min(waiting_for) || ' (the canary)', 'the canary to be consumed')
                FROM batch_route WHERE batch_id = b.id)
            WHEN b.policy IS NOT NULL AND EXISTS (
@@ -61,10 +61,11 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
            END)
        END AS waiting_for,
        unseen.awaits_pass
-FROM batch b, LATERAL (
-    SELECT b.state = 'running' AND in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries)
-           AND EXISTS (SELECT FROM batch_route WHERE batch_id = b.id AND reader IS NULL)
-) unseen (awaits_pass) WHERE (SELECT may('viewer'));
+FROM batch b,
+     LATERAL (SELECT in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries)) canary (is_sent),
+     LATERAL (SELECT b.state = 'running' AND canary.is_sent AND EXISTS (
+         SELECT FROM batch_route WHERE batch_id = b.id AND reader IS NULL)) unseen (awaits_pass)
+WHERE (SELECT may('viewer'));
 
 -- The plan's own checks, a worker's latest, and whatever left entries out earlier.
 CREATE VIEW batch_checks AS
