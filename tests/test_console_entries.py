@@ -89,8 +89,12 @@ def test_a_long_list_pages_sorts_and_has_its_count_typed(hospital, kafka):
     for page in range(1, 9):
         console.press(*"j" * 15)
         console.wait_for_text(cursor_on(1 + 15 * page))
+    console.type("j" * 300)  # faster than rows can be read
+    console.wait_for_text(cursor_on(421))
     console.press("G")
     console.wait_for_text(cursor_on(1100))
+    console.type("k" * 300)
+    console.wait_for_text(cursor_on(800))
     console.press("g", "s", "2")
     console.wait_for_text("ID▲", cursor_on(1))
     console.press("i")

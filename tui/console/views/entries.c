@@ -16,6 +16,7 @@ typedef struct {
     bool reversed;
     WindowAim aim;
     bool is_sliding; /* rows past the window's edge have been asked for */
+    int overshoot;   /* steps past that edge, taken when those rows come; negative is up */
     int height;      /* of the list, as last drawn */
     Id followed;     /* the entry last asked for the panes */
 } Entries;
@@ -88,12 +89,26 @@ static void follow_cursor(Entries *self)
     }
 }
 
+static void step_cursor(Entries *self, int steps)
+{
+    Table *table = self->view.table;
+    const EntryWindow *window = (EntryWindow *)self->view.snapshots[FEED_MAIN];
+    const int wanted = table_cursor(table) + self->overshoot + steps;
+    table_move_to(table, wanted);
+    const int left = wanted - table_cursor(table);
+    self->overshoot = (left > 0 ? window->more_after : window->more_before) ? left : 0;
+}
+
 static void window_loaded(View *view)
 {
     Entries *self = (Entries *)view;
     const EntryWindow *window = (EntryWindow *)view->snapshots[FEED_MAIN];
-    if (window->aim != AIM_CURSOR)
+    if (window->aim != AIM_CURSOR) {
+        self->overshoot = 0;
         table_move_to(view->table, window->aim == AIM_LAST ? G_MAXINT : 0);
+    } else if (self->overshoot) {
+        step_cursor(self, 0);
+    }
     /* The oldest come first, which is the greatest age. */
     table_show_order(view->table, entries_sort_fields[window->sort],
                      window->reversed != (window->sort == SORT_AGE));
@@ -241,6 +256,8 @@ static bool handle_row(Entries *self, const Event *event)
         view_reload(view, FEED_DETAIL);
     } else if (rect_contains(self->panes.area, event->x, event->y)) {
         pager_handle(self->panes.pagers[self->panes.current], event);
+    } else if (event->request == REQUEST_UP || event->request == REQUEST_DOWN) {
+        step_cursor(self, event->request == REQUEST_UP ? -1 : 1);
     } else {
         return handle_order(self, event) || table_handle(view->table, event);
     }
@@ -250,6 +267,8 @@ static bool handle_row(Entries *self, const Event *event)
 static bool handle(View *view, const Event *event)
 {
     Entries *self = (Entries *)view;
+    if (event->request != REQUEST_UP && event->request != REQUEST_DOWN)
+        self->overshoot = 0;
     if (event->request == REQUEST_BACK && marks_any(&self->marks)) {
         marks_reset(&self->marks, false);
         return true;
