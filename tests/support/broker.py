@@ -62,6 +62,10 @@ def unsecured_token(user: str = "trusted", seconds: float = 3600) -> str:
     return "".join(part.decode().rstrip("=") + "." for part in encoded)
 
 
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 def sasl_settings(listener: str) -> dict[str, object]:
     package = "org.apache.kafka.common.security"
     users = " ".join(f'user_{user}="{password}"' for user, password in PASSWORDS.items())
@@ -96,6 +100,7 @@ class Broker(Server):
         self.certificate = directory / "broker.crt"
         self._jvm = FAST_JVM if fast else LIGHT_JVM
         self._extra_settings = settings or {}
+        self._cluster_id = new_cluster_id()
         self._log_start = 0
 
     def address_for(self, protocol: str) -> str:
@@ -180,10 +185,9 @@ class Broker(Server):
             (self.directory / store).write_text(text)
 
     def _format(self, properties: Path) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self._run(
             *self._java(LIGHT_JVM),
-            *("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"),
+            *("kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"),
             f"--config={properties}",
             *(
                 f"--add-scram={mechanism}=[name={user},password={password}]"
