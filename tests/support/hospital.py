@@ -10,6 +10,7 @@ import psycopg
 from psycopg.rows import dict_row
 
 from support.kafka import Kafka
+from support.pgbouncer import PgBouncer
 from support.postgres import Postgres
 from support.terminal import Terminal
 from support.ward import Background, Environment, Result, Ward
@@ -36,6 +37,7 @@ class Hospital:
         self.postgres = postgres
         self.kafka = kafka
         self.runner = runner
+        self.pool: PgBouncer | None = None  # if set, ward goes through it, and sql() does not
         self.database = f"hospital_{secrets.token_hex(4)}"
         self.env: Environment = {
             "WARD_BROKERS": kafka.address,
@@ -139,4 +141,5 @@ class Hospital:
             self.postgres.drop_database(self.database)
 
     def _env(self, login: str, env: Environment | None) -> Environment:
-        return {"WARD_DATABASE": self.conninfo(login), **self.env, **(env or {})}
+        database = (self.pool or self.postgres).conninfo(self.database, login)
+        return {"WARD_DATABASE": database, **self.env, **(env or {})}
