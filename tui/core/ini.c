@@ -4,7 +4,6 @@
 #include "ward/core/error.h"
 #include "ward/core/names.h"
 
-#include <ini.h>
 #include <string.h>
 
 #define BOM "\xEF\xBB\xBF"
@@ -109,49 +108,6 @@ static bool start_section(Reader *reader, char *heading)
     return true;
 }
 
-static bool is_pair(const char *line)
-{
-    const char *separator = strpbrk(line, "=:");
-    return separator && separator != line;
-}
-
-/* Hands inih one line. Headings stay here, because inih cuts them at 49 bytes and never reports a
- * section that has no keys. */
-static char *next_line(char *buffer, int size, void *stream)
-{
-    Reader *reader = stream;
-    if (reader->error || reader->at == reader->end)
-        return NULL;
-    const char *start = reader->at;
-    while (reader->at < reader->end && *reader->at != '\n' && *reader->at != '\r')
-        reader->at++;
-    const size_t length = (size_t)(reader->at - start);
-    reader->at += reader->at < reader->end && *reader->at == '\r';
-    reader->at += reader->at < reader->end && *reader->at == '\n';
-    reader->line++;
-
-    if (length > INI_LONGEST_LINE || length >= (size_t)size) {
-        fail(reader, "the line is longer than %d bytes", INI_LONGEST_LINE);
-        return NULL;
-    }
-    g_autoptr(GString) line = g_string_new_len(start, (gssize)length);
-    g_string_replace(line, NO_BREAK_SPACE, " ", 0);
-    g_strlcpy(buffer, line->str, (gsize)size);
-    const bool comment = *g_strchug(buffer) == ';' || *buffer == '#';
-    if (!comment && !g_utf8_validate_len(start, length, NULL)) {
-        fail(reader, "the line is not UTF-8 text\nhint: save the file as UTF-8");
-        return NULL;
-    }
-    if (*buffer == '[') {
-        start_section(reader, buffer);
-        *buffer = '\0';
-    } else if (*buffer && !comment && !is_pair(buffer)) {
-        fail(reader, "expected 'key = value', a [section] or a comment\n"
-                     "hint: a value must stay on one line");
-    }
-    return reader->error ? NULL : buffer;
-}
-
 static const IniKey *find_key(const IniSchema *schema, const char *name)
 {
     g_autofree char *plain = g_strdelimit(g_strdup(name), "- ", '_');
@@ -180,10 +136,8 @@ static bool is_open_key(const IniSchema *schema, const char *name)
            g_ascii_strncasecmp(name, schema->open, strlen(schema->open)) == 0;
 }
 
-static int take_pair(void *user, const char *heading G_GNUC_UNUSED, const char *name,
-                     const char *text)
+static bool take_pair(Reader *reader, const char *name, const char *text)
 {
-    Reader *reader = user;
     if (!reader->section)
         return fail(reader, "key '%s' stands before any [section]", name);
     const IniKey *key = find_key(reader->section->schema, name);
@@ -204,17 +158,33 @@ static int take_pair(void *user, const char *heading G_GNUC_UNUSED, const char *
     return true;
 }
 
-/* inih's options are global. By default it would cut a password at " ;", fold an indented key into
- * the one before, and split lines at 200 bytes. */
-static void configure_inih(void)
+static bool read_line(Reader *reader)
 {
-    static gsize done;
-    if (g_once_init_enter(&done)) {
-        ini_allow_inline_comments = false;
-        ini_allow_multiline = false;
-        ini_max_line = INI_LONGEST_LINE + 3;
-        g_once_init_leave(&done, 1);
-    }
+    const char *start = reader->at;
+    while (reader->at < reader->end && *reader->at != '\n' && *reader->at != '\r')
+        reader->at++;
+    const size_t length = (size_t)(reader->at - start);
+    reader->at += reader->at < reader->end && *reader->at == '\r';
+    reader->at += reader->at < reader->end && *reader->at == '\n';
+    reader->line++;
+    if (length > INI_LONGEST_LINE)
+        return fail(reader, "the line is longer than %d bytes", INI_LONGEST_LINE);
+
+    g_autoptr(GString) copy = g_string_new_len(start, (gssize)length);
+    g_string_replace(copy, NO_BREAK_SPACE, " ", 0);
+    char *line = g_strstrip(copy->str);
+    if (!*line || *line == ';' || *line == '#')
+        return true;
+    if (!g_utf8_validate_len(start, length, NULL))
+        return fail(reader, "the line is not UTF-8 text\nhint: save the file as UTF-8");
+    if (*line == '[')
+        return start_section(reader, line);
+    char *separator = strpbrk(line, "=:");
+    if (!separator || separator == line)
+        return fail(reader, "expected 'key = value', a [section] or a comment\n"
+                            "hint: a value must stay on one line");
+    *separator = '\0';
+    return take_pair(reader, g_strchomp(line), g_strchug(separator + 1));
 }
 
 static void add_defaults(IniFile *file, const IniSchema *schemas)
@@ -257,15 +227,11 @@ IniFile *ini_read(const char *name, const char *text, gssize length, const IniSc
     const IniSchema *top = find_schema(schemas, "", false);
     reader.section = top ? add_section(file, top, NULL, 0) : NULL;
 
-    configure_inih();
-    const int bad_line = ini_parse_stream(next_line, &reader, take_pair, &reader);
-    if (bad_line != 0 && !reader.error) {
-        reader.line = bad_line;
-        fail(&reader, "the line cannot be read");
-    }
-    if (reader.error) {
-        g_propagate_error(error, reader.error);
-        return NULL;
+    while (reader.at < reader.end) {
+        if (!read_line(&reader)) {
+            g_propagate_error(error, reader.error);
+            return NULL;
+        }
     }
     add_defaults(file, schemas);
     return g_steal_pointer(&file);
