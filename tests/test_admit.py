@@ -150,3 +150,9 @@ def test_the_function_refuses_what_the_command_would(hospital):
         with pytest.raises((psycopg.DataError, psycopg.errors.ProgramLimitExceeded)):
             hospital.sql(f"SELECT ward.admit({arguments})", login="reporter")
     assert hospital.value("SELECT count(*) FROM ward.inbox") == 0
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_named_as_one(hospital, indent):
+    text = json.dumps([{"route": "r", "error": "refused"}] * 2, indent=indent)
+    assert "is a JSON array" in hospital.ward("admit", stdin=text, status=1).stderr
