@@ -1,40 +1,16 @@
 """Alerts: when they fire and clear, and how they reach a webhook, a mailbox and a command."""
 
-import email
-import email.policy
-import http.server
 import json
-import socketserver
 
 import pytest
 
 from support.clock import advance
 from support.listening import serve
+from support.receivers import Mailbox, Webhook
 from support.records import MARKER, NETWORK, Failure, Record
 from support.waiting import wait_for
 
 DEEP = "[alert deep]\nwhen = backlog\nabove = 1\nnotify = chat\n"
-
-
-class Webhook(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.received.append(body | {"key": self.headers["Idempotency-Key"]})
-        self.send_response(self.server.status)
-        self.end_headers()
-
-
-class Mailbox(socketserver.StreamRequestHandler):
-    def handle(self):
-        self.wfile.write(b"220 ready\r\n")
-        for line in self.rfile:
-            if line.startswith(b"DATA"):
-                self.wfile.write(b"354 go on\r\n")
-                data = b"".join(iter(self.rfile.readline, b".\r\n"))
-                self.server.received.append(
-                    email.message_from_bytes(data, policy=email.policy.default)
-                )
-            self.wfile.write(b"221 bye\r\n" if line.startswith(b"QUIT") else b"250 ok\r\n")
 
 
 @pytest.fixture

@@ -1,47 +1,15 @@
 """Payloads as `ward show` prints them, with a Schema Registry and a decoder hook."""
 
-import base64
-import http.server
-import json
-import struct
-import uuid
-
 import pytest
 
 from support.listening import serve
+from support.receivers import AVRO, GUID, Registry, framed
 from support.records import Record
-
-GUID = uuid.UUID("6f1c2d3e-0000-4000-8000-00000000002a")
-LOGIN = base64.b64encode(b"ward:sesame").decode()
-DECIMAL = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
-SCHEMA = {
-    "type": "record",
-    "name": "Order",
-    "fields": [{"name": "shop", "type": "string"}, {"name": "amount", "type": DECIMAL}],
-}
-# "north" and 1999, each after its length as a zigzag number.
-AVRO = b"\x0anorth\x04\x07\xcf"
-
-
-class Registry(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.received.append(self.path)
-        allowed = (
-            self.headers["Authorization"] == f"Basic {base64.b64encode(b'ward:sesame').decode()}"
-        )
-        known = self.path.split("?")[0] in ("/schemas/ids/7", f"/schemas/guids/{GUID}")
-        self.send_response(401 if not allowed else 200 if known else 404)
-        self.end_headers()
-        self.wfile.write(json.dumps({"schema": json.dumps(SCHEMA)}).encode())
 
 
 @pytest.fixture
 def registry():
     yield from serve(Registry)
-
-
-def framed(schema):
-    return b"\0" + struct.pack(">i", schema) + AVRO
 
 
 def test_avro_is_decoded_by_prefix_or_header_and_else_falls_back_to_hex(hospital, kafka, registry):

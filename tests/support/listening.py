@@ -6,9 +6,11 @@ import threading
 from support.server import HOST
 
 
-def serve(handler):
+def serve(handler, tls=None):
     """The body of a fixture. The handler may use the server's `received` and `status`."""
     with socketserver.TCPServer((HOST, 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.received = []
         server.status = 200
         server.address = f"{HOST}:{server.server_address[1]}"

@@ -81,10 +81,11 @@ static void stop_worker(ConsoleApp *console)
 bool attended_run(const App *app, GError **error)
 {
     ConsoleApp console = {.app = app};
+    const bool has_work = app->config->clusters->len > 0 || app->config->tables->len > 0;
     ConsoleOptions options = {.config = app->config,
                               .conninfo = app->conninfo,
                               .app = &console,
-                              .need_worker = app->config->clusters->len > 0 ? need_worker : NULL,
+                              .need_worker = has_work ? need_worker : NULL,
                               .has_worker = has_worker};
     bool done = console_run(&options, error);
     stop_worker(&console);

@@ -140,6 +140,7 @@ static bool read_cluster(Config *config, ClusterConfig *cluster, const ConfigLay
         !lookup(config, layers, "registry_password", &cluster->registry_password, error))
         return false;
     config_add_secret(config, cluster->registry_password);
+    cluster->registry_tls = config_tls(config, layers, "registry_");
     cluster->token_command = ini_text(config_layer(layers, "token_command"), "token_command");
 
     const IniSection *section = config_layer(layers, "topics");

@@ -18,13 +18,12 @@ static bool is_indirect(const IniSection *section, const char *name, const char 
     return g_strcmp0(ini_text(section, name), value) != 0;
 }
 
-static bool read_database(Config *config, const IniSection *section, const char **database,
-                          GError **error)
+static bool check_database(Config *config, const IniSection *section, const char *database,
+                           GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    return config_lookup(config, section, "database", database, error) &&
-           (config_check_database(config, *database, &problem) ||
-            ini_fail(section, "database", error, "database: %s", problem->message));
+    return config_check_database(config, database, &problem) ||
+           ini_fail(section, "database", error, "database: %s", problem->message);
 }
 
 static bool read_headers(Config *config, const IniSection *section, HookSpec *hook, GError **error)
@@ -58,17 +57,20 @@ bool config_read_hook(Config *config, const IniSection *section, GError **error)
 {
     HookSpec *hook = hook_spec_new(section->label);
     g_ptr_array_add(config->hooks, hook);
-    const char *database = NULL;
-    if (!read_database(config, section, &database, error) ||
-        !copy(config, section, "url", &hook->url, error) ||
-        !copy(config, section, "smtp", &hook->smtp, error) ||
-        !copy(config, section, "user", &hook->user, error) ||
-        !copy(config, section, "password", &hook->password, error) ||
-        !read_headers(config, section, hook, error) || !read_command(section, hook, error))
+    g_autoptr(GError) missing = NULL;
+    if (!copy(config, section, "database", &hook->database, &missing) ||
+        !copy(config, section, "url", &hook->url, &missing) ||
+        !copy(config, section, "smtp", &hook->smtp, &missing) ||
+        !copy(config, section, "user", &hook->user, &missing) ||
+        !copy(config, section, "password", &hook->password, &missing) ||
+        !read_headers(config, section, hook, &missing))
+        hook->problem = g_strdup(missing->message);
+    if (!check_database(config, section, hook->database, error) ||
+        !read_command(section, hook, error))
         return false;
+    hook->tls = config_tls(config, &(ConfigLayers){section, section}, "");
     const char *method = ini_text(section, "method");
     hook->method = method ? g_ascii_strup(method, -1) : NULL;
-    hook->database = g_strdup(database);
     hook->sql = g_strdup(ini_text(section, "sql"));
     hook->from = g_strdup(ini_text(section, "from"));
     hook->to = ini_list(section, "to") ? g_strdupv(ini_value(section, "to")->list) : NULL;
@@ -104,7 +106,10 @@ bool config_read_table(Config *config, const IniSection *section, GError **error
             return ini_fail(section, "route", error, "route: [table %s] already has the route %s",
                             other->name, table.route);
     }
-    if (!read_database(config, section, &table.database, error))
+    g_autoptr(GError) missing = NULL;
+    if (!config_lookup(config, section, "database", &table.database, &missing))
+        table.problem = config_keep(config, missing->message);
+    else if (!check_database(config, section, table.database, error))
         return false;
     g_array_append_val(config->tables, table);
     return true;

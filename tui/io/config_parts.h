@@ -33,6 +33,9 @@ static inline const IniSection *config_layer(const ConfigLayers *layers, const c
     return ini_has(layers->context, name) ? layers->context : layers->ward;
 }
 
+/* config_value.c: the keys PREFIXca_file, PREFIXcert_file and PREFIXkey_file. */
+TlsFiles config_tls(Config *config, const ConfigLayers *layers, const char *prefix);
+
 /* config_cluster.c */
 
 #define CONFIG_KAFKA_PREFIX "kafka."

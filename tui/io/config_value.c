@@ -48,6 +48,20 @@ const char *config_path(Config *config, const char *path)
     return config_keep(config, whole);
 }
 
+static const char *tls_path(Config *config, const ConfigLayers *layers, const char *prefix,
+                            const char *key)
+{
+    g_autofree char *name = g_strconcat(prefix, key, NULL);
+    return g_intern_string(config_path(config, ini_text(config_layer(layers, name), name)));
+}
+
+TlsFiles config_tls(Config *config, const ConfigLayers *layers, const char *prefix)
+{
+    return (TlsFiles){tls_path(config, layers, prefix, "ca_file"),
+                      tls_path(config, layers, prefix, "cert_file"),
+                      tls_path(config, layers, prefix, "key_file")};
+}
+
 static const char *after_prefix(const char *text, const char *prefix)
 {
     if (!text || g_ascii_strncasecmp(text, prefix, strlen(prefix)) != 0)

@@ -126,6 +126,7 @@ static Outcome *call_http(const Hook *hook, const HookValue *values, GBytes *bod
                            .headers = (const char *const *)headers,
                            .user = spec->user,
                            .password = spec->password,
+                           .tls = spec->tls,
                            .body = body,
                            .timeout = spec->timeout,
                            .max_size = spec->max_size};
@@ -157,6 +158,7 @@ static Outcome *call_mail(const HookSpec *spec, const HookValue *values, GBytes 
     Mail mail = {.server = spec->smtp,
                  .user = spec->user,
                  .password = spec->password,
+                 .tls = spec->tls,
                  .from = spec->from,
                  .to = (const char *const *)spec->to,
                  .subject = subject ? subject : "ward",
@@ -177,6 +179,8 @@ Outcome *hook_call(Hook *hook, const HookValue *values, GBytes *body, const char
     g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&hook->lock);
     if (g_cancellable_is_cancelled(cancellable))
         return outcome_new(OUTCOME_UNDELIVERED, "not sent: cancelled");
+    if (hook->spec->problem)
+        return outcome_new(OUTCOME_UNDELIVERED, "not sent: %s", hook->spec->problem);
     if (hook->sql)
         return hook_sql_call(hook->sql, all, body, cancellable);
     if (hook->http)

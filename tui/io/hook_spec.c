@@ -18,6 +18,7 @@ HookSpec *hook_spec_new(const char *name)
 HookSpec *hook_spec_copy(const HookSpec *spec)
 {
     HookSpec *copy = hook_spec_new(spec->name);
+    copy->problem = g_strdup(spec->problem);
     copy->sql = g_strdup(spec->sql);
     copy->database = g_strdup(spec->database);
     copy->url = g_strdup(spec->url);
@@ -30,6 +31,7 @@ HookSpec *hook_spec_copy(const HookSpec *spec)
     copy->to = g_strdupv(spec->to);
     copy->user = g_strdup(spec->user);
     copy->password = g_strdup(spec->password);
+    copy->tls = spec->tls;
     copy->timeout = spec->timeout;
     copy->max_size = spec->max_size;
     return copy;
@@ -40,6 +42,7 @@ void hook_spec_free(HookSpec *spec)
     if (!spec)
         return;
     g_free(spec->name);
+    g_free(spec->problem);
     g_free(spec->sql);
     g_free(spec->database);
     g_free(spec->url);
@@ -104,6 +107,6 @@ static const char *fault_of(const HookSpec *spec)
 
 bool hook_spec_check(const HookSpec *spec, GError **error)
 {
-    const char *fault = fault_of(spec);
+    const char *fault = spec->problem ? NULL : fault_of(spec);
     return !fault || error_set(error, ERROR_INVALID, "hook %s: %s", spec->name, fault);
 }

@@ -144,7 +144,7 @@ Outcome *http_send(Http *http, const HttpRequest *request, GCancellable *cancell
     Exchange exchange = {body, request->max_size, .repeatable = head || strcmp(method, "GET") == 0};
     struct curl_slist *headers = header_list(request);
     CURL *easy = http->transfer.easy;
-    transfer_prepare(&http->transfer, request->url, request->user, request->password,
+    transfer_prepare(&http->transfer, request->url, request->user, request->password, &request->tls,
                      request->timeout);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "ward/" WARD_VERSION);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method);

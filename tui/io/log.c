@@ -98,6 +98,15 @@ static void append_text(GString *line, const char *key, const char *text)
     g_string_append_c(line, '"');
 }
 
+/* An error's hint is a field of its own. */
+static void append_field(GString *line, const LogField *field)
+{
+    g_auto(GStrv) parts = g_strsplit(field->text, "\nhint: ", 2);
+    append_text(line, field->key, parts[0] ? parts[0] : "");
+    if (parts[0] && parts[1])
+        append_text(line, "hint", parts[1]);
+}
+
 static void emit(const GString *line)
 {
     g_mutex_lock(&lock);
@@ -128,7 +137,7 @@ void log_write(LogLevel level, const char *message, const LogField *fields)
         if (field->is_number)
             g_string_append_printf(line, " %s=%" PRId64, field->key, field->number);
         else if (field->text)
-            append_text(line, field->key, field->text);
+            append_field(line, field);
     }
     g_string_append_c(line, '\n');
     emit(line);

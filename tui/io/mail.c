@@ -1,12 +1,14 @@
 #include "ward/io/mail.h"
 
 #include "ward/core/text.h"
+#include "ward/io/log.h"
 #include "ward/io/transfer.h"
 
 #include <string.h>
 
 /* In bytes before base64, to keep lines within the 76 columns of RFC 2045 and RFC 2047. */
 enum { BODY_LINE = 57, SUBJECT_WORD = 39, MAX_SUBJECT = 200 };
+enum { MAX_REFUSALS = 1024 };
 
 typedef struct {
     GString *text;
@@ -82,6 +84,15 @@ static size_t on_read(char *buffer, size_t size, size_t count, void *context)
     return given;
 }
 
+/* Keeps the server's refusals. In a mail that was accepted, they are of single recipients. */
+static size_t on_reply(char *reply, size_t size, size_t count, void *context)
+{
+    GString *refusals = context;
+    if (size * count > 0 && (*reply == '4' || *reply == '5') && refusals->len < MAX_REFUSALS)
+        g_string_append_len(refusals, reply, (gssize)(size * count));
+    return size * count;
+}
+
 static const char *fault_of(const Mail *mail)
 {
     const char *scheme = g_uri_peek_scheme(mail->server);
@@ -121,18 +132,27 @@ Outcome *mail_send(const Mail *mail, GCancellable *cancellable)
         recipients = curl_slist_append(recipients, *to);
     g_autoptr(GString) text = compose(mail);
     Upload upload = {.text = text};
+    /* Before the transfer, which still hears the server as it closes. */
+    g_autoptr(GString) refusals = g_string_new(NULL);
     g_auto(Transfer) transfer;
     transfer_init(&transfer);
-    transfer_prepare(&transfer, mail->server, mail->user, mail->password, mail->timeout);
+    transfer_prepare(&transfer, mail->server, mail->user, mail->password, &mail->tls,
+                     mail->timeout);
     /* A password never travels in the clear. */
     curl_easy_setopt(transfer.easy, CURLOPT_USE_SSL,
                      (long)(mail->user ? CURLUSESSL_ALL : CURLUSESSL_TRY));
     curl_easy_setopt(transfer.easy, CURLOPT_MAIL_FROM, mail->from);
     curl_easy_setopt(transfer.easy, CURLOPT_MAIL_RCPT, recipients);
+    curl_easy_setopt(transfer.easy, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
+    curl_easy_setopt(transfer.easy, CURLOPT_HEADERFUNCTION, on_reply);
+    curl_easy_setopt(transfer.easy, CURLOPT_HEADERDATA, refusals);
     curl_easy_setopt(transfer.easy, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(transfer.easy, CURLOPT_READFUNCTION, on_read);
     curl_easy_setopt(transfer.easy, CURLOPT_READDATA, &upload);
     CURLcode code = transfer_run(&transfer, cancellable);
     curl_slist_free_all(recipients);
+    if (code == CURLE_OK && refusals->len > 0)
+        log_warn("a mail went to only some of its recipients",
+                 LOG_TEXT("refused", g_strchomp(refusals->str)));
     return outcome_of_transfer(&transfer, code, &upload);
 }

@@ -22,6 +22,7 @@ struct Registry {
     char *url;
     char *user;
     char *password;
+    TlsFiles tls;
     GMutex lock;       /* for cache; never held across a request */
     GHashTable *cache; /* path to Cached; a known schema is never removed */
 };
@@ -43,12 +44,13 @@ static void cached_free(gpointer data)
     g_free(cached);
 }
 
-Registry *registry_new(const char *url, const char *user, const char *password)
+Registry *registry_new(const char *url, const char *user, const char *password, TlsFiles tls)
 {
     Registry *registry = g_new0(Registry, 1);
     registry->url = g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", NULL);
     registry->user = g_strdup(user);
     registry->password = g_strdup(password);
+    registry->tls = tls;
     g_mutex_init(&registry->lock);
     registry->cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cached_free);
     log_add_secret(password);
@@ -79,6 +81,7 @@ static json_t *get(const Fetch *fetch, const char *path, GError **error)
     HttpRequest request = {.url = url,
                            .user = fetch->registry->user,
                            .password = fetch->registry->password,
+                           .tls = fetch->registry->tls,
                            .timeout = TIMEOUT,
                            .max_size = MAX_ANSWER};
     g_autoptr(Outcome) outcome = http_send(fetch->http, &request, fetch->cancellable);

@@ -19,7 +19,7 @@ void transfer_clear(Transfer *transfer)
 }
 
 void transfer_prepare(Transfer *transfer, const char *url, const char *user, const char *password,
-                      Duration timeout)
+                      const TlsFiles *tls, Duration timeout)
 {
     CURL *easy = transfer->easy;
     transfer->detail[0] = '\0';
@@ -32,6 +32,12 @@ void transfer_prepare(Transfer *transfer, const char *url, const char *user, con
         curl_easy_setopt(easy, CURLOPT_USERNAME, user);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, password ? password : "");
     }
+    if (tls->ca_file) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, tls->ca_file);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+    curl_easy_setopt(easy, CURLOPT_SSLCERT, tls->cert_file);
+    curl_easy_setopt(easy, CURLOPT_SSLKEY, tls->key_file);
 }
 
 static CURLcode wait_for_end(Transfer *transfer, GCancellable *cancellable)

@@ -24,8 +24,8 @@ static Registry *shared_registry(const Config *config, const char *cluster_name)
         registries = g_hash_table_new(g_str_hash, g_str_equal);
     Registry *registry = g_hash_table_lookup(registries, cluster->registry);
     if (!registry) {
-        registry =
-            registry_new(cluster->registry, cluster->registry_user, cluster->registry_password);
+        registry = registry_new(cluster->registry, cluster->registry_user,
+                                cluster->registry_password, cluster->registry_tls);
         g_hash_table_insert(registries, g_strdup(cluster->registry), registry);
     }
     g_mutex_unlock(&lock);

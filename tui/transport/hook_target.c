@@ -91,6 +91,7 @@ static HookSpec *requeue_of(const Config *config, const char *route)
         if (!table->requeue || !g_str_equal(table->route, route))
             continue;
         HookSpec *spec = hook_spec_new(table->name);
+        spec->problem = g_strdup(table->problem);
         spec->sql = g_strdup(table->requeue);
         spec->database = g_strdup(table->database);
         return spec;

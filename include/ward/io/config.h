@@ -44,11 +44,13 @@ typedef struct {
     const char *registry;
     const char *registry_user;
     const char *registry_password;
+    TlsFiles registry_tls;
 } ClusterConfig;
 
 /* An existing dead-letter table. */
 typedef struct {
     const char *name;
+    const char *problem;  /* why its database's secret cannot be had here; then nothing is read */
     const char *database; /* NULL for the hospital's own */
     const char *query;
     const char *requeue;

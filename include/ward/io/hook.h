@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ward/io/outcome.h"
+#include "ward/io/tls.h"
 
 #include <gio/gio.h>
 
@@ -13,6 +14,7 @@
  * sql, url, command and smtp is set. */
 typedef struct {
     char *name;
+    char *problem; /* why one of its secrets cannot be had here; every call then fails with it */
 
     char *sql;      /* one statement, with :name placeholders */
     char *database; /* a conninfo; NULL or empty means the hospital's own */
@@ -29,6 +31,7 @@ typedef struct {
 
     char *user; /* for url and smtp */
     char *password;
+    TlsFiles tls;
     Duration timeout;
     gsize max_size; /* of the answer */
 } HookSpec;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/io/outcome.h"
+#include "ward/io/tls.h"
 
 #include <gio/gio.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     const char *const *headers; /* "Name: value"; ends in NULL */
     const char *user;           /* for basic authentication */
     const char *password;
+    TlsFiles tls;
     GBytes *body;
     Duration timeout;
     gsize max_size; /* of the response's body */

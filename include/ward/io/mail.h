@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/io/outcome.h"
+#include "ward/io/tls.h"
 
 #include <gio/gio.h>
 
@@ -10,6 +11,7 @@ typedef struct {
     const char *server; /* smtp://host:port or smtps://host:port */
     const char *user;   /* NULL for no login; a login needs TLS */
     const char *password;
+    TlsFiles tls;
     const char *from;
     const char *const *to; /* ends in NULL */
     const char *subject;   /* any text */

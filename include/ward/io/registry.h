@@ -3,6 +3,7 @@
 
 #include "ward/core/avro.h"
 #include "ward/core/framing.h"
+#include "ward/io/tls.h"
 
 #include <gio/gio.h>
 
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct Registry Registry;
 
 /* user and password may be NULL. Does not connect yet. */
-Registry *registry_new(const char *url, const char *user, const char *password);
+Registry *registry_new(const char *url, const char *user, const char *password, TlsFiles tls);
 void registry_free(Registry *registry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Registry, registry_free)
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/core/types.h"
+#include "ward/io/tls.h"
 
 #include <curl/curl.h>
 #include <gio/gio.h>
@@ -18,7 +19,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transfer, transfer_clear)
 
 /* Resets easy to the options that every transfer has. The caller adds its own. */
 void transfer_prepare(Transfer *transfer, const char *url, const char *user, const char *password,
-                      Duration timeout);
+                      const TlsFiles *tls, Duration timeout);
 
 /* Blocks. On failure, detail says why. */
 CURLcode transfer_run(Transfer *transfer, GCancellable *cancellable);
