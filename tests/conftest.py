@@ -9,6 +9,7 @@ import pytest
 
 from support import services
 from support.broker import Broker
+from support.elsewhere import Elsewhere
 from support.hospital import Hospital
 from support.kafka import Kafka
 from support.postgres import Postgres
@@ -46,6 +47,12 @@ def scratch() -> Iterator[Path]:
 def kafka(broker: Broker) -> Iterator[Kafka]:
     with contextlib.closing(Kafka(broker)) as kafka:
         yield kafka
+
+
+@pytest.fixture
+def elsewhere(kafka: Kafka) -> Iterator[Elsewhere]:
+    with Elsewhere(kafka) as elsewhere:
+        yield elsewhere
 
 
 @pytest.fixture
