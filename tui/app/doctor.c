@@ -182,6 +182,10 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
     for (guint i = 0; i < clusters->len; i++)
         doctor_check_cluster(&doctor, &g_array_index(clusters, ClusterConfig, i),
                              usable ? hospital_group(hospital) : NULL);
+    doctor_check_hooks(&doctor, config, conninfo);
+    if (usable)
+        doctor_check_rules(&doctor, config, hospital_rules(hospital),
+                           SET_HAS(hospital_roles(hospital), ROLE_WORKER));
     check_terminal(&doctor);
 
     g_autofree char *failed = text_plural(doctor.failures, "check", "checks");

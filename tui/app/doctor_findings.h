@@ -1,6 +1,7 @@
 /* What the doctor's checks share. */
 #pragma once
 
+#include "ward/core/rules.h"
 #include "ward/io/config.h"
 #include "ward/report/sink.h"
 
@@ -20,3 +21,8 @@ void doctor_find(Doctor *doctor, Verdict verdict, const char *check, const char 
 
 /* group is the hospital's, or NULL when there is none. */
 void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const char *group);
+
+/* The config's hooks, tables and TLS files. */
+void doctor_check_hooks(Doctor *doctor, const Config *config, const char *hospital_database);
+/* Whether the config has the hooks that the rules name. */
+void doctor_check_rules(Doctor *doctor, const Config *config, const Rules *rules, bool is_worker);

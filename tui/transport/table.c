@@ -48,6 +48,10 @@ void dead_table_free(DeadTable *table)
 /* A result with the query's columns and no rows. */
 static PgResult *describe(const DeadTable *table, GError **error)
 {
+    if (table->config->problem) {
+        error_set(error, ERROR_INVALID, "%s", table->config->problem);
+        return NULL;
+    }
     g_autofree char *sql = g_strdup_printf("SELECT * FROM %s LIMIT 0", table->from);
     g_autoptr(PgResult) columns = pg_query_as_text(table->pg, sql, NULL, error);
     if (columns && (pg_column(columns, "id") < 0 || pg_column(columns, "failed_at") < 0)) {
@@ -56,6 +60,12 @@ static PgResult *describe(const DeadTable *table, GError **error)
         return NULL;
     }
     return g_steal_pointer(&columns);
+}
+
+bool dead_table_check(DeadTable *table, GError **error)
+{
+    g_autoptr(PgResult) columns = describe(table, error);
+    return columns != NULL;
 }
 
 GHashTable *dead_table_list(DeadTable *table, GError **error)

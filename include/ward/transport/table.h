@@ -13,6 +13,9 @@ DeadTable *dead_table_new(const TableConfig *config, const char *hospital_databa
                           GCancellable *cancellable);
 void dead_table_free(DeadTable *table);
 
+/* Whether the query runs, and has the columns that it needs. Reads no row. */
+bool dead_table_check(DeadTable *table, GError **error);
+
 /* The receipts of all its rows, as a set that the caller owns. */
 GHashTable *dead_table_list(DeadTable *table, GError **error);
 
