@@ -311,6 +311,7 @@ const Dialect dialect_table[] = {
         },
         .strip = LIST("reason_poisoned", "topic_poisoned", "handler_poisoned",
                       "subscriber_poisoned", "_watermill_delayed_*", "_watermill_requeuer_retries"),
+        .handler_header = "handler_poisoned", .id_header = "_watermill_message_uuid",
     },
     {
         .name = "silverback", .title = "Silverback",

@@ -1,6 +1,7 @@
 #include "ward/store/intake_chunk.h"
 
 #include "ward/core/dialect.h"
+#include "ward/core/dialect_context.h"
 #include "ward/core/fingerprint.h"
 #include "ward/core/packing.h"
 #include "ward/core/reason.h"
@@ -242,6 +243,7 @@ static void add_letter(Chunk *chunk, const Letter *letter, bool fits)
     const Record *replayed = restored ? restored : record;
     g_autofree char *key = replayed ? key_text(replayed->key) : NULL;
     g_autoptr(GBytes) hash = record && !kept ? value_hash(chunk, record->value) : NULL;
+    g_autofree char *context = record ? dialect_context(record, failure->dialect) : NULL;
     g_autoptr(GBytes) headers = NULL;
     const int64_t frames = kept ? add_frames(chunk, record, failure->trace_header, &headers) : NONE;
 
@@ -260,7 +262,7 @@ static void add_letter(Chunk *chunk, const Letter *letter, bool fits)
                         pg_text(letter->receipt), pg_text(key), pg_text(failure->dialect),
                         pg_text(failure->root_message), pg_text(failure->correlation_id),
                         pg_text(failure->trace_id), pg_text(letter->reference),
-                        pg_text(letter->context), pg_bytes(hash),
+                        pg_text(letter->context ? letter->context : context), pg_bytes(hash),
                         pg_bytes(kept ? record->key : NULL), pg_bytes(kept ? record->value : NULL),
                         pg_bytes(headers)));
 }

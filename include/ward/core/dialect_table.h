@@ -31,6 +31,8 @@ typedef struct {
     const char *fallbacks[DIALECT_FIELD_COUNT]; /* read where the first name is absent */
     const char *const *strip;                   /* names; one that ends in "*" is a prefix */
     const char *retry_header;                   /* present if it came through retry topics */
+    const char *handler_header;                 /* names who failed, where no group does */
+    const char *id_header;                      /* names the record, where no offset does */
     void (*adjust)(const Record *record, Findings *findings); /* for what data cannot say */
     Numbers numbers;
     Pick origin;       /* for topic, partition, offset, group and the time it was made */

@@ -20,7 +20,10 @@ BEGIN
         ) a, returned_attempts(a.routes, a.entries, a.attempts, a.topics, a.lanes, a.positions) m
     )
     -- A position alone is not enough, since positions repeat in a recreated target.
-    SELECT m.* FROM matched m JOIN pg_temp.letter l ON l.i = m.i
+    SELECT m.i, m.entry_id, m.attempt_n, m.same_route OR (
+        SELECT is_return(m.entry_id, m.attempt_n, r, l.source_id::integer, l.context::jsonb, l.value)
+        FROM route r WHERE r.id = route_ids[l.cause])
+    FROM matched m JOIN pg_temp.letter l ON l.i = m.i
     WHERE l.marker_entry IS NOT NULL OR (
         SELECT e.edits > 0 OR f.key IS NULL OR f.key = l.key
         FROM entry e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n) WHERE e.id = m.entry_id);
@@ -46,26 +49,33 @@ $$;
 -- A letter joins the entry that it is a return of, else that of an earlier failure of its work,
 -- else it starts one. It is a repeat if its receipt is known, or if the very same record was
 -- admitted from the same position: a lane that lost its tail is read again from its start.
--- Work is mixed with the route's id, as two clusters may have routes of one name.
+-- Work is mixed with the route's id, as two clusters may have routes of one name. Where the route
+-- has no group, each source stands for a reader of the origin, and each reader has its own work.
 -- Leaves `ns` to number_failures().
 CREATE FUNCTION place_letters(route_ids integer[]) RETURNS placement LANGUAGE plpgsql AS $$
 DECLARE
+    groupless integer[] := ARRAY(SELECT id FROM route WHERE id = ANY (route_ids) AND consumer_group IS NULL);
     placed placement;
 BEGIN
     WITH probed AS (
         SELECT l.i, l.work # route_ids[l.cause] AS work, l.source_id, l.receipt, earlier.entry_id AS earlier,
+               own.source_id AS reader,
                earlier.repeated IS TRUE OR l.receipt IS NOT NULL AND (
                    SELECT true FROM receipt r
                    WHERE (r.source_id, r.name) = (l.source_id::integer, l.receipt)) IS TRUE AS repeated
         FROM pg_temp.letter l, LATERAL (
+            SELECT CASE WHEN l.origin_position IS NOT NULL AND route_ids[l.cause] = ANY (groupless)
+                        THEN l.source_id END
+        ) own (source_id), LATERAL (
             SELECT max(f.entry_id) AS entry_id,
                    bool_or((f.source_id, f.lane, f.position, f.failed_at)
                          = (l.source_id, l.lane, l.position, l.failed_at)) AS repeated
             FROM failure f
             WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause]
+              AND f.source_id = coalesce(own.source_id, f.source_id)
         ) earlier
     ), marked AS (
-        SELECT p.i, p.work,
+        SELECT p.i, p.work, p.reader,
                p.repeated OR p.i IN (
                    SELECT unnest((array_agg(i ORDER BY i))[2:]) FROM probed WHERE receipt IS NOT NULL
                    GROUP BY source_id, receipt) AS repeated,
@@ -76,7 +86,7 @@ BEGIN
                                  UNION ALL SELECT * FROM reported_returns(route_ids)) r USING (i)
     ), led AS (
         SELECT *, CASE WHEN work IS NULL OR joins IS NOT NULL OR repeated THEN i
-                       ELSE min(i) FILTER (WHERE joins IS NULL AND NOT repeated) OVER (PARTITION BY work)
+                       ELSE min(i) FILTER (WHERE joins IS NULL AND NOT repeated) OVER (PARTITION BY work, reader)
                   END AS leader
         FROM marked ORDER BY i
     ), numbered AS MATERIALIZED (

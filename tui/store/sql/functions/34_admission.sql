@@ -73,7 +73,9 @@ BEGIN
         WINDOW of_entry AS (PARTITION BY entry_ids[l.i]) ORDER BY 1, 2 DESC
     ), joined AS (
         UPDATE entry e
-        SET failures = f.n, cause_id = f.cause_id,
+        SET failures = f.n,
+            cause_id = CASE WHEN f.returned AND e.cause_id <> f.cause_id
+                            THEN cause_after_return(e.cause_id, f.cause_id) ELSE f.cause_id END,
             last_failed_at = greatest(e.last_failed_at, f.failed_at),
             owner = CASE WHEN e.cause_id = f.cause_id THEN e.owner
                          ELSE coalesce(e.owner, (SELECT c.owner FROM cause c WHERE c.id = f.cause_id)) END,

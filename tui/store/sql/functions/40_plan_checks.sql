@@ -72,22 +72,42 @@ LANGUAGE sql STABLE AS $$
                   false) idempotent
 $$;
 
--- Two groups failed on one record, and both entries would put it in the same topic.
+-- Two readers failed on one record, and both entries would put it in the same topic. Readers that
+-- no group names share a route, and a record with no position is known by its message id.
 CREATE FUNCTION double_sends(entry_ids bigint[], cause_ids integer[], other_target text)
 RETURNS bigint[] LANGUAGE sql STABLE AS $$
     WITH way AS (
-        SELECT c.id AS cause_id, r.id AS route_id, r.topic, t.cluster, t.name
+        SELECT c.id AS cause_id, r.id AS route_id, r.topic, r.consumer_group, t.cluster, t.name
         FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
         WHERE c.id = ANY (cause_ids) AND r.topic IS NOT NULL
+    ), placed AS (
+        SELECT e.id, e.origin_position, e.origin_lane, w.topic, w.cluster, w.name,
+               CASE WHEN e.origin_position IS NULL THEN (
+                   SELECT f.context ->> 'message_id' FROM failure f
+                   WHERE (f.entry_id, f.n) = (e.id, e.payload_n)) END AS message_id
+        FROM entry e JOIN way w USING (cause_id)
+        WHERE e.id = ANY (entry_ids)
+          AND EXISTS (SELECT FROM way GROUP BY topic, cluster, name
+                      HAVING count(DISTINCT route_id) > 1 OR bool_or(consumer_group IS NULL))
     )
     SELECT array_agg(id) FROM (
-        SELECT e.id, count(*) OVER (
-            PARTITION BY e.origin_position, e.origin_lane, w.topic, w.cluster, w.name) AS copies
-        FROM entry e JOIN way w USING (cause_id)
-        WHERE e.id = ANY (entry_ids) AND e.origin_position IS NOT NULL
-          AND EXISTS (SELECT FROM way GROUP BY topic, cluster, name
-                      HAVING count(DISTINCT route_id) > 1)
+        SELECT id, count(*) OVER (
+            PARTITION BY origin_position, origin_lane, message_id, topic, cluster, name) AS copies
+        FROM placed WHERE origin_position IS NOT NULL OR message_id IS NOT NULL
     ) counted WHERE copies > 1
+$$;
+
+-- A target that intake reads.
+CREATE FUNCTION source_findings(cause_ids integer[], other_target text) RETURNS finding[]
+LANGUAGE sql STABLE AS $$
+    SELECT array_agg(('own-source', 'warn', format(
+        '%s %s of ward''s sources: what is sent there comes back as a return', array_to_string(names, ', '),
+        CASE cardinality(names) WHEN 1 THEN 'is one' ELSE 'are some' END), '{}', names)::finding)
+    FROM (SELECT array_agg(DISTINCT s.name) AS names
+          FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
+          JOIN source s USING (transport, cluster, name)
+          WHERE c.id = ANY (cause_ids) AND t.transport <> 'table') hit
+    WHERE names IS NOT NULL
 $$;
 
 CREATE FUNCTION describe_flag(flag text, ids bigint[], excludes boolean, included text[])
@@ -138,7 +158,8 @@ BEGIN
             FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
     INTO going, findings, cause_ids, origins;
 
-    findings := findings || input_findings(cause_ids, other_target);
+    findings := findings || input_findings(cause_ids, other_target)
+        || source_findings(cause_ids, other_target);
     doubled := double_sends(going, cause_ids, other_target);
     IF doubled IS NOT NULL THEN
         findings := findings || describe_flag('double-send', doubled, false, included);

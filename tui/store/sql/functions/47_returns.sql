@@ -9,15 +9,8 @@ CREATE FUNCTION end_of(ends bigint[], lane integer) RETURNS bigint LANGUAGE sql 
     SELECT CASE WHEN lane < cardinality(ends) THEN ends[lane + 1] ELSE 0 END
 $$;
 
--- A replay to a retry topic comes back naming that topic as its origin.
-CREATE FUNCTION is_return_route(failed route, sent_for route, t target) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT failed.id = sent_for.id OR coalesce(
-        (failed.transport, failed.cluster, failed.topic) = (t.transport, t.cluster, t.name)
-        AND failed.consumer_group IS NOT DISTINCT FROM sent_for.consumer_group, false)
-$$;
-
 -- For intake: which of its dead letters are replays of ours, by marker or else by position.
+-- `same_route` is set for the plain returns, which name the group; is_return() judges the others.
 -- A letter without a marker may belong to a chunk whose positions are not recorded yet. The lock
 -- makes record_chunk() come wholly before this transaction, or after it and find the stray entry.
 CREATE FUNCTION returned_attempts(
@@ -42,12 +35,12 @@ BEGIN
                              origin_positions)
             WITH ORDINALITY u (route_id, marker, n, topic, lane, position, i)
     ), matched AS (
-        SELECT l.i, l.route_id, a.entry_id, a.n, a.route_id AS sent_route, a.target_id
+        SELECT l.i, l.route_id, a.entry_id, a.n, a.route_id AS sent_route
         FROM letter l, LATERAL (
             SELECT * FROM attempt a WHERE (a.entry_id, a.n) = (l.marker, l.n) LIMIT 1) a
         WHERE l.marker IS NOT NULL
         UNION ALL
-        SELECT l.i, l.route_id, a.entry_id, a.n, a.route_id, a.target_id
+        SELECT l.i, l.route_id, a.entry_id, a.n, a.route_id
         FROM letter l JOIN route r ON r.id = l.route_id
         JOIN target t ON (t.transport, t.cluster, t.name) = (r.transport, r.cluster, l.topic),
         LATERAL (SELECT * FROM attempt a
@@ -55,9 +48,8 @@ BEGIN
                  ORDER BY a.intended_at DESC LIMIT 1) a
         WHERE l.marker IS NULL
     )
-    SELECT m.i, m.entry_id, m.n, is_return_route(failed, sent_for, t)
-    FROM matched m JOIN route failed ON failed.id = m.route_id
-    JOIN route sent_for ON sent_for.id = m.sent_route JOIN target t ON t.id = m.target_id;
+    SELECT m.i, m.entry_id, m.n, m.route_id = m.sent_route AND failed.consumer_group IS NOT NULL
+    FROM matched m JOIN route failed ON failed.id = m.route_id;
 END $$;
 
 -- Judges the 500 or so sends that led up to a return, so that a long good run cannot hide a new
@@ -153,7 +145,7 @@ CREATE FUNCTION find_strays(
     OUT entry_ids bigint[], OUT stray_ids bigint[]
 ) LANGUAGE sql STABLE AS $$
     WITH newer AS MATERIALIZED (
-        SELECT id, cause_id, origin_lane, origin_position FROM entry
+        SELECT id, cause_id, source_id, origin_lane, origin_position FROM entry
         WHERE id > c.last_entry AND linked_to IS NULL
           AND origin_position >= end_of(c.ends, origin_lane)
     )
@@ -162,8 +154,9 @@ CREATE FUNCTION find_strays(
         ON (u.lane, u.position) = (s.origin_lane, s.origin_position)
     JOIN cause ON cause.id = s.cause_id JOIN route failed ON failed.id = cause.route_id
     CROSS JOIN attempt_in(c.batch_id, u.id) a
-    JOIN route sent_for ON sent_for.id = a.route_id JOIN target t ON t.id = c.target_id
-    WHERE failed.topic = t.name AND is_return_route(failed, sent_for, t)
+    JOIN target t ON t.id = c.target_id
+    WHERE (failed.transport, failed.cluster, failed.topic) = (t.transport, t.cluster, t.name)
+      AND is_return(u.id, a.n, failed, s.source_id, NULL, NULL)
 $$;
 
 -- A stray that no one has touched becomes a further failure of its entry. One that someone has
@@ -178,7 +171,7 @@ BEGIN
     PERFORM mark_returned(b, entry_ids);
     WITH pair AS (
         SELECT u.id, e.failures AS earlier, a.n AS attempt_n, s.id AS stray, s.failures,
-               s.cause_id, s.last_failed_at
+               s.cause_id, s.last_failed_at, s.effect_unknown
         FROM unnest(entry_ids, stray_ids) u (id, stray) JOIN entry e USING (id)
         JOIN entry s ON s.id = u.stray CROSS JOIN attempt_in(b.id, u.id) a
         WHERE u.stray = ANY (untouched)
@@ -187,7 +180,8 @@ BEGIN
         FROM pair p WHERE f.entry_id = p.stray
     )
     UPDATE entry e
-    SET failures = e.failures + p.failures, cause_id = p.cause_id,
+    SET failures = e.failures + p.failures, cause_id = cause_after_return(e.cause_id, p.cause_id),
+        effect_unknown = e.effect_unknown OR p.effect_unknown,
         last_failed_at = greatest(e.last_failed_at, p.last_failed_at)
     FROM pair p WHERE e.id = p.id;
     PERFORM add_flows(ARRAY(SELECT (cause_id, failed_at, 'arrived', -1, 0)::flow_step
