@@ -38,10 +38,17 @@ bool shell_confirm(const App *app, const char *question, GError **error)
                      "nothing was changed: there is no terminal to ask on\nhint: add --yes");
 }
 
+static void say_lines(Sink *sink, const Rows *lines)
+{
+    for (guint i = 0; i < lines->len; i++)
+        sink_say(sink, line_at(lines, i)->tone, "%s", line_at(lines, i)->text);
+}
+
+/* The warnings stand next to the question, where a long preview cannot scroll them away. */
 static void show_preview(Sink *sink, const Preview *preview)
 {
-    for (guint i = 0; i < preview->lines->len; i++)
-        sink_say(sink, line_at(preview->lines, i)->tone, "%s", line_at(preview->lines, i)->text);
+    say_lines(sink, preview->lines);
+    say_lines(sink, preview->warnings);
     for (guint i = 0; i < preview->offers->len; i++) {
         const Offer *offer = offer_at(preview->offers, i);
         sink_say(sink, TONE_QUIET, "add --%s%s%s to %s", offer->option, offer->value ? " " : "",

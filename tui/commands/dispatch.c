@@ -10,7 +10,8 @@ SHAPE_DEFINE(offer_shape, Offer, FIELD(Offer, label, TEXT), FIELD(Offer, option,
 static Preview *preview_new(void)
 {
     Preview *preview = g_new(Preview, 1);
-    *preview = (Preview){.count = NONE, .lines = rows_new(), .offers = rows_new()};
+    *preview =
+        (Preview){.count = NONE, .lines = rows_new(), .warnings = rows_new(), .offers = rows_new()};
     return preview;
 }
 
@@ -20,6 +21,7 @@ void preview_free(Preview *preview)
         return;
     g_free(preview->question);
     g_ptr_array_unref(preview->lines);
+    g_ptr_array_unref(preview->warnings);
     g_ptr_array_unref(preview->offers);
     g_clear_pointer(&preview->entries, selection_free);
     g_clear_pointer(&preview->rows, g_ptr_array_unref);

@@ -3,6 +3,7 @@
 #include "ward/commands/table.h"
 #include "ward/core/diff.h"
 #include "ward/store/causes.h"
+#include "ward/store/frozen.h"
 
 #include <string.h>
 
@@ -65,6 +66,15 @@ static void add_diff(Rows *lines, const char *before, const char *after)
     }
 }
 
+static bool add_effects(Call *call, const char *text, Rows *warnings, GError **error)
+{
+    g_autoptr(Rules) rules = rules_parse(call->words[0], text, -1, error);
+    g_auto(GStrv) effects = rules ? frozen_rules_effects(call->hospital, rules, error) : NULL;
+    for (GStrv effect = effects; effect && *effect; effect++)
+        lines_add(warnings, TONE_WARN, "warn  %s", *effect);
+    return effects != NULL;
+}
+
 static bool preview_rules(Call *call, Preview *preview, GError **error)
 {
     g_autofree char *text = read_proposed(call, error);
@@ -85,7 +95,7 @@ static bool preview_rules(Call *call, Preview *preview, GError **error)
         lines_add(preview->lines, TONE_PLAIN, "these rules are already in force");
     else if (!call_flag(call, "dry-run"))
         preview->question = g_strdup("Apply these rules?");
-    return true;
+    return add_effects(call, rules->text, preview->warnings, error);
 }
 
 static bool apply_rules(Call *call, const Preview *preview, GError **error)

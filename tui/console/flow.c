@@ -238,13 +238,19 @@ static void confirm(Flow *flow)
         g_autofree char *marks = text_plural(flow->hidden, "mark is", "marks are");
         page_printf(page, STYLE_WARN, "%s hidden by the filter, and included.\n", marks);
     }
+    page_add_lines(page, preview->warnings);
+    const guint warning_lines = preview->warnings->len ? page->lines->len : 0;
     page_add_lines(page, preview->lines);
     page_add_lines(page, flow->capture->remarks);
     g_ptr_array_set_size(flow->capture->remarks, 0);
 
-    Dialog *dialog = dialog_new(preview->question ? DIALOG_CONFIRM : DIALOG_NOTICE,
-                                flow->call->command->name, STYLE_STRONG, preview->question);
+    g_autofree char *warnings = text_plural(preview->warnings->len, "warning", "warnings");
+    g_autofree char *title =
+        g_strconcat(flow->call->command->name, warning_lines ? ": " : NULL, warnings, NULL);
+    Dialog *dialog = dialog_new(preview->question ? DIALOG_CONFIRM : DIALOG_NOTICE, title,
+                                STYLE_STRONG, preview->question);
     dialog_set_page(dialog, page);
+    dialog_require_sight(dialog, warning_lines);
     for (guint i = 0; i < preview->offers->len; i++)
         dialog_add_choice(dialog, 0, offer_at(preview->offers, i)->label);
     if (flow->draft)

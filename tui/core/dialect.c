@@ -227,13 +227,34 @@ static Record *restore_custom(const Record *record, const CustomDialect *dialect
     return restored;
 }
 
-Record *dialect_restore(const Record *record, const char *dialect, const GPtrArray *custom)
+static const CustomDialect *custom_named(const GPtrArray *custom, const char *name)
 {
     for (guint i = 0; custom && i < custom->len; i++) {
         const CustomDialect *candidate = g_ptr_array_index(custom, i);
-        if (strcmp(candidate->name, dialect) == 0)
-            return restore_custom(record, candidate);
+        if (strcmp(candidate->name, name) == 0)
+            return candidate;
     }
+    return NULL;
+}
+
+Record *dialect_restore(const Record *record, const char *dialect, const GPtrArray *custom)
+{
+    const CustomDialect *own = custom_named(custom, dialect);
+    if (own)
+        return restore_custom(record, own);
     const Dialect *builtin = builtin_named(dialect);
     return builtin ? restore_builtin(record, builtin) : NULL;
+}
+
+Record *dialect_replay(const Record *record, const char *dialect, const GPtrArray *custom)
+{
+    g_autoptr(Record) restored = dialect_restore(record, dialect, custom);
+    const CustomDialect *own = custom_named(custom, dialect);
+    const FieldPlace *place = own ? &own->fields[DIALECT_PAYLOAD] : NULL;
+    /* A payload that was found has replaced the record's own value, so most need no second look. */
+    g_autoptr(GBytes) payload = NULL;
+    if (place && (place->header || place->path) && restored->value == record->value &&
+        !envelope_read_custom(record, own, DIALECT_PAYLOAD, &payload))
+        return NULL;
+    return g_steal_pointer(&restored);
 }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* The first columns of payloads_of_entries; packed.h reads the others. */
-enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH };
+enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH, COLUMN_RULES };
 
 static bool check_role(const Hospital *hospital, GError **error)
 {
@@ -54,6 +54,24 @@ static GHashTable *read_frames(Hospital *hospital, const PgResult *records, GErr
     return g_steal_pointer(&frames);
 }
 
+/* A queued entry goes by the rules that its batch was planned under. `planned` keeps them by
+ * their version. Borrowed. */
+static const Rules *rules_of(Hospital *hospital, GHashTable *planned, int64_t version,
+                             GError **error)
+{
+    if (version == NONE)
+        return hospital_rules(hospital);
+    Rules *rules = g_hash_table_lookup(planned, &version);
+    if (rules)
+        return rules;
+    g_autoptr(PgResult) result =
+        query_result(hospital, "frozen_rules_text", PG_ARGS(pg_int(version)), error);
+    rules = result ? rules_parse("the batch's rules", pg_get_text(result, 0, 0), -1, error) : NULL;
+    if (rules)
+        g_hash_table_insert(planned, g_memdup2(&version, sizeof version), rules);
+    return rules;
+}
+
 GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
 {
     if (!check_role(hospital, error))
@@ -66,6 +84,8 @@ GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedi
 
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
     g_ptr_array_set_size(records, (int)ids->len);
+    g_autoptr(GHashTable) planned =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref);
     for (int row = 0; row < pg_row_count(result); row++) {
         const int64_t index = pg_get_int(result, row, COLUMN_INDEX);
         const char *dialect = pg_get_text(result, row, COLUMN_DIALECT);
@@ -73,11 +93,13 @@ GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedi
         g_autoptr(Record) stored =
             hash ? packed_record_with(result, row, g_hash_table_lookup(shared, hash), error)
                  : packed_record(result, row, error);
-        if (!stored)
+        const Rules *rules =
+            stored ? rules_of(hospital, planned, pg_get_int(result, row, COLUMN_RULES), error)
+                   : NULL;
+        if (!rules)
             return NULL;
         records->pdata[index] =
-            dialect ? dialect_restore(stored, dialect, hospital_rules(hospital)->dialects)
-                    : g_steal_pointer(&stored);
+            dialect ? dialect_replay(stored, dialect, rules->dialects) : g_steal_pointer(&stored);
     }
     return g_steal_pointer(&records);
 }

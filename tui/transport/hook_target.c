@@ -28,6 +28,11 @@ static Outcome *call_hook(Hook *hook, const Record *call, GBytes *body, GCancell
     return hook_call(hook, values, body, idempotency_key, cancellable);
 }
 
+const HookSpec *hook_target_spec(const Target *target)
+{
+    return hook_spec(((const HookTarget *)target)->hook);
+}
+
 Outcome *hook_target_ask(Target *target, const Record *call, GCancellable *cancellable)
 {
     Hook *hook = ((HookTarget *)target)->hook;

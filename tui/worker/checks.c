@@ -1,6 +1,7 @@
 #include "ward/worker/checks.h"
 
 #include "checks_parts.h"
+#include "destinations.h"
 #include "replay_parts.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
@@ -191,6 +192,10 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
     g_autoptr(GArray) ids = batch_checks_claim(hospital, batch->id, job_once(job), error);
     if (!ids || ids->len == 0)
         return ids != NULL;
+    bool as_planned = false;
+    if (batch->state == BATCH_CHECKING &&
+        !destinations_hold(hospital, targets, batch->id, &as_planned, error))
+        return false;
 
     g_auto(Checks) checks = checks_begin(targets, batch->included, job_stopping(job));
     int64_t left_out = 0;

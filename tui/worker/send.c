@@ -1,4 +1,5 @@
 /* Sending one chunk: the target's ends, the intent, the lease, the records, the results. */
+#include "destinations.h"
 #include "inputs.h"
 #include "replay_parts.h"
 #include "ward/core/marker.h"
@@ -159,6 +160,12 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, 
     else if (ends && target->ops->committed)
         wait_for_readers(target, queue, ends, delay);
     if (delay->waiting_for)
+        return true;
+
+    bool as_planned = false;
+    if (!destinations_hold(job_hospital(job), targets, queue->batch, &as_planned, error))
+        return false;
+    if (!as_planned)
         return true;
 
     fault_point("replay-ready");

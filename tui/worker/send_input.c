@@ -68,7 +68,9 @@ static bool fill_from_origin(Job *job, Targets *targets, Id entry, Parcel *parce
     parcel->record = origin ? read_origin(targets, origin, &trouble) : NULL;
     if (!parcel->record) {
         parcel->delivery = replay_is_passing(trouble) ? DELIVERY_LATER : DELIVERY_REFUSED;
-        parcel->problem = replay_first_line(origin ? trouble->message : "its payload is gone");
+        parcel->problem = replay_first_line(
+            origin ? trouble->message
+                   : "its payload is gone, or its [dialect] in the rules finds none");
     }
     return true;
 }

@@ -65,6 +65,7 @@ typedef struct {
     char *question; /* "Hold 12 entries?"; NULL when there is nothing to apply, as in a dry run */
     int64_t count;  /* of entries, or NONE; above 1,000 the console has it typed */
     Rows *lines;    /* of Line: the detail under the question */
+    Rows *warnings; /* of Line: the front end sees to it that they are in sight */
     Rows *offers;   /* of Offer */
 
     /* For `apply`; each may be NULL. */

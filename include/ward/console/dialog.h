@@ -26,6 +26,10 @@ void dialog_add_choice(Dialog *dialog, Key key, const char *label);
 /* Accepting then takes typing this number and Enter, in place of y. */
 void dialog_require_count(Dialog *dialog, int64_t count);
 
+/* The page's first `lines` are warnings. Accepting then works only while they are in sight or, if
+ * they cannot all be at once, when each has been; until then it scrolls to them. */
+void dialog_require_sight(Dialog *dialog, guint lines);
+
 /* `request` is what the input means as a movement, or REQUEST_NONE. */
 int dialog_handle(Dialog *dialog, const Input *input, Request request);
 

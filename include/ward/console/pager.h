@@ -21,6 +21,12 @@ void pager_show_end(Pager *pager); /* at the next drawing */
 /* How many lines the page takes at that width. */
 int pager_height(Pager *pager, int width);
 
+/* In lines of the screen, as last drawn: the first in sight, and how many the page's first `lines`
+ * take. */
+int pager_top(const Pager *pager);
+int pager_height_of(const Pager *pager, guint lines);
+void pager_scroll_to(Pager *pager, int top);
+
 /* If the page is longer than area, a scroll bar stands in the column to the right of area. */
 void pager_draw(Pager *pager, Rect area);
 

@@ -17,6 +17,10 @@ Failure *dialect_read(const Record *record, const char *source, const GPtrArray 
  * dialect_read() gave; NULL is returned only if no dialect has it. Owned by the caller. */
 Record *dialect_restore(const Record *record, const char *dialect, const GPtrArray *custom);
 
+/* The same, but NULL too if the dialect does not find the payload where it says: an envelope must
+ * never be sent in place of what it holds. */
+Record *dialect_replay(const Record *record, const char *dialect, const GPtrArray *custom);
+
 /* A known binary header as a number or a UTC time; NULL for any other. Owned by the caller. */
 char *dialect_decode_header(const Header *header);
 

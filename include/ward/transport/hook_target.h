@@ -3,11 +3,15 @@
  * target cannot be searched, so a send that is in doubt stays unknown. */
 #pragma once
 
+#include "ward/io/hook.h"
 #include "ward/transport/target.h"
 
 /* For the transport "hook" the name is a hook's, and for "table" a route's. NULL when the config
  * lacks it. A SQL hook that names no database runs in hospital_database. */
 Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database);
+
+/* Borrowed. */
+const HookSpec *hook_target_spec(const Target *target);
 
 /* Calls the hook with a question instead of a replay. A URL gets the body only if the config gives
  * it a method that takes one. Owned by the caller. */

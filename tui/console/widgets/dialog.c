@@ -19,6 +19,10 @@ struct Dialog {
     int64_t count; /* to be typed, or NONE */
     GString *typed;
     bool mistyped;
+    guint warnings; /* the body's first lines */
+    int seen;       /* how many of the body's first lines of the screen have been drawn */
+    int seen_width; /* at this width */
+    bool unseen;    /* as last drawn, some warning stands in the way of accepting */
     Rect choices_area;
     int first_choice; /* in sight */
 };
@@ -75,6 +79,25 @@ void dialog_require_count(Dialog *dialog, int64_t count)
     dialog->count = count;
 }
 
+void dialog_require_sight(Dialog *dialog, guint lines)
+{
+    dialog->warnings = lines;
+    dialog->unseen = lines > 0;
+}
+
+/* After each drawing of the body. */
+static void note_sight(Dialog *dialog, Rect body)
+{
+    const int needed = pager_height_of(dialog->body, dialog->warnings);
+    const int top = pager_top(dialog->body);
+    if (needed <= body.height || body.width != dialog->seen_width)
+        dialog->seen = 0;
+    dialog->seen_width = body.width;
+    if (top <= dialog->seen)
+        dialog->seen = MAX(dialog->seen, top + body.height);
+    dialog->unseen = dialog->seen < needed;
+}
+
 static const Choice *choice_at(const Dialog *dialog, int index)
 {
     return &g_array_index(dialog->choices, Choice, index);
@@ -115,6 +138,10 @@ int dialog_handle(Dialog *dialog, const Input *input, Request request)
     }
     if (pager_handle(dialog->body, &(Event){request, -1, -1}) || dialog->kind == DIALOG_NOTICE)
         return DIALOG_OPEN;
+    if (dialog->unseen && (dialog->count != NONE ? key == PRESS_ENTER : key == 'y' || key == 'Y')) {
+        pager_scroll_to(dialog->body, dialog->seen);
+        return DIALOG_OPEN;
+    }
     if (dialog->count != NONE)
         return type_count(dialog, key);
     /* Not Enter, which has just ended a prompt and is easily pressed twice. */
@@ -171,7 +198,10 @@ static void draw_key(Pen *pen, const char *key, const char *label)
 
 static void draw_keys(const Dialog *dialog, Pen pen, bool scrolls)
 {
-    if (dialog->count != NONE) {
+    if (dialog->unseen && dialog->kind == DIALOG_CONFIRM) {
+        draw_key(&pen, dialog->count != NONE ? "enter" : "y",
+                 dialog->seen > 0 ? "more warnings" : "back to the warnings");
+    } else if (dialog->count != NONE) {
         pen_printf(&pen, dialog->mistyped ? STYLE_BAD : STYLE_WARN,
                    "%s %" G_GINT64_FORMAT " and Enter to confirm: ",
                    dialog->mistyped ? "No: type" : "Type", dialog->count);
@@ -207,5 +237,6 @@ void dialog_draw(Dialog *dialog, Rect screen)
     draw_choices(dialog, rect_take_bottom(&inside, choices));
     rect_take_bottom(&inside, body > 0);
     pager_draw(dialog->body, inside);
+    note_sight(dialog, inside);
     draw_keys(dialog, pen_at(keys, 0), body > inside.height);
 }

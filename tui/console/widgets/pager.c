@@ -105,6 +105,19 @@ int pager_height(Pager *pager, int width)
     return (int)pager->strips->len;
 }
 
+int pager_top(const Pager *pager)
+{
+    return pager->top;
+}
+
+int pager_height_of(const Pager *pager, guint lines)
+{
+    guint strips = 0;
+    while (strips < pager->strips->len && g_array_index(pager->strips, Strip, strips).line < lines)
+        strips++;
+    return (int)strips;
+}
+
 static int strip_count(Pager *pager)
 {
     return pager_height(pager, pager->width ? pager->width : USUAL_WIDTH);
@@ -155,7 +168,7 @@ static void draw_strip(const Pager *pager, const Strip *strip, Pen pen)
     }
 }
 
-static void scroll_to(Pager *pager, int top)
+void pager_scroll_to(Pager *pager, int top)
 {
     const int last = strip_count(pager) - pager->height;
     pager->top = MAX(0, MIN(top, last));
@@ -165,7 +178,7 @@ void pager_draw(Pager *pager, Rect area)
 {
     const int count = pager_height(pager, area.width);
     pager->height = area.height;
-    scroll_to(pager, pager->top);
+    pager_scroll_to(pager, pager->top);
     for (int i = 0; i < area.height && pager->top + i < count; i++)
         draw_strip(pager, &g_array_index(pager->strips, Strip, pager->top + i), pen_at(area, i));
     if (count <= area.height || area.width <= 0)
@@ -188,7 +201,7 @@ static bool go_to_match(Pager *pager, int from, int step)
         const GString *text = line_of_strip(pager, strip)->text;
         if (find_before(pager, text, strip->start, strip->end) < strip->end) {
             pager->match = index;
-            scroll_to(pager, index - MIN(LINES_ABOVE_MATCH, MAX(0, pager->height - 1)));
+            pager_scroll_to(pager, index - MIN(LINES_ABOVE_MATCH, MAX(0, pager->height - 1)));
             return true;
         }
     }
@@ -214,15 +227,15 @@ bool pager_handle(Pager *pager, const Event *event)
     switch (event->request) {
     case REQUEST_UP:
     case REQUEST_DOWN:
-        scroll_to(pager, pager->top + (event->request == REQUEST_UP ? -1 : 1));
+        pager_scroll_to(pager, pager->top + (event->request == REQUEST_UP ? -1 : 1));
         return true;
     case REQUEST_PAGE_UP:
     case REQUEST_PAGE_DOWN:
-        scroll_to(pager, pager->top + (event->request == REQUEST_PAGE_UP ? -page : page));
+        pager_scroll_to(pager, pager->top + (event->request == REQUEST_PAGE_UP ? -page : page));
         return true;
     case REQUEST_FIRST:
     case REQUEST_LAST:
-        scroll_to(pager, event->request == REQUEST_FIRST ? 0 : G_MAXINT);
+        pager_scroll_to(pager, event->request == REQUEST_FIRST ? 0 : G_MAXINT);
         return true;
     case REQUEST_NEXT_MATCH:
     case REQUEST_PREVIOUS_MATCH:

@@ -17,12 +17,13 @@ CREATE FUNCTION matches(globs jsonb, name text) RETURNS boolean LANGUAGE sql IMM
 $$;
 
 -- The twin of rules_route() in C: the defaults, then each matching section in turn.
-CREATE FUNCTION route_settings(name text) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION route_settings(name text, settings jsonb DEFAULT rules()) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    merged jsonb := (rules() -> 'replay') || (rules() -> 'retention');
+    merged jsonb := (settings -> 'replay') || (settings -> 'retention');
     section jsonb;
 BEGIN
-    FOR section IN SELECT jsonb_array_elements(rules() -> 'routes') LOOP
+    FOR section IN SELECT jsonb_array_elements(settings -> 'routes') LOOP
         CONTINUE WHEN NOT matches(section -> 'match', name);
         merged := merged || (section - 'name' - 'match');
         IF section ? 'settle' THEN

@@ -65,6 +65,7 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN f.held THEN 'held' END,
         CASE WHEN c.reason IN ('invalid', 'poison') AND NOT f.edited AND needs_payload(r, other_target)
              THEN 'bad-data' END,
+        CASE WHEN c.reason = 'rejected' AND NOT f.edited THEN 'rejected' END,
         CASE WHEN f.historic THEN 'historic' END,
         CASE WHEN f.edited THEN 'edited' END], NULL), f.ids
     FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
@@ -124,6 +125,7 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                WHEN 'arriving' THEN 'of a cause that still failed in the last 5 minutes'
                WHEN 'held' THEN 'on hold for a fix: sending ends the hold'
                WHEN 'bad-data' THEN 'of bad data, not edited: bound to return unless the consumer was mended'
+               WHEN 'rejected' THEN 'that the other side rejected: it will again, unless something changed there'
                WHEN 'historic' THEN 'older than their source: someone may have handled them long ago'
                WHEN 'edited' THEN 'with an edited payload'
                WHEN 'from-origin' THEN 'whose dead letter lacks the payload: it is read from the origin'
@@ -158,7 +160,7 @@ BEGIN
             FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
     INTO going, findings, cause_ids, origins;
 
-    findings := findings || input_findings(cause_ids, other_target)
+    findings := findings || recut_findings(going) || input_findings(cause_ids, other_target)
         || source_findings(cause_ids, other_target);
     doubled := double_sends(going, cause_ids, other_target);
     IF doubled IS NOT NULL THEN

@@ -129,6 +129,7 @@ BEGIN
     ) RETURNING * INTO b;
     PERFORM keep_findings(b.id, 0, draft.findings);
     PERFORM freeze_targets(b, draft.origins);
+    PERFORM count_causes(b.id, draft.going);
 
     detail := jsonb_build_object('scope', scope, 'to', other_target, 'rate', rate, 'canary', canary,
         'include', nullif(included, '{}'), 'excluded', nullif(b.excluded, 0));
@@ -201,5 +202,6 @@ BEGIN
     ) RETURNING id INTO made;
     request := move(locked_ids, 'queued', 'ask-' || kind, why, jsonb_build_object('scope', scope), made);
     UPDATE batch SET request_id = request WHERE id = made;
+    PERFORM count_causes(made, locked_ids);
     RETURN made;
 END $$;

@@ -114,6 +114,7 @@ BEGIN
         state = CASE WHEN round = 1 AND approval_for IS NOT NULL THEN 'pending' ELSE 'running' END::batch_state,
         started_at = CASE WHEN round = 2 OR approval_for IS NULL THEN clock() END
     WHERE id = b.id RETURNING * INTO b;
+    PERFORM uncount_causes(b.id, left_out);
     PERFORM move_for(b, left_out, NULL, 'exclude', (
         SELECT string_agg(c.sentence, '; ') FROM batch_check c
         WHERE c.batch_id = b.id AND c.round = b.check_round AND c.verdict = 'out'));

@@ -50,6 +50,7 @@ BEGIN
     ON CONFLICT (batch_id, round, name) DO UPDATE
     SET entries = c.entries + 1, ids = c.ids || entry, sentence = counted(c.entries + 1) || words;
     UPDATE batch SET entries = entries - 1, excluded = excluded + 1 WHERE id = b.id;
+    PERFORM uncount_causes(b.id, ARRAY[entry]);
     -- Another entry takes its place in the canary.
     UPDATE batch_target q SET canary = q.canary + 1
     WHERE in_canary(b) AND q.batch_id = b.id AND q.target_id = (

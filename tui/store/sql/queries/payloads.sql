@@ -2,7 +2,10 @@
 SELECT entry_id, key_bytes, value, headers, frames FROM ward.payloads WHERE entry_id = $1 AND n = $2
 
 -- name: payloads_of_entries
-SELECT u.i - 1, p.dialect, p.frames_hash, e.id AS entry_id, p.key_bytes, p.value, p.headers, p.frames
+SELECT u.i - 1, p.dialect, p.frames_hash,
+       CASE WHEN e.state = 'queued'
+            THEN (SELECT rules_version FROM ward.batch_rules WHERE batch_id = e.batch_id) END,
+       e.id AS entry_id, p.key_bytes, p.value, p.headers, p.frames
 FROM unnest($1::bigint[]) WITH ORDINALITY u (id, i),
      LATERAL (SELECT * FROM ward.entries WHERE id = u.id OFFSET 0) e,
      LATERAL (

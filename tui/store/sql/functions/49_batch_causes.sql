@@ -1,0 +1,37 @@
+-- A batch's entries, cause by cause.
+
+CREATE FUNCTION causes_among(ids bigint[]) RETURNS TABLE (cause_id integer, entries bigint, laneless bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT e.cause_id, count(*), count(*) FILTER (WHERE e.origin_lane IS NULL)
+    FROM entry e WHERE e.id = ANY (ids) GROUP BY 1
+$$;
+
+CREATE FUNCTION count_causes(batch bigint, ids bigint[]) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO batch_cause SELECT batch, * FROM causes_among(ids)
+$$;
+
+CREATE FUNCTION uncount_causes(batch bigint, left_out bigint[]) RETURNS void LANGUAGE sql AS $$
+    UPDATE batch_cause k SET entries = k.entries - o.entries, laneless = k.laneless - o.laneless
+    FROM causes_among(left_out) o WHERE (k.batch_id, k.cause_id) = (batch, o.cause_id)
+$$;
+
+-- `by_key` counts the entries whose key decides their partition. `target` is NULL unless it is a replay.
+CREATE VIEW batch_causes AS
+SELECT k.batch_id, c.id, c.reason::text, k.entries, c.title, t.transport, t.name AS target,
+       CASE WHEN t.transport IS DISTINCT FROM 'kafka' THEN 0
+            WHEN t.name = r.topic THEN k.laneless ELSE k.entries END AS by_key
+FROM batch_cause k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id
+LEFT JOIN batch_route w ON (w.batch_id, w.route_id) = (k.batch_id, r.id)
+LEFT JOIN target t ON t.id = w.target_id
+WHERE k.entries > 0 AND (SELECT may('viewer'));
+
+-- The same for a dry run.
+CREATE FUNCTION preview_causes(ids bigint[], other_target text) RETURNS TABLE (
+    id integer, reason text, entries bigint, title text, transport text, target text, by_key bigint
+) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT c.id, c.reason::text, k.entries, c.title, t.transport, t.name,
+           CASE WHEN t.transport <> 'kafka' THEN 0 WHEN t.name = r.topic THEN k.laneless ELSE k.entries END
+    FROM causes_among(ids) k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id,
+         target_of(r, other_target) t
+    WHERE (SELECT may('operator'))
+$$;
