@@ -16,6 +16,7 @@ typedef struct {
     gsize max_size;
     bool too_large;
     bool repeatable; /* the method has no effect */
+    bool invited;    /* the answer has a Retry-After; libcurl cannot tell 0 from none */
     int sends;
 } Exchange;
 
@@ -44,6 +45,15 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
+static size_t on_header(char *data, size_t size, size_t count, void *context)
+{
+    static const char name[] = "Retry-After:";
+    Exchange *exchange = context;
+    if (size * count >= strlen(name) && g_ascii_strncasecmp(data, name, strlen(name)) == 0)
+        exchange->invited = true;
+    return size * count;
+}
+
 /* When a kept connection dies unanswered, libcurl quietly sends the request again, though the
  * server may have acted on it. This stops that second send. */
 static int on_send(void *context, G_GNUC_UNUSED char *remote, G_GNUC_UNUSED char *local,
@@ -60,19 +70,23 @@ static OutcomeKind kind_of_status(long status)
         return OUTCOME_OK;
     if (status == 404 || status == 410)
         return OUTCOME_ABSENT;
-    if (status == 408 || status == 429 || status == 503)
+    if (status == 408 || status == 425 || status == 429 || status == 503)
         return OUTCOME_RETRY;
     return status >= 500 && status != 501 ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
 }
 
-static Outcome *outcome_of_response(CURL *easy, long status, const GString *body)
+static Outcome *outcome_of_response(CURL *easy, long status, const Exchange *exchange)
 {
+    const GString *body = exchange->body;
     OutcomeKind kind = kind_of_status(status);
     g_autofree char *quoted =
         text_clean(body->str, kind == OUTCOME_OK ? 0 : (gssize)body->len, MAX_QUOTED_BODY);
     Outcome *outcome = outcome_new(kind, "HTTP %ld%s%s%s", status,
                                    status / 100 == 3 ? " (redirects are not followed)" : "",
                                    *quoted ? ": " : "", quoted);
+    outcome->unfinished = status == 202 || status == 207;
+    /* A proxy says 503 when its backend dies halfway, and 302 and 303 lead to a POST's result. */
+    outcome->doubtful = status == 302 || status == 303 || (status == 503 && !exchange->invited);
     curl_off_t seconds = 0;
     curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &seconds);
     if (kind == OUTCOME_RETRY && seconds > 0)
@@ -90,7 +104,7 @@ static Outcome *outcome_of_transfer(const Transfer *transfer, CURLcode code,
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
     /* The status of a failure is the whole answer, even if its body was cut. */
     if (code == CURLE_OK || status >= 300)
-        return outcome_of_response(transfer->easy, status, exchange->body);
+        return outcome_of_response(transfer->easy, status, exchange);
     if (exchange->too_large) {
         g_autofree char *limit = text_size(exchange->max_size);
         return outcome_new(OUTCOME_UNKNOWN, "HTTP %ld, but the answer is over %s", status, limit);
@@ -152,6 +166,8 @@ Outcome *http_send(Http *http, const HttpRequest *request, GCancellable *cancell
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &exchange);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, &exchange);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_send);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, &exchange);
     if (!exchange.repeatable) {

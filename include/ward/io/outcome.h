@@ -17,6 +17,8 @@ typedef struct {
     GBytes *body;         /* the answer if OK; NULL otherwise, and for a SQL NULL */
     char *reason;         /* never NULL; one escaped line without secrets, but not masked */
     Duration retry_after; /* what a RETRY asked for, or NONE */
+    bool unfinished;      /* an OK that only took the work on: 202, 207 */
+    bool doubtful;        /* a RETRY or REFUSED that may have followed the work: a bare 503, 303 */
 } Outcome;
 
 Outcome *outcome_new(OutcomeKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
