@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from support.batches import ask, checks, quick_rules, states, status, steer
+from support.batches import ask, checks, quick_rules, skip_time, states, status, steer
 from support.records import NETWORK, TIMEOUT, Record, order, spring_dead_letter, spring_trace
 
 
@@ -151,3 +151,101 @@ def test_two_watermill_handlers_that_fail_on_one_message_are_a_double_send(hospi
     kafka.produce("orders-dlq", [watermill_letter(r, "mail") for r in kafka.replays("orders")[:2]])
     hospital.drain()
     assert [e["state"] for e in entries(hospital)] == ["sent", "open", "sent", "open"]
+
+
+def test_a_group_that_never_commits_is_treated_as_unknown(hospital, kafka):
+    originals = kafka.produce("orders", map(order, range(3)))
+    group = kafka.name("billing")
+    kafka.produce("orders-dlt", [spring_dead_letter(r, NETWORK, group) for r in originals])
+    quick_rules(hospital, canary=1)
+    hospital.drain()
+    batch = ask(hospital)
+    hospital.drain()
+    assert not status(hospital, batch)["awaits_pass"]
+    skip_time(hospital, seconds=11)
+    hospital.drain()
+    assert "a person to pass the canary" in status(hospital, batch)["waiting_for"]
+    assert f"group {group} commits nothing" in checks(hospital, batch)["silent-reader"]["sentence"]
+
+    steer(hospital, "pass", batch, "--why", "seen in its log", login="operator")
+    hospital.drain()
+    hospital.drain()
+    assert [e["evidence"] for e in entries(hospital)] == ["quiet"] * 3
+
+
+def test_a_share_group_is_unknown_from_the_plan_on(hospital, kafka):
+    (record,) = kafka.produce("orders", [order(1)])
+    said = {"topic": record.topic, "partition": "0", "offset": "0", "group": kafka.name("shared")}
+    headers = [(f"__dlq.errors.{name}", value) for name, value in said.items()]
+    kafka.produce("orders-dlq", [Record(record.value, record.key, headers)])
+    quick_rules(hospital, max_lag=1)
+    hospital.drain()
+    ask(hospital)
+    assert hospital.value("SELECT reader FROM ward.batch_routes") is None
+    hospital.drain()
+    hospital.drain()
+    assert [e["evidence"] for e in entries(hospital)] == ["quiet"]
+
+
+def test_a_person_can_close_a_sent_entry(hospital, kafka):
+    kafka.dead_letters(4)
+    quick_rules(hospital)
+    hospital.drain()
+    batch = ask(hospital)
+    hospital.drain()
+    skip_time(hospital, minutes=2)
+    hospital.drain()
+    sent = [f"batch:{batch['id']}", "state:sent"]
+    assert f"ward resolve {' '.join(sent)}" in status(hospital, batch)["waiting_for"]
+
+    def close(verb, *words, **options):
+        hospital.ward(
+            verb, *words, "--why", "seen in the ledger", "--yes", login="operator", **options
+        )
+
+    close("resolve", "key:ORD-1", status=1)
+    close("resolve", "key:ORD-1", "state:sent")
+    close("discard", 2)
+    hospital.ward("undo", "--yes", login="operator")
+    assert [e["state"] for e in entries(hospital)] == ["resolved", "parked", "sent", "sent"]
+    assert entries(hospital)[0]["evidence"] == "manual"
+    assert "did not wait for evidence" in hospital.ward("history", "id:1").stdout
+
+    quick_rules(hospital, threshold=1)
+    close("resolve", *sent)
+    steer(hospital, "approve", {"id": batch["id"] + 1})
+    returned = spring_dead_letter(kafka.replays("orders")[0], NETWORK, kafka.name("billing"))
+    kafka.produce("orders-dlt", [returned])
+    hospital.drain()
+    assert [e["state"] for e in entries(hospital)] == ["open", "parked", "resolved", "resolved"]
+    assert [status(hospital, batch)[k] for k in ("resolved", "waiting_for")] == [0, None]
+
+
+def test_silence_counts_only_once_the_inbox_is_drained(hospital, kafka):
+    def report(key):
+        hospital.sql("SELECT ward.admit('crm', key => %s, payload => 'x')", [key], login="reporter")
+
+    def watch():
+        """What the outcomes job does, while the inbox is not being read."""
+        route = hospital.value("SELECT route_id FROM ward.batch_routes")
+        hospital.sql("SELECT ward.watch_route(1, %s, NULL, NULL)", [route], login="worker")
+
+    quick_rules(hospital, f"[route crm]\ntarget = {kafka.topic('crm')}\n", settle="1m")
+    report("fails")
+    report("works")
+    hospital.drain()
+    batch = ask(hospital)
+    hospital.drain()
+    report("fails")
+    skip_time(hospital, minutes=2)
+    watch()
+    hospital.sql("SELECT ward.clear_inbox('{}')", login="worker")
+    watch()
+    assert states(hospital) == {"sent": 2}
+    assert "intake to reach the end of direct" in status(hospital, batch)["waiting_for"]
+
+    hospital.drain()
+    assert [(e["state"], e["evidence"]) for e in entries(hospital)] == [
+        ("open", None),
+        ("resolved", "quiet"),
+    ]

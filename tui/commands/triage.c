@@ -70,6 +70,19 @@ static Selection *select_by_keys(Call *call, Rows *lines, GError **error)
     return g_steal_pointer(&found);
 }
 
+static void warn_of_sent(Preview *preview)
+{
+    int64_t sent = 0;
+    for (guint i = 0; i < preview->rows->len; i++) {
+        const TriagePart *part = triage_part_at(preview->rows, i);
+        sent += part->state == STATE_SENT ? part->entries : 0;
+    }
+    g_autofree char *count = text_plural(sent, "entry is", "entries are");
+    if (sent > 0)
+        lines_add(preview->lines, TONE_WARN,
+                  "%s sent, with no outcome yet: ward stops waiting for one.", count);
+}
+
 static bool preview_move(Call *call, Preview *preview, GError **error)
 {
     const TriageMove move = move_of(call);
@@ -81,11 +94,15 @@ static bool preview_move(Call *call, Preview *preview, GError **error)
                                  : call_select(call, moves[move].from, error);
     if (!triage_preview(call, preview, entries, error))
         return false;
-    const int64_t eligible = triage_caution(call, preview, moves[move].from);
+    /* A sent entry can be closed, but only where it is asked for by its state or its id. */
+    const bool closes = move == TRIAGE_DISCARD || move == TRIAGE_RESOLVE;
+    const int64_t eligible =
+        triage_caution(call, preview, moves[move].from | (closes ? SET_OF(STATE_SENT) : 0));
+    if (closes)
+        warn_of_sent(preview);
 
     int64_t left = eligible;
-    if ((move == TRIAGE_DISCARD || move == TRIAGE_RESOLVE) &&
-        !triage_closings_left(call->hospital, &left, error))
+    if (closes && !triage_closings_left(call->hospital, &left, error))
         return false;
     if (eligible > left)
         lines_add(preview->lines, TONE_WARN,

@@ -24,7 +24,7 @@ static bool admit_reports(Hospital *hospital, const GPtrArray *reports, const GA
     if (!admissions_commit(hospital, chunk, error))
         return false;
     fault_point("inbox-admitted");
-    return admissions_clear_inbox(hospital, ids, error);
+    return true;
 }
 
 bool admissions_job(Job *job, GError **error)
@@ -34,6 +34,9 @@ bool admissions_job(Job *job, GError **error)
         g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(Id));
         g_autoptr(GPtrArray) reports = admissions_read_inbox(job_hospital(job), ids, error);
         if (!reports || (ids->len > 0 && !admit_reports(job_hospital(job), reports, ids, error)))
+            return false;
+        /* Also when there was nothing, which says that the inbox is drained. */
+        if (!admissions_clear_inbox(job_hospital(job), ids, error))
             return false;
         wait = ids->len > 0 ? 0 : POLL_TIME;
     }

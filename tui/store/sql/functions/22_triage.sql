@@ -11,6 +11,7 @@ BEGIN
     PERFORM require_text('why', why);
     SELECT * INTO chosen FROM lock_entries(ids, versions, states);
     result := chosen.result;
+    PERFORM give_up_evidence(chosen.locked) WHERE 'sent' = ANY (states);
     IF target >= 'resolved' AND result.changed > closings_left() THEN
         result.batch := plan_closing(chosen.locked, action::batch_kind, why, scope);
         result.audit := (SELECT min(id) FROM audit WHERE batch_id = result.batch);
@@ -37,7 +38,9 @@ CREATE FUNCTION close_entries(
 BEGIN
     -- One login's closings take turns, or two at once could both pass the threshold.
     PERFORM FROM member WHERE login = session_user::text FOR NO KEY UPDATE;
-    RETURN triage(ids, versions, '{open,held,parked}', target, action, why, scope);
+    PERFORM FROM batch WHERE id IN (SELECT batch_id FROM entry WHERE id = ANY (ids) AND state = 'sent')
+    ORDER BY id FOR NO KEY UPDATE;
+    RETURN triage(ids, versions, '{open,held,parked,sent}', target, action, why, scope);
 END $$;
 
 CREATE FUNCTION discard(ids bigint[], versions bigint[], why text, scope text DEFAULT NULL)

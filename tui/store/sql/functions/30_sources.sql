@@ -39,6 +39,13 @@ LANGUAGE sql SECURITY DEFINER AS $$
       AND s.problem IS DISTINCT FROM $4;
 $$;
 
+-- For a source without lanes: everything that it held at this time has been admitted.
+CREATE FUNCTION report_drained(source_id integer, at timestamptz) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    UPDATE source s SET drained_at = $2 WHERE s.id = $1 AND $2 > coalesce(s.drained_at, '-infinity');
+$$;
+
 -- The cursors of the sources that the caller can reach. With `sharing`, it joins their readers, and
 -- `mine` marks its share. Readers may briefly disagree; advance_cursors() keeps that harmless.
 CREATE FUNCTION share_lanes(transport text, cluster text, names text[], sharing boolean)

@@ -4,7 +4,8 @@ CREATE VIEW payload_frames AS SELECT hash, data FROM frames WHERE (SELECT may('o
 
 CREATE VIEW source_statuses AS
 SELECT s.id, s.name, s.transport, s.cluster, s.dialect, s.added_at, s.admitted,
-       c.lanes, c.lag, c.drained_at, n.gaps, n.lost, n.notices,
+       c.lanes, c.lag, coalesce(c.drained_at, s.drained_at) AS drained_at,
+       n.gaps, n.lost, n.notices,
        (SELECT coalesce(sum(f.letters), 0) FROM source_flow f
         WHERE f.source_id = s.id AND f.at > (SELECT clock()) - interval '1 minute') AS rate,
        CASE WHEN coalesce(s.problem, c.problem) IS NOT NULL THEN 'error'

@@ -81,10 +81,11 @@ CREATE FUNCTION settle_time(r route) RETURNS interval LANGUAGE sql IMMUTABLE AS 
     SELECT ward.seconds(r.settings -> CASE WHEN r.retry_topics THEN 'retry_settle' ELSE 'settle' END)
 $$;
 
--- Every return that was written before this time has been admitted, or lost in a gap.
+-- Every return that was written before this time has been admitted, or lost in a gap. A source says
+-- so of each lane, or of itself if it has none. One that has not said so is not drained.
 CREATE FUNCTION drained_at(w batch_route) RETURNS timestamptz LANGUAGE sql STABLE AS $$
-    SELECT coalesce(min(coalesce(c.drained_at, '-infinity')), clock())
-    FROM source_cursor c WHERE c.source_id = ANY (w.source_ids)
+    SELECT coalesce(min(coalesce(c.drained_at, s.drained_at, '-infinity')), '-infinity')
+    FROM source s LEFT JOIN source_cursor c ON c.source_id = s.id WHERE s.id = ANY (w.source_ids)
 $$;
 
 CREATE FUNCTION last_gap_at(w batch_route) RETURNS timestamptz LANGUAGE sql STABLE AS $$
@@ -153,6 +154,56 @@ LANGUAGE sql AS $$
     SELECT count(*) FROM marked
 $$;
 
+-- A share group has no positions to watch.
+CREATE FUNCTION freeze_reader() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM source s WHERE s.id = ANY (NEW.source_ids) AND s.dialect = 'share-group') THEN
+        NEW.reader := NULL;
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE TRIGGER freeze_reader BEFORE INSERT ON batch_route FOR EACH ROW EXECUTE FUNCTION freeze_reader();
+
+-- A reader that has no position at all in the target, though a replay has waited there for the settle
+-- time and two automatic commits, does not commit. The route goes on as one whose group is unknown.
+CREATE FUNCTION forget_silent_reader(w batch_route, committed bigint[]) RETURNS batch_route
+LANGUAGE plpgsql AS $$
+DECLARE
+    patience interval := greatest(
+        (SELECT seconds(settings -> 'settle') FROM route WHERE id = w.route_id), '10 seconds');
+    silent text;
+BEGIN
+    IF w.reader IS NULL OR committed IS NULL OR (0 <= ANY (committed)) IS TRUE OR NOT EXISTS (
+        SELECT FROM attempt WHERE (batch_id, route_id) = (w.batch_id, w.route_id) AND state = 'sent'
+                              AND consumed_at IS NULL AND sent_at <= (SELECT clock()) - patience)
+    THEN
+        RETURN w;
+    END IF;
+    silent := format('group %s commits nothing in %s, so ward cannot see it consume', w.reader,
+        (SELECT name FROM target WHERE id = w.target_id));
+    INSERT INTO batch_check AS c VALUES (w.batch_id, 0, 'silent-reader', 'warn', silent, 0, '{}', '{}')
+    ON CONFLICT (batch_id, round, name) DO UPDATE SET sentence = c.sentence || '; ' || silent;
+    UPDATE attempt SET consumed_at = clock()
+    WHERE (batch_id, route_id) = (w.batch_id, w.route_id) AND state = 'sent' AND consumed_at IS NULL;
+    UPDATE batch_route SET reader = NULL WHERE (batch_id, route_id) = (w.batch_id, w.route_id)
+    RETURNING * INTO w;
+    RETURN w;
+END $$;
+
+-- A person is closing these entries, which are locked, as are their batches. Those that are `sent`
+-- wait no longer. They are parked first, so that an undo or a rejection leaves them in sight.
+CREATE FUNCTION give_up_evidence(ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    why constant text := 'a person did not wait for evidence';
+    sent bigint[];
+BEGIN
+    sent := (SELECT array_agg(id) FILTER (WHERE state = 'sent') FROM entry WHERE id = ANY (ids));
+    UPDATE attempt a SET state = 'unknown', problem = why FROM entry e
+    WHERE e.id = ANY (sent) AND (a.entry_id, a.batch_id) = (e.id, e.batch_id) AND a.state = 'sent';
+    PERFORM move(sent, 'parked', 'park', 'outcome unknown: ' || why);
+END $$;
+
 -- A gap since the send may have swallowed the return, so silence proves nothing.
 CREATE FUNCTION settle_consumed(b batch, w batch_route, settle interval, most integer) RETURNS bigint
 LANGUAGE plpgsql AS $$
@@ -192,8 +243,11 @@ LANGUAGE sql STABLE AS $$
             THEN format('the settle time of %s, in case a replay returns', span_words(settle))
         ELSE format('intake to reach the end of %s',
             (SELECT string_agg(name, ', ') FROM source WHERE id = ANY (w.source_ids)))
-    END
-    FROM target t, (SELECT consumed_at FROM attempt
+    END || CASE WHEN coalesce(a.consumed_at + settle, a.sent_at) > clock() - interval '1 minute' THEN ''
+        ELSE format('; if that never comes: %sward resolve batch:%s state:sent', (
+            SELECT format('ward batch pass %s, or ', b.id) FROM batch b
+            WHERE b.id = w.batch_id AND b.state = 'running' AND in_canary(b)), w.batch_id) END
+    FROM target t, (SELECT consumed_at, sent_at FROM attempt
                     WHERE (batch_id, route_id) = (w.batch_id, w.route_id) AND state = 'sent'
                     ORDER BY consumed_at DESC LIMIT 1) a
     WHERE t.id = w.target_id
@@ -215,6 +269,7 @@ BEGIN
     PERFORM require_role('worker');
     b := lock_batch(batch);
     SELECT * INTO STRICT w FROM batch_route x WHERE (x.batch_id, x.route_id) = (b.id, watch_route.route_id);
+    w := forget_silent_reader(w, committed);
     consumed := mark_consumed(w, committed, most);
     settled := settle_consumed(b, w, settle, most);
     awaited := awaited_evidence(w, settle, problem);

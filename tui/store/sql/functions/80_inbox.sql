@@ -38,7 +38,7 @@ BEGIN
         DEFAULT, rest + coalesce(octet_length(body), 0), btrim(route), key, body, reference,
         exception, message, trace, attempts, nullif(history, 'null'), coalesce(failed_at, clock()),
         correlation_id, trace_id, nullif(context, 'null'), nullif(idempotency_key, ''),
-        nullif(work, ''), marker);
+        nullif(work, ''), marker, clock());
 END $$;
 
 -- The oldest reports, up to about 8 MiB. Workers may read the same ones: receipts make that harmless.
@@ -50,9 +50,12 @@ CREATE FUNCTION read_inbox() RETURNS SETOF inbox LANGUAGE sql SECURITY DEFINER A
     WHERE before < 8 << 20 ORDER BY id;
 $$;
 
+-- Takes away reports that were admitted. The inbox is then drained up to the oldest that is left.
 CREATE FUNCTION clear_inbox(ids bigint[]) RETURNS void LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE id = ANY (ids) FOR UPDATE SKIP LOCKED);
+    SELECT report_drained(s.id, least(clock(), (SELECT added_at FROM inbox ORDER BY id LIMIT 1)))
+    FROM source s WHERE (s.transport, s.cluster, s.name) = ('direct', '', 'direct');
 $$;
 
 CREATE FUNCTION unknown_receipts(source integer, names text[]) RETURNS SETOF text
