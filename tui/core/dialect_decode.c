@@ -1,5 +1,7 @@
 #include "ward/core/dialect_decode.h"
 
+#include "ward/core/effect.h"
+
 #include "ward/core/dialect.h"
 #include "ward/core/times.h"
 #include "ward/core/trace.h"
@@ -199,12 +201,32 @@ static int64_t index_of_value(const Record *record, const GBytes *value)
     return NONE;
 }
 
+static char *text_if_longer(Span text, size_t limit)
+{
+    /* An invalid byte is cleaned into three. */
+    return text.size * 3 > limit &&
+                   (text.size > limit || !g_utf8_validate_len(text.data, text.size, NULL))
+               ? span_to_text(text, FAILURE_LONG_MAX)
+               : NULL;
+}
+
+static Effect find_effect(const Findings *findings)
+{
+    const Span chain[] = {field(findings, DIALECT_EXCEPTION), field(findings, DIALECT_MESSAGE),
+                          field(findings, DIALECT_ROOT_EXCEPTION),
+                          field(findings, DIALECT_ROOT_MESSAGE), field(findings, DIALECT_TRACE)};
+    return effect_of(chain, G_N_ELEMENTS(chain));
+}
+
 static void decode_exception(Failure *failure, const Findings *findings, const Record *record)
 {
     TraceSummary summary = find_root(findings);
     failure->exception = span_to_text(summary.exception, FAILURE_NAME_MAX);
     failure->root_exception = span_to_text(summary.root_exception, FAILURE_NAME_MAX);
     failure->root_message = span_to_text(summary.root_message, FAILURE_MESSAGE_MAX);
+    failure->long_exception = text_if_longer(summary.root_exception, FAILURE_NAME_MAX);
+    failure->long_message = text_if_longer(summary.root_message, FAILURE_MESSAGE_MAX);
+    failure->effect = find_effect(findings);
     failure->frame = frame_name(&summary.frame, FAILURE_NAME_MAX);
     GBytes *trace = findings->fields[DIALECT_TRACE];
     failure->trace = trace ? g_bytes_ref(trace) : NULL;

@@ -25,6 +25,8 @@ void failure_free(Failure *failure)
     g_free(failure->exception);
     g_free(failure->root_exception);
     g_free(failure->root_message);
+    g_free(failure->long_exception);
+    g_free(failure->long_message);
     g_free(failure->frame);
     g_bytes_unref(failure->trace);
     g_free(failure->correlation_id);

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-static const char *const filter_trait_names[] = {"overdue", "historic", "edited", NULL};
+static const char *const filter_trait_names[] = {"overdue",        "historic", "edited",
+                                                 "effect-unknown", "withheld", NULL};
 const char *const filter_evidence_names[] = {"confirmed", "consumed", "quiet", "manual", NULL};
 
 static const char *const state_words[] = {

@@ -2,6 +2,7 @@
 
 #include "ward/core/span.h"
 #include "ward/core/template.h"
+#include "ward/core/text.h"
 
 enum { TITLE_MAX = 160 };
 
@@ -26,27 +27,47 @@ static void hash_template(GChecksum *checksum, const char *template)
 }
 
 /* MD5 is for its size and speed: a forged collision could only misfile the forger's failure. */
-static void compute_hash(Fingerprint *fingerprint)
+static void compute_hash(Fingerprint *fingerprint, const char *template)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
     const guchar version = FINGERPRINT_VERSION;
     g_checksum_update(checksum, &version, sizeof version);
     hash_with_nul(checksum, fingerprint->exception);
     hash_with_nul(checksum, fingerprint->frame);
-    hash_template(checksum, fingerprint->template);
+    hash_template(checksum, template);
     gsize size = sizeof fingerprint->hash;
     g_checksum_get_digest(checksum, fingerprint->hash, &size);
 }
 
-Fingerprint *fingerprint_new(const Failure *failure)
+static char *mask_then_cut(const Mask *mask, const char *text, const char *longer, size_t limit)
+{
+    if (mask_is_empty(mask) || !text)
+        return g_strdup(text ? text : "");
+    g_autofree char *masked = mask_text(mask, longer ? longer : text);
+    return text_clean(masked, -1, limit);
+}
+
+Fingerprint *fingerprint_masked(const Failure *failure, const Mask *mask)
 {
     Fingerprint *fingerprint = g_new(Fingerprint, 1);
-    fingerprint->exception = g_strdup(failure->root_exception ? failure->root_exception : "");
+    g_autofree char *message =
+        mask_then_cut(mask, failure->root_message, failure->long_message, FAILURE_MESSAGE_MAX);
+    fingerprint->exception =
+        mask_then_cut(mask, failure->root_exception, failure->long_exception, FAILURE_NAME_MAX);
     fingerprint->frame = g_strdup(failure->frame ? failure->frame : "");
-    fingerprint->template =
-        template_of(failure->root_message ? failure->root_message : "", fingerprint->exception);
-    compute_hash(fingerprint);
+    fingerprint->template = template_of(message, fingerprint->exception);
+
+    /* What is hidden hashes as a placeholder, so that masking an address does not split a cause. */
+    g_autoptr(GString) hashed = g_string_new(fingerprint->template);
+    if (failure->root_message && !g_str_equal(message, failure->root_message))
+        g_string_replace(hashed, MASK_TEXT, "<masked>", 0);
+    compute_hash(fingerprint, hashed->str);
     return fingerprint;
+}
+
+Fingerprint *fingerprint_new(const Failure *failure)
+{
+    return fingerprint_masked(failure, NULL);
 }
 
 void fingerprint_free(Fingerprint *fingerprint)

@@ -198,3 +198,13 @@ GBytes *mask_blank(const Mask *mask, GBytes *bytes)
     }
     return g_bytes_new_take(copy, size);
 }
+
+GBytes *mask_head(const Mask *mask, GBytes *whole, gsize limit)
+{
+    limit = MIN(limit, g_bytes_get_size(whole));
+    g_autoptr(GBytes) head = g_bytes_new_from_bytes(whole, 0, limit);
+    g_autoptr(GBytes) blanked = mask_blank(mask, whole);
+    g_autoptr(GBytes) wanted = g_bytes_new_from_bytes(blanked, 0, limit);
+    g_autoptr(GBytes) found = mask_blank(mask, head);
+    return g_bytes_ref(g_bytes_equal(found, wanted) ? head : wanted);
+}

@@ -1,5 +1,6 @@
 #include "ward/core/reason.h"
 
+#include "ward/core/effect.h"
 #include "ward/core/span.h"
 
 /* Each table is tried in order. A list is alternatives, separated by "|". */
@@ -124,9 +125,12 @@ static Reason builtin_reason(const CauseFacts *cause)
     Span root = simple_name(cause->exception);
     /* Kafka Connect has a ConnectException too, which is about anything but the network. */
     bool refused = span_is(span_of(cause->exception), "java.net.ConnectException");
+    const Span chain[] = {span_of(cause->exception), span_of(template),
+                          span_of(cause->outer_exception)};
     const Reason verdicts[] = {
         by_code(template),
-        refused || span_has(span_of(lower), "connect timed out") ? REASON_NETWORK : REASON_COUNT,
+        refused || effect_of(chain, G_N_ELEMENTS(chain)) == EFFECT_NOT_SENT ? REASON_NETWORK
+                                                                            : REASON_COUNT,
         MATCH(exception_rules, span_has, root),
         MATCH(message_rules, span_has, span_of(lower)),
         MATCH(exception_rules, span_has, simple_name(cause->outer_exception)),

@@ -207,6 +207,16 @@ char *text_plural(int64_t count, const char *one, const char *many)
     return g_strconcat(number, " ", count == 1 ? one : many, NULL);
 }
 
+char *text_percent(double percent, bool decimal)
+{
+    /* The nudge keeps 57.3 from being 572.99 tenths. */
+    const int64_t steps = (int64_t)(percent * (decimal ? 10 : 1) + 1e-10);
+    if (steps == 0 && percent > 0)
+        return g_strdup(decimal ? "<0.1%" : "<1%");
+    return decimal ? g_strdup_printf("%" G_GINT64_FORMAT ".%d%%", steps / 10, (int)(steps % 10))
+                   : g_strdup_printf("%" G_GINT64_FORMAT "%%", steps);
+}
+
 char *text_size(guint64 bytes)
 {
     /* GLib parts number and unit with a no-break space, which an ASCII terminal lacks. */

@@ -49,6 +49,9 @@ static void add_failure(Writer *writer)
     phrase_text(writer->out, " ", detail->corrected ? "(set by a person)" : NULL);
     phrase_text(writer->out, ": ", detail->advice);
     end(writer, TONE_PLAIN, "reason");
+    if (entry->effect_unknown)
+        put(writer, TONE_WARN, "effect",
+            "unknown: a call got no answer, and may have taken effect");
     put(writer, TONE_PLAIN, "runbook", detail->runbook);
 
     if (entry->topic)
@@ -81,6 +84,8 @@ static void add_standing(Writer *writer)
     phrase_time(out, "", entry->next_attempt, writer->cells);
     phrase_text(out, ", by policy ", detail->policy);
     end(writer, TONE_PLAIN, "retry");
+    if (entry->withheld && entry->state < STATE_QUEUED)
+        put(writer, TONE_WARN, "retry", "withheld from policies: no approver has agreed");
     phrase_time(out, entry->overdue ? "overdue since " : "", detail->due_at, writer->cells);
     end(writer, entry->overdue ? TONE_BAD : TONE_PLAIN, "due");
     put(writer, TONE_PLAIN, "owner", entry->owner);

@@ -57,10 +57,11 @@ static char *integer_cell(int64_t number, CellFormat format)
 
 static char *real_cell(double real, CellFormat format)
 {
-    if (format != CELL_PERCENT && fabs(real) >= 100 && fabs(real) < 1e18)
+    if (format == CELL_PERCENT)
+        return text_percent(real, true);
+    if (fabs(real) >= 100 && fabs(real) < 1e18)
         return text_count(llround(real));
-    return g_strdup_printf("%.*f%s", fabs(real - round(real)) < 0.05 ? 0 : 1, real,
-                           format == CELL_PERCENT ? "%" : "");
+    return g_strdup_printf("%.*f", fabs(real - round(real)) < 0.05 ? 0 : 1, real);
 }
 
 static char *escape_and_free(char *text)

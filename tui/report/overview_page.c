@@ -1,6 +1,7 @@
 #include "ward/report/overview_page.h"
 
 #include "phrase.h"
+#include "ward/core/text.h"
 #include "ward/core/times.h"
 
 #include <math.h>
@@ -71,8 +72,10 @@ static void add_window(Rows *lines, GString *out, const Overview *overview,
     add_share(out, "sent", overview->sent);
     add_share(out, "succeeded", overview->succeeded);
     add_share(out, "returned", overview->returned);
-    if (!isnan(overview->replay_success))
-        g_string_append_printf(out, ", %.1f%% ok", overview->replay_success);
+    if (!isnan(overview->replay_success)) {
+        g_autofree char *share = text_percent(overview->replay_success, true);
+        g_string_append_printf(out, ", %s ok", share);
+    }
     phrase_end(out, lines, TONE_PLAIN, "replays");
     phrase_age(out, "on average ", overview->time_to_resolution);
     phrase_text(out, " ", out->len ? "after the first failure" : NULL);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-const char *const batch_kind_names[] = {"replay", "discard", "resolve", NULL};
+const char *const batch_kind_names[] = {"replay", "discard", "resolve", "retry", NULL};
 const char *const verdict_names[] = {"ok", "warn", "out", NULL};
 const char *const includable_checks[] = {
     "null-value", "replay-cap", "timeout", "outcome-unknown", "too-large", NULL,

@@ -18,7 +18,8 @@
         FIELD(EntryRow, wake_at, INSTANT), FIELD(EntryRow, next_attempt, INSTANT),                \
         FIELD(EntryRow, overdue, BOOL), FIELD(EntryRow, historic, BOOL),                          \
         FIELD(EntryRow, evidence, TEXT), FIELD(EntryRow, batch, INT),                             \
-        FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT)
+        FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT),                             \
+        FIELD(EntryRow, effect_unknown, BOOL), FIELD(EntryRow, withheld, BOOL)
 
 /* Completes the masking of a row just read: a binary key may have to be hidden whole. */
 void entry_fields_mask(EntryRow *entry, const Mask *mask);

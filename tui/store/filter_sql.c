@@ -29,6 +29,8 @@ static const char *const by_trait[] = {
         " WHERE c.id = e.cause_id AND e.failed_at < d.overdue_before)",
     [TRAIT_HISTORIC] = "e.historic",
     [TRAIT_EDITED] = "e.edits > 0",
+    [TRAIT_EFFECT_UNKNOWN] = "e.effect_unknown",
+    [TRAIT_WITHHELD] = "e.withheld",
 };
 
 TermSet filter_sql_kinds(const Filter *filter)

@@ -1,5 +1,6 @@
 #include "ward/store/migrate.h"
 
+#include "migrate_effects.h"
 #include "ward/core/embedded.h"
 #include "ward/store/query.h"
 
@@ -117,7 +118,9 @@ static bool upgrade(Hospital *hospital, Migration *migration, GError **error)
     if (migration->previous_version > migration->schema_version)
         return migrate_check(migration->previous_version, error);
     return run_migrations(hospital, migration->previous_version, error) &&
-           replace_functions(hospital, migration, error);
+           replace_functions(hospital, migration, error) &&
+           (migration->previous_version > SCHEMA_WITHOUT_EFFECTS ||
+            migrate_effects(hospital, error));
 }
 
 Migration *migrate_run(Hospital *hospital, bool is_private, GError **error)

@@ -7,7 +7,14 @@
 enum {
     FAILURE_NAME_MAX = 255,     /* bytes of a topic, group, exception, frame or id */
     FAILURE_MESSAGE_MAX = 2000, /* bytes of a message */
+    FAILURE_LONG_MAX = 64 * 1024,
 };
+
+typedef enum {
+    EFFECT_UNTOLD,   /* nothing in the chain is about time or a broken connection */
+    EFFECT_NOT_SENT, /* time ran out while connecting, or waiting for a pool */
+    EFFECT_UNKNOWN,  /* a call ended without an answer */
+} Effect;
 
 typedef struct {
     char *dialect; /* never NULL */
@@ -21,6 +28,9 @@ typedef struct {
     char *exception; /* the outermost, often a framework's wrapper */
     char *root_exception;
     char *root_message;
+    char *long_exception; /* more of those two, where they were cut, for masks to see */
+    char *long_message;
+    Effect effect;
     char *frame; /* the first application frame, without line number or generated suffixes */
 
     GBytes *trace;        /* as it came: any bytes, any length; NULL without one */

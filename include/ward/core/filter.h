@@ -45,7 +45,13 @@ typedef enum {
 } TermKind;
 
 typedef enum { PERSON_LOGIN, PERSON_ME, PERSON_NONE } FilterPerson;
-typedef enum { TRAIT_OVERDUE, TRAIT_HISTORIC, TRAIT_EDITED } FilterTrait;
+typedef enum {
+    TRAIT_OVERDUE,
+    TRAIT_HISTORIC,
+    TRAIT_EDITED,
+    TRAIT_EFFECT_UNKNOWN,
+    TRAIT_WITHHELD
+} FilterTrait;
 typedef enum {
     FILTER_CONFIRMED,
     FILTER_CONSUMED,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/core/failure.h"
+#include "ward/core/mask.h"
 
 enum {
     /* Part of the hash. Raise it with any change that gives a failure other parts. */
@@ -18,6 +19,8 @@ typedef struct {
 } Fingerprint;
 
 Fingerprint *fingerprint_new(const Failure *failure);
+/* Masks first: a template has lost the digits and quotes by which a mask finds what it hides. */
+Fingerprint *fingerprint_masked(const Failure *failure, const Mask *mask);
 void fingerprint_free(Fingerprint *fingerprint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fingerprint, fingerprint_free)
 

@@ -31,5 +31,9 @@ GBytes *mask_bytes(const Mask *mask, GBytes *bytes); /* a key or value */
 GBytes *mask_header(const Mask *mask, const char *name, GBytes *value);
 Record *mask_record(const Mask *mask, const Record *record);
 
+/* The first `limit` bytes of a longer text. Where the mask could not find in them all that it hides
+ * of the whole, each hidden byte becomes '*'. Owned by the caller. */
+GBytes *mask_head(const Mask *mask, GBytes *whole, gsize limit);
+
 /* As mask_bytes, but each hidden byte becomes '*', so that offsets stay true. */
 GBytes *mask_blank(const Mask *mask, GBytes *bytes);

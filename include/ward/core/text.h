@@ -44,5 +44,9 @@ char *text_count(int64_t count);                                     /* "1,234,5
 char *text_plural(int64_t count, const char *one, const char *many); /* "1 entry", "2 entries" */
 char *text_size(guint64 bytes);                                      /* "612 bytes", "1.5 KiB" */
 
+/* "99.9%", with one decimal or none. Rounded down, and "<0.1%" rather than 0, so that 100% means
+ * all and 0% means none. */
+char *text_percent(double percent, bool decimal);
+
 /* The offset of the first match of needle in any bytes, ignoring case, or -1. */
 gssize text_find(const char *data, gssize length, const char *needle);

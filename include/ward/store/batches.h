@@ -3,7 +3,7 @@
 
 #include "ward/store/selection.h"
 
-typedef enum { KIND_REPLAY, KIND_DISCARD, KIND_RESOLVE } BatchKind;
+typedef enum { KIND_REPLAY, KIND_DISCARD, KIND_RESOLVE, KIND_RETRY } BatchKind;
 typedef enum { VERDICT_OK, VERDICT_WARN, VERDICT_OUT } Verdict;
 
 extern const char *const batch_kind_names[];

@@ -35,6 +35,8 @@ typedef struct {
     Instant next_attempt; /* by a policy */
     bool overdue;
     bool historic;
+    bool effect_unknown; /* one of its failures may have taken effect */
+    bool withheld;       /* from policies, until an approver agrees */
     char *evidence;
     Id batch;   /* its latest */
     char *note; /* its latest */

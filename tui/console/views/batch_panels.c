@@ -165,9 +165,9 @@ static void draw_progress(const BatchSheet *sheet, Rect *area)
     Rect inside = canvas_box(box, "Progress", spots_is_in(sheet->spots, PANEL_PROGRESS));
 
     g_autofree char *entries = text_count(batch->entries);
-    g_autofree char *remark =
-        g_strdup_printf(" %" PRId64 "%% of %s ",
-                        100 * (batch->sent + batch->parked) / MAX(1, batch->entries), entries);
+    g_autofree char *share = text_percent(
+        100.0 * (double)(batch->sent + batch->parked) / (double)MAX(1, batch->entries), false);
+    g_autofree char *remark = g_strdup_printf(" %s of %s ", share, entries);
     Pen border = canvas_box_pen(box);
     pen_right(&border, STYLE_STRONG, remark);
 

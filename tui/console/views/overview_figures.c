@@ -108,9 +108,7 @@ static void add_window(GArray *figures, const Overview *overview, GPtrArray *fil
     const char *resolved = keep_filter(filters, "state:resolved changed:", since);
     const char *discarded = keep_filter(filters, "state:discarded changed:", since);
     const double success = overview->replay_success;
-    /* Rounded down, so that 100% means that none returned. */
-    char *percent =
-        isnan(success) ? g_strdup("-") : g_strdup_printf("%.1f%%", floor(success * 10) / 10);
+    char *percent = isnan(success) ? g_strdup("-") : text_percent(success, true);
     add(figures, (Figure){PANEL_WINDOW, 2, "replays ok", percent,
                           isnan(success) ? STYLE_QUIET
                           : success < 80 ? STYLE_BAD

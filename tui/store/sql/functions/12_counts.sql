@@ -84,7 +84,8 @@ BEGIN
            sum(CASE s.kind WHEN 'sent' THEN s.entries ELSE 0 END),
            sum(CASE s.kind WHEN 'succeeded' THEN s.entries ELSE 0 END),
            sum(CASE s.kind WHEN 'returned' THEN s.entries ELSE 0 END),
-           coalesce(sum(s.seconds) FILTER (WHERE s.kind = 'resolved'), 0)
+           coalesce(sum(s.seconds) FILTER (WHERE s.kind = 'resolved'), 0),
+           sum(CASE WHEN s.kind = 'arrived' AND s.entries < 0 THEN -s.entries ELSE 0 END)
     FROM unnest(steps) s,
          LATERAL (VALUES ('minute'::grain, minute_of(s.at)), ('hour', hour_of(s.at))) g (grain, at),
          LATERAL (VALUES (0), (s.cause_id)) c (id)
@@ -97,5 +98,6 @@ BEGIN
         sent = f.sent + excluded.sent,
         succeeded = f.succeeded + excluded.succeeded,
         returned = f.returned + excluded.returned,
-        resolve_seconds = f.resolve_seconds + excluded.resolve_seconds;
+        resolve_seconds = f.resolve_seconds + excluded.resolve_seconds,
+        adopted = f.adopted + excluded.adopted;
 END $$;

@@ -27,7 +27,7 @@ CREATE VIEW flows AS SELECT * FROM flow WHERE (SELECT may('viewer'));
 CREATE VIEW failures AS
 SELECT entry_id, n, cause_id, failed_at, admitted_at, made_at, source_id, lane, position,
        origin_lane, origin_position, framework_attempts, attempt_n, dialect, key, message,
-       correlation_id, trace_id, reference, context, dropped_at, value_hash
+       correlation_id, trace_id, reference, context, dropped_at, value_hash, effect_unknown
 FROM failure WHERE (SELECT may('viewer'));
 
 CREATE VIEW edits AS

@@ -26,7 +26,7 @@ SELECT e.id, e.version, e.state, c.reason, e.cause_id AS cause, e.owner, f.key, 
        CASE WHEN e.state = 'held' THEN e.wake_at END AS wake_at,
        e.state < 'resolved' AND e.failed_at
            < minute_of((SELECT clock()) - seconds(r.settings -> 'resolve_within')) AS overdue,
-       e.historic, e.evidence, e.batch_id AS batch,
+       e.historic, e.effect_unknown, e.withheld, e.evidence, e.batch_id AS batch,
        (SELECT why FROM audit WHERE id = e.note_id) AS note
 FROM entries e
 JOIN cause c ON c.id = e.cause_id

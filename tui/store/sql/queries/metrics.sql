@@ -11,7 +11,8 @@ WITH backlog AS (
     SELECT id, CASE WHEN row_number() OVER (ORDER BY id) <= 100 THEN name ELSE '(other)' END AS name
     FROM ward.sources
 ), flows AS (
-    SELECT sum(arrived) AS arrived, sum(resolved) AS resolved, sum(discarded) AS discarded,
+    -- A counter cannot take back the arrival of a stray.
+    SELECT sum(arrived + adopted) AS arrived, sum(resolved) AS resolved, sum(discarded) AS discarded,
            sum(sent) AS sent, sum(succeeded) AS succeeded, sum(returned) AS returned
     FROM ward.flows WHERE grain = 'hour' AND cause_id = 0
 ), rules AS (
