@@ -85,7 +85,7 @@ static void test_a_repeat_without_an_offset_is_searched_for(G_GNUC_UNUSED void *
 /* Asks for a group's offsets, after the mock has been told to answer `api` badly or late. */
 static rd_kafka_queue_t *ask_group(int16_t api, rd_kafka_resp_err_t code, int delay_ms)
 {
-    KafkaClient *client = kafka_link_group(clients, KAFKA_ADMIN_GROUP, NULL);
+    KafkaClient *client = kafka_link_admin(clients, NULL);
     g_autoptr(KafkaPartitions) partitions = kafka_inspect_partitions(client, "orders", 0, NULL);
     assert_true(kafka_client_committed(client, partitions, NULL));
     rd_kafka_mock_broker_push_request_error_rtts(mock, 1, api, 1, code, delay_ms);
@@ -119,7 +119,25 @@ static void test_a_client_is_freed_with_its_request_unanswered(G_GNUC_UNUSED voi
     rd_kafka_queue_t *replies = ask_group(API_FIND_COORDINATOR, 0, LATE_MS);
     assert_null(rd_kafka_queue_poll(replies, 100));
     rd_kafka_queue_destroy(replies);
-    assert_true(g_hash_table_remove(clients->groups, KAFKA_ADMIN_GROUP));
+    g_clear_pointer(&clients->admin, kafka_client_free);
+}
+
+static void test_a_moved_coordinator_is_found_again(G_GNUC_UNUSED void **state)
+{
+    rd_kafka_mock_push_request_errors(mock, API_OFFSET_FETCH, 1, RD_KAFKA_RESP_ERR_NOT_COORDINATOR);
+    assert_null(target->ops->committed(target, "billing", NULL));
+    assert_null(clients->admin);
+    g_autoptr(GArray) committed = target->ops->committed(target, "billing", NULL);
+    assert_int_equal(committed->len, 1);
+}
+
+static void test_checksums_are_checked(G_GNUC_UNUSED void **state)
+{
+    rd_kafka_t *reader = kafka_client_handle(kafka_link_reader(clients, NULL));
+    char value[8];
+    size_t size = sizeof value;
+    rd_kafka_conf_get(rd_kafka_conf(reader), "check.crcs", value, &size);
+    assert_string_equal(value, "true");
 }
 
 int main(void)
@@ -135,6 +153,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_so_is_one_that_is_found_late, start, stop),
         cmocka_unit_test_setup_teardown(test_a_client_is_freed_with_its_request_unanswered, start,
                                         stop),
+        cmocka_unit_test_setup_teardown(test_a_moved_coordinator_is_found_again, start, stop),
+        cmocka_unit_test_setup_teardown(test_checksums_are_checked, start, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,14 +13,17 @@
 
 static void check_properties(Doctor *doctor, const ClusterConfig *cluster)
 {
-    for (guint i = 0; i < cluster->properties->len; i++) {
-        const char *name = g_array_index(cluster->properties, ConfigPair, i).name;
-        if (kafka_survey_ignores(name))
-            doctor_find(
-                doctor, VERDICT_WARN, "config",
-                "cluster %s: the Kafka property %s is ignored\nhint: ward has to set it itself",
-                cluster->name, name);
-    }
+    g_auto(GStrv) overrides = kafka_survey_overrides(cluster);
+    for (GStrv sentence = overrides; *sentence; sentence++)
+        doctor_find(doctor, VERDICT_WARN, "config",
+                    "cluster %s: %s\nhint: ward has to set it itself", cluster->name, *sentence);
+}
+
+static void check_producer(Doctor *doctor, const ClusterConfig *cluster)
+{
+    g_autoptr(GError) error = NULL;
+    if (!kafka_survey_producer(cluster, &error))
+        doctor_find(doctor, VERDICT_FAIL, "config", "no replay can be sent: %s", error->message);
 }
 
 /* Only a fetch shows whether an ACL allows reading. Returns the topics that answered, interned,
@@ -109,6 +112,7 @@ void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const ch
         doctor_find(doctor, VERDICT_FAIL, "brokers", "%s", error->message);
         return;
     }
+    check_producer(doctor, cluster);
     doctor_find(doctor, VERDICT_OK, "brokers", "cluster %s answers at %s", cluster->name,
                 cluster->brokers);
     if (topics->len == 0)

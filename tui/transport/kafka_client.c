@@ -63,6 +63,25 @@ static void on_error(rd_kafka_t *handle, int code, const char *text, void *opaqu
         keep(client, &client->connection_problem, text);
 }
 
+/* Names and values in turn. librdkafka applies the property only to tokens that it fetches. */
+static GStrv token_extensions(const ClusterConfig *cluster)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (guint i = 0; cluster->properties && i < cluster->properties->len; i++) {
+        const ConfigPair *pair = &g_array_index(cluster->properties, ConfigPair, i);
+        if (strcmp(pair->name, KAFKA_TOKEN_EXTENSIONS) != 0)
+            continue;
+        g_auto(GStrv) items = g_strsplit(pair->value, ",", -1);
+        for (GStrv item = items; *item; item++) {
+            g_auto(GStrv) halves = g_strsplit(g_strstrip(*item), "=", 2);
+            if (halves[0])
+                g_strv_builder_add_many(words, g_strstrip(halves[0]),
+                                        halves[1] ? g_strstrip(halves[1]) : "", NULL);
+        }
+    }
+    return g_strv_builder_end(words);
+}
+
 /* On librdkafka's background thread: at the start, and at four fifths of a token's life. */
 static void on_token_needed(rd_kafka_t *handle, const char *settings, void *opaque)
 {
@@ -71,14 +90,18 @@ static void on_token_needed(rd_kafka_t *handle, const char *settings, void *opaq
     g_autoptr(GError) error = NULL;
     g_autoptr(KafkaToken) token =
         kafka_token_fetch(client->cluster->token_command, client->closing, &error);
+    g_auto(GStrv) extensions = token_extensions(client->cluster);
     char refusal[512];
-    if (token && !rd_kafka_oauthbearer_set_token(handle, token->value, token->expires / 1000,
-                                                 "ward", NULL, 0, refusal, sizeof refusal)) {
+    if (token && !rd_kafka_oauthbearer_set_token(
+                     handle, token->value, token->expires / 1000, "ward", (const char **)extensions,
+                     g_strv_length(extensions), refusal, sizeof refusal)) {
         keep(client, &client->token_problem, NULL);
         return;
     }
     g_autofree char *problem =
-        g_strconcat("the token command failed: ", token ? refusal : error->message, NULL);
+        token
+            ? g_strconcat("the token command's token, or an extension, is invalid: ", refusal, NULL)
+            : g_strconcat("the token command failed: ", error->message, NULL);
     keep(client, &client->token_problem, problem);
     rd_kafka_oauthbearer_set_token_failure(handle, problem);
 }

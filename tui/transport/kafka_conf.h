@@ -4,8 +4,11 @@
 
 #include "ward/transport/kafka_client.h"
 
+#define KAFKA_TOKEN_EXTENSIONS "sasl.oauthbearer.extensions"
+
 /* Owned by the caller. */
 rd_kafka_conf_t *kafka_conf_new(const ClusterConfig *cluster, const KafkaOptions *options,
                                 GError **error);
 
-bool kafka_conf_ignores(const char *property);
+/* As kafka_survey_overrides(). */
+GStrv kafka_conf_overrides(const ClusterConfig *cluster);

@@ -54,7 +54,7 @@ static GArray *watermarks(Target *target, int64_t which, GError **error)
     g_autoptr(GError) failure = NULL;
     bool known = kafka_client_offsets(client, partitions, &failure);
     for (int i = 0; known && i < partitions->cnt; i++)
-        known = !partitions->elems[i].err && partitions->elems[i].offset >= 0;
+        known = !partitions->elems[i].err && (which >= 0 || partitions->elems[i].offset >= 0);
     if (known)
         return positions_of(partitions);
     if (failure && !error_is(failure, ERROR_NOT_FOUND))
@@ -75,16 +75,9 @@ GArray *kafka_inspect_ends(Target *target, GError **error)
     return watermarks(target, RD_KAFKA_OFFSET_END, error);
 }
 
-GArray *kafka_inspect_committed(Target *target, const char *reader, GError **error)
+GArray *kafka_inspect_since(Target *target, Instant time, GError **error)
 {
-    KafkaClient *client = kafka_link_group(((KafkaTarget *)target)->link, reader, error);
-    if (!client)
-        return NULL;
-    g_autoptr(KafkaPartitions) partitions =
-        kafka_inspect_partitions(client, target->name, RD_KAFKA_OFFSET_INVALID, error);
-    return partitions && kafka_client_committed(client, partitions, error)
-               ? positions_of(partitions)
-               : NULL;
+    return watermarks(target, MAX(time, 0) / G_TIME_SPAN_MILLISECOND, error);
 }
 
 /* It uses the simple consumer, which needs no group and so no right to one. */

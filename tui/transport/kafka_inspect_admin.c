@@ -1,4 +1,4 @@
-/* What only admin requests can tell of a target topic: its settings, and who reads it. */
+/* What only admin requests can tell of a target topic: its settings, who reads it, and how far. */
 #include "kafka_target.h"
 #include "ward/core/text.h"
 
@@ -29,14 +29,14 @@ static void admin_clear(Admin *admin)
     g_clear_pointer(&admin->options, rd_kafka_AdminOptions_destroy);
     g_clear_pointer(&admin->replies, rd_kafka_queue_destroy);
     if (admin->abandoned)
-        g_hash_table_remove(admin->link->groups, KAFKA_ADMIN_GROUP);
+        g_clear_pointer(&admin->link->admin, kafka_client_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Admin, admin_clear)
 
 static bool admin_open(Admin *admin, Target *target, GError **error)
 {
     admin->link = ((KafkaTarget *)target)->link;
-    admin->client = kafka_link_group(admin->link, KAFKA_ADMIN_GROUP, error);
+    admin->client = kafka_link_admin(admin->link, error);
     if (!admin->client)
         return false;
     admin->handle = kafka_client_handle(admin->client);
@@ -92,11 +92,14 @@ bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error)
     g_autoptr(KafkaMetadata) metadata = kafka_client_metadata(admin.client, target->name, error);
     if (!metadata)
         return false;
-    /* Any broker can answer; by default the request waits for a controller, which may be absent. */
+    /* The broker that just answered can; by default the request waits for a controller, which may
+     * be absent. */
     char problem[128];
     if (metadata->broker_cnt > 0)
-        rd_kafka_AdminOptions_set_broker(admin.options, metadata->brokers[0].id, problem,
-                                         sizeof problem);
+        rd_kafka_AdminOptions_set_broker(admin.options,
+                                         metadata->orig_broker_id >= 0 ? metadata->orig_broker_id
+                                                                       : metadata->brokers[0].id,
+                                         problem, sizeof problem);
     rd_kafka_ConfigResource_t *asked =
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, target->name);
     rd_kafka_DescribeConfigs(admin.handle, &asked, 1, admin.options, admin.replies);
@@ -155,30 +158,76 @@ static bool has_committed(const KafkaPartitions *partitions)
     return false;
 }
 
-static bool take_offsets(const Admin *admin, GStrvBuilder *readers, GError **error)
+/* The next answer to kafka_client_ask_group(). *group belongs to *event, and is NULL on an error.
+ */
+static rd_kafka_resp_err_t await_group(Admin *admin, KafkaEvent **event,
+                                       const rd_kafka_group_result_t **group)
 {
-    static const char doing[] = "read a group's offsets";
-    g_autoptr(KafkaEvent) event = rd_kafka_queue_poll(admin->replies, 2 * ADMIN_TIMEOUT_MS);
-    const rd_kafka_resp_err_t code =
-        event ? rd_kafka_event_error(event) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    /* Share and streams groups are listed too, and a group may have gone since. */
-    if (code)
-        return code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND ||
-               admin_fail(admin, doing, code, error);
+    *event = rd_kafka_queue_poll(admin->replies, 2 * ADMIN_TIMEOUT_MS);
+    rd_kafka_resp_err_t code = *event ? rd_kafka_event_error(*event) : RD_KAFKA_RESP_ERR__TIMED_OUT;
     size_t count = 0;
-    const rd_kafka_group_result_t **groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
-        rd_kafka_event_ListConsumerGroupOffsets_result(event), &count);
-    if (count == 1 && has_committed(rd_kafka_group_result_partitions(groups[0]))) {
-        g_autofree char *name =
-            text_clean(rd_kafka_group_result_name(groups[0]), -1, NAME_MAX_BYTES);
+    const rd_kafka_group_result_t **groups =
+        code ? NULL
+             : rd_kafka_ListConsumerGroupOffsets_result_groups(
+                   rd_kafka_event_ListConsumerGroupOffsets_result(*event), &count);
+    if (!code)
+        code = count == 1 ? rd_kafka_error_code(rd_kafka_group_result_error(groups[0]))
+                          : RD_KAFKA_RESP_ERR__BAD_MSG;
+    *group = code ? NULL : groups[0];
+    /* A client also remembers a coordinator that has moved. */
+    admin->abandoned =
+        code && !kafka_is_denied(code) && code != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND;
+    return code;
+}
+
+GArray *kafka_inspect_committed(Target *target, const char *reader, GError **error)
+{
+    g_auto(Admin) admin = {0};
+    if (!admin_open(&admin, target, error))
+        return NULL;
+    g_autoptr(KafkaPartitions) partitions =
+        kafka_inspect_partitions(admin.client, target->name, RD_KAFKA_OFFSET_INVALID, error);
+    if (!partitions)
+        return NULL;
+    kafka_client_ask_group(admin.client, reader, partitions, admin.replies);
+    g_autoptr(KafkaEvent) event = NULL;
+    const rd_kafka_group_result_t *group = NULL;
+    rd_kafka_resp_err_t code = await_group(&admin, &event, &group);
+    const KafkaPartitions *answers = group ? rd_kafka_group_result_partitions(group) : NULL;
+    g_autoptr(GArray) positions = positions_new((guint)partitions->cnt, NONE);
+    for (int i = 0; answers && !code && i < answers->cnt; i++) {
+        const rd_kafka_topic_partition_t *answer = &answers->elems[i];
+        code = answer->err;
+        if (answer->partition >= 0 && answer->partition < partitions->cnt)
+            g_array_index(positions, int64_t, answer->partition) = MAX(answer->offset, NONE);
+    }
+    /* A share group has no offsets to show. */
+    if (!code || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)
+        return g_steal_pointer(&positions);
+    kafka_client_fail(admin.client, "read a group's offsets", code, error);
+    return NULL;
+}
+
+static bool take_reader(Admin *admin, GStrvBuilder *readers, guint *hidden, GError **error)
+{
+    g_autoptr(KafkaEvent) event = NULL;
+    const rd_kafka_group_result_t *group = NULL;
+    const rd_kafka_resp_err_t code = await_group(admin, &event, &group);
+    *hidden += kafka_is_denied(code);
+    /* Share and streams groups are listed too, and a group may have gone since. */
+    if (!group)
+        return !admin->abandoned || admin_fail(admin, "read a group's offsets", code, error);
+    if (has_committed(rd_kafka_group_result_partitions(group))) {
+        g_autofree char *name = text_clean(rd_kafka_group_result_name(group), -1, NAME_MAX_BYTES);
         g_strv_builder_add(readers, name);
     }
     return true;
 }
 
 /* A reader is a group that has committed an offset in the topic, running or not. */
-GStrv kafka_inspect_readers(Target *target, GError **error)
+GStrv kafka_inspect_readers(Target *target, guint *hidden, GError **error)
 {
+    *hidden = 0;
     g_auto(Admin) admin = {0};
     if (!admin_open(&admin, target, error))
         return NULL;
@@ -192,8 +241,7 @@ GStrv kafka_inspect_readers(Target *target, GError **error)
     for (guint asked = 0, answered = 0; groups[answered]; answered++) {
         for (; groups[asked] && asked < answered + GROUPS_AT_ONCE; asked++)
             kafka_client_ask_group(admin.client, groups[asked], partitions, admin.replies);
-        admin.abandoned = !take_offsets(&admin, readers, error);
-        if (admin.abandoned)
+        if (!take_reader(&admin, readers, hidden, error))
             return NULL;
     }
     return g_strv_builder_end(readers);

@@ -187,7 +187,14 @@ bool kafka_survey_group(const ClusterConfig *cluster, const char *group, const c
     return client && kafka_client_committed(client, asked, error);
 }
 
-bool kafka_survey_ignores(const char *property)
+bool kafka_survey_producer(const ClusterConfig *cluster, GError **error)
 {
-    return kafka_conf_ignores(property);
+    const KafkaOptions options = {.type = RD_KAFKA_PRODUCER};
+    g_autoptr(KafkaClient) client = kafka_client_new(cluster, &options, error);
+    return client != NULL;
+}
+
+GStrv kafka_survey_overrides(const ClusterConfig *cluster)
+{
+    return kafka_conf_overrides(cluster);
 }

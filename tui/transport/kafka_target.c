@@ -7,15 +7,10 @@ enum { WAVE_BYTES = 900 * 1000, RECORD_OVERHEAD = 32 };
 /* No further wave starts after this, so that a pause is felt. */
 static const Duration SEND_BUDGET = 700 * G_TIME_SPAN_MILLISECOND;
 
-/* librdkafka looks for timed-out messages once a second, so they get less than the whole. */
-#define MESSAGE_TIMEOUT_MS "8000"
-
 KafkaLink *kafka_link_new(const ClusterConfig *cluster)
 {
     KafkaLink *link = g_new0(KafkaLink, 1);
     link->cluster = cluster;
-    link->groups =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)kafka_client_free);
     return link;
 }
 
@@ -23,7 +18,7 @@ void kafka_link_free(KafkaLink *link)
 {
     kafka_client_free(link->producer);
     kafka_client_free(link->reader);
-    g_hash_table_unref(link->groups);
+    kafka_client_free(link->admin);
     g_free(link);
 }
 
@@ -41,16 +36,12 @@ KafkaClient *kafka_link_reader(KafkaLink *link, GError **error)
     return link->reader;
 }
 
-KafkaClient *kafka_link_group(KafkaLink *link, const char *group, GError **error)
+KafkaClient *kafka_link_admin(KafkaLink *link, GError **error)
 {
-    KafkaClient *client = g_hash_table_lookup(link->groups, group);
-    if (client)
-        return client;
-    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .group = group};
-    client = kafka_client_new(link->cluster, &options, error);
-    if (client)
-        g_hash_table_insert(link->groups, g_strdup(group), client);
-    return client;
+    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .group = KAFKA_ADMIN_GROUP};
+    if (!link->admin)
+        link->admin = kafka_client_new(link->cluster, &options, error);
+    return link->admin;
 }
 
 static bool is_too_large(rd_kafka_resp_err_t code)
@@ -121,11 +112,6 @@ static bool prepare_producer(KafkaTarget *topic, GError **error)
 {
     const KafkaOptions options = {
         .type = RD_KAFKA_PRODUCER,
-        .defaults = KAFKA_PROPERTIES({"linger.ms", "50"}),
-        .fixed = KAFKA_PROPERTIES(
-            {"message.timeout.ms", MESSAGE_TIMEOUT_MS}, {"delivery.timeout.ms", MESSAGE_TIMEOUT_MS},
-            {"request.timeout.ms", MESSAGE_TIMEOUT_MS}, {"message.max.bytes", "1000000000"},
-            {"queue.buffering.max.kbytes", "1000000"}),
         .delivered = on_delivery,
     };
     KafkaLink *link = topic->link;
@@ -267,6 +253,7 @@ Target *kafka_target_new(KafkaLink *link, const char *topic)
         .send = send_parcels,
         .starts = kafka_inspect_starts,
         .ends = kafka_inspect_ends,
+        .since = kafka_inspect_since,
         .scan = kafka_inspect_scan,
         .committed = kafka_inspect_committed,
         .readers = kafka_inspect_readers,

@@ -9,7 +9,7 @@ typedef struct {
     const ClusterConfig *cluster;
     KafkaClient *producer;
     KafkaClient *reader; /* in no group; sees uncommitted records */
-    GHashTable *groups;  /* from a group's name to a client that only asks for its offsets */
+    KafkaClient *admin;  /* asks for settings, and for the offsets of any group */
     bool lacks_admin;    /* the broker answers no admin requests, as the embedded one */
 } KafkaLink;
 
@@ -18,7 +18,7 @@ void kafka_link_free(KafkaLink *link);
 
 /* Borrowed. */
 KafkaClient *kafka_link_reader(KafkaLink *link, GError **error);
-KafkaClient *kafka_link_group(KafkaLink *link, const char *group, GError **error);
+KafkaClient *kafka_link_admin(KafkaLink *link, GError **error);
 
 typedef struct {
     Target target;
@@ -35,8 +35,9 @@ KafkaPartitions *kafka_inspect_partitions(KafkaClient *client, const char *topic
 /* The ops of the same names. */
 GArray *kafka_inspect_starts(Target *target, GError **error);
 GArray *kafka_inspect_ends(Target *target, GError **error);
+GArray *kafka_inspect_since(Target *target, Instant time, GError **error);
 GArray *kafka_inspect_committed(Target *target, const char *reader, GError **error);
 bool kafka_inspect_scan(Target *target, const GArray *from, const GArray *to, ScanVisitor *visitor,
                         GError **error);
-GStrv kafka_inspect_readers(Target *target, GError **error);
+GStrv kafka_inspect_readers(Target *target, guint *hidden, GError **error);
 bool kafka_inspect_facts(Target *target, TargetFacts *facts, GError **error);

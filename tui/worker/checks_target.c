@@ -106,10 +106,21 @@ static void warn_of_others(Checks *checks, const Target *target, const Subjects 
         g_ptr_array_add(finding->items, g_strconcat(target->name, "/", name->data, NULL));
 }
 
+/* One item whatever the count, so that a new group elsewhere in the cluster stops no batch. */
+static void warn_of_hidden(Checks *checks, const Target *target, guint hidden)
+{
+    g_autofree char *groups = text_plural(hidden, "group", "groups");
+    Finding *finding = checks_note(checks, "other-groups", VERDICT_WARN, NULL,
+                                   "unknown: %s that this Kafka user may not describe may read %s",
+                                   groups, target->name);
+    g_ptr_array_add(finding->items, g_strconcat("hidden from ", target->name, NULL));
+}
+
 static void check_readers(Checks *checks, Target *target, const Subjects *subjects)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(GStrv) readers = target->ops->readers(target, &error);
+    guint hidden = 0;
+    g_auto(GStrv) readers = target->ops->readers(target, &hidden, &error);
     if (!readers) {
         checks_could_not(checks, "who reads", target->name, error);
         return;
@@ -134,6 +145,8 @@ static void check_readers(Checks *checks, Target *target, const Subjects *subjec
     else
         checks_note(checks, "no-reader", VERDICT_WARN, NULL, "no group is known to read %s",
                     target->name);
+    if (hidden > 0)
+        warn_of_hidden(checks, target, hidden);
 }
 
 /* False when there is no point in asking it more. */

@@ -3,6 +3,7 @@
 #include "intake_lanes.h"
 #include "ward/io/log.h"
 #include "ward/transport/kafka_source.h"
+#include "ward/transport/kafka_survey.h"
 #include "ward/worker/fault.h"
 #include "ward/worker/jobs.h"
 
@@ -158,6 +159,10 @@ static bool run(Job *job, Lanes *lanes, GError **error)
 bool intake_job(Job *job, GError **error)
 {
     const ClusterConfig *cluster = job_cluster(job);
+    g_auto(GStrv) overrides = kafka_survey_overrides(cluster);
+    for (GStrv sentence = overrides; *sentence; sentence++)
+        log_warn("a setting is overridden", LOG_TEXT("cluster", cluster->name),
+                 LOG_TEXT("why", *sentence));
     g_autoptr(Source) source =
         kafka_source_new(cluster, hospital_group(job_hospital(job)), job_stopping(job), error);
     if (!source)

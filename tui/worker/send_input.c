@@ -6,6 +6,9 @@
 /* Reading origins must end well before the chunk can be taken over. */
 static const Duration READ_BUDGET = 3 * G_TIME_SPAN_SECOND;
 
+/* How far a producer's clock may be ahead: what Kafka 4 allows by default. */
+static const Duration CLOCK_SKEW = G_TIME_SPAN_HOUR;
+
 typedef struct {
     ScanVisitor visitor;
     Record *found;
@@ -25,6 +28,39 @@ static void keep_record(ScanVisitor *visitor, int64_t lane, int64_t position, co
     ((OriginRead *)visitor)->found = copy;
 }
 
+/* Sets *record to NULL if the lane has none there. */
+static bool read_at(Target *topic, int64_t lane, int64_t position, Record **record, GError **error)
+{
+    g_autoptr(GArray) from = positions_new((guint)lane + 1, NONE);
+    g_autoptr(GArray) to = positions_new((guint)lane + 1, NONE);
+    g_array_index(from, int64_t, lane) = position;
+    g_array_index(to, int64_t, lane) = position + 1;
+    OriginRead read = {{keep_record, NONE, NULL}, NULL};
+    const bool scanned = topic->ops->scan(topic, from, to, &read.visitor, error);
+    *record = read.found;
+    return scanned;
+}
+
+/* A record that is dated after its dead letter came from a clock that is ahead, or is another one
+ * in a recreated topic. A date still to come shows the first, and so does an older record. */
+static bool check_same_topic(Target *topic, const Origin *origin, Instant dated, GError **error)
+{
+    if (dated <= origin->admitted_at || dated > g_get_real_time())
+        return true;
+    g_autoptr(Record) oldest = NULL;
+    if (dated <= origin->admitted_at + CLOCK_SKEW) {
+        g_autoptr(GArray) first = topic->ops->since(topic, 0, error);
+        const int64_t position = first ? positions_at(first, origin->lane) : NONE;
+        if (!first || (position != NONE && !read_at(topic, origin->lane, position, &oldest, error)))
+            return false;
+    }
+    return (oldest && oldest->time <= origin->admitted_at) ||
+           error_set(error, ERROR_NOT_FOUND,
+                     "%s no longer holds its record: the one at its offset is dated after the "
+                     "failure, as in a recreated topic",
+                     topic->name);
+}
+
 static Record *read_origin(Targets *targets, const Origin *origin, GError **error)
 {
     Target *topic =
@@ -36,19 +72,14 @@ static Record *read_origin(Targets *targets, const Origin *origin, GError **erro
     g_autoptr(GArray) to = topic->ops->ends(topic, error);
     if (!to)
         return NULL;
-    g_autoptr(GArray) from = positions_new(to->len, NONE);
-    if (origin->position < positions_at(to, origin->lane)) {
-        g_array_index(from, int64_t, origin->lane) = origin->position;
-        g_array_index(to, int64_t, origin->lane) = origin->position + 1;
-    }
-    OriginRead read = {{keep_record, NONE, NULL}, NULL};
-    const bool scanned = topic->ops->scan(topic, from, to, &read.visitor, error);
-    g_autoptr(Record) record = read.found;
-    if (!scanned)
+    g_autoptr(Record) record = NULL;
+    if (origin->lane >= 0 && origin->position < positions_at(to, origin->lane) &&
+        !read_at(topic, origin->lane, origin->position, &record, error))
+        return NULL;
+    if (record && !check_same_topic(topic, origin, record->time, error))
         return NULL;
 
-    /* A record that is younger than the dead letter is another one, in a recreated topic. */
-    if (!record || record->time > origin->admitted_at)
+    if (!record)
         error_set(error, ERROR_NOT_FOUND, "%s no longer holds its record", origin->topic);
     else if (!record->value && !origin->null_allowed)
         error_set(error, ERROR_REFUSED, "its record in %s has a null value", origin->topic);

@@ -26,5 +26,9 @@ Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancell
 bool kafka_survey_group(const ClusterConfig *cluster, const char *group, const char *topic,
                         GCancellable *cancellable, GError **error);
 
-/* Whether the config's value for this property is passed over, because a promise rests on it. */
-bool kafka_survey_ignores(const char *property);
+/* Whether the config's properties make a producer. */
+bool kafka_survey_producer(const ClusterConfig *cluster, GError **error);
+
+/* A sentence for each property of the config that ward passes over, because a promise rests on it.
+ */
+GStrv kafka_survey_overrides(const ClusterConfig *cluster);

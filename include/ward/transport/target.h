@@ -48,8 +48,8 @@ struct ScanVisitor {
 
 typedef struct Target Target;
 
-/* Only `send` is required. A target has all or none of `starts`, `ends` and `scan`; without them a
- * send that is in doubt can only be parked. */
+/* Only `send` is required. A target has all or none of `starts`, `ends`, `since` and `scan`;
+ * without them a send that is in doubt can only be parked. */
 typedef struct {
     /* Sends in order, and fills in each result. Starts no send after `deadline` (monotonic), and
      * none after one of the same key whose result is not final. */
@@ -59,6 +59,9 @@ typedef struct {
     GArray *(*starts)(Target *target, GError **error);
     GArray *(*ends)(Target *target, GError **error);
 
+    /* The first position in each lane that is dated at or after this time; NONE where none is. */
+    GArray *(*since)(Target *target, Instant time, GError **error);
+
     /* Visits, lane by lane in order, all that was written from `from` up to `to`, committed or not.
      * NONE in `from` skips a lane. */
     bool (*scan)(Target *target, const GArray *from, const GArray *to, ScanVisitor *visitor,
@@ -67,8 +70,9 @@ typedef struct {
     /* The next position that a reader will take from each lane; NONE where it has none. */
     GArray *(*committed)(Target *target, const char *reader, GError **error);
 
-    /* The names of all that read it. */
-    GStrv (*readers)(Target *target, GError **error);
+    /* The names of all that read it. `hidden` counts those of which ward may not know if they do.
+     */
+    GStrv (*readers)(Target *target, guint *hidden, GError **error);
     bool (*inspect)(Target *target, TargetFacts *facts, GError **error);
 
     void (*free)(Target *target);
