@@ -135,8 +135,9 @@ def test_the_switch_stops_everything_and_is_audited(hospital, kafka):
     assert batch_sizes(hospital) == []
 
     hospital.ward("automatic", "--yes", login="operator")
+    hospital.ward("batch", "approve", 1, "--yes", login="approver")
     hospital.drain()
-    assert len(kafka.replays("orders")) == 12, "above the threshold, and yet with no approval"
+    assert len(kafka.replays("orders")) == 12
     audit = hospital.sql(
         "SELECT actor, action FROM ward.audits WHERE action ~ '^(automatic|replay)' ORDER BY id"
     )

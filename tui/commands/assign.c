@@ -5,6 +5,7 @@
 #include "ward/core/names.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
+#include "ward/store/policies.h"
 #include "ward/store/users.h"
 
 /* Adds a line for each cause, with its owner and last note. Returns their TriageParts. */
@@ -140,7 +141,9 @@ static bool preview_classify(Call *call, Preview *preview, GError **error)
     preview->rows = describe_causes(call, ids, preview->lines, error);
     g_autofree char *name = triage_name_causes(ids);
     preview->question = g_strdup_printf("Give %s the reason %s?", name, call_text(call, "reason"));
-    return preview->rows != NULL;
+    const int reason = names_find(reason_names, call_text(call, "reason"));
+    return preview->rows &&
+           triage_warn_of_retry(call, preview, "classify", ids, reason_names[reason], error);
 }
 
 static bool apply_classify(Call *call, const Preview *preview, GError **error)
@@ -149,10 +152,11 @@ static bool apply_classify(Call *call, const Preview *preview, GError **error)
     const Reason reason = (Reason)names_find(reason_names, call_text(call, "reason"));
     g_autoptr(Change) change =
         triage_classify(call->hospital, cause, reason, call_text(call, "why"), error);
-    if (!change)
+    if (!change || !policies_asked(call->hospital, &change->batch, error))
         return false;
-    g_autofree char *text = g_strdup_printf("cause %" G_GINT64_FORMAT " now has the reason %s",
+    g_autofree char *done = g_strdup_printf("cause %" G_GINT64_FORMAT " now has the reason %s",
                                             cause, reason_names[reason]);
+    g_autofree char *text = triage_with_retry(done, change->batch);
     triage_tell(call, change, text);
     return true;
 }

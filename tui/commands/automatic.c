@@ -1,4 +1,5 @@
 /* ward automatic: the one switch for all automatic replay. */
+#include "triage_parts.h"
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/store/policies.h"
@@ -17,19 +18,23 @@ static bool preview_switch(Call *call, Preview *preview, GError **error)
     preview->question = g_strdup_printf("Turn automatic replay %s?", on ? "on" : "off");
     preview->bytes = g_bytes_new(&on, sizeof on);
     lines_add(preview->lines, TONE_PLAIN, "%s",
-              on ? "Policies will replay every entry that is due."
+              on ? "Policies will replay entries as they fall due."
                  : "Policies will send nothing. Batches that people asked for go on.");
-    return true;
+    return !on || triage_warn_of_retry(call, preview, "automatic", NULL, NULL, error);
 }
 
 static bool apply_switch(Call *call, const Preview *preview, GError **error)
 {
     const bool on = *(const bool *)g_bytes_get_data(preview->bytes, NULL);
     bool changed = false;
-    if (!policies_switch(call->hospital, on, call_text(call, "why"), &changed, error))
+    Id batch = NONE;
+    if (!policies_switch(call->hospital, on, call_text(call, "why"), &changed, error) ||
+        (changed && !policies_asked(call->hospital, &batch, error)))
         return false;
-    sink_say(call->sink, on ? TONE_GOOD : TONE_WARN, "automatic replay is %s %s",
-             changed ? "now" : "already", on ? "on" : "off");
+    g_autofree char *done = g_strdup_printf("automatic replay is %s %s",
+                                            changed ? "now" : "already", on ? "on" : "off");
+    g_autofree char *text = triage_with_retry(done, batch);
+    sink_say(call->sink, on && batch == NONE ? TONE_GOOD : TONE_WARN, "%s", text);
     return true;
 }
 

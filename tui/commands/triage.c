@@ -110,6 +110,10 @@ static bool preview_move(Call *call, Preview *preview, GError **error)
                   " more without approval, so this becomes a batch.",
                   left);
 
+    if (move == TRIAGE_REOPEN &&
+        !triage_warn_of_retry(call, preview, "reopen", entries->ids, NULL, error))
+        return false;
+
     g_autofree char *wake = times_format_full(wake_at, call->config->zone);
     g_autofree char *until = wake_at == NONE ? NULL : g_strconcat(" until ", wake, NULL);
     return triage_ask(preview, moves[move].verb, until, error);
@@ -127,8 +131,8 @@ static bool apply_move(Call *call, const Preview *preview, GError **error)
     if (!change)
         return false;
     g_autofree char *done =
-        change->batch == NONE
-            ? g_strdup(moves[move].done)
+        change->batch == NONE || move == TRIAGE_REOPEN
+            ? triage_with_retry(moves[move].done, change->batch)
             : g_strdup_printf("to be %s once batch %" G_GINT64_FORMAT " is approved",
                               moves[move].done, change->batch);
     return triage_report(call, g_steal_pointer(&change), done, error);
@@ -142,7 +146,7 @@ static bool preview_undo(Call *call, Preview *preview, GError **error)
         return error_set(
             error, ERROR_NOT_FOUND,
             "there is nothing to undo\nhint: only your last assign, hold, discard or resolve can be undone, once; "
-            "if it became a batch, cancel that, or reopen batch:ID");
+            "if it still waits as a batch, cancel that; for an older one, reopen batch:ID");
     if (!last) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
@@ -155,14 +159,16 @@ static bool preview_undo(Call *call, Preview *preview, GError **error)
     preview->question = g_strdup_printf("Undo your %s of %s, %s ago?", last->action, entries, age);
     if (last->why)
         lines_add(preview->lines, TONE_QUIET, "\"%s\"", last->why);
-    return true;
+    g_autoptr(GArray) record = g_array_new(FALSE, FALSE, sizeof(Id));
+    g_array_append_val(record, last->id);
+    return triage_warn_of_retry(call, preview, "undo", record, NULL, error);
 }
 
 static bool apply_undo(Call *call, const Preview *preview, GError **error)
 {
-    return triage_report(call,
-                         triage_undo(call->hospital, undoable_at(preview->rows, 0)->id, error),
-                         "put back", error);
+    Change *change = triage_undo(call->hospital, undoable_at(preview->rows, 0)->id, error);
+    g_autofree char *done = triage_with_retry("put back", change ? change->batch : NONE);
+    return triage_report(call, change, done, error);
 }
 
 #define MOVE_COMMAND(word, about, ...)                                                            \

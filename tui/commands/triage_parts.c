@@ -1,6 +1,7 @@
 #include "triage_parts.h"
 
 #include "ward/core/text.h"
+#include "ward/store/policies.h"
 
 enum { CAUSES_SHOWN = 5 };
 
@@ -83,6 +84,29 @@ int64_t triage_caution(const Call *call, Preview *preview, StateSet from)
     if (theirs > 0)
         lines_add(preview->lines, TONE_WARN, "%s to %s.", count, owners);
     return eligible;
+}
+
+bool triage_warn_of_retry(Call *call, Preview *preview, const char *action, const GArray *ids,
+                          const char *reason, GError **error)
+{
+    g_autoptr(RetryPreview) retry = policies_preview(call->hospital, action, ids, reason, error);
+    if (!retry)
+        return false;
+    g_autofree char *entries = text_plural(retry->entries, "entry", "entries");
+    if (retry->approval_for)
+        lines_add(preview->lines, TONE_WARN, "A policy would replay %s, which needs approval: %s.",
+                  entries, retry->approval_for);
+    else if (retry->entries > 0)
+        lines_add(preview->lines, TONE_WARN, "A policy will replay %s.", entries);
+    return true;
+}
+
+char *triage_with_retry(const char *done, Id batch)
+{
+    return batch == NONE ? g_strdup(done)
+                         : g_strdup_printf("%s; batch %" G_GINT64_FORMAT
+                                           " needs approval before a policy takes the entries",
+                                           done, batch);
 }
 
 GArray *triage_whole_causes(const Call *call)

@@ -31,3 +31,10 @@ bool triage_report(Call *call, Change *change, const char *done, GError **error)
 
 /* Says `text`, and gives programs the change. */
 void triage_tell(Call *call, const Change *change, const char *text);
+
+/* Says how many entries the action gives to policies. See policies_preview(). */
+bool triage_warn_of_retry(Call *call, Preview *preview, const char *action, const GArray *ids,
+                          const char *reason, GError **error);
+
+/* `done`, and what waits for the retry batch unless that is NONE. Owned by the caller. */
+char *triage_with_retry(const char *done, Id batch);

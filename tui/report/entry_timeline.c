@@ -35,6 +35,8 @@ static const Wording wordings[] = {
     {"cancel", "cancelled", NULL, TONE_WARN},
     {"ask-discard", "asked to discard it", NULL, TONE_PLAIN},
     {"ask-resolve", "asked to resolve it", NULL, TONE_PLAIN},
+    {"ask-retry", "asked to give it to a policy", NULL, TONE_PLAIN},
+    {"retry", "gave it to a policy", NULL, TONE_PLAIN},
     {"exclude", "left it out", NULL, TONE_WARN},
     {"self-approve", "approved, in an emergency, their own", NULL, TONE_WARN},
     {"countersign", "countersigned", NULL, TONE_PLAIN},

@@ -106,19 +106,26 @@ CREATE FUNCTION classify(cause integer, reason reason, why text DEFAULT NULL) RE
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     earlier reason;
+    given bigint[];
     record_id bigint;
 BEGIN
     PERFORM require_role('operator');
     IF why IS NOT NULL THEN
         PERFORM require_text('why', why);
     END IF;
+    PERFORM take_turn();
+    -- Held and parked entries too, so that one reopened meanwhile is counted here or there.
+    PERFORM FROM entry e WHERE has_policies() AND e.cause_id = classify.cause AND e.state < 'resolved'
+    ORDER BY e.id FOR NO KEY UPDATE;
     SELECT c.reason INTO earlier FROM cause c WHERE c.id = classify.cause FOR NO KEY UPDATE;
     IF NOT FOUND THEN
         PERFORM refuse(format('cause %s does not exist', cause), 'see: ward causes', 'P0002');
     END IF;
+    given := retriable_as(cause, reason);
     record_id := write_audit('classify', why,
         jsonb_build_object('causes', ARRAY[cause], 'reason', reason, 'from', earlier));
     UPDATE cause c SET reason = classify.reason, corrected = true, story = c.story || record_id
     WHERE c.id = classify.cause;
+    PERFORM ask_retry(given, session_user, format('cause %s is %s, not %s', cause, reason, earlier), why);
     RETURN record_id;
 END $$;

@@ -19,6 +19,9 @@ BEGIN
         result.audit := move(chosen.locked, target, action, why, jsonb_build_object('scope', scope),
             evidence => CASE WHEN target = 'resolved' THEN 'manual'::evidence END, wake_at => wake_at);
     END IF;
+    IF target = 'open' THEN
+        result.batch := ask_retry(retriable(chosen.locked), session_user, action, why);
+    END IF;
     RETURN result;
 END $$;
 
@@ -36,8 +39,7 @@ CREATE FUNCTION close_entries(
     ids bigint[], versions bigint[], target state, action text, why text, scope text
 ) RETURNS change LANGUAGE plpgsql AS $$
 BEGIN
-    -- One login's closings take turns, or two at once could both pass the threshold.
-    PERFORM FROM member WHERE login = session_user::text FOR NO KEY UPDATE;
+    PERFORM take_turn();
     PERFORM FROM batch WHERE id IN (SELECT batch_id FROM entry WHERE id = ANY (ids) AND state = 'sent')
     ORDER BY id FOR NO KEY UPDATE;
     RETURN triage(ids, versions, '{open,held,parked,sent}', target, action, why, scope);
@@ -65,18 +67,31 @@ $$;
 CREATE FUNCTION reopen(ids bigint[], versions bigint[], why text, scope text DEFAULT NULL)
 RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('operator');
+    SELECT take_turn();
     SELECT triage(ids, versions, '{held,parked,resolved,discarded}', 'open', 'reopen', why, scope);
 $$;
 
--- The caller's last assign, hold, discard or resolve, unless it has been undone or became a batch.
+-- The caller's last assign, hold, discard or resolve, unless it has been undone or waits as a batch.
+-- A batch's closing is both its requester's and its approver's.
 CREATE VIEW undoable AS
 SELECT * FROM (
-    SELECT id, at, action, why, entries FROM audit
-    WHERE login = session_user::text AND NOT automatic
-      AND (action IN ('ask-discard', 'ask-resolve')
-           OR batch_id IS NULL AND action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'undo'))
+    (SELECT id, at, action, why, entries FROM audit
+     WHERE login = session_user::text AND NOT automatic
+       AND action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'ask-discard', 'ask-resolve', 'undo')
+     ORDER BY id DESC LIMIT 1)
+    UNION ALL
+    SELECT a.id, a.at, a.action, a.why, a.entries FROM batch b JOIN audit a ON a.batch_id = b.id
+    WHERE b.requester = session_user::text AND b.kind IN ('discard', 'resolve') AND a.action = b.kind::text
     ORDER BY id DESC LIMIT 1
 ) latest WHERE action NOT IN ('undo', 'ask-discard', 'ask-resolve') AND (SELECT may('operator'));
+
+-- Where undoing a record puts its entries. Those of a batch go to where they were before it.
+CREATE FUNCTION states_before(record_id bigint) RETURNS TABLE (id bigint, was state)
+LANGUAGE sql STABLE AS $$
+    SELECT u.* FROM audit a LEFT JOIN batch b ON b.id = a.batch_id
+    JOIN audit_entry t ON t.audit_id = coalesce(b.request_id, a.id), unnest(t.ids, t.was) u
+    WHERE a.id = record_id
+$$;
 
 -- Reverses that action for the entries that nothing has changed since, as a new audited action.
 CREATE FUNCTION undo(audit bigint) RETURNS change LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -88,6 +103,7 @@ DECLARE
     about jsonb;
 BEGIN
     PERFORM require_role('operator');
+    PERFORM take_turn();
     SELECT a.* INTO done FROM audit a JOIN undoable u USING (id) WHERE a.id = undo.audit;
     IF NOT FOUND THEN
         PERFORM refuse(format('audit record %s is not your last assign, hold, discard or resolve', audit));
@@ -98,8 +114,15 @@ BEGIN
     result := chosen.result;
     about := jsonb_build_object('undoes', done.id, 'action', done.action, 'causes', done.detail -> 'causes');
 
+    IF done.batch_id IS NOT NULL THEN
+        UPDATE entry e SET was = earlier.was FROM states_before(done.id) earlier
+        WHERE e.id = earlier.id AND e.version = done.id;
+    END IF;
     IF touched.was IS NOT NULL THEN
-        result.audit := move(chosen.locked, NULL, 'undo', 'undo ' || done.action, about);
+        result.audit := move(chosen.locked, NULL, 'undo', 'undo ' || done.action, about, done.batch_id);
+        result.batch := ask_retry(
+            retriable(ARRAY(SELECT id FROM entry WHERE id = ANY (chosen.locked) AND state = 'open')),
+            session_user, 'undo ' || done.action, NULL);
         RETURN result;
     END IF;
     result.audit := write_audit('undo', 'undo ' || done.action, about, result.changed);
@@ -123,5 +146,7 @@ BEGIN
     due := ARRAY(SELECT id FROM entry WHERE state = 'held' AND wake_at <= moment
                  LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED);
     PERFORM move(due, 'open', 'wake', 'the hold has run out', automatic => true);
+    PERFORM ask_retry(retriable(array_agg(e.id)), a.login, 'the hold has run out', NULL)
+    FROM entry e JOIN audit a ON a.id = e.why_id WHERE e.id = ANY (due) GROUP BY a.login;
     RETURN cardinality(due);
 END $$;

@@ -24,9 +24,7 @@ RETURNS text LANGUAGE sql STABLE AS $$
         CASE WHEN included <> '{}' THEN 'an overridden check' END), '')
     FROM CAST(rules() #>> '{approval,threshold}' AS bigint) threshold,
          seconds(rules() #> '{approval,window}') span,
-         LATERAL (SELECT coalesce(sum(b.entries - b.released), 0) AS alone FROM batch b
-                  WHERE b.requester = session_user::text AND b.requested_at > clock() - span
-                    AND b.kind = 'replay' AND b.approval_for IS NULL) recent
+         sent_alone(session_user) alone
 $$;
 
 -- Only recent batches are searched, because policies make very many. One that sent edits says
@@ -161,8 +159,7 @@ BEGIN
     IF rate < 0 OR canary < 0 THEN
         PERFORM refuse('a rate or a canary is negative', 'use 0 for no limit, or none', '22023');
     END IF;
-    -- One login's requests take turns, or two at once could both pass the threshold.
-    PERFORM FROM member WHERE login = session_user::text FOR NO KEY UPDATE;
+    PERFORM take_turn();
     SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked}');
     result := chosen.result;
     IF result.changed > 0 THEN

@@ -36,7 +36,8 @@ CREATE FUNCTION close_approved(b batch) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     closing bigint[] := lock_members(b.id, planned_ids(b), '{queued}');
 BEGIN
-    PERFORM move(closing, CASE b.kind WHEN 'resolve' THEN 'resolved' ELSE 'discarded' END::state,
+    PERFORM move(closing,
+        CASE b.kind WHEN 'resolve' THEN 'resolved' WHEN 'discard' THEN 'discarded' ELSE 'open' END::state,
         b.kind::text, b.why, jsonb_build_object('scope', b.scope), b.id,
         CASE b.kind WHEN 'resolve' THEN 'manual'::evidence END, actor => b.requester);
     UPDATE batch SET resolved = cardinality(closing) WHERE id = b.id AND kind = 'resolve';
@@ -82,6 +83,7 @@ BEGIN
     PERFORM write_audit(CASE WHEN is_party_to(b) THEN 'self-approve' ELSE 'approve' END,
         optional_why(why), checks_seen(b) || jsonb_build_object('emergency', nullif(emergency, false)),
         b.entries, b.id);
+    PERFORM withhold_members(b, false);
     IF b.kind <> 'replay' THEN
         PERFORM close_approved(b);
     END IF;
@@ -92,7 +94,8 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('approver');
     PERFORM require_text('why', why);
-    PERFORM end_batch(lock_batch(batch_id, '{checking,pending}', 'rejected'), 'rejected', why, 'reject');
+    PERFORM withhold_members(lock_batch(batch_id, '{checking,pending}', 'rejected'), true);
+    PERFORM end_batch(lock_batch(batch_id), 'rejected', why, 'reject');
 END $$;
 
 CREATE FUNCTION cancel_batch(batch_id bigint, why text DEFAULT NULL) RETURNS void

@@ -61,7 +61,7 @@ BEGIN
     WITH eligible AS MATERIALIZED (
         SELECT e.*, CASE WHEN e.was IS NOT NULL THEN was_reopened(e) END AS reopened FROM entry e
         WHERE e.id = ANY (ids) AND e.state IN ('open', 'queued', 'sent')
-          AND NOT e.historic AND e.edits = 0
+          AND NOT e.historic AND e.edits = 0 AND NOT (e.withheld AND e.state = 'open')
     ), ruled AS MATERIALIZED (
         SELECT cause_id, cause_policy(cause_id) AS policy FROM eligible GROUP BY cause_id
     ), cared AS MATERIALIZED (

@@ -8,11 +8,15 @@ BEGIN
     IF why IS NOT NULL THEN
         PERFORM require_text('why', why);
     END IF;
+    PERFORM take_turn();
     UPDATE hospital SET automatic = enabled WHERE automatic <> enabled;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
     PERFORM write_audit(CASE WHEN enabled THEN 'automatic-on' ELSE 'automatic-off' END, why);
+    IF enabled THEN
+        PERFORM ask_retry_of_backlog(why);
+    END IF;
     RETURN true;
 END $$;
 

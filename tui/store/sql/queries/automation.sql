@@ -4,6 +4,13 @@ SELECT ward.policy_step()::integer;
 -- name: policies_switch
 SELECT ward.set_automatic($1, $2)::integer;
 
+-- name: policies_preview
+SELECT * FROM ward.preview_retry($1, $2, $3);
+
+-- name: policies_asked
+SELECT CASE WHEN action = 'ask-retry' THEN batch_id END FROM ward.audits
+WHERE login = session_user::text AND NOT automatic ORDER BY id DESC LIMIT 1;
+
 -- name: alerts_list
 SELECT * FROM ward.alerts WHERE firing OR $1 ORDER BY firing DESC, id DESC;
 
