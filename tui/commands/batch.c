@@ -3,10 +3,11 @@
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
 #include "ward/report/batch_report.h"
+#include "ward/store/edits.h"
 
 #include <inttypes.h>
 
-enum { LISTED = 50, LISTED_MAX = 100000, EDITS_SHOWN = 100, RATE_MAX = 1000000 };
+enum { LISTED = 50, LISTED_MAX = 100000, RATE_MAX = 1000000 };
 
 static bool run_list(Call *call, GError **error)
 {
@@ -27,17 +28,12 @@ static bool describe_edits(Call *call, const BatchRow *batch, Rows *lines, GErro
 {
     if (batch->state >= BATCH_DONE || !SET_HAS(hospital_roles(call->hospital), ROLE_OPERATOR))
         return true;
-    g_autoptr(GArray) edits = batches_edits(call->hospital, batch->id, EDITS_SHOWN, error);
-    if (!edits)
-        return false;
-    batch_report_edits(lines, edits, hospital_rules(call->hospital)->mask);
-    if (edits->len == EDITS_SHOWN)
-        lines_add(lines, TONE_WARN, "only the first %d edits are shown", EDITS_SHOWN);
-    return true;
+    g_autoptr(GArray) ids = edits_of_batch(call->hospital, batch->id, error);
+    return ids && batch_report_edits(lines, call->hospital, ids, true, error);
 }
 
-/* The batch with its checks, and all of it in words. */
-static BatchRow *describe(Call *call, Rows *lines, GError **error)
+/* The batch with its checks, and all of it in words. With `warnings`, those are kept apart. */
+static BatchRow *describe(Call *call, Rows *lines, Rows *warnings, GError **error)
 {
     g_autoptr(BatchRow) batch = batches_get(call->hospital, call->id, error);
     g_autoptr(Rows) checks = batch ? batches_checks(call->hospital, call->id, error) : NULL;
@@ -53,16 +49,33 @@ static BatchRow *describe(Call *call, Rows *lines, GError **error)
         lines_add(lines, TONE_PLAIN, "%s", "");
     batch_report_checks(lines, checks);
     batch_report_attach(batch, checks);
+    if (warnings)
+        batch_report_take_warnings(lines, warnings);
     return describe_edits(call, batch, lines, error) ? g_steal_pointer(&batch) : NULL;
 }
 
 static bool run_show(Call *call, GError **error)
 {
     g_autoptr(Rows) lines = rows_new();
-    g_autoptr(BatchRow) batch = describe(call, lines, error);
-    if (batch)
-        sink_page(call->sink, &batch->row, lines);
-    return batch != NULL;
+    g_autoptr(BatchRow) batch = describe(call, lines, NULL, error);
+    if (!batch)
+        return false;
+
+    /* Here `causes` is the list, and elsewhere its length. */
+    g_autoptr(GArray) fields = g_array_new(true, true, sizeof(Field));
+    for (const Field *field = batch_row_shape.fields; field->name; field++) {
+        Field shown = *field;
+        if (g_str_equal(field->name, "causes"))
+            shown.name = "cause_count";
+        else if (g_str_equal(field->name, "by_cause"))
+            shown.name = "causes";
+        g_array_append_val(fields, shown);
+    }
+    const Shape shape = {sizeof(BatchRow), &g_array_index(fields, Field, 0)};
+    BatchRow borrowed = *batch;
+    borrowed.row.shape = &shape;
+    sink_page(call->sink, &borrowed.row, lines);
+    return true;
 }
 
 static bool tell_state(Call *call, GError **error)
@@ -124,7 +137,9 @@ static bool check_approver(const Call *call, const BatchRow *batch, GError **err
 static bool preview_steer(Call *call, Preview *preview, GError **error)
 {
     const Steering *steering = steering_of(call);
-    g_autoptr(BatchRow) batch = describe(call, preview->lines, error);
+    const bool lets_go = steering->steer != STEER_REJECT && steering->steer != STEER_CANCEL;
+    g_autoptr(BatchRow) batch =
+        describe(call, preview->lines, lets_go ? preview->warnings : NULL, error);
     if (!batch)
         return false;
     if (!SET_HAS(steering->states, batch->state))

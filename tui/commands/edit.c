@@ -3,6 +3,7 @@
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/diff.h"
+#include "ward/core/edit_diff.h"
 #include "ward/core/names.h"
 #include "ward/core/payload.h"
 #include "ward/core/text.h"
@@ -87,7 +88,17 @@ static void add_diff(const Call *call, const Record *before, const Record *after
 
 static Record *edited(const Call *call, const Record *start, GBytes *saved, GError **error)
 {
-    return edit_apply(start, part_of(call), saved, call_number(call, "from") == NONE, error);
+    g_autoptr(Record) record =
+        edit_apply(start, part_of(call), saved, call_number(call, "from") == NONE, error);
+    if (!record || !edit_diff_has_stars(hospital_rules(call->hospital)->mask, start, record))
+        return g_steal_pointer(&record);
+    error_set(
+        error, ERROR_INVALID,
+        "the new %s has " MASK_TEXT
+        ", which is how a mask shows: it would be sent in place of the true data\n"
+        "hint: start from the true bytes: `ward edit` without --file opens them, and `ward reveal --raw` prints them; in JSON, write \\u002a for a star that you mean",
+        part_of(call) == EDIT_HEADERS ? "list of headers" : edit_part_names[part_of(call)]);
+    return NULL;
 }
 
 static bool preview_edit(Call *call, Preview *preview, GError **error)
@@ -100,6 +111,9 @@ static bool preview_edit(Call *call, Preview *preview, GError **error)
     if (!replaced)
         return false;
     add_diff(call, replaced, record, preview->lines);
+    if (edit_diff_is_hidden(hospital_rules(call->hospital)->mask, replaced, record))
+        lines_add(preview->warnings, TONE_WARN,
+                  "warn  this changes a masked part, as the plan will say");
     lines_add(preview->lines, TONE_QUIET,
               "The original is kept. Another login must approve the replay.");
     preview->count = 1;

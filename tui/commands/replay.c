@@ -3,6 +3,7 @@
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
 #include "ward/report/batch_report.h"
+#include "ward/store/edits.h"
 #include "ward/worker/checks.h"
 
 #include <inttypes.h>
@@ -48,7 +49,8 @@ static Draft *draft_replay(Call *call, const Selection *entries, GError **error)
         !checks_draft(call->hospital, call->config, draft, call->cancellable, error))
         return NULL;
     g_ptr_array_sort(draft->checks, worst_first);
-    return g_steal_pointer(&draft);
+    return batches_draft_causes(call->hospital, draft, &request, error) ? g_steal_pointer(&draft)
+                                                                        : NULL;
 }
 
 static void offer_includes(const Rows *checks, Rows *offers)
@@ -66,7 +68,17 @@ static void offer_includes(const Rows *checks, Rows *offers)
     }
 }
 
-static void describe_draft(const Call *call, const Draft *draft, int64_t chosen, Rows *lines)
+static bool has_edits(const Draft *draft)
+{
+    for (guint i = 0; i < draft->checks->len; i++) {
+        if (g_str_equal(check_row_at(draft->checks, i)->name, "edited"))
+            return true;
+    }
+    return false;
+}
+
+static bool describe_draft(const Call *call, const Draft *draft, int64_t chosen, Rows *lines,
+                           GError **error)
 {
     const CellContext cells = call_cells(call);
     batch_report_plan(lines, draft->batch, &cells);
@@ -75,6 +87,10 @@ static void describe_draft(const Call *call, const Draft *draft, int64_t chosen,
     if (busy > 0)
         lines_add(lines, TONE_WARN, "%s queued, sent or closed, and will be left alone", count);
     batch_report_checks(lines, draft->checks);
+    if (!has_edits(draft))
+        return true;
+    g_autoptr(GArray) edited = edits_among(call->hospital, draft->going, error);
+    return edited && batch_report_edits(lines, call->hospital, edited, false, error);
 }
 
 static bool preview_replay(Call *call, Preview *preview, GError **error)
@@ -89,12 +105,15 @@ static bool preview_replay(Call *call, Preview *preview, GError **error)
     if (call_flag(call, "dry-run")) {
         g_autoptr(Rows) lines = rows_new();
         lines_add(lines, TONE_HEADING, "Dry run: nothing was changed");
-        describe_draft(call, draft, selection_count(preview->entries), lines);
+        if (!describe_draft(call, draft, selection_count(preview->entries), lines, error))
+            return false;
         batch_report_attach(draft->batch, draft->checks);
         sink_page(call->sink, &draft->batch->row, lines);
         return true;
     }
-    describe_draft(call, draft, selection_count(preview->entries), preview->lines);
+    if (!describe_draft(call, draft, selection_count(preview->entries), preview->lines, error))
+        return false;
+    batch_report_take_warnings(preview->lines, preview->warnings);
     g_autofree char *entries = text_plural(preview->count, "entry", "entries");
     preview->question =
         preview->count == 0

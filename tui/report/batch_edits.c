@@ -1,12 +1,14 @@
 /* Edits, as the diffs that an approver signs. */
+#include "batch_sums.h"
 #include "ward/core/diff.h"
+#include "ward/core/edit_diff.h"
 #include "ward/core/payload.h"
 #include "ward/core/text.h"
 #include "ward/report/batch_report.h"
 
 #include <inttypes.h>
 
-enum { CONTEXT_LINES = 2, FIELD_BYTES_SHOWN = 4096 };
+enum { CONTEXT_LINES = 2, FIELD_BYTES_SHOWN = 4096, DIFFS_SHOWN = 100 };
 
 static void append_field(GString *text, const char *label, GBytes *masked)
 {
@@ -36,22 +38,14 @@ static char *record_text(const Record *record, const Mask *mask, bool *cut)
     return g_string_free(g_string_append(text, value), false);
 }
 
-static GArray *diff_of(const BatchEdit *edit, const Mask *mask, bool *cut)
+static GArray *diff_of(const Edit *edit, const Mask *mask, bool *cut)
 {
     g_autofree char *before = record_text(edit->before, mask, cut);
     g_autofree char *after = record_text(edit->after, mask, cut);
     return diff_lines(before, after, CONTEXT_LINES);
 }
 
-static guint count_changes(const GArray *diff)
-{
-    guint changes = 0;
-    for (guint i = 0; i < diff->len; i++)
-        changes += g_array_index(diff, DiffLine, i).kind >= DIFF_REMOVED;
-    return changes;
-}
-
-static void add_edit(Rows *lines, const BatchEdit *edit, const Mask *mask)
+static void add_edit(Rows *lines, const Edit *edit, const Mask *mask)
 {
     static const Tone tones[] = {[DIFF_HUNK] = TONE_QUIET,
                                  [DIFF_SAME] = TONE_PLAIN,
@@ -65,7 +59,7 @@ static void add_edit(Rows *lines, const BatchEdit *edit, const Mask *mask)
         const DiffLine *line = &g_array_index(shown, DiffLine, i);
         lines_add(lines, tones[line->kind], "%s", line->text);
     }
-    if (count_changes(whole) != count_changes(shown))
+    if (edit->before && edit->after && edit_diff_is_hidden(mask, edit->before, edit->after))
         lines_add(lines, TONE_WARN, "a masked part was changed, which this does not show");
     if (cut)
         lines_add(lines, TONE_WARN, "the value is too long to compare whole");
@@ -73,8 +67,26 @@ static void add_edit(Rows *lines, const BatchEdit *edit, const Mask *mask)
         lines_add(lines, TONE_QUIET, "no change shows once the record is laid out");
 }
 
-void batch_report_edits(Rows *lines, const GArray *edits, const Mask *mask)
+bool batch_report_edits(Rows *lines, Hospital *hospital, const GArray *ids, bool with_diffs,
+                        GError **error)
 {
-    for (guint i = 0; i < edits->len; i++)
-        add_edit(lines, &g_array_index(edits, BatchEdit, i), mask);
+    const Mask *mask = hospital_rules(hospital)->mask;
+    g_autoptr(EditSums) sums = edit_sums_new();
+    g_autoptr(Rows) diffs = rows_new();
+    for (guint next = 0; next < ids->len;) {
+        g_autoptr(GArray) page = edits_page(hospital, ids, next, error);
+        if (!page)
+            return false;
+        for (guint i = 0; i < page->len; i++, next++) {
+            edit_sums_add(sums, &g_array_index(page, Edit, i), mask);
+            if (with_diffs && next < DIFFS_SHOWN)
+                add_edit(diffs, &g_array_index(page, Edit, i), mask);
+        }
+    }
+    edit_sums_report(sums, lines);
+    if (with_diffs && ids->len > DIFFS_SHOWN)
+        lines_add(lines, TONE_QUIET, "That sums up all %u edits. The first %d follow in full.",
+                  ids->len, DIFFS_SHOWN);
+    g_ptr_array_extend_and_steal(lines, g_steal_pointer(&diffs));
+    return true;
 }

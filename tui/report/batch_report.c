@@ -47,19 +47,79 @@ static void add_request(Rows *lines, const BatchRow *batch, const CellContext *c
 {
     g_autofree char *at = times_format_short(batch->requested_at, context->now, context->zone);
     lines_add(lines, TONE_PLAIN, "%s, %s: \"%s\"", batch->requester, at, batch->why);
-    /* The next line names the cause anyway. */
+    /* A later line names the cause anyway. */
     g_autofree char *whole_cause = g_strdup_printf("cause:%" PRId64, batch->cause);
     if (batch->scope && *batch->scope && !g_str_equal(batch->scope, whole_cause))
         lines_add(lines, TONE_QUIET, "%s", batch->scope);
 }
 
-static void add_causes(Rows *lines, const BatchRow *batch)
+static const char *arrow(const CellContext *context)
 {
-    g_autofree char *others =
-        batch->causes > 1 ? g_strdup_printf(" and %" PRId64 " more", batch->causes - 1) : NULL;
-    if (batch->cause_title)
-        lines_add(lines, TONE_PLAIN, "cause %" PRId64 "%s: %s", batch->cause, others ? others : "",
-                  batch->cause_title);
+    return context->unicode ? "→" : "->";
+}
+
+static int64_t number_in(const json_t *cause, const char *name)
+{
+    return json_integer_value(json_object_get(cause, name));
+}
+
+static const char *text_in(const json_t *cause, const char *name)
+{
+    return json_string_value(json_object_get(cause, name));
+}
+
+/* The sum of a number over the causes that go to a topic. */
+static int64_t sum_for_topics(const BatchRow *batch, const char *name)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < json_array_size(batch->by_cause); i++) {
+        const json_t *cause = json_array_get(batch->by_cause, i);
+        sum += g_strcmp0(text_in(cause, "transport"), "kafka") == 0 ? number_in(cause, name) : 0;
+    }
+    return sum;
+}
+
+static void add_causes(Rows *lines, const BatchRow *batch, const CellContext *context)
+{
+    for (size_t i = 0; i < json_array_size(batch->by_cause); i++) {
+        const json_t *cause = json_array_get(batch->by_cause, i);
+        const char *target = text_in(cause, "target");
+        g_autofree char *entries = text_count(number_in(cause, "entries"));
+        g_autofree char *way =
+            target ? g_strdup_printf(" %s %s", arrow(context), target) : g_strdup("");
+        g_autofree char *title = text_escape(text_in(cause, "title"), -1, TEXT_ONE_LINE);
+        lines_add(lines, TONE_PLAIN, "cause %" PRId64 ": %s %s%s: %s", number_in(cause, "id"),
+                  entries, text_in(cause, "reason"), way, title);
+    }
+}
+
+static void append_lanes(GString *line, const BatchRow *batch)
+{
+    const int64_t entries = sum_for_topics(batch, "entries");
+    const int64_t by_key = sum_for_topics(batch, "by_key");
+    g_autofree char *count = text_count(by_key);
+    if (!batch->origin_lanes)
+        g_string_append(line, ", not an origin topic");
+    if (by_key < entries && batch->origin_lanes)
+        g_string_append(line, ", origin partitions");
+    if (by_key > 0 && by_key < entries)
+        g_string_append_printf(line, "; for %s, the key decides the partition", count);
+    else if (by_key > 0)
+        g_string_append(line, "; the key decides the partition");
+}
+
+static void add_unchecked(Rows *lines, const BatchRow *batch)
+{
+    if (batch->checked || batch->state >= BATCH_DONE)
+        return;
+    if (sum_for_topics(batch, "entries") > 0)
+        lines_add(lines, TONE_WARN,
+                  "not checked yet, so unknown: missing-target, too-large, no-key, lost-partition, "
+                  "other-groups, newer-key, origin-gone, masked-edit; a worker checks these first");
+    else
+        lines_add(
+            lines, TONE_WARN,
+            "not checked yet, so unknown: destination, masked-edit; a worker checks these first");
 }
 
 static void add_destination(Rows *lines, const BatchRow *batch, const CellContext *context)
@@ -70,8 +130,8 @@ static void add_destination(Rows *lines, const BatchRow *batch, const CellContex
         g_string_append_printf(line, " to %s", batch_kind_names[batch->kind]);
     } else if (batch->targets && batch->targets[0]) {
         g_autofree char *targets = g_strjoinv(", ", batch->targets);
-        g_string_append_printf(line, " %s %s, %s", context->unicode ? "→" : "->", targets,
-                               batch->origin_lanes ? "origin partitions" : "not an origin topic");
+        g_string_append_printf(line, " %s %s", arrow(context), targets);
+        append_lanes(line, batch);
     }
     g_autofree char *excluded = text_count(batch->excluded);
     if (batch->excluded > 0)
@@ -157,13 +217,15 @@ void batch_report_plan(Rows *lines, const BatchRow *batch, const CellContext *co
 {
     if (batch->id != NONE)
         add_request(lines, batch, context);
-    add_causes(lines, batch);
     add_destination(lines, batch, context);
     if (batch->entries == 0)
         return;
     if (batch->kind == KIND_REPLAY)
         add_pace(lines, batch);
     add_approval(lines, batch, context);
+    add_causes(lines, batch, context);
+    if (batch->kind == KIND_REPLAY)
+        add_unchecked(lines, batch);
 }
 
 static void append_count(GString *line, int64_t count, const char *words)
@@ -217,6 +279,16 @@ void batch_report_checks(Rows *lines, const Rows *checks)
             check->entries > 0 ? g_strconcat("  [check:", check->name, "]", NULL) : g_strdup("");
         lines_add(lines, tones[check->verdict], "%-5s %s%s", verdict_names[check->verdict],
                   check->sentence, term);
+    }
+}
+
+void batch_report_take_warnings(Rows *lines, Rows *warnings)
+{
+    for (guint i = 0; i < lines->len;) {
+        if (line_at(lines, i)->tone >= TONE_WARN)
+            g_ptr_array_add(warnings, g_ptr_array_steal_index(lines, i));
+        else
+            i++;
     }
 }
 

@@ -1,6 +1,6 @@
 #include "ward/store/batches.h"
 
-#include "ward/store/payloads.h"
+#include "masking.h"
 #include "ward/store/query.h"
 
 #include <inttypes.h>
@@ -28,7 +28,8 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              BATCH(pace, REAL), FIELD_NAMED(BatchRow, time_left, DURATION, "time_left_seconds"),
              BATCH(started_at, INSTANT), BATCH(ended_at, INSTANT), BATCH(previous, INT),
              BATCH(previous_sent, INT), BATCH(previous_resolved, INT),
-             BATCH(previous_returned, INT), BATCH(checks, JSON));
+             BATCH(previous_returned, INT), BATCH(checked, BOOL), BATCH(by_cause, JSON),
+             BATCH(checks, JSON));
 
 SHAPE_DEFINE(check_row_shape, CheckRow, FIELD(CheckRow, name, TEXT),
              FIELD_OF(CheckRow, verdict, verdict_names), FIELD(CheckRow, entries, INT),
@@ -47,6 +48,13 @@ Rows *batches_list(Hospital *hospital, int64_t limit, GError **error)
                       error);
 }
 
+static void mask_titles(const Hospital *hospital, json_t *causes)
+{
+    for (size_t i = 0; i < json_array_size(causes); i++)
+        masking_json(hospital_rules(hospital)->mask,
+                     json_object_get(json_array_get(causes, i), "title"));
+}
+
 BatchRow *batches_get(Hospital *hospital, Id batch, GError **error)
 {
     g_autoptr(Rows) rows =
@@ -54,44 +62,15 @@ BatchRow *batches_get(Hospital *hospital, Id batch, GError **error)
     if (rows && rows->len == 0)
         error_set(error, ERROR_NOT_FOUND,
                   "there is no batch %" PRId64 "\nhint: see: ward batch list", batch);
-    return rows && rows->len > 0 ? g_ptr_array_steal_index(rows, 0) : NULL;
+    if (!rows || rows->len == 0)
+        return NULL;
+    mask_titles(hospital, batch_row_at(rows, 0)->by_cause);
+    return g_ptr_array_steal_index(rows, 0);
 }
 
 Rows *batches_checks(Hospital *hospital, Id batch, GError **error)
 {
     return query_rows(hospital, "batch_checks", PG_ARGS(pg_int(batch)), &check_row_shape, error);
-}
-
-static void clear_edit(BatchEdit *edit)
-{
-    record_free(edit->before);
-    record_free(edit->after);
-}
-
-GArray *batches_edits(Hospital *hospital, Id batch, guint limit, GError **error)
-{
-    g_autoptr(PgResult) result =
-        query_result(hospital, "batch_edited", PG_ARGS(pg_int(batch), pg_int(limit)), error);
-    if (!result)
-        return NULL;
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
-    for (int row = 0; row < pg_row_count(result); row++)
-        g_array_append_vals(ids, &(Id){pg_get_int(result, row, 0)}, 1);
-
-    g_autoptr(GArray) edits = g_array_new(false, false, sizeof(BatchEdit));
-    g_array_set_clear_func(edits, (GDestroyNotify)clear_edit);
-    if (ids->len == 0)
-        return g_steal_pointer(&edits);
-    g_autoptr(GPtrArray) before = payloads_replayable(hospital, ids, true, error);
-    g_autoptr(GPtrArray) after = before ? payloads_replayable(hospital, ids, false, error) : NULL;
-    if (!after)
-        return NULL;
-    for (guint i = 0; i < ids->len; i++) {
-        const BatchEdit edit = {g_array_index(ids, Id, i), g_steal_pointer(&before->pdata[i]),
-                                g_steal_pointer(&after->pdata[i])};
-        g_array_append_val(edits, edit);
-    }
-    return g_steal_pointer(&edits);
 }
 
 void draft_free(Draft *draft)
@@ -151,7 +130,7 @@ Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayR
     if (!result)
         return NULL;
     g_autoptr(Rows) heads = pg_get_rows(result, &draft_head_shape);
-    g_autoptr(Rows) batches = pg_get_rows(result, &batch_row_shape);
+    g_autoptr(Rows) batches = query_read(hospital, result, &batch_row_shape);
     const DraftHead *head = (const DraftHead *)rows_at(heads, 0);
 
     g_autoptr(Draft) draft = g_new0(Draft, 1);
@@ -168,6 +147,19 @@ Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayR
     describe_request(hospital, request, draft->batch);
     describe_targets(draft->routes, draft->batch);
     return g_steal_pointer(&draft);
+}
+
+bool batches_draft_causes(Hospital *hospital, Draft *draft, const ReplayRequest *request,
+                          GError **error)
+{
+    g_autoptr(BatchRow) found = batch_row_of(query_row(
+        hospital, "batch_draft_causes",
+        PG_ARGS(pg_ints(draft->going), pg_text(request->other_target)), &batch_row_shape, error));
+    if (!found)
+        return false;
+    mask_titles(hospital, found->by_cause);
+    draft->batch->by_cause = g_steal_pointer(&found->by_cause);
+    return true;
 }
 
 Change *batches_request(Hospital *hospital, const Selection *entries, const ReplayRequest *request,

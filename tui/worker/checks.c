@@ -80,7 +80,7 @@ void checks_could_not(Checks *checks, const char *what, const char *name, const 
 {
     g_autofree char *reason = replay_first_line(why->message);
     Finding *finding = checks_note(checks, "unchecked", VERDICT_WARN, NULL,
-                                   "could not check %s %s: %s", what, name, reason);
+                                   "unknown: could not check %s %s: %s", what, name, reason);
     g_ptr_array_add(finding->items, g_strconcat(what, " ", name, NULL));
 }
 
@@ -126,7 +126,8 @@ static void for_each_place(Checks *checks, const Rows *routes, GArray *subjects,
     }
 }
 
-static bool run_checks(Checks *checks, Hospital *hospital, const GArray *ids, const Rows *routes,
+/* Leaves in `ids` those that still go. */
+static bool run_checks(Checks *checks, Hospital *hospital, GArray *ids, const Rows *routes,
                        int64_t *left_out, GError **error)
 {
     g_autoptr(GArray) subjects = batch_checks_subjects(hospital, ids, routes, error);
@@ -135,10 +136,14 @@ static bool run_checks(Checks *checks, Hospital *hospital, const GArray *ids, co
     for_each_place(checks, routes, subjects, target_of, checks_target);
     if (!checks->unreachable)
         for_each_place(checks, routes, subjects, origin_of_route, checks_origin);
-    *left_out = 0;
-    for (guint i = 0; i < subjects->len; i++)
-        *left_out += g_array_index(subjects, Subject, i).left_out;
-    return true;
+    g_array_set_size(ids, 0);
+    for (guint i = 0; i < subjects->len; i++) {
+        const Subject *subject = &g_array_index(subjects, Subject, i);
+        if (!subject->left_out)
+            g_array_append_val(ids, subject->entry);
+    }
+    *left_out = subjects->len - ids->len;
+    return checks_edits(checks, hospital, subjects, error);
 }
 
 static bool has_targets(Targets *targets, const Rows *routes)
@@ -171,9 +176,10 @@ bool checks_draft(Hospital *hospital, const Config *config, Draft *draft, GCance
     g_autoptr(Targets) targets = targets_new(config, hospital_conninfo(hospital));
     g_auto(Checks) checks = checks_begin(targets, draft->batch->included, cancellable);
     int64_t left_out = 0;
-    if (!has_targets(targets, draft->routes))
+    draft->batch->checked = has_targets(targets, draft->routes);
+    if (!draft->batch->checked)
         checks_note(&checks, "unchecked", VERDICT_WARN, NULL,
-                    "this config cannot reach the targets; a worker will check them");
+                    "unknown: this config cannot reach the targets; a worker will check them");
     else if (!run_checks(&checks, hospital, draft->going, draft->routes, &left_out, error))
         return false;
     add_check_rows(draft->checks, checks.findings);
@@ -213,7 +219,7 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
         return batch_checks_postpone(hospital, batch->id, waiting_for, error);
     }
     fault_point("checks-done");
-    log_info("batch checked", LOG_INT("batch", batch->id), LOG_INT("entries", ids->len),
+    log_info("batch checked", LOG_INT("batch", batch->id), LOG_INT("entries", ids->len + left_out),
              LOG_INT("left_out", left_out));
     return batch_checks_record(hospital, batch, checks.findings, checks.read_routes, error);
 }

@@ -23,11 +23,14 @@ typedef GPtrArray Subjects;
 Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Subjects *flagged,
                      const char *format, ...) G_GNUC_PRINTF(5, 6);
 
-/* The warning for a check that could not run: "could not check WHAT of NAME: ...". */
+/* The warning for a check that could not run: "unknown: could not check WHAT of NAME: ...". */
 void checks_could_not(Checks *checks, const char *what, const char *name, const GError *why);
 
 /* "4 entries". Owned by the caller. */
 char *checks_count(const Subjects *subjects);
+
+/* subjects is of Subject. Fails only when the hospital does. */
+bool checks_edits(Checks *checks, Hospital *hospital, GArray *subjects, GError **error);
 
 void checks_target(Checks *checks, Target *target, const Subjects *subjects);
 void checks_origin(Checks *checks, Target *origin, const Subjects *subjects);

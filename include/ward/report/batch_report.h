@@ -21,5 +21,9 @@ void batch_report_checks(Rows *lines, const Rows *checks);
 /* Puts the same checks in the row, for --json. */
 void batch_report_attach(BatchRow *batch, const Rows *checks);
 
-/* Each BatchEdit as a masked diff of its key, headers and value. */
-void batch_report_edits(Rows *lines, const GArray *edits, const Mask *mask);
+/* Moves the lines that warn, or worse, from one list to the other. */
+void batch_report_take_warnings(Rows *lines, Rows *warnings);
+
+/* The edits of these entries (of Id), masked: all summed up by field, then the first as diffs. */
+bool batch_report_edits(Rows *lines, Hospital *hospital, const GArray *ids, bool with_diffs,
+                        GError **error);

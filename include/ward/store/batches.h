@@ -26,6 +26,9 @@ typedef struct {
     int64_t causes;
     Id cause;
     char *cause_title;
+    /* For each cause an object with id, reason, entries, title, transport, target and by_key: how
+     * many entries' keys decide their partition. NULL in a list of batches. */
+    json_t *by_cause;
 
     GStrv targets;
     bool origin_lanes; /* every target is its entries' origin */
@@ -43,6 +46,7 @@ typedef struct {
     bool emergency; /* flagged while there is no countersigner */
     char *countersigner;
 
+    bool checked; /* the checks that a worker makes have run */
     bool in_canary;
     bool awaits_pass;   /* its canary is sent, and waits for a person */
     bool stopped;       /* it paused itself, so only an approver may resume it */
@@ -93,16 +97,6 @@ BatchRow *batches_get(Hospital *hospital, Id batch, GError **error);
 /* Of CheckRow, from ok to out. */
 Rows *batches_checks(Hospital *hospital, Id batch, GError **error);
 
-/* One edited entry, unmasked. report/batch_report.h shows it as a masked diff. */
-typedef struct {
-    Id entry;
-    Record *before; /* NULL when the dead letter had no payload */
-    Record *after;  /* NULL when the edit has been erased */
-} BatchEdit;
-
-/* Of BatchEdit: the first `limit` edited entries. Needs the role operator. */
-GArray *batches_edits(Hospital *hospital, Id batch, guint limit, GError **error);
-
 /* What a requester may choose. All borrowed. */
 typedef struct {
     const char *why;
@@ -142,6 +136,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
 
 Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
                      GError **error);
+/* Fills in by_cause, once `going` is final. */
+bool batches_draft_causes(Hospital *hospital, Draft *draft, const ReplayRequest *request,
+                          GError **error);
 Change *batches_request(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
                         GError **error);
 

@@ -19,3 +19,17 @@ ROW_DECLARE(SavedEdit, saved_edit)
 /* `replaces` is the edit that was in effect when the person began. */
 SavedEdit *edits_save(Hospital *hospital, Id entry, int64_t replaces, const Record *record,
                       const char *why, GError **error);
+
+/* One edited entry, unmasked. */
+typedef struct {
+    Id entry;
+    Record *before; /* NULL when the dead letter's payload cannot be read */
+    Record *after;  /* NULL when the edit has been erased */
+} Edit;
+
+/* Of Id: a batch's edited entries, and the edited ones among `ids`. */
+GArray *edits_of_batch(Hospital *hospital, Id batch, GError **error);
+GArray *edits_among(Hospital *hospital, const GArray *ids, GError **error);
+
+/* Of Edit: one for each of the next few of `ids`, from the index `first`. */
+GArray *edits_page(Hospital *hospital, const GArray *ids, guint first, GError **error);

@@ -2,10 +2,9 @@
 #include "batch_panels.h"
 #include "ward/console/registry.h"
 #include "ward/report/batch_report.h"
+#include "ward/store/edits.h"
 
 #include <inttypes.h>
-
-enum { MOST_EDITS = 100 };
 
 typedef struct {
     View view;
@@ -41,17 +40,8 @@ static bool load_edits(Snapshot *snapshot, Hospital *hospital, GError **error)
         lines_add(snapshot->rows, TONE_QUIET, "Only an operator or approver may read payloads.");
         return true;
     }
-    g_autoptr(GArray) edits = batches_edits(hospital, snapshot->id, MOST_EDITS + 1, error);
-    if (!edits)
-        return false;
-    if (edits->len > MOST_EDITS) {
-        g_array_set_size(edits, MOST_EDITS);
-        lines_add(snapshot->rows, TONE_WARN,
-                  "Only the first %d; batch:%" PRId64 " is:edited lists all.", MOST_EDITS,
-                  snapshot->id);
-    }
-    batch_report_edits(snapshot->rows, edits, hospital_rules(hospital)->mask);
-    return true;
+    g_autoptr(GArray) ids = edits_of_batch(hospital, snapshot->id, error);
+    return ids && batch_report_edits(snapshot->rows, hospital, ids, true, error);
 }
 
 static void edits_loaded(View *view)

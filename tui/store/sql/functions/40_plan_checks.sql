@@ -128,10 +128,24 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                WHEN 'rejected' THEN 'that the other side rejected: it will again, unless something changed there'
                WHEN 'historic' THEN 'older than their source: someone may have handled them long ago'
                WHEN 'edited' THEN 'with an edited payload'
-               WHEN 'from-origin' THEN 'whose dead letter lacks the payload: it is read from the origin'
+               WHEN 'from-origin' THEN 'whose dead letter lacks the payload: it is read from the origin, and its size is unknown'
                WHEN 'double-send' THEN 'for records that several groups failed on: each is sent twice or more'
            END || CASE WHEN excludes AND flag = ANY (included) THEN ' (included on request)' ELSE '' END,
            ids, '{}'::text[]
+$$;
+
+-- Silence says that a cause has stopped only if its sources were being read.
+CREATE FUNCTION quiet_finding(cause_ids integer[], origins jsonb) RETURNS finding LANGUAGE sql STABLE AS $$
+    SELECT 'arriving', CASE WHEN unread IS NULL THEN 'ok' ELSE 'warn' END::verdict,
+           CASE WHEN unread IS NULL THEN format('no new failure of %s for %s', these,
+                    span_words(clock() - (SELECT max(last_seen) FROM cause WHERE id = ANY (cause_ids))))
+                ELSE format('unknown: there may be new failures of %s; not read to the end in the last 5 minutes: %s',
+                    these, unread) END, '{}'::bigint[], '{}'::text[]
+    FROM (VALUES (CASE cardinality(cause_ids) WHEN 1 THEN 'this cause' ELSE 'these causes' END)) t (these),
+         (SELECT string_agg(DISTINCT s.name, ', ')
+          FROM jsonb_to_recordset(origins) o (source_id integer)
+          JOIN source s ON s.id = o.source_id JOIN source_cursor c ON c.source_id = s.id
+          WHERE coalesce(c.drained_at, '-infinity') < clock() - interval '5 minutes') u (unread)
 $$;
 
 -- Sorts entries into those that go and those left out. `origins` pairs each route with a source.
@@ -167,9 +181,6 @@ BEGIN
         findings := findings || describe_flag('double-send', doubled, false, included);
     END IF;
     IF going <> '{}' AND NOT EXISTS (SELECT FROM unnest(findings) f WHERE f.name = 'arriving') THEN
-        findings := findings || ('arriving', 'ok', format('no new failure of %s for %s',
-            CASE cardinality(cause_ids) WHEN 1 THEN 'this cause' ELSE 'these causes' END,
-            span_words(clock() - (SELECT max(last_seen) FROM cause WHERE id = ANY (cause_ids)))),
-            '{}', '{}')::finding;
+        findings := findings || quiet_finding(cause_ids, origins);
     END IF;
 END $$;

@@ -15,11 +15,20 @@ CREATE FUNCTION uncount_causes(batch bigint, left_out bigint[]) RETURNS void LAN
     FROM causes_among(left_out) o WHERE (k.batch_id, k.cause_id) = (batch, o.cause_id)
 $$;
 
+-- A topic on another cluster than its route's is named with that cluster.
+CREATE FUNCTION target_words(transport text, cluster text, name text, route_cluster text)
+RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN transport = 'kafka' AND cluster <> coalesce(nullif(route_cluster, ''), 'default')
+                THEN cluster || ':' || name ELSE name END
+$$;
+
 -- `by_key` counts the entries whose key decides their partition. `target` is NULL unless it is a replay.
 CREATE VIEW batch_causes AS
-SELECT k.batch_id, c.id, c.reason::text, k.entries, c.title, t.transport, t.name AS target,
+SELECT k.batch_id, c.id, c.reason::text, k.entries, c.title, t.transport,
+       target_words(t.transport, t.cluster, t.name, r.cluster) AS target,
        CASE WHEN t.transport IS DISTINCT FROM 'kafka' THEN 0
-            WHEN t.name = r.topic THEN k.laneless ELSE k.entries END AS by_key
+            WHEN target_words(t.transport, t.cluster, t.name, r.cluster) = r.topic THEN k.laneless
+            ELSE k.entries END AS by_key
 FROM batch_cause k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id
 LEFT JOIN batch_route w ON (w.batch_id, w.route_id) = (k.batch_id, r.id)
 LEFT JOIN target t ON t.id = w.target_id
@@ -29,8 +38,11 @@ WHERE k.entries > 0 AND (SELECT may('viewer'));
 CREATE FUNCTION preview_causes(ids bigint[], other_target text) RETURNS TABLE (
     id integer, reason text, entries bigint, title text, transport text, target text, by_key bigint
 ) LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT c.id, c.reason::text, k.entries, c.title, t.transport, t.name,
-           CASE WHEN t.transport <> 'kafka' THEN 0 WHEN t.name = r.topic THEN k.laneless ELSE k.entries END
+    SELECT c.id, c.reason::text, k.entries, c.title, t.transport,
+           target_words(t.transport, t.cluster, t.name, r.cluster),
+           CASE WHEN t.transport <> 'kafka' THEN 0
+                WHEN target_words(t.transport, t.cluster, t.name, r.cluster) = r.topic THEN k.laneless
+                ELSE k.entries END
     FROM causes_among(ids) k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id,
          target_of(r, other_target) t
     WHERE (SELECT may('operator'))

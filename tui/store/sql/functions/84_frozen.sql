@@ -63,17 +63,18 @@ CREATE FUNCTION recut_dialects(before jsonb, after jsonb) RETURNS SETOF text LAN
     SELECT name FROM (SELECT * FROM dialect_cuts(before) EXCEPT SELECT * FROM dialect_cuts(after)) changed
 $$;
 
--- Of the entries that a plan would send, those that came in before their dialect last changed.
+-- Of the entries that a plan would send, those that came in while their dialect was another.
 CREATE FUNCTION recut_findings(entry_ids bigint[]) RETURNS finding[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     names text[];
-    times timestamptz[];
+    periods tstzrange[];
+    latest timestamptz;
 BEGIN
-    SELECT array_agg(name), array_agg(at) INTO names, times FROM (
-        SELECT name, max(a.at) AS at
-        FROM rule_set was JOIN rule_set next ON next.version = was.version + 1
-        JOIN audit a ON a.id = next.audit_id, recut_dialects(was.settings, rules()) name
-        GROUP BY 1) changed;
+    SELECT array_agg(name), array_agg(tstzrange(least(since, until), until)), max(until)
+    INTO names, periods, latest
+    FROM (SELECT r.settings, a.at AS since, lead(a.at) OVER (ORDER BY r.version) AS until
+          FROM rule_set r JOIN audit a ON a.id = r.audit_id) was,
+         recut_dialects(was.settings, rules()) name;
     IF names IS NULL THEN
         RETURN '{}';
     END IF;
@@ -84,8 +85,9 @@ BEGIN
             array_agg(e.id), '{}')::finding
         FROM entry e, LATERAL (
             SELECT dialect, admitted_at FROM failure WHERE (entry_id, n) = (e.id, e.payload_n) LIMIT 1) f
-        WHERE e.id = ANY (entry_ids) AND e.edits = 0 AND e.size IS NOT NULL AND e.failed_at <= ANY (times)
-          AND f.admitted_at <= times[array_position(names, f.dialect)]
+        WHERE e.id = ANY (entry_ids) AND e.edits = 0 AND e.size IS NOT NULL AND e.failed_at <= latest
+          AND EXISTS (SELECT FROM unnest(names, periods) p (name, period)
+                      WHERE p.name = f.dialect AND p.period @> f.admitted_at)
         HAVING count(*) > 0);
 END $$;
 

@@ -11,6 +11,10 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
        way.unseen, b.awaits_pass,
+       b.check_round > 0 AS checked,
+       CASE WHEN $1 IS NOT NULL THEN (
+           SELECT coalesce(jsonb_agg(to_jsonb(k) - 'batch_id' ORDER BY k.entries DESC, k.id), '[]')
+           FROM ward.batch_causes k WHERE k.batch_id = b.id) END AS by_cause,
        cardinality(b.cause_ids) AS causes, b.cause_ids[1] AS cause,
        (SELECT title FROM ward.causes WHERE id = b.cause_ids[1]) AS cause_title,
        CASE b.kind WHEN 'replay' THEN b.sent - b.resolved - b.returned ELSE 0 END AS unsettled,
@@ -34,7 +38,15 @@ SELECT name, verdict::text, entries, sentence FROM ward.batch_checks c
 WHERE batch_id = $1 ORDER BY c.verdict DESC, name
 
 -- name: batch_edited
-SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND check_name = 'edited' ORDER BY 1 LIMIT $2
+SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND check_name = 'edited'
+EXCEPT SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND verdict = 'out' ORDER BY 1
+
+-- name: batch_draft_edited
+SELECT id FROM ward.entries WHERE id = ANY ($1::bigint[]) AND edits > 0 ORDER BY 1
+
+-- name: batch_draft_causes
+SELECT coalesce(jsonb_agg(to_jsonb(k) ORDER BY k.entries DESC, k.id), '[]') AS by_cause
+FROM ward.preview_causes($1, $2) k
 
 -- name: batch_draft
 SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded,
