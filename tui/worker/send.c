@@ -22,11 +22,16 @@ static bool lag_of(Target *target, const char *reader, const GArray *ends, int64
 {
     g_autoptr(GArray) starts = target->ops->starts(target, error);
     g_autoptr(GArray) committed = starts ? target->ops->committed(target, reader, error) : NULL;
+    bool commits = false;
     *lag = 0;
     for (guint lane = 0; committed && lane < ends->len; lane++) {
         const int64_t next = MAX(positions_at(committed, lane), positions_at(starts, lane));
         *lag += MAX(0, positions_at(ends, lane) - next);
+        commits |= positions_at(committed, lane) != NONE;
     }
+    /* The lag of a reader that commits nothing would never fall. */
+    if (!commits)
+        *lag = 0;
     return committed != NULL;
 }
 
