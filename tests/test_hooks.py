@@ -5,7 +5,16 @@ import time
 
 import pytest
 
-from support.batches import ask, checks, quick_rules, states, status, wait_for_states, why_parked
+from support.batches import (
+    ask,
+    checks,
+    quick_rules,
+    states,
+    status,
+    wait_for_states,
+    wait_until,
+    why_parked,
+)
 from support.records import NETWORK
 from support.shop import Reply, Shop, example
 
@@ -126,6 +135,59 @@ def test_retry_after_is_honoured(hospital, shop):
     wait_for_states(hospital, resolved=2)
     assert [request.path for request in shop.requests] == ["/a", "/a", "/b"]
     assert times[1] - times[0] >= 3
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_a_request_that_may_have_been_taken_is_not_repeated(hospital, shop, idempotent):
+    first = {
+        "accepted": Reply(202),
+        "bare": Reply(503),
+        "invited": Reply(503, retry_after=0),
+        "moved": Reply(308),
+        "see-other": Reply(303),
+    }
+    keys = list(first)
+    shop.answer = lambda request: first.pop(request.path[1:], Reply())
+    hospital.config(f"[hook h]\nurl = {shop.url}/{{key}}\n")
+    rules = f"[route r]\ntarget_hook = h\nidempotent = {'yes' if idempotent else 'no'}\n"
+    quick_rules(hospital, rules, settle="1h")
+    report(hospital, "r", *keys)
+    batch = ask(hospital)
+    hospital.worker()
+    wait_until(hospital, batch, state="done")
+
+    paths = [request.path[1:] for request in shop.requests]
+    assert {key: (state, paths.count(key)) for key, state in by_key(hospital).items()} == {
+        "accepted": ("sent", 1),
+        "bare": ("resolved", 2) if idempotent else ("parked", 1),
+        "invited": ("resolved", 2),
+        "moved": ("parked", 1),
+        "see-other": ("parked", 1),
+    }
+    whys = ["outcome unknown: HTTP 503", "send refused: HTTP 308", "outcome unknown: HTTP 303"]
+    assert [why.split(" (")[0] for why in why_parked(hospital)] == whys[idempotent:]
+
+
+def test_a_target_that_keeps_leaving_sends_in_doubt_stops_the_batch(hospital, shop):
+    shop.answer = lambda _: Reply(503)
+    hospital.config(f"[hook h]\nurl = {shop.url}/{{key}}\n")
+    quick_rules(hospital, "[route r]\ntarget_hook = h\n")
+    report(hospital, "r", *"abcdefgh")
+    batch = ask(hospital)
+    hospital.drain()
+    assert states(hospital) == {"parked": 5, "queued": 3}
+    assert "5 sends in a row is unknown: HTTP 503" in status(hospital, batch)["state_why"]
+
+
+def test_a_verify_hook_that_only_accepts_the_question_resolves_nothing(hospital, shop):
+    shop.answer = lambda _: Reply(202)
+    hospital.config(shop.config("orders-config"))
+    quick_rules(hospital, example("ini orders-rules"))
+    report(hospital, "orders", "a")
+    batch = ask(hospital)
+    hospital.drain(status=1)
+    assert (states(hospital), shop.sent("POST")) == ({"queued": 1}, [])
+    assert "HTTP 202" in status(hospital, batch)["waiting_for"]
 
 
 def test_each_input_sends_what_it_names(hospital, shop):

@@ -8,7 +8,8 @@ SHAPE_DEFINE(hook_input_shape, HookInput, FIELD(HookInput, entry_id, INT), FIELD
              FIELD(HookInput, verify_hook, TEXT), FIELD(HookInput, edited, BOOL),
              FIELD(HookInput, from_table, BOOL), FIELD(HookInput, key, TEXT),
              FIELD(HookInput, reference, TEXT), FIELD(HookInput, correlation_id, TEXT),
-             FIELD(HookInput, context, TEXT), FIELD(HookInput, idempotency_key, TEXT));
+             FIELD(HookInput, context, TEXT), FIELD(HookInput, idempotency_key, TEXT),
+             FIELD(HookInput, idempotent, BOOL));
 
 Rows *hook_calls_input(Hospital *hospital, Id entry, int64_t attempt, GError **error)
 {

@@ -21,7 +21,7 @@ static Outcome *call_hook(Hook *hook, const Record *call, GBytes *body, GCancell
             bytes.data ? g_string_chunk_insert_len(texts, bytes.data, (gssize)bytes.size) : NULL;
         if (g_str_equal(header->name, "idempotency_key"))
             idempotency_key = text;
-        else
+        else if (!g_str_equal(header->name, HOOK_TARGET_IDEMPOTENT))
             *next++ = (HookValue){
                 g_str_equal(header->name, MARKER_HEADER) ? "marker" : header->name, text};
     }
@@ -39,21 +39,26 @@ Outcome *hook_target_ask(Target *target, const Record *call, GCancellable *cance
     const HookSpec *spec = hook_spec(hook);
     const bool takes_body = !spec->url || (spec->method && !g_str_equal(spec->method, "GET") &&
                                            !g_str_equal(spec->method, "HEAD"));
-    return call_hook(hook, call, takes_body ? call->value : NULL, cancellable);
+    Outcome *answer = call_hook(hook, call, takes_body ? call->value : NULL, cancellable);
+    /* "Accepted" is neither a yes nor the record. */
+    if (answer->unfinished)
+        answer->kind = OUTCOME_RETRY;
+    return answer;
 }
 
 /* A statement or a mail only hands the work on, so its success is no evidence yet. */
-static Delivery delivery_of(const HookSpec *spec, OutcomeKind kind)
+static Delivery delivery_of(const HookSpec *spec, const Outcome *outcome, bool idempotent)
 {
-    switch (kind) {
+    switch (outcome->kind) {
     case OUTCOME_OK:
-        return spec->sql || spec->smtp ? DELIVERY_DELIVERED : DELIVERY_CONFIRMED;
+        return spec->sql || spec->smtp || outcome->unfinished ? DELIVERY_DELIVERED
+                                                              : DELIVERY_CONFIRMED;
     case OUTCOME_ABSENT:
     case OUTCOME_REFUSED:
-        return DELIVERY_REFUSED;
+        return outcome->doubtful ? DELIVERY_UNKNOWN : DELIVERY_REFUSED;
     case OUTCOME_RETRY:
     case OUTCOME_UNDELIVERED:
-        return DELIVERY_LATER;
+        return outcome->doubtful && !idempotent ? DELIVERY_UNKNOWN : DELIVERY_LATER;
     default:
         return DELIVERY_UNKNOWN;
     }
@@ -70,7 +75,8 @@ static void send_parcels(Target *target, Parcel *parcels, guint count, Instant d
         Parcel *parcel = &parcels[i];
         GBytes *body = parcel->record->value ? parcel->record->value : empty;
         g_autoptr(Outcome) outcome = call_hook(hook, parcel->record, body, NULL);
-        parcel->delivery = delivery_of(spec, outcome->kind);
+        const bool idempotent = record_first_header(parcel->record, HOOK_TARGET_IDEMPOTENT) != NULL;
+        parcel->delivery = delivery_of(spec, outcome, idempotent);
         parcel->retry_after = outcome->retry_after;
         if (outcome->kind == OUTCOME_ABSENT && spec->sql)
             parcel->problem = g_strdup("the statement changed no row");

@@ -61,6 +61,8 @@ Record *inputs_call(const HookInput *input, const Record *stored)
     add_value(call, "reference", span_of(input->reference));
     add_value(call, "correlation_id", span_of(input->correlation_id));
     add_value(call, "idempotency_key", span_of(input->idempotency_key));
+    if (input->idempotent)
+        record_add_header(call, HOOK_TARGET_IDEMPOTENT, NULL);
     add_context(call, input);
     return call;
 }

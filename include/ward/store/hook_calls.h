@@ -15,6 +15,7 @@ typedef struct {
     char *verify_hook;
     bool edited;
     bool from_table;
+    bool idempotent;
     char *key; /* escaped, and cut to 255 bytes */
     char *reference;
     char *correlation_id;

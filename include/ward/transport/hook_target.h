@@ -6,6 +6,9 @@
 #include "ward/io/hook.h"
 #include "ward/transport/target.h"
 
+/* A record with this header does no harm if it is taken twice. It is not one of the values. */
+#define HOOK_TARGET_IDEMPOTENT "ward-idempotent"
+
 /* For the transport "hook" the name is a hook's, and for "table" a route's. NULL when the config
  * lacks it. A SQL hook that names no database runs in hospital_database. */
 Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database);

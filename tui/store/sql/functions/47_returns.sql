@@ -70,6 +70,15 @@ BEGIN
     END IF;
 END $$;
 
+-- A target that keeps answering "perhaps" would leave every entry of the batch in doubt.
+CREATE FUNCTION judge_doubts(b batch, target integer) RETURNS void LANGUAGE sql AS $$
+    SELECT stop_batch(b.id, 'the outcome of 5 sends in a row is unknown: ' || min(a.problem))
+    FROM (SELECT id, ids[1] AS entry_id FROM chunk
+          WHERE (batch_id, target_id) = (b.id, target) AND id > b.judged_after ORDER BY id DESC LIMIT 5) c,
+         attempt_in(b.id, c.entry_id) a
+    WHERE a.chunk_id = c.id AND a.state = 'unknown' HAVING count(*) = 5
+$$;
+
 -- Only an entry's latest attempt moves it, and not out of a later batch or a person's hold.
 CREATE FUNCTION return_entries(b batch, ids bigint[], why text, actor text) RETURNS void
 LANGUAGE sql AS $$

@@ -5,7 +5,7 @@
 CREATE FUNCTION hook_input(entry bigint, attempt integer) RETURNS TABLE (
     entry_id bigint, n integer, route text, transport text, input text, fetch_hook text,
     verify_hook text, edited boolean, from_table boolean, key text, reference text,
-    correlation_id text, context text, idempotency_key text
+    correlation_id text, context text, idempotency_key text, idempotent boolean
 ) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     SELECT e.id, a.n, r.name, t.transport, w.input, w.fetch_hook, w.verify_hook, e.edits > 0,
@@ -15,7 +15,8 @@ CREATE FUNCTION hook_input(entry bigint, attempt integer) RETURNS TABLE (
            f.correlation_id, f.context::text,
            concat_ws(':', (SELECT id FROM hospital), e.id, 1 + coalesce((
                SELECT max(x.n) FROM attempt x WHERE x.entry_id = e.id AND x.n < a.n
-                 AND x.state IN ('sent', 'returned', 'succeeded', 'refused')), 0))
+                 AND x.state IN ('sent', 'returned', 'succeeded', 'refused')), 0)),
+           (r.settings ->> 'idempotent')::boolean IS TRUE
     FROM attempt a JOIN batch_route w USING (batch_id, route_id) JOIN route r ON r.id = a.route_id
     JOIN target t ON t.id = a.target_id JOIN entry e ON e.id = a.entry_id
     JOIN failure f ON (f.entry_id, f.n) = (e.id, e.failures)
