@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support import seed
 from support.records import INVALID, NETWORK
 from support.server import HOST, free_port
 from support.waiting import wait_for
@@ -132,3 +133,26 @@ def test_verbose_logs_each_chunk(hospital, kafka):
     assert "level=debug" not in hospital.drain().stderr
     kafka.dead_letters(3)
     assert "msg=admitted cluster=default entries=3" in hospital.drain("--verbose").stderr
+
+
+def test_counters_never_fall_and_shares_round_down(hospital):
+    hospital.rules("[retention]\nkeep_payload = 1h\nkeep_entry = 1h")
+    cause = seed.cause(hospital, "orders/billing", "refused")
+    seed.act(hospital, "discard", seed.entries(hospital, cause, [60] * 3), "test orders")
+    flow = "SELECT add_flows(ARRAY[(%s, clock(), %s, %s, 0)::flow_step])"
+    hospital.sql(flow, [cause, "returned", 1])
+    hospital.sql(flow, [cause, "succeeded", 1])
+    assert "50.0% ok" in hospital.ward("stats").stdout
+    hospital.sql(flow, [cause, "succeeded", 2998])
+    assert "99.9% ok" in hospital.ward("stats").stdout
+
+    _, port = listening(hospital)
+    before = {name: value for name, value in samples(port).items() if "_total" in name}
+    assert before["ward_arrivals_total"] == 3
+    # As adopt_strays() takes an arrival back.
+    hospital.sql(flow, [cause, "arrived", -1])
+    seed.advance(hospital, 30 * 86400)
+    hospital.drain()
+    wait_for(lambda: hospital.value("SELECT count(*) FROM entry") == 0, "retention")
+    hospital.sql("SELECT ward.sweep()", login="worker")
+    assert before.items() <= samples(port).items()

@@ -25,6 +25,8 @@ TEST(a_call_without_an_answer_may_have_taken_effect)
         "ApiCallTimeoutException: Client execution did not complete",
         "io.grpc.StatusRuntimeException: DEADLINE_EXCEEDED: deadline exceeded after 1s",
         "httpx.ReadTimeout",
+        "azure.core.exceptions.ServiceResponseError: no",
+        "PSQLException: ERROR: canceling statement due to user request",
         "httpx.RemoteProtocolError: Server disconnected without sending a response.",
         "urllib3.exceptions.ResponseError: too many 504 error responses",
         "ConnectionClosedError: Connection was closed before we received a valid response",
@@ -64,6 +66,7 @@ TEST(time_that_ran_out_before_the_request_left_does_not_count)
         "Error: timeout exceeded when trying to connect",
         "TaskCanceledException: canceled\n ---> TimeoutException: A connection could not be established within the configured ConnectTimeout.",
         "Timeout expired.  The timeout period elapsed prior to obtaining a connection from the pool.",
+        "TimeoutException: Acquire operation took longer than 10000 milliseconds",
         "Net::OpenTimeout: execution expired",
         "ActiveRecord::ConnectionTimeoutError: could not obtain a connection from the pool",
         NULL};

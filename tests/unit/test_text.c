@@ -66,9 +66,20 @@ TEST(search_ignores_case_in_any_bytes)
     assert_int_equal(text_find("gateway", 4, "gateway"), -1);
 }
 
+TEST(a_share_is_all_or_none_only_when_it_is)
+{
+    assert_owned_equal(text_percent(100.0 * 2999 / 3000, true), "99.9%");
+    assert_owned_equal(text_percent(100.0 / 3000, true), "<0.1%");
+    assert_owned_equal(text_percent(100.0 / 3000, false), "<1%");
+    assert_owned_equal(text_percent(57.3, true), "57.3%");
+    assert_owned_equal(text_percent(100, false), "100%");
+    assert_owned_equal(text_percent(0, true), "0.0%");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_share_is_all_or_none_only_when_it_is),
         cmocka_unit_test(controls_become_visible),
         cmocka_unit_test(a_clean_copy_is_valid_and_bounded),
         cmocka_unit_test(width_counts_columns),

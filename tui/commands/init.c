@@ -1,5 +1,6 @@
 /* ward init, and the commands that app/ carries out itself. */
 #include "ward/commands/table.h"
+#include "ward/store/causes.h"
 #include "ward/store/migrate.h"
 
 static bool run_init(Call *call, GError **error)
@@ -20,7 +21,10 @@ static bool run_init(Call *call, GError **error)
                   migration->schema_version);
     }
     sink_page(call->sink, &migration->row, lines);
-    return true;
+    /* Rules that cannot be read are named by the next command, and applying them masks. */
+    return !migration->changed || !hospital_refresh(call->hospital, NULL) ||
+           !SET_HAS(hospital_roles(call->hospital), ROLE_ADMIN) ||
+           causes_mask(call->hospital, error);
 }
 
 const Command init_command = {

@@ -109,7 +109,7 @@ static bool apply_rules(Call *call, const Preview *preview, GError **error)
         return false;
     sink_say(call->sink, TONE_GOOD, "rules version %" G_GINT64_FORMAT " is in force",
              hospital_info(call->hospital)->rules_version);
-    return causes_reclassify(call->hospital, error);
+    return causes_reclassify(call->hospital, error) && causes_mask(call->hospital, error);
 }
 
 static bool show_rules(Call *call, GError **error)

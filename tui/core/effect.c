@@ -30,10 +30,10 @@ static const char *const cut_off[] = {
     "last packet successfully received", "transaction resolution unknown",
     "no more data to read from socket", "mongosocketread", "disconnected before a response",
     "notenoughreplicasafterappend",
-    /* Python: http.client, httpx, aiohttp, botocore */
-    "remotedisconnected", "without response", "server disconnected", "serverdisconnected",
-    "incompleteread", "chunkedencodingerror", "httpx.readerror", "httpx.writeerror",
-    "peer closed connection", "closed before we received a valid response",
+    /* Python: http.client, httpx, aiohttp, botocore, Azure */
+    "serviceresponseerror", "remotedisconnected", "without response", "server disconnected",
+    "serverdisconnected", "incompleteread", "chunkedencodingerror", "httpx.readerror",
+    "httpx.writeerror", "peer closed connection", "closed before we received a valid response",
     /* Go: net/http, go-sql-driver/mysql */
     "\": eof", "\": unexpected eof", "transport connection broken", "client connection lost",
     "server sent goaway", "awaiting response headers", ": invalid connection\n",
@@ -53,11 +53,17 @@ static const char *const cut_off[] = {
     "error reading from server", "transport is closing", "socket closed", "connection dropped",
     NULL};
 
-static const char *const deadline[] = {"deadline exceeded", "deadline_exceeded",
-                                       "deadlineexceeded",  "client.timeout",
-                                       "i/o timeout",       "statement timeout",
-                                       "apicalltimeout",    "apicallattempttimeout",
-                                       "context canceled",  NULL};
+static const char *const deadline[] = {"deadline exceeded",
+                                       "deadline_exceeded",
+                                       "deadlineexceeded",
+                                       "client.timeout",
+                                       "i/o timeout",
+                                       "statement timeout",
+                                       "canceling statement due to user",
+                                       "apicalltimeout",
+                                       "apicallattempttimeout",
+                                       "context canceled",
+                                       NULL};
 
 /* A call that was cancelled was not called back. */
 static const char *const vague[] = {"timeout",
@@ -110,6 +116,7 @@ static const char *const connecting[] = {"connect timed out",
                                          "server selection",
                                          "while waiting for a server",
                                          "not present in metadata",
+                                         "acquire operation took longer",
                                          NULL};
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "ward/store/causes.h"
 
 #include "filter_sql.h"
+#include "ward/core/fingerprint.h"
 #include "ward/core/reason.h"
 #include "ward/store/entries.h"
 #include "ward/store/selection.h"
@@ -57,6 +58,44 @@ Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by,
 {
     return read_matched(hospital, filter, "cause_groups_of_matched",
                         pg_text(cause_grouping_names[by]), &cause_group_shape, error);
+}
+
+bool causes_mask(Hospital *hospital, GError **error)
+{
+    enum { ID, EXCEPTION, FRAME, TEMPLATE, MESSAGE };
+    const Mask *mask = hospital_rules(hospital)->mask;
+    if (mask_is_empty(mask))
+        return true;
+    g_autoptr(PgResult) causes = query_result(hospital, "causes_to_mask", NULL, error);
+    if (!causes)
+        return false;
+
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    g_autoptr(GStrvBuilder) templates = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) titles = g_strv_builder_new();
+    for (int i = 0; i < pg_row_count(causes); i++) {
+        g_autoptr(Failure) failure = failure_new();
+        failure->root_exception = g_strdup(pg_get_text(causes, i, EXCEPTION));
+        failure->frame = g_strdup(pg_get_text(causes, i, FRAME));
+        failure->root_message = g_strdup(pg_get_text(causes, i, MESSAGE));
+        g_autoptr(Fingerprint) plain = fingerprint_new(failure);
+        g_autoptr(Fingerprint) masked = fingerprint_masked(failure, mask);
+        if (g_str_equal(masked->template, plain->template) ||
+            g_str_equal(masked->template, pg_get_text(causes, i, TEMPLATE)))
+            continue;
+        const Id id = pg_get_int(causes, i, ID);
+        g_autofree char *title = fingerprint_title(masked);
+        g_array_append_val(ids, id);
+        g_strv_builder_add(templates, masked->template);
+        g_strv_builder_add(titles, title);
+    }
+    g_auto(GStrv) new_templates = g_strv_builder_end(templates);
+    g_auto(GStrv) new_titles = g_strv_builder_end(titles);
+    return ids->len == 0 ||
+           query_run(hospital, "causes_retitle",
+                     PG_ARGS(pg_ints(ids), pg_texts((const char *const *)new_templates),
+                             pg_texts((const char *const *)new_titles)),
+                     error);
 }
 
 bool causes_reclassify(Hospital *hospital, GError **error)

@@ -63,3 +63,6 @@ Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by,
 /* Gives each cause that no person corrected the reason that the current rules give. For an admin.
  */
 bool causes_reclassify(Hospital *hospital, GError **error);
+
+/* Templates and titles again, for causes that are older than a mask. Needs the role admin. */
+bool causes_mask(Hospital *hospital, GError **error);

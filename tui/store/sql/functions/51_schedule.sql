@@ -59,20 +59,24 @@ $$;
 CREATE FUNCTION schedule(ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     WITH eligible AS MATERIALIZED (
-        SELECT e.*, CASE WHEN e.was IS NOT NULL THEN was_reopened(e) END AS reopened FROM entry e
+        SELECT e.*, CASE WHEN e.was IS NOT NULL THEN was_reopened(e) END AS reopened,
+               CASE WHEN e.was = 'queued' THEN (SELECT b.kind = 'retry' FROM batch b WHERE b.id = e.batch_id)
+               END AS approved -- it has waited already
+        FROM entry e
         WHERE e.id = ANY (ids) AND e.state IN ('open', 'queued', 'sent')
           AND NOT e.historic AND e.edits = 0 AND NOT (e.withheld AND e.state = 'open')
     ), ruled AS MATERIALIZED (
         SELECT cause_id, cause_policy(cause_id) AS policy FROM eligible GROUP BY cause_id
     ), cared AS MATERIALIZED (
-        SELECT e.id, e.cause_id, e.state, e.changed_at, e.replays, p.policy,
+        SELECT e.id, e.cause_id, e.state, e.changed_at, e.replays, e.approved, p.policy,
                coalesce(r.since, CASE WHEN reopened THEN e.changed_at ELSE e.failed_at END) AS since,
                coalesce(r.earlier_replays, CASE WHEN reopened THEN e.replays ELSE 0 END) AS earlier
         FROM eligible e JOIN ruled p USING (cause_id) LEFT JOIN retry r ON r.entry_id = e.id
         WHERE p.policy IS NOT NULL
     ), timed AS MATERIALIZED (
         SELECT *, since + seconds(policy -> 'max_age') AS deadline,
-               changed_at + policy_delay(policy, replays - earlier + 1, chance_of(id, replays)) AS next
+               changed_at + policy_delay(policy, replays - earlier + 1, chance_of(id, replays))
+                   * (approved IS NOT TRUE)::integer AS next
         FROM cared
     ), dropped AS (
         DELETE FROM retry

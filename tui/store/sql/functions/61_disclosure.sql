@@ -19,6 +19,20 @@ BEGIN
         'list', left(list, 20), 'scope', left(scope, 8192), 'format', left(format, 20), 'payloads', payloads));
 END $$;
 
+-- Gives causes the words that they would have had under today's masks, also in past alerts.
+CREATE FUNCTION retitle(ids bigint[], templates text[], titles text[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('admin');
+    PERFORM FROM cause WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
+    UPDATE alert a SET message = replace(a.message, c.title, given.title)
+    FROM unnest(ids, titles) given (id, title) JOIN cause c ON c.id = given.id
+    WHERE a.subject = 'cause:' || c.id;
+    UPDATE cause c SET template = given.template, title = given.title
+    FROM unnest(ids, templates, titles) given (id, template, title) WHERE c.id = given.id;
+    PERFORM write_audit('retitle', detail => jsonb_build_object('causes', ids));
+END $$;
+
 -- `reasons` has one for each of `ids`. Returns how many causes changed.
 CREATE FUNCTION reclassify(ids bigint[], reasons text[]) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER AS $$

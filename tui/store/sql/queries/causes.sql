@@ -41,5 +41,19 @@ FROM parts p GROUP BY p.name ORDER BY backlog DESC, 1
 SELECT c.id, c.reason, r.name, c.exception, c.template, c.outer_exception
 FROM ward.causes c JOIN ward.routes r ON r.id = c.route_id WHERE NOT c.corrected
 
+-- name: causes_to_mask
+-- With the message of one failure.
+SELECT c.id, c.exception, c.frame, c.template, f.message
+FROM ward.causes c, LATERAL (
+    (SELECT id, failures FROM ward.entries WHERE cause_id = c.id AND state < 'resolved' LIMIT 1)
+    UNION ALL
+    (SELECT id, failures FROM ward.entries WHERE cause_id = c.id AND state >= 'resolved' LIMIT 1)
+    LIMIT 1) e
+JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.failures)
+WHERE c.template <> '' AND f.message IS NOT NULL
+
+-- name: causes_retitle
+SELECT ward.retitle($1, $2, $3)
+
 -- name: causes_reclassify
 SELECT ward.reclassify($1, $2)
