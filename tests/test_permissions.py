@@ -22,11 +22,12 @@ NEEDS = {
     "viewer": "audit_head verify_audit draft_handoff record_export",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
-        replay preview_replay preview_routes cancel_batch pause_batch resume_batch slow_batch
+        replay preview_replay preview_routes preview_causes
+        cancel_batch pause_batch resume_batch slow_batch
         approve_batch pass_canary countersign_batch
         give_handoff accept_handoff handoff_at_stake silence_alert set_automatic""",
     "approver": "reject_batch",
-    "admin": "add_user remove_user apply_rules reclassify erase set_automatic",
+    "admin": "add_user remove_user apply_rules rules_effects reclassify erase set_automatic",
     "reporter": "admit confirm fail",
 }
 

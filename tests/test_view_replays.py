@@ -87,7 +87,9 @@ def test_a_canary_that_needs_a_person_is_announced(hospital, kafka):
     assert "a person must pass the canary" in plan.stdout
     ask(hospital)
     hospital.worker()
-    console = open_view(hospital, "4", "! 1 canary waits for a person")
+    console = open_view(
+        hospital, "4", "! 1 canary waits for a person", "F pass canary", "cause 1: 5"
+    )
     answer(console, "F", "Pass the canary of batch 1", "seen in its log")
     console.wait_for_text("Batch 1 is done")
     console.wait_for_no_text("canary waits")

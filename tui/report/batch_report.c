@@ -110,7 +110,7 @@ static void append_lanes(GString *line, const BatchRow *batch)
 
 static void add_unchecked(Rows *lines, const BatchRow *batch)
 {
-    if (batch->checked || batch->state >= BATCH_DONE)
+    if (batch->checked || !batch->by_cause || batch->state >= BATCH_DONE)
         return;
     if (sum_for_topics(batch, "entries") > 0)
         lines_add(lines, TONE_WARN,

@@ -25,17 +25,22 @@ static void check_sizes(Checks *checks, const Target *target, const Subjects *su
                         int64_t limit)
 {
     g_autoptr(GPtrArray) large = g_ptr_array_new();
+    guint known = 0;
     for (guint i = 0; i < subjects->len; i++) {
         Subject *subject = subjects->pdata[i];
+        known += subject->size != NONE;
         if (subject->size != NONE && subject->size + MARKER_SIZE_MAX > limit)
             g_ptr_array_add(large, subject);
     }
     const bool included = checks->included && g_strv_contains(checks->included, "too-large");
     g_autofree char *count = checks_count(large);
     g_autofree char *size = text_size((guint64)limit);
+    /* The check from-origin tells of the sizes that are unknown. */
+    if (known == 0)
+        return;
     if (large->len == 0)
-        checks_note(checks, "too-large", VERDICT_OK, NULL, "every record fits %s (%s)",
-                    target->name, size);
+        checks_note(checks, "too-large", VERDICT_OK, NULL, "every %srecord fits %s (%s)",
+                    known < subjects->len ? "stored " : "", target->name, size);
     else
         checks_note(checks, "too-large", included ? VERDICT_WARN : VERDICT_OUT, large,
                     "%s too large for %s (%s) once the marker is added%s", count, target->name,
