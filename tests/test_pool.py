@@ -1,16 +1,99 @@
 """ward behind PgBouncer in transaction mode."""
 
+import contextlib
+import signal
+
 import pytest
 
+from support.batches import ask, quick_rules
 from support.pgbouncer import PgBouncer
+from support.processes import is_stopped
+from support.waiting import wait_for
+
+# What a client finds in its session, but for its own name and a loaded language's defaults.
+SESSION = """SELECT (SELECT array_agg(name || '=' || setting ORDER BY name) FROM pg_settings
+                     WHERE name !~ '^(application_name|plpgsql)'),
+                    (SELECT count(*) FROM pg_cursors WHERE name <> ''),
+                    (SELECT count(*) FROM pg_prepared_statements), pg_backend_pid()"""
 
 
 @pytest.fixture
 def pool(hospital, postgres, scratch):
-    with PgBouncer(scratch / "pool", postgres) as hospital.pool:
-        yield hospital.pool
+    """Starts one with the given settings, and sends ward through it."""
+    with contextlib.ExitStack() as stack:
+
+        def start(**settings):
+            hospital.pool = stack.enter_context(PgBouncer(scratch / "pool", postgres, settings))
+            stack.callback(hospital.runner.close)
+            return hospital.pool
+
+        yield start
 
 
-def test_commands_work_through_a_pool(hospital, pool):
-    assert "approver" in hospital.ward("user", "list").stdout
-    assert f"{hospital.database}/admin" in pool.log_tail()
+def keys(hospital):
+    return sorted(row["key"] for row in hospital.sql("SELECT key FROM ward.failures"))
+
+
+def test_two_workers_admit_and_replay_each_letter_once(hospital, kafka, pool):
+    quick_rules(hospital)
+    pool(default_pool_size=2)
+    kafka.topic("orders-dlt", partitions=4)
+    hospital.worker(), hospital.worker()
+    wait_for(lambda: hospital.value("SELECT count(DISTINCT worker) FROM ward.source_reader") == 2)
+    letters = [letter for _ in range(20) for letter in kafka.dead_letters(2)]
+    wait_for(lambda: len(keys(hospital)) == 40)
+    assert len(set(keys(hospital))) == 40
+    ask(hospital)
+    wait_for(lambda: len(kafka.replays("orders")) == 40)
+    assert {r.content[:2] for r in kafka.replays("orders")} == {r.content[:2] for r in letters}
+    console = hospital.console(size=(80, 24))
+    console.wait_for_text("worker ok", "Top causes")
+    assert not hospital.json("init")[0]["changed"]
+
+
+def test_a_frozen_worker_keeps_its_letters_to_itself_and_its_session_briefly(hospital, kafka, pool):
+    """With one session for all, the second worker stages where the first did."""
+    pool(default_pool_size=1)
+    kafka.dead_letters(3)
+    frozen = hospital.worker(env={"WARD_FAULT": "intake-staged:stop"})
+    wait_for(lambda: is_stopped(frozen.process.pid))
+    kafka.dead_letters(3)
+    hospital.drain()
+    frozen.signal(signal.SIGCONT)
+    kafka.dead_letters(1)
+    wait_for(lambda: len(keys(hospital)) == 7)
+    assert len(set(keys(hospital))) == 7
+
+
+def test_staged_letters_end_with_their_transaction_and_the_table_with_its_build(hospital):
+    hospital.sql("SELECT ward.open_staging()")
+    hospital.sql(
+        "INSERT INTO pg_temp.letter (i, cause, source_id, historic, null_value, dialect)"
+        " VALUES (1, 1, 1, false, false, 'x')"
+    )
+    assert hospital.value("SELECT count(*) FROM pg_temp.letter") == 0
+    table = "SELECT to_regclass('pg_temp.letter')::oid FROM ward.open_staging()"
+    first = hospital.value(table)
+    assert hospital.value(table) == first
+    hospital.sql("UPDATE ward.hospital SET code_hash = 'newer'")
+    assert hospital.value(table) != first
+
+
+def test_a_table_and_its_statement_leave_the_session_as_it_was(hospital, pool):
+    hospital.env = {}
+    hospital.sql("CREATE TABLE jobs AS SELECT n AS id, now() AS at FROM generate_series(1, 120) n")
+    hospital.sql("GRANT ALL ON jobs TO worker")
+    hospital.config(
+        "[table jobs]\nroute = jobs\nquery = SELECT id, at AS failed_at, 'x' AS payload FROM jobs\n"
+        "requeue = DELETE FROM jobs WHERE id = CAST(:key AS integer)\n"
+    )
+    quick_rules(hospital)
+    with pool(default_pool_size=1).connect(hospital.database, "worker") as application:
+        before = application.execute(SESSION).fetchone()
+        hospital.drain()
+        ask(hospital, "key:7")
+        hospital.drain()
+        assert len(keys(hospital)) == 120
+        assert hospital.value("SELECT count(*) FROM jobs") == 119
+        assert application.execute(SESSION).fetchone() == before
+        application.execute("INSERT INTO jobs VALUES (0, now())")

@@ -39,9 +39,10 @@ static void draw_health(const Console *console, Pen *pen)
         return;
     }
     /* Only a live worker measures the lag. */
+    g_autofree char *count = status->workers ? text_count(status->lag) : g_strdup("");
     g_autofree char *lag =
-        status->workers && status->lag != NONE ? text_count(status->lag) : g_strdup("?");
-    right_fact(pen, "lag", status->lag > 0 ? STYLE_WARN : STYLE_TEXT, lag);
+        g_strconcat(count, status->lag_stale || !status->workers ? "?" : "", NULL);
+    right_fact(pen, "lag", status->lag > 0 || status->lag_stale ? STYLE_WARN : STYLE_TEXT, lag);
     const bool is_well = status->workers && !*status->worker_problems;
     right_fact(pen, "worker", is_well ? STYLE_GOOD : STYLE_BAD,
                is_well           ? "ok"

@@ -20,6 +20,7 @@ HookSql *hook_sql_new(const HookSpec *spec, const char *database)
     sql->names = g_ptr_array_new_with_free_func(g_free);
     sql->statement = placeholders_number(spec->sql, sql->names);
     sql->pg = pg_new(database);
+    pg_prefer_writable(sql->pg);
     pg_set_timeout(sql->pg, spec->timeout);
     return sql;
 }

@@ -12,11 +12,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
 struct Pg {
     char *conninfo;
-    const char *setup;
+    const char *const *opening;
+    HostChoice choice;
     PGconn *conn;
     GCancellable *cancellable;
     Duration timeout;
     bool in_transaction; /* stays set when the connection is lost, until pg_rollback() */
+    bool commits_next;
     char sqlstate[6];
 
     /* Of the statement in hand. */
@@ -57,9 +59,29 @@ void pg_set_timeout(Pg *pg, Duration timeout)
     pg->timeout = timeout;
 }
 
-void pg_set_setup(Pg *pg, const char *script)
+void pg_set_opening(Pg *pg, const char *const *statements)
 {
-    pg->setup = script;
+    pg->opening = statements;
+}
+
+void pg_prefer_writable(Pg *pg)
+{
+    pg->choice = HOST_WRITABLE;
+}
+
+void pg_commit_with_next(Pg *pg)
+{
+    pg->commits_next = pg->in_transaction;
+}
+
+const char *pg_login(const Pg *pg)
+{
+    return PQuser(pg->conn);
+}
+
+int64_t pg_claimed_pid(const Pg *pg)
+{
+    return PQbackendPID(pg->conn);
 }
 
 const char *pg_sqlstate(const Pg *pg)
@@ -88,9 +110,10 @@ static ErrorCode code_of(const char *sqlstate)
         const char *prefix;
         ErrorCode code;
     } codes[] = {
-        {"42501", ERROR_REFUSED},   {"55000", ERROR_REFUSED},   {"25006", ERROR_REFUSED},
-        {"P0002", ERROR_NOT_FOUND}, {"22", ERROR_INVALID},      {"54", ERROR_INVALID},
-        {"08", ERROR_UNAVAILABLE},  {"57P", ERROR_UNAVAILABLE}, {"57014", ERROR_TIMEOUT},
+        {"42501", ERROR_REFUSED},     {"55000", ERROR_REFUSED},   {"25006", ERROR_REFUSED},
+        {"P0002", ERROR_NOT_FOUND},   {"22", ERROR_INVALID},      {"54", ERROR_INVALID},
+        {"08", ERROR_UNAVAILABLE},    {"57P", ERROR_UNAVAILABLE}, {"57014", ERROR_TIMEOUT},
+        {"25P03", ERROR_UNAVAILABLE},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(codes); i++) {
         if (g_str_has_prefix(sqlstate, codes[i].prefix))
@@ -108,6 +131,9 @@ static bool fail_refused(Pg *pg, const PGresult *result, GError **error)
     g_strlcpy(pg->sqlstate, sqlstate, sizeof pg->sqlstate);
     if (pg->interrupted != WAIT_READY && g_str_equal(sqlstate, "57014"))
         return fail_interrupted(pg, error);
+    /* Another host may have become the writable one. */
+    if (pg->choice == HOST_WRITABLE && g_str_equal(sqlstate, "25006"))
+        disconnect(pg);
     const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
     return error_set(error, code_of(sqlstate), "%s%s%s",
                      PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), hint ? "\nhint: " : "",
@@ -158,46 +184,94 @@ static bool send_rows(Pg *pg, const PgCopy *copy, GError **error)
     return flush(pg, error);
 }
 
-/* Reads every result of what was just queued, and returns the last. */
-static PGresult *collect(Pg *pg, bool queued, const PgCopy *copy, GError **error)
+/* Reads the results of one statement or script. *last keeps the first error, or else the last. */
+static bool read_results(Pg *pg, const PgCopy *copy, PGresult **last, GError **error)
+{
+    for (;;) {
+        while (PQisBusy(pg->conn)) {
+            if (!await(pg, G_IO_IN, error))
+                return false;
+        }
+        g_autoptr(PGresult) next = PQgetResult(pg->conn);
+        if (!next)
+            return true;
+        ExecStatusType status = PQresultStatus(next);
+        if (status == PGRES_PIPELINE_SYNC)
+            return PQexitPipelineMode(pg->conn) || fail_lost(pg, error);
+        if (status == PGRES_COPY_IN && copy) {
+            if (!send_rows(pg, copy, error))
+                return false;
+        } else if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
+            disconnect(pg);
+            return error_set(error, ERROR_INVALID, "a COPY statement cannot be used here");
+        } else if (!*last || PQresultStatus(*last) != PGRES_FATAL_ERROR) {
+            PQclear(*last);
+            *last = g_steal_pointer(&next);
+        }
+    }
+}
+
+static bool is_error(const PGresult *result)
+{
+    return result && PQresultStatus(result) == PGRES_FATAL_ERROR;
+}
+
+/* Reads all that was just queued, and returns the result of the statement with that index. A
+ * server that refuses and hangs up has its refusal told, and not the hanging up. */
+static PGresult *collect(Pg *pg, bool queued, int wanted, const PgCopy *copy, GError **error)
 {
     pg->deadline = pg->timeout == NONE ? NONE : g_get_monotonic_time() + pg->timeout;
     pg->interrupted = WAIT_READY;
     if (!(queued ? flush(pg, error) : fail_lost(pg, error)))
         return NULL;
-    g_autoptr(PGresult) last = NULL;
-    for (;;) {
-        while (PQisBusy(pg->conn)) {
-            if (!await(pg, G_IO_IN, error))
-                return NULL;
+    g_autoptr(PGresult) kept = NULL;
+    g_autoptr(GError) broken = NULL;
+    for (int index = 0; index == 0 || PQpipelineStatus(pg->conn) != PQ_PIPELINE_OFF; index++) {
+        g_autoptr(PGresult) result = NULL;
+        const bool read = read_results(pg, copy, &result, &broken);
+        if (!is_error(kept) && (index == wanted || is_error(result))) {
+            PQclear(kept);
+            kept = g_steal_pointer(&result);
         }
-        g_autoptr(PGresult) next = PQgetResult(pg->conn);
-        if (!next)
+        if (!read || (PQstatus(pg->conn) != CONNECTION_OK && !fail_lost(pg, &broken)))
             break;
-        ExecStatusType status = PQresultStatus(next);
-        if (status == PGRES_COPY_IN && copy) {
-            if (!send_rows(pg, copy, error))
-                return NULL;
-        } else if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
-            disconnect(pg);
-            error_set(error, ERROR_INVALID, "a COPY statement cannot be used here");
-            return NULL;
-        } else if (!last || PQresultStatus(last) != PGRES_FATAL_ERROR) {
-            PQclear(last);
-            last = g_steal_pointer(&next);
-        }
     }
-    if (PQstatus(pg->conn) == CONNECTION_OK)
+    if (!broken)
         pg->in_transaction = PQtransactionStatus(pg->conn) != PQTRANS_IDLE;
-    if (PQresultStatus(last) != PGRES_FATAL_ERROR)
-        return g_steal_pointer(&last);
-    fail_refused(pg, last, error);
+    if (broken && !PQresultErrorField(kept, PG_DIAG_SQLSTATE))
+        g_propagate_error(error, g_steal_pointer(&broken));
+    else if (!kept || is_error(kept))
+        fail_refused(pg, kept, error);
+    else
+        return g_steal_pointer(&kept);
     return NULL;
+}
+
+typedef struct {
+    bool opens;
+    const char *sql; /* may be NULL */
+    const PgValue *args;
+    WireFormat format;
+    bool commits;
+} Exchange;
+
+/* One round trip. The server skips whatever follows a statement that fails. */
+static PGresult *exchange(Pg *pg, const Exchange *what, GError **error)
+{
+    bool queued = PQenterPipelineMode(pg->conn);
+    int before = 0;
+    for (; what->opens && pg->opening[before]; before++)
+        queued = queued && pg_wire_send(pg->conn, pg->opening[before], NULL, WIRE_TEXT);
+    queued = queued &&
+             (!what->sql || pg_wire_send(pg->conn, what->sql, what->args, what->format)) &&
+             (!what->commits || pg_wire_send(pg->conn, "COMMIT", NULL, WIRE_TEXT)) &&
+             PQpipelineSync(pg->conn);
+    return collect(pg, queued, what->sql ? before : 0, NULL, error);
 }
 
 static bool run_script(Pg *pg, const char *script, const PgCopy *copy, GError **error)
 {
-    g_autoptr(PGresult) result = collect(pg, PQsendQuery(pg->conn, script), copy, error);
+    g_autoptr(PGresult) result = collect(pg, PQsendQuery(pg->conn, script), 0, copy, error);
     return result != NULL;
 }
 
@@ -223,24 +297,36 @@ bool pg_connect(Pg *pg, GError **error)
     if (pg->in_transaction)
         return error_set(error, ERROR_UNAVAILABLE,
                          "lost the connection to the database during a transaction");
-    pg->conn = pg_wire_connect(pg->conninfo, pg->cancellable, error);
-    if (pg->conn && pg->setup && !run_script(pg, pg->setup, NULL, error))
-        disconnect(pg);
+    pg->conn = pg_wire_connect(pg->conninfo, pg->choice, pg->cancellable, error);
     return pg->conn != NULL;
 }
 
 static PgResult *query(Pg *pg, const char *sql, const PgValue *args, WireFormat format,
                        GError **error)
 {
-    for (int tries = 1; pg_connect(pg, error); tries++) {
-        PGresult *result = collect(pg, pg_wire_send(pg->conn, sql, args, format), NULL, error);
+    const bool alone = !pg->in_transaction;
+    const bool opens = alone && pg->opening;
+    const Exchange what = {opens, sql, args, format, opens || pg->commits_next};
+    pg->commits_next = false;
+    for (int tries = 1;; tries++) {
+        PGresult *result = pg_connect(pg, error) ? exchange(pg, &what, error) : NULL;
         if (result)
             return pg_wire_result(result);
-        if (pg->in_transaction || !g_str_equal(pg->sqlstate, "40P01") || tries == DEADLOCK_TRIES)
-            break;
+        if (what.commits)
+            pg_rollback(pg);
+        if (!alone || !g_str_equal(pg->sqlstate, "40P01") || tries == DEADLOCK_TRIES)
+            return NULL;
         g_clear_error(error);
     }
-    return NULL;
+}
+
+bool pg_begin(Pg *pg, GError **error)
+{
+    g_autoptr(PGresult) result =
+        pg_connect(pg, error) ? exchange(pg, &(Exchange){.opens = true}, error) : NULL;
+    if (!result)
+        pg_rollback(pg);
+    return result != NULL;
 }
 
 PgResult *pg_query(Pg *pg, const char *sql, const PgValue *args, GError **error)
@@ -267,9 +353,14 @@ void pg_rollback(Pg *pg)
 {
     char sqlstate[sizeof pg->sqlstate];
     memcpy(sqlstate, pg->sqlstate, sizeof sqlstate);
-    /* Closing the connection rolls back too. */
+    /* Also for a caller that was cancelled, but briefly: closing the connection rolls back too. */
+    GCancellable *cancellable = g_steal_pointer(&pg->cancellable);
+    const Duration timeout = pg->timeout;
+    pg->timeout = CANCEL_PATIENCE;
     if (pg->in_transaction && !pg_run(pg, "ROLLBACK", NULL))
         disconnect(pg);
+    pg->cancellable = cancellable;
+    pg->timeout = timeout;
     pg->in_transaction = false;
     memcpy(pg->sqlstate, sqlstate, sizeof sqlstate);
 }

@@ -126,7 +126,8 @@ static bool has_next_host(const PQconninfoOption *options)
 }
 
 /* With the hosts after the first of `tried`, which may be NULL. */
-static PGconn *start_connecting(const char *conninfo, const PQconninfoOption *tried)
+static PGconn *start_connecting(const char *conninfo, HostChoice choice,
+                                const PQconninfoOption *tried)
 {
     /* The conninfo overrides what stands before it, and not what stands after. */
     const char *const keywords[] = {"fallback_application_name",
@@ -134,6 +135,7 @@ static PGconn *start_connecting(const char *conninfo, const PQconninfoOption *tr
                                     "keepalives_interval",
                                     "keepalives_count",
                                     "tcp_user_timeout",
+                                    "target_session_attrs",
                                     "dbname",
                                     "client_encoding",
                                     "host",
@@ -145,6 +147,7 @@ static PGconn *start_connecting(const char *conninfo, const PQconninfoOption *tr
                                   "5",
                                   "3",
                                   "60000",
+                                  choice == HOST_WRITABLE ? "read-write" : NULL,
                                   conninfo,
                                   "UTF8",
                                   after_first(tried, "host"),
@@ -157,11 +160,12 @@ static PGconn *start_connecting(const char *conninfo, const PQconninfoOption *tr
 }
 
 /* libpq passes from a host that refuses to the next, but leaves a silent one to the caller. */
-static PGconn *connect_in_turn(const char *conninfo, const PQconninfoOption *tried,
-                               GCancellable *cancellable, GError **error)
+static PGconn *connect_in_turn(const char *conninfo, HostChoice choice,
+                               const PQconninfoOption *tried, GCancellable *cancellable,
+                               GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(PGconn) conn = start_connecting(conninfo, tried);
+    g_autoptr(PGconn) conn = start_connecting(conninfo, choice, tried);
     if (finish_connecting(conn, cancellable, &failure)) {
         PQsetnonblocking(conn, true);
         return g_steal_pointer(&conn);
@@ -169,17 +173,35 @@ static PGconn *connect_in_turn(const char *conninfo, const PQconninfoOption *tri
     g_autoptr(PQconninfoOption) options = PQconninfo(conn);
     if (error_is(failure, ERROR_TIMEOUT)) {
         if (has_next_host(options))
-            return connect_in_turn(conninfo, options, cancellable, error);
+            return connect_in_turn(conninfo, choice, options, cancellable, error);
         failure->code = ERROR_UNAVAILABLE;
     }
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }
 
-PGconn *pg_wire_connect(const char *conninfo, GCancellable *cancellable, GError **error)
+/* Whether it only reads, and the list of hosts leaves ward free to look for another. */
+static bool could_do_better(PGconn *conn)
 {
-    return check_conninfo(conninfo, error) ? connect_in_turn(conninfo, NULL, cancellable, error)
-                                           : NULL;
+    if (g_strcmp0(PQparameterStatus(conn, "in_hot_standby"), "on") != 0 &&
+        g_strcmp0(PQparameterStatus(conn, "default_transaction_read_only"), "on") != 0)
+        return false;
+    g_autoptr(PQconninfoOption) options = PQconninfo(conn);
+    return has_next_host(options) &&
+           g_str_equal(option_value(options, "target_session_attrs"), "any");
+}
+
+/* While no host can be written to, a standby still serves those who only read. */
+PGconn *pg_wire_connect(const char *conninfo, HostChoice choice, GCancellable *cancellable,
+                        GError **error)
+{
+    if (!check_conninfo(conninfo, error))
+        return NULL;
+    g_autoptr(PGconn) first = connect_in_turn(conninfo, HOST_ANY, NULL, cancellable, error);
+    PGconn *writable = first && choice == HOST_WRITABLE && could_do_better(first)
+                           ? connect_in_turn(conninfo, HOST_WRITABLE, NULL, cancellable, NULL)
+                           : NULL;
+    return writable ? writable : g_steal_pointer(&first);
 }
 
 /* Shared with a thread that may outlive the wait, because PQcancel() has no time limit. */

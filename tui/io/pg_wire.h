@@ -48,8 +48,11 @@ typedef enum { WAIT_READY, WAIT_CANCELLED, WAIT_EXPIRED } WaitResult;
 WaitResult pg_wire_wait(PGconn *conn, GIOCondition events, GCancellable *cancellable,
                         int64_t deadline);
 
+typedef enum { HOST_ANY, HOST_WRITABLE } HostChoice;
+
 /* A connection in non-blocking mode. */
-PGconn *pg_wire_connect(const char *conninfo, GCancellable *cancellable, GError **error);
+PGconn *pg_wire_connect(const char *conninfo, HostChoice choice, GCancellable *cancellable,
+                        GError **error);
 
 /* Asks the server to stop the statement in hand; false if it had not heard by the deadline. */
 bool pg_wire_cancel(PGconn *conn, int64_t deadline);

@@ -76,6 +76,11 @@ char *layout_cell(const Row *row, const Column *column, const CellContext *conte
     if (row_is_null(row, field))
         return g_strdup("-");
     FieldValue value = row_get(row, field);
+    if (column->format == CELL_MEASURED &&
+        row_get(row, field_of(row->shape, &(Column){.field = "stale"})).flag) {
+        g_autofree char *count = text_count(value.number);
+        return g_strconcat(count, "?", NULL);
+    }
     switch (field->type) {
     case FIELD_REAL:
         return real_cell(value.real, column->format);

@@ -14,7 +14,7 @@ LAYOUT_DEFINE(source_layout, source_row_shape,
               {.field = "dialect", .title = "DIALECT", .width = 8, .grow = 1, .shed = 3},
               {.field = "admitted", .title = "ADMITTED", .width = 10, .shed = 4},
               {.field = "rate", .title = "PER MIN", .width = 9, .shed = 2},
-              {.field = "lag", .title = "LAG", .width = 9},
+              {.field = "lag", .title = "LAG", .format = CELL_MEASURED, .width = 9},
               {.field = "lost", .title = "LOST", .width = 7, .shed = 1},
               {.field = "problem", .title = "PROBLEM", .width = 12, .grow = 4});
 

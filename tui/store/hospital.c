@@ -7,19 +7,24 @@ SHAPE_DEFINE(hospital_info_shape, HospitalInfo, FIELD(HospitalInfo, id, TEXT),
              FIELD(HospitalInfo, login, TEXT), FIELD(HospitalInfo, roles, TEXTS),
              FIELD(HospitalInfo, is_private, BOOL), FIELD(HospitalInfo, automatic, BOOL),
              FIELD(HospitalInfo, schema_version, INT), FIELD(HospitalInfo, rules_version, INT),
-             FIELD(HospitalInfo, now, INSTANT));
+             FIELD(HospitalInfo, now, INSTANT), FIELD(HospitalInfo, code_hash, TEXT));
 
-/* Compiling a plan takes longer than running any of ours. A staged chunk fits in temp_buffers.
- * Rows that are listed by id lie close together, so they cost little more than a scan.
+/* Compiling a plan takes longer than running any of ours. Rows that are listed by id lie close
+ * together, so they cost little more than a scan. A frozen process must not keep a transaction.
  * An intent that a crash could take back would let its records be sent twice. */
-#define SESSION_SETUP                                                       \
-    "SET jit = off; SET temp_buffers = '32MB'; SET random_page_cost = 1.1;" \
-    "SET default_transaction_isolation = 'read committed';"                 \
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+static const char *const OPENING[] = {
+    "BEGIN ISOLATION LEVEL READ COMMITTED",
+    ("SELECT set_config('jit', 'off', true), set_config('random_page_cost', '1.1', true),"
+     " set_config('standard_conforming_strings', 'on', true),"
+     " set_config('idle_in_transaction_session_timeout', '10s', true),"
+     " CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"),
+    NULL,
+};
 
 struct Hospital {
     char *conninfo;
     Pg *pg;
+    Id worker;
     HospitalInfo *info;
     int64_t refreshed; /* on the monotonic clock */
     const char *group; /* interned, so that it outlives a refresh */
@@ -31,8 +36,10 @@ Hospital *hospital_new(const char *conninfo)
 {
     Hospital *hospital = g_new0(Hospital, 1);
     hospital->conninfo = g_strdup(conninfo);
+    hospital->worker = NONE;
     hospital->pg = pg_new(conninfo);
-    pg_set_setup(hospital->pg, SESSION_SETUP);
+    pg_set_opening(hospital->pg, OPENING);
+    pg_prefer_writable(hospital->pg);
     return hospital;
 }
 
@@ -74,7 +81,7 @@ bool hospital_refresh_info(Hospital *hospital, GError **error)
         hospital_info_of(query_row(hospital, "whoami", NULL, &hospital_info_shape, &failure));
     if (!info)
         return explain_failure(hospital, failure, error);
-    if (!migrate_check(info->schema_version, error))
+    if (!migrate_check(info->schema_version, error) || !migrate_check_code(info->code_hash, error))
         return false;
     if (!info->roles || !info->roles[0])
         return fail_stranger(info->login, error);
@@ -84,6 +91,22 @@ bool hospital_refresh_info(Hospital *hospital, GError **error)
     hospital_info_free(hospital->info);
     hospital->info = g_steal_pointer(&info);
     return true;
+}
+
+bool hospital_check_transactions(Hospital *hospital, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    const bool held = pg_begin(hospital->pg, &failure) && pg_run(hospital->pg, "COMMIT", &failure);
+    pg_rollback(hospital->pg);
+    return held || error_set(error, (ErrorCode)failure->code,
+                             "cannot keep a transaction open, which admitting needs: %s\n"
+                             "hint: a pool must be in transaction or session mode",
+                             failure->message);
+}
+
+bool hospital_lacks_room(const Hospital *hospital)
+{
+    return g_str_equal(pg_sqlstate(hospital->pg), "53100");
 }
 
 char *hospital_rules_text(Hospital *hospital, GError **error)
@@ -153,6 +176,16 @@ const char *hospital_group(const Hospital *hospital)
 const char *hospital_conninfo(const Hospital *hospital)
 {
     return hospital->conninfo;
+}
+
+Id hospital_worker(const Hospital *hospital)
+{
+    return hospital->worker;
+}
+
+void hospital_set_worker(Hospital *hospital, Id worker)
+{
+    hospital->worker = worker;
 }
 
 void hospital_set_timeout(Hospital *hospital, Duration timeout)

@@ -39,10 +39,10 @@ bool intake_add_lanes(Hospital *hospital, SourceHome home, const char *name, con
 Rows *intake_share_lanes(Hospital *hospital, SourceHome home, const char *const *names,
                          bool sharing, GError **error)
 {
-    return query_rows(
-        hospital, "share_lanes",
-        PG_ARGS(pg_text(home.transport), pg_text(home.cluster), pg_texts(names), pg_bool(sharing)),
-        &cursor_row_shape, error);
+    return query_rows(hospital, "share_lanes",
+                      PG_ARGS(pg_text(home.transport), pg_text(home.cluster), pg_texts(names),
+                              pg_int(sharing ? hospital_worker(hospital) : NONE)),
+                      &cursor_row_shape, error);
 }
 
 bool intake_report(Hospital *hospital, SourceHome home, const char *name, const char *problem,

@@ -15,6 +15,7 @@ enum {
     FULL_BYTES = 12 * 1024 * 1024,
     KEY_TEXT_MAX = 255,
     SHA256_SIZE = 32,
+    DEADLOCK_TRIES = 5,
 };
 
 typedef struct {
@@ -296,14 +297,15 @@ void chunk_add_step(Chunk *chunk, const CursorStep *step)
     g_autofree char *drained = step->drained_at == NONE ? NULL : times_format_iso(step->drained_at);
     json_array_append_new(
         chunk->steps,
-        json_pack("{so so so so so so so so ss? ss? so so}", "source_id", json_known(step->source),
-                  "lane", json_known(step->lane), "epoch", json_known(step->from_epoch),
-                  "from_position", json_known(step->from_position), "position",
-                  json_known(step->to->position), "last_position",
+        json_pack("{so so so so so so so so ss? ss? so so sI}", "source_id",
+                  json_known(step->source), "lane", json_known(step->lane), "epoch",
+                  json_known(step->from_epoch), "from_position", json_known(step->from_position),
+                  "position", json_known(step->to->position), "last_position",
                   json_known(step->to->last_position), "last_hash",
                   json_bytea(span_of_bytes(step->to->last_hash)), "end_position",
                   json_known(step->end), "drained_at", drained, "problem", step->problem, "gap",
-                  json_known(step->gap), "recreated_lanes", json_known(step->recreated_lanes)));
+                  json_known(step->gap), "recreated_lanes", json_known(step->recreated_lanes),
+                  "next_in_ms", (json_int_t)(step->next_in / G_TIME_SPAN_MILLISECOND)));
 }
 
 guint chunk_letters(const Chunk *chunk)
@@ -319,17 +321,36 @@ bool chunk_is_full(const Chunk *chunk)
 
 bool chunk_stage(const Chunk *chunk, Hospital *hospital, GError **error)
 {
-    return chunk->count == 0 || (query_run(hospital, "open_staging", NULL, error) &&
-                                 pg_copy_send(hospital_pg(hospital), query_text("stage_letters"),
-                                              chunk->letters, error));
+    Pg *pg = hospital_pg(hospital);
+    if (chunk->count == 0 ||
+        (pg_begin(pg, error) && query_run(hospital, "open_staging", NULL, error) &&
+         pg_copy_send(pg, query_text("stage_letters"), chunk->letters, error)))
+        return true;
+    pg_rollback(pg);
+    return false;
 }
 
-Admission *chunk_admit(const Chunk *chunk, Hospital *hospital, GError **error)
+static Admission *admit_staged(const Chunk *chunk, Hospital *hospital, GError **error)
 {
     g_autofree char *steps = json_dumps(chunk->steps, JSON_COMPACT);
     g_autofree char *causes = json_dumps(chunk->causes, JSON_COMPACT);
+    pg_commit_with_next(hospital_pg(hospital));
     return admission_of(query_row(
         hospital, "admit_chunk",
         PG_ARGS(pg_text(steps), pg_text(causes), pg_blobs(chunk->frames), pg_int(chunk->count)),
         &admission_shape, error));
+}
+
+/* A deadlock takes the staged letters back too. */
+Admission *chunk_admit(const Chunk *chunk, Hospital *hospital, GError **error)
+{
+    for (int tries = 1;; tries++) {
+        Admission *admission = admit_staged(chunk, hospital, error);
+        if (admission || tries == DEADLOCK_TRIES ||
+            !g_str_equal(pg_sqlstate(hospital_pg(hospital)), "40P01"))
+            return admission;
+        g_clear_error(error);
+        if (!chunk_stage(chunk, hospital, error))
+            return NULL;
+    }
 }

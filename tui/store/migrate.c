@@ -81,7 +81,7 @@ static bool run_migrations(Hospital *hospital, int64_t after, GError **error)
     return true;
 }
 
-static char *functions_hash(void)
+static gpointer hash_functions(G_GNUC_UNUSED gpointer data)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
@@ -91,9 +91,24 @@ static char *functions_hash(void)
     return g_strdup(g_checksum_get_string(checksum));
 }
 
+static const char *functions_hash(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, hash_functions, NULL);
+}
+
+bool migrate_check_code(const char *hash, GError **error)
+{
+    return g_strcmp0(hash, functions_hash()) == 0 ||
+           error_set(
+               error, ERROR_REFUSED,
+               "the hospital's SQL functions come from another build of ward\n"
+               "hint: have the database's owner run `ward init` with the newer of the two, and use that one");
+}
+
 static bool replace_functions(Hospital *hospital, Migration *migration, GError **error)
 {
-    g_autofree char *hash = functions_hash();
+    const char *hash = functions_hash();
     int64_t current = 0;
     if (!query_int(hospital, "migrate_has_code", PG_ARGS(pg_text(hash)), &current, error))
         return false;
@@ -129,7 +144,7 @@ Migration *migrate_run(Hospital *hospital, bool is_private, GError **error)
     g_autoptr(Migration) migration = migration_new();
     migration->schema_version = migrate_latest();
     g_autoptr(GError) failure = NULL;
-    if (pg_run(pg, "BEGIN", &failure) && upgrade(hospital, migration, &failure) &&
+    if (pg_begin(pg, &failure) && upgrade(hospital, migration, &failure) &&
         (!migration->changed ||
          query_run(hospital, "migrate_finish", PG_ARGS(pg_bool(is_private)), &failure)) &&
         pg_run(pg, "COMMIT", &failure))

@@ -4,19 +4,31 @@
 
 #define QUERY_TIMEOUT G_TIME_SPAN_MINUTE
 
+/* The rows that one cursor asks for: as many as a chunk can take. */
+enum { PAGE_ROWS = 10000 };
+
 /* Receipts are stored, so no setting of a server or worker may change how their parts read. */
-#define SETUP                                                                             \
-    "SET default_transaction_read_only = on; SET timezone = 'UTC'; SET datestyle = ISO; " \
-    "SET bytea_output = hex"
+static const char *const OPENING[] = {
+    "BEGIN READ ONLY",
+    ("SELECT set_config('timezone', 'UTC', true), set_config('datestyle', 'ISO', true),"
+     " set_config('bytea_output', 'hex', true), set_config('idle_in_transaction_session_timeout', '10s', true)"),
+    NULL,
+};
 #define RECEIPT                                                                           \
     "left(encode(sha256(convert_to(ROW(q.id, q.failed_at::timestamptz)::text, 'UTF8')), " \
     "'hex'), 32)"
+#define ID_TEXT "coalesce(q.id::text, '')"
 
 struct DeadTable {
     const TableConfig *config;
     Pg *pg;
-    char *from;     /* the config's query, as the relation q */
-    PgResult *rows; /* the latest that were fetched */
+    char *from; /* the config's query, as the relation q */
+
+    PgResult *wanted;    /* the receipt and id of each row to read, oldest first */
+    GHashTable *pending; /* a set of those receipts, borrowed, that are still to come */
+    char *declare;       /* the statement that makes a cursor for some ids */
+    int first, end;      /* the part of `wanted` that the latest cursor covers */
+    PgResult *rows;      /* the latest that were fetched; NULL while there is no cursor */
     int next;
 };
 
@@ -29,9 +41,10 @@ DeadTable *dead_table_new(const TableConfig *config, const char *hospital_databa
     DeadTable *table = g_new(DeadTable, 1);
     *table = (DeadTable){.config = config,
                          .pg = pg_new(config->database ? config->database : hospital_database),
+                         .pending = g_hash_table_new(g_str_hash, g_str_equal),
                          /* The line break ends a comment. */
                          .from = g_strdup_printf("(%s\n) q", query)};
-    pg_set_setup(table->pg, SETUP);
+    pg_set_opening(table->pg, OPENING);
     pg_set_timeout(table->pg, QUERY_TIMEOUT);
     pg_set_cancellable(table->pg, cancellable);
     return table;
@@ -40,6 +53,9 @@ DeadTable *dead_table_new(const TableConfig *config, const char *hospital_databa
 void dead_table_free(DeadTable *table)
 {
     g_clear_pointer(&table->rows, pg_result_free);
+    g_hash_table_unref(table->pending);
+    g_clear_pointer(&table->wanted, pg_result_free);
+    g_free(table->declare);
     pg_free(table->pg);
     g_free(table->from);
     g_free(table);
@@ -103,35 +119,88 @@ static char *derived_columns(const PgResult *columns)
     return g_string_free(sql, FALSE);
 }
 
-bool dead_table_open(DeadTable *table, const char *const *receipts, GError **error)
+void dead_table_pause(DeadTable *table)
 {
     g_clear_pointer(&table->rows, pg_result_free);
+    pg_rollback(table->pg);
+}
+
+bool dead_table_open(DeadTable *table, const char *const *receipts, GError **error)
+{
+    g_hash_table_remove_all(table->pending);
+    g_clear_pointer(&table->wanted, pg_result_free);
+    table->first = 0;
     g_autoptr(PgResult) columns = describe(table, error);
-    if (!columns || !pg_run(table->pg, "CLOSE ALL", error))
+    if (!columns)
         return false;
     g_autofree char *derived = derived_columns(columns);
-    g_autofree char *sql = g_strdup_printf(
-        "DECLARE ward_rows NO SCROLL CURSOR WITH HOLD FOR SELECT " RECEIPT ", q.*, %s FROM %s "
-        "WHERE " RECEIPT " IN (SELECT unnest($1::text[])) ORDER BY q.failed_at, q.id",
+    g_free(table->declare);
+    table->declare = g_strdup_printf(
+        "DECLARE ward_rows NO SCROLL CURSOR FOR SELECT " RECEIPT ", q.*, %s FROM %s "
+        "WHERE " ID_TEXT " = ANY ($1::text[]) ORDER BY q.failed_at, q.id",
         derived, table->from);
+    g_autofree char *sql = g_strdup_printf("SELECT " RECEIPT ", " ID_TEXT " FROM %s WHERE " RECEIPT
+                                           " IN (SELECT unnest($1::text[])) "
+                                           "ORDER BY q.failed_at, q.id",
+                                           table->from);
+    table->wanted = pg_query_as_text(table->pg, sql, PG_ARGS(pg_texts(receipts)), error);
+    for (int row = 0; table->wanted && row < pg_row_count(table->wanted); row++)
+        g_hash_table_add(table->pending, (gpointer)pg_get_text(table->wanted, row, 0));
+    return table->wanted != NULL;
+}
+
+/* For the oldest rows that are pending, of which there must be one. */
+static bool declare_cursor(DeadTable *table, GError **error)
+{
+    const PgResult *wanted = table->wanted;
+    while (!g_hash_table_contains(table->pending, pg_get_text(wanted, table->first, 0)))
+        table->first++;
+    table->end = MIN(table->first + PAGE_ROWS, pg_row_count(wanted));
+    g_autofree const char **ids = g_new0(const char *, PAGE_ROWS + 1);
+    for (int row = table->first; row < table->end; row++)
+        ids[row - table->first] = pg_get_text(wanted, row, 1);
     g_autoptr(PgResult) declared =
-        pg_query_as_text(table->pg, sql, PG_ARGS(pg_texts(receipts)), error);
+        pg_begin(table->pg, error)
+            ? pg_query_as_text(table->pg, table->declare, PG_ARGS(pg_texts(ids)), error)
+            : NULL;
     return declared != NULL;
+}
+
+static bool fetch(DeadTable *table, GError **error)
+{
+    const bool has_cursor = table->rows || declare_cursor(table, error);
+    g_clear_pointer(&table->rows, pg_result_free);
+    table->next = 0;
+    if (has_cursor)
+        table->rows = pg_query_as_text(table->pg, "FETCH 50 FROM ward_rows", NULL, error);
+    if (!table->rows) {
+        dead_table_pause(table);
+        return false;
+    }
+    if (pg_row_count(table->rows) == 0) {
+        /* Those that did not come have left the query. */
+        for (int row = table->first; row < table->end; row++)
+            g_hash_table_remove(table->pending, pg_get_text(table->wanted, row, 0));
+        dead_table_pause(table);
+    }
+    return true;
 }
 
 bool dead_table_next(DeadTable *table, Report **report, char **receipt, GError **error)
 {
-    if (!table->rows || table->next == pg_row_count(table->rows)) {
-        g_clear_pointer(&table->rows, pg_result_free);
-        table->next = 0;
-        table->rows = pg_query_as_text(table->pg, "FETCH 50 FROM ward_rows", NULL, error);
-        if (!table->rows)
-            return false;
-        if (pg_row_count(table->rows) == 0)
-            return pg_run(table->pg, "CLOSE ward_rows", error);
+    while (g_hash_table_size(table->pending) > 0) {
+        if (!table->rows || table->next == pg_row_count(table->rows)) {
+            if (!fetch(table, error))
+                return false;
+            continue;
+        }
+        const int row = table->next++;
+        if (g_hash_table_remove(table->pending, pg_get_text(table->rows, row, 0))) {
+            *receipt = g_strdup(pg_get_text(table->rows, row, 0));
+            *report = admissions_read_row(table->rows, row);
+            report_set(*report, "route", span_of(table->config->route));
+            break;
+        }
     }
-    *receipt = g_strdup(pg_get_text(table->rows, table->next, 0));
-    *report = admissions_read_row(table->rows, table->next++);
-    report_set(*report, "route", span_of(table->config->route));
     return true;
 }

@@ -16,7 +16,6 @@ struct Job {
     JobRun run;
     const WorkerOptions *options;
     const ClusterConfig *cluster;
-    Id worker;
     Hospital *hospital;
     GThread *thread;
     int64_t rounds;
@@ -37,9 +36,9 @@ Job *job_new(const char *name, JobRun run, const WorkerOptions *options,
         .run = run,
         .options = options,
         .cluster = cluster,
-        .worker = worker,
         .hospital = hospital_new(options->conninfo),
     };
+    hospital_set_worker(job->hospital, worker);
     hospital_set_timeout(job->hospital, STATEMENT_PATIENCE);
     g_mutex_init(&job->lock);
     return job;
@@ -72,7 +71,7 @@ const ClusterConfig *job_cluster(const Job *job)
 
 Id job_worker(const Job *job)
 {
-    return job->worker;
+    return hospital_worker(job->hospital);
 }
 
 bool job_once(const Job *job)

@@ -20,6 +20,7 @@ static const Metric metrics[] = {
     {"policy_exhaustions_total", "policy", "Entries parked while in a policy's care."},
     {"automatic_enabled", NULL, "Whether policies may replay."},
     {"intake_lag_records", "source", "Records that wait to be admitted."},
+    {"intake_lag_stale", "source", "Whether that lag is out of date."},
     {"batches", "state", "Live batches."},
     {"alerts_firing", "name", "Alerts that fire, by rule."},
     {"workers", NULL, "Workers that are alive."},

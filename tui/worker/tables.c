@@ -58,6 +58,7 @@ static bool admit_chunk(Hospital *hospital, const Reader *reader, const CursorRo
         admissions_add(chunk, report, place, hospital_now(hospital));
         g_hash_table_add(listed, receipt);
     }
+    dead_table_pause(reader->table);
     if (!admissions_commit(hospital, chunk, error))
         return false;
     fault_point("table-admitted");
@@ -105,7 +106,8 @@ static bool visit(Job *job, Reader *reader, const CursorRow *cursor, GError **er
                                         .end = to.position,
                                         .drained_at = read ? started : NONE,
                                         .recreated_lanes = NONE,
-                                        .problem = reader->problem});
+                                        .problem = reader->problem,
+                                        .next_in = reader->config->every});
     return admissions_commit(hospital, chunk, error);
 }
 

@@ -62,8 +62,12 @@ void pg_set_cancellable(Pg *pg, GCancellable *cancellable);
 /* The longest that a statement may take before ERROR_TIMEOUT; NONE, the default, is no limit. */
 void pg_set_timeout(Pg *pg, Duration timeout);
 
-/* A static script to run on each new connection. */
-void pg_set_setup(Pg *pg, const char *script);
+/* Static statements, ending in NULL, that start every transaction: a BEGIN, then any that make
+ * local settings. Behind a pool the session is someone else's too, so nothing may be set on it. */
+void pg_set_opening(Pg *pg, const char *const *statements);
+
+/* Of a list of hosts, takes one that can be written to if there is any. */
+void pg_prefer_writable(Pg *pg);
 
 /* Fails with ERROR_UNAVAILABLE. Every call below does this first. */
 bool pg_connect(Pg *pg, GError **error);
@@ -77,10 +81,22 @@ PgResult *pg_query(Pg *pg, const char *sql, const PgValue *args, GError **error)
  * pg_get_text() and pg_get_bytes() apply. */
 PgResult *pg_query_as_text(Pg *pg, const char *sql, const PgValue *args, GError **error);
 
-/* Any number of statements, without parameters or results: BEGIN, COMMIT, a migration. A connection
- * that is lost inside a transaction is not made again until pg_rollback(). */
+/* Any number of statements, without parameters, results or the opening: COMMIT, a migration. */
 bool pg_run(Pg *pg, const char *script, GError **error);
+
+/* Runs the opening, for a transaction of several calls. A connection that is lost inside it is not
+ * made again until pg_rollback(), which does nothing outside one. */
+bool pg_begin(Pg *pg, GError **error);
 void pg_rollback(Pg *pg);
+
+/* The next query ends the transaction, with a rollback if it fails. Its COMMIT travels with it, so
+ * the locks that it takes never wait for this process. */
+void pg_commit_with_next(Pg *pg);
+
+/* Once connected: the login that was asked for, borrowed, and the server process that the other
+ * side claimed to be. A pool may make up either. */
+const char *pg_login(const Pg *pg);
+int64_t pg_claimed_pid(const Pg *pg);
 
 /* The SQLSTATE of the last error, or "". Borrowed. */
 const char *pg_sqlstate(const Pg *pg);

@@ -9,8 +9,9 @@ typedef enum {
     CELL_ID,      /* an integer without separators */
     CELL_PERCENT, /* from 0 to 100 */
     CELL_SIZE,
-    CELL_TREND, /* FIELD_INTS as a sparkline */
-    CELL_WORD,  /* a state, reason or verdict, which the console colours by its text */
+    CELL_MEASURED, /* a count, with a ? while the row's field `stale` is true */
+    CELL_TREND,    /* FIELD_INTS as a sparkline */
+    CELL_WORD,     /* a state, reason or verdict, which the console colours by its text */
 } CellFormat;
 
 typedef struct {

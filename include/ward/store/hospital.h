@@ -13,7 +13,8 @@ typedef struct {
     bool automatic; /* policies may replay */
     int64_t schema_version;
     int64_t rules_version;
-    Instant now; /* the hospital's clock */
+    Instant now;     /* the hospital's clock */
+    char *code_hash; /* of its views and functions */
 } HospitalInfo;
 ROW_DECLARE(HospitalInfo, hospital_info)
 
@@ -31,6 +32,12 @@ bool hospital_refresh(Hospital *hospital, GError **error);
 
 /* The same without the rules, so that rules which do not parse can still be read and replaced. */
 bool hospital_refresh_info(Hospital *hospital, GError **error);
+
+/* Fails behind a pool in statement mode. */
+bool hospital_check_transactions(Hospital *hospital, GError **error);
+
+/* Whether the last statement failed because the database's disk is full. */
+bool hospital_lacks_room(const Hospital *hospital);
 
 /* The rules in force as they were written; empty for the defaults. Owned by the caller. */
 char *hospital_rules_text(Hospital *hospital, GError **error);
@@ -53,6 +60,10 @@ Instant hospital_now(const Hospital *hospital);
 const char *hospital_group(const Hospital *hospital);
 
 const char *hospital_conninfo(const Hospital *hospital);
+
+/* The worker that the connection works for, or NONE. */
+Id hospital_worker(const Hospital *hospital);
+void hospital_set_worker(Hospital *hospital, Id worker);
 
 /* See pg_set_timeout() and pg_set_cancellable(). */
 void hospital_set_timeout(Hospital *hospital, Duration timeout);

@@ -36,7 +36,7 @@ bool intake_add_source(Hospital *hospital, SourceHome home, const char *name, Id
 bool intake_add_lanes(Hospital *hospital, SourceHome home, const char *name, const NewLane *lanes,
                       guint count, GError **error);
 
-/* Of CursorRow, for the named sources, whose problems it clears. With `sharing` this connection
+/* Of CursorRow, for the named sources, whose problems it clears. With `sharing` its worker
  * counts among their readers for a few seconds, and has a share; otherwise every lane is `mine`. */
 Rows *intake_share_lanes(Hospital *hospital, SourceHome home, const char *const *names,
                          bool sharing, GError **error);

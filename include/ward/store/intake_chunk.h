@@ -47,6 +47,7 @@ typedef struct {
     int64_t gap;             /* positions that were gone before they could be read */
     int64_t recreated_lanes; /* how many lanes the source has, if it was recreated; else NONE */
     const char *problem;     /* or NULL */
+    Duration next_in;        /* until the lane is measured again, if that is not at once */
 } CursorStep;
 
 typedef struct {
@@ -74,7 +75,7 @@ void chunk_add_step(Chunk *chunk, const CursorStep *step);
 guint chunk_letters(const Chunk *chunk);
 bool chunk_is_full(const Chunk *chunk);
 
-/* Two steps, with nothing else staged on the connection between them. The first changes nothing in
- * the hospital, and the second is one transaction. */
+/* The two halves of one transaction, with no other use of the hospital between them. The first
+ * changes nothing and locks no row. */
 bool chunk_stage(const Chunk *chunk, Hospital *hospital, GError **error);
 Admission *chunk_admit(const Chunk *chunk, Hospital *hospital, GError **error);

@@ -14,5 +14,8 @@ ROW_DECLARE(Migration, migration)
 /* Refuses any other version, and says what to do. */
 bool migrate_check(int64_t version, GError **error);
 
+/* The same for views and functions that another build of ward made. */
+bool migrate_check_code(const char *hash, GError **error);
+
 /* One transaction; callers take turns. The first ever gets every role, and decides is_private. */
 Migration *migrate_run(Hospital *hospital, bool is_private, GError **error);

@@ -19,7 +19,8 @@ typedef struct {
     int64_t notices;
     Instant added_at;
     Instant drained_at; /* all that it held then is in the hospital; NONE if it never was */
-    char *status;       /* ok, behind, error, or unread when no worker is reading it */
+    char *status;       /* ok, behind, stale, error, or unread when no worker is reading it */
+    bool stale;         /* the lag may have changed since it was measured */
     char *problem;
 } SourceRow;
 ROW_DECLARE(SourceRow, source_row)

@@ -14,7 +14,8 @@ typedef struct {
     int64_t sources;
     GStrv source_problems; /* "source: problem" */
     int64_t lag;
-    int64_t gaps; /* in the last day */
+    bool lag_stale; /* that of some source is */
+    int64_t gaps;   /* in the last day */
     int64_t gap_records;
 
     int64_t batches_pending;    /* waiting for approval */

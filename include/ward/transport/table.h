@@ -19,8 +19,12 @@ bool dead_table_check(DeadTable *table, GError **error);
 /* The receipts of all its rows, as a set that the caller owns. */
 GHashTable *dead_table_list(DeadTable *table, GError **error);
 
-/* Starts reading the rows that have these receipts, oldest first. Holds no lock afterwards. */
+/* Starts reading the rows that have these receipts, oldest first. */
 bool dead_table_open(DeadTable *table, const char *const *receipts, GError **error);
 
 /* The next row and its receipt, both owned by the caller. *report is NULL after the last. */
 bool dead_table_next(DeadTable *table, Report **report, char **receipt, GError **error);
+
+/* Ends the transaction that dead_table_next() reads in, so that no lock, snapshot or pooled session
+ * is held while the caller waits for something else. The next call goes on from there. */
+void dead_table_pause(DeadTable *table);

@@ -87,6 +87,9 @@ static void describe_source(Page *page, const SourceRow *source, const CellConte
         page_printf(page, STYLE_BAD, "%s\n", source->problem);
     else if (g_str_equal(source->status, "unread"))
         page_put(page, STYLE_WARN, "No worker is reading it; its lag may have grown since.\n");
+    else if (source->stale)
+        page_put(page, STYLE_WARN,
+                 "Its worker has not measured it lately; its lag may have grown.\n");
     g_autofree char *lanes = text_plural(source->lanes, "partition", "partitions");
     g_autofree char *admitted = text_count(source->admitted);
     g_autofree char *added = times_format_short(source->added_at, cells->now, cells->zone);

@@ -65,5 +65,7 @@ END $$;
 
 CREATE FUNCTION sign_off(id bigint) RETURNS void LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
-    DELETE FROM worker w WHERE w.id = sign_off.id AND w.login = session_user::text;
+    WITH gone AS (
+        DELETE FROM worker w WHERE w.id = sign_off.id AND w.login = session_user::text RETURNING w.id)
+    DELETE FROM source_reader r USING gone WHERE r.worker = gone.id;
 $$;

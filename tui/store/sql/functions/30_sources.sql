@@ -46,9 +46,9 @@ LANGUAGE sql SECURITY DEFINER AS $$
     UPDATE source s SET drained_at = $2 WHERE s.id = $1 AND $2 > coalesce(s.drained_at, '-infinity');
 $$;
 
--- The cursors of the sources that the caller can reach. With `sharing`, it joins their readers, and
+-- The cursors of the sources that the caller can reach. With a `reader`, it joins their readers, and
 -- `mine` marks its share. Readers may briefly disagree; advance_cursors() keeps that harmless.
-CREATE FUNCTION share_lanes(transport text, cluster text, names text[], sharing boolean)
+CREATE FUNCTION share_lanes(transport text, cluster text, names text[], reader bigint)
 RETURNS TABLE (
     source_id integer, name text, lane integer, epoch integer, "position" bigint,
     last_position bigint, last_hash bytea, historic_until bigint, mine boolean
@@ -58,22 +58,23 @@ RETURNS TABLE (
     UPDATE source s SET problem = NULL
     WHERE (s.transport, s.cluster) = ($1, $2) AND s.name = ANY (names) AND s.problem IS NOT NULL;
 
-    INSERT INTO source_reader
-    SELECT pg_backend_pid(), $1, $2, names, statement_timestamp() WHERE sharing
-    ON CONFLICT (pid) DO UPDATE
-    SET (transport, cluster, names, seen_at) = ($1, $2, excluded.names, excluded.seen_at);
+    INSERT INTO source_reader (worker, pid, transport, cluster, names, seen_at)
+    SELECT reader, pg_backend_pid(), $1, $2, names, statement_timestamp() WHERE reader IS NOT NULL
+    ON CONFLICT (worker, transport, cluster) DO UPDATE
+    SET (pid, names, seen_at) = (excluded.pid, excluded.names, excluded.seen_at);
 
-    -- A killed worker's connection goes at once; a frozen one's stays, so it has to age.
-    DELETE FROM source_reader WHERE pid IN (
-        SELECT r.pid FROM source_reader r
+    -- A killed worker's own connection goes at once. A frozen one's stays, as does a pool's, so
+    -- those have to age.
+    DELETE FROM source_reader WHERE (worker, transport, cluster) IN (
+        SELECT r.worker, r.transport, r.cluster FROM source_reader r
         WHERE r.seen_at < statement_timestamp() - interval '6 seconds'
            OR NOT EXISTS (SELECT FROM pg_stat_get_activity(r.pid))
         FOR UPDATE SKIP LOCKED);
 
     SELECT s.id, s.name, c.lane, c.epoch, c.position, c.last_position, c.last_hash, c.historic_until,
-           NOT sharing OR readers[1 + (s.id + c.lane) % cardinality(readers)] = pg_backend_pid()
+           reader IS NULL OR readers[1 + (s.id + c.lane) % cardinality(readers)] = reader
     FROM source s JOIN source_cursor c ON c.source_id = s.id,
-         LATERAL (SELECT array_agg(r.pid ORDER BY r.pid) AS readers FROM source_reader r
+         LATERAL (SELECT array_agg(r.worker ORDER BY r.worker) AS readers FROM source_reader r
                   WHERE (r.transport, r.cluster) = ($1, $2) AND s.name = ANY (r.names)) shared
     WHERE (s.transport, s.cluster) = ($1, $2) AND s.name = ANY ($3);
 $$;
@@ -110,6 +111,8 @@ BEGIN
     SET position = s.position, last_position = s.last_position, last_hash = s.last_hash,
         end_position = greatest(coalesce(s.end_position, c.end_position), s.position),
         problem = s.problem,
+        fresh_until = CASE WHEN s.end_position IS NULL THEN c.fresh_until ELSE statement_timestamp()
+            + interval '1 ms' * coalesce(s.next_in_ms, 0) + interval '10 seconds' END,
         drained_at = greatest(c.drained_at, s.drained_at),
         epoch = c.epoch + (s.recreated_lanes IS NOT NULL)::integer,
         historic_until = CASE WHEN s.recreated_lanes IS NULL THEN c.historic_until ELSE 0 END

@@ -8,19 +8,32 @@ BEGIN
         WHERE c.oid = to_regclass('pg_temp.letter') AND c.relkind = 'r' AND r.rolname = current_user)
     THEN
         PERFORM refuse('pg_temp.letter was not made by ward.open_staging()',
-            'drop it, and connect the worker directly or through a pool in session mode', '42501');
+            'drop it', '42501');
     END IF;
 END $$;
 
--- Leaves the table there and empty. Its columns are in the order of store/intake_chunk.c.
+-- Leaves the table there and empty, for this transaction's rows alone. It is kept only to spare the
+-- catalog, and is made again after an upgrade, which a pool's session outlives. Its columns are in
+-- the order of store/intake_chunk.c.
 CREATE FUNCTION open_staging() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    code text := (SELECT code_hash FROM hospital);
 BEGIN
     PERFORM require_role('worker');
     IF to_regclass('pg_temp.letter') IS NOT NULL THEN
         PERFORM require_own_staging();
-        TRUNCATE pg_temp.letter;
-        RETURN;
+        IF obj_description(to_regclass('pg_temp.letter'), 'pg_class') = code THEN
+            -- This has the plans made again, for the size of this chunk.
+            TRUNCATE pg_temp.letter;
+            RETURN;
+        END IF;
+        DROP TABLE pg_temp.letter;
     END IF;
+    -- Room for a whole chunk, unless the session has sized its buffers already.
+    BEGIN
+        SET LOCAL temp_buffers = '32MB';
+    EXCEPTION WHEN invalid_parameter_value THEN
+    END;
     CREATE TEMPORARY TABLE letter (
         i bigint NOT NULL,     -- from 1, in the order of arrival
         cause bigint NOT NULL, -- an index into the chunk's causes
@@ -52,6 +65,7 @@ BEGIN
         key_bytes bytea,
         value bytea,
         headers bytea
-    );
+    ) ON COMMIT DELETE ROWS;
+    EXECUTE format('COMMENT ON TABLE pg_temp.letter IS %L', code);
     GRANT INSERT ON pg_temp.letter TO SESSION_USER;
 END $$;

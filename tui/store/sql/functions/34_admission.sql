@@ -175,7 +175,7 @@ BEGIN
         PERFORM require_own_staging();
         IF letters <> (SELECT count(*) FROM pg_temp.letter) THEN
             PERFORM refuse('the staged letters are not those of this chunk',
-                'connect the worker directly or through a pool in session mode');
+                'stage and admit them in one transaction');
         END IF;
         placed := admit_staged(
             ARRAY(SELECT c FROM jsonb_populate_recordset(NULL::chunk_cause, causes) c), frames);

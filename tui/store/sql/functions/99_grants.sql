@@ -21,6 +21,10 @@ BEGIN
         SELECT format('ALTER FUNCTION %s SET enable_seqscan = off', oid::regprocedure)
         FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND prosecdef AND proname <> 'admit_chunk'
         UNION ALL
+        -- A body is parsed under its caller's settings, which decide what a backslash means.
+        SELECT format('ALTER FUNCTION %s SET standard_conforming_strings = on', oid::regprocedure)
+        FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND strpos(prosrc, chr(92)) > 0
+        UNION ALL
         SELECT format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', oid::regprocedure)
         FROM pg_proc WHERE pronamespace = 'ward'::regnamespace AND (prosecdef OR provolatile = 'i')
         UNION ALL

@@ -50,6 +50,9 @@ WITH backlog AS (
     SELECT 'intake_lag_records', s.name, sum(greatest(c.end_position - c.position, 0))
     FROM sources s LEFT JOIN ward.source_cursors c ON c.source_id = s.id GROUP BY s.name
     UNION ALL
+    SELECT 'intake_lag_stale', s.name, bool_or(t.stale)::integer
+    FROM sources s JOIN ward.source_statuses t USING (id) GROUP BY s.name
+    UNION ALL
     SELECT 'batches', state::text, count(b.id)
     FROM unnest(enum_range('checking'::ward.batch_state, 'paused')) state
     LEFT JOIN (SELECT id, state FROM ward.batches WHERE state < 'done') b USING (state)

@@ -90,6 +90,7 @@ SELECT ward.clock() AS at,
        ARRAY(SELECT name || ': ' || problem FROM ward.sources
              WHERE problem IS NOT NULL ORDER BY id) AS source_problems,
        (SELECT coalesce(sum(greatest(end_position - position, 0)), 0) FROM ward.source_cursors) AS lag,
+       EXISTS (SELECT FROM ward.source_statuses WHERE stale) AS lag_stale,
        gaps.*, batches.*,
        h.id AS handoff, h.giver AS handoff_from, h.recipient AS handoff_to, h.given_at AS handoff_at,
        ARRAY(SELECT message FROM ward.alerts
