@@ -78,8 +78,9 @@ static bool is_open(Side side, JsonTokenKind kind)
 /* NOLINTNEXTLINE(misc-no-recursion): the JSON was validated, which limits its depth. */
 static void compare_json(GArray *changes, const char *path, Side old, Side new)
 {
-    if (old.whole.length == new.whole.length &&
-        memcmp(old.whole.start, new.whole.start, old.whole.length) == 0)
+    if (old.whole.start && new.whole.start &&
+        old.whole.length ==
+            new.whole.length &&memcmp(old.whole.start, new.whole.start, old.whole.length) == 0)
         return;
     const JsonTokenKind kind = old.whole.kind;
     if ((kind != TOKEN_OBJECT && kind != TOKEN_ARRAY) || !is_open(old, kind) ||
@@ -213,13 +214,15 @@ GArray *edit_diff(const Mask *mask, const Record *before, const Record *after)
 static void append_hidden(GString *hidden, const Mask *mask, GBytes *bytes, bool whole)
 {
     const Span text = span_of_bytes(bytes);
+    if (whole && text.size > 0)
+        g_string_append_c(g_string_append_len(hidden, text.data, (gssize)text.size), '\0');
     g_autoptr(GBytes) blanked = whole ? NULL : mask_blank(mask, bytes);
     const char *blank = span_of_bytes(blanked).data;
-    for (gsize i = 0, start = 0; i <= text.size; i++) {
-        if (i < text.size && (whole || blank[i] == '*'))
+    for (gsize i = 0, start = 0; blank && text.data && i <= text.size; i++) {
+        if (i < text.size && blank[i] == '*')
             continue;
         /* Stars that the data has of its own are in plain sight. */
-        if (i > start && (whole || memcmp(text.data + start, blank + start, i - start) != 0))
+        if (i > start && memcmp(text.data + start, blank + start, i - start) != 0)
             g_string_append_c(g_string_append_len(hidden, text.data + start, (gssize)(i - start)),
                               '\0');
         start = i + 1;
