@@ -73,3 +73,41 @@ def test_masks_hold_everywhere_but_in_an_audited_reveal(hospital, kafka):
         ("admin", "again"),
         ("operator", "the customer called"),
     ]
+
+
+PATIENTS = r"""
+[mask names]
+pattern = patient \d+ (\w+)
+[mask cards]
+pattern = \b4111\d{12}\b
+"""
+NEW_CAUSES = "[alert new]\nwhen = new-cause\n"
+
+
+def everything_shown(hospital):
+    commands = (["list"], ["causes"], ["show", 1], ["history", "state:any"], ["alert", "list"])
+    return "".join(hospital.ward("--json", *words).stdout for words in commands)
+
+
+def test_a_mask_comes_before_templating_and_cutting(hospital, kafka):
+    hospital.rules(PATIENTS + NEW_CAUSES)
+    for name in ("Smithers", "Joneses"):
+        kafka.dead_letters(1, Failure("shop.NoBedException", f"no bed for patient 17 {name}"))
+    card = " 4111222233334444"
+    long = Failure("shop.DeclinedException", "x" * 1985 + card)
+    kafka.dead_letters([Record("{}", "k" * 240 + card)], long)
+    hospital.drain()
+    shown = everything_shown(hospital)
+    assert [word for word in ("Smithers", "Joneses", "41112222") if word in shown] == []
+    title = "NoBedException: no bed for patient <n> ***"
+    assert (title, 2) in [(cause["title"], cause["backlog"]) for cause in hospital.json("causes")]
+    assert title in hospital.ward("--json", "alert", "list").stdout
+
+
+def test_a_new_mask_reaches_the_titles_of_older_causes(hospital, kafka):
+    hospital.rules(NEW_CAUSES)
+    kafka.dead_letters(1, Failure("shop.NoBedException", "no bed for patient 17 Smithers"))
+    hospital.drain()
+    assert "Smithers" in hospital.ward("--json", "alert", "list").stdout
+    hospital.rules(PATIENTS + NEW_CAUSES)
+    assert "Smithers" not in everything_shown(hospital)

@@ -2,6 +2,7 @@
 
 #include "ward/core/dialect.h"
 #include "ward/core/dialect_context.h"
+#include "ward/core/effect.h"
 #include "ward/core/fingerprint.h"
 #include "ward/core/packing.h"
 #include "ward/core/reason.h"
@@ -21,6 +22,7 @@ enum {
 typedef struct {
     int64_t index; /* in the chunk's causes, from 1 */
     bool store_payload;
+    bool timed_out; /* by the rules or by ward's own reasons, whatever its stored cause says */
 } ChunkCause;
 
 struct Chunk {
@@ -116,10 +118,9 @@ static json_t *json_known(int64_t number)
     return number == NONE ? json_null() : json_integer(number);
 }
 
-static void append_cause(Chunk *chunk, Id source, const Failure *failure, const Fingerprint *print)
+static void append_cause(Chunk *chunk, Id source, const Failure *failure, const Fingerprint *print,
+                         Reason reason)
 {
-    const CauseFacts facts = {failure->route, print->exception, print->template,
-                              failure->exception};
     g_autofree char *title = fingerprint_title(print);
     json_array_append_new(
         chunk->causes,
@@ -129,15 +130,14 @@ static void append_cause(Chunk *chunk, Id source, const Failure *failure, const 
                   json_bytea((Span){(const char *)print->hash, sizeof print->hash}),
                   "fingerprint_version", FINGERPRINT_VERSION, "exception", print->exception,
                   "outer_exception", failure->exception, "frame", print->frame, "template",
-                  print->template, "title", title, "reason",
-                  reason_names[reason_classify(&facts, chunk->rules->reasons)]));
+                  print->template, "title", title, "reason", reason_names[reason]));
     /* Roughly, with its copy as JSON text. */
     chunk->shared_size += 2 * (1024 + strlen(print->template) + strlen(title));
 }
 
 static const ChunkCause *add_cause(Chunk *chunk, Id source, const Failure *failure)
 {
-    g_autoptr(Fingerprint) print = fingerprint_new(failure);
+    g_autoptr(Fingerprint) print = fingerprint_masked(failure, chunk->rules->mask);
     GString *parts = g_string_new_len((const char *)print->hash, sizeof print->hash);
     g_string_append_len(parts, (const char *)&source, sizeof source);
     g_string_append_c(parts, (char)failure->retry_topics);
@@ -146,10 +146,15 @@ static const ChunkCause *add_cause(Chunk *chunk, Id source, const Failure *failu
     ChunkCause *cause = g_hash_table_lookup(chunk->cause_index, identity);
     if (cause)
         return cause;
-    append_cause(chunk, source, failure, print);
+    const CauseFacts facts = {failure->route, print->exception, print->template,
+                              failure->exception};
+    const Reason reason = reason_classify(&facts, chunk->rules->reasons);
+    append_cause(chunk, source, failure, print, reason);
     cause = g_new(ChunkCause, 1);
-    *cause = (ChunkCause){(int64_t)json_array_size(chunk->causes),
-                          rules_route(chunk->rules, failure->route).store_payload};
+    *cause =
+        (ChunkCause){(int64_t)json_array_size(chunk->causes),
+                     rules_route(chunk->rules, failure->route).store_payload,
+                     reason == REASON_TIMEOUT || reason_classify(&facts, NULL) == REASON_TIMEOUT};
     g_hash_table_insert(chunk->cause_index, g_steal_pointer(&identity), cause);
     return cause;
 }
@@ -220,14 +225,33 @@ static GBytes *value_hash(Chunk *chunk, GBytes *value)
     return g_bytes_new(digest, size);
 }
 
-static char *key_text(GBytes *key)
+/* Cuts text that is stored unmasked, so that the cut uncovers nothing. */
+static char *cut_text(const Mask *mask, const char *text, gsize limit)
+{
+    g_autofree char *cut = text_clean(text, -1, limit);
+    if (mask_is_empty(mask) || g_str_equal(cut, text))
+        return g_steal_pointer(&cut);
+    g_autoptr(GBytes) whole = g_bytes_new_static(text, strlen(text));
+    g_autoptr(GBytes) head = mask_head(mask, whole, strlen(cut));
+    return text_clean(g_bytes_get_data(head, NULL), (gssize)g_bytes_get_size(head), limit);
+}
+
+static char *key_text(const Mask *mask, GBytes *key)
 {
     if (!key)
         return NULL;
     /* A few bytes more, so that the last character is not cut in two and escaped. */
-    const Span head = span_head(span_of_bytes(key), KEY_TEXT_MAX + 4);
+    const Span head =
+        span_head(span_of_bytes(key), mask_is_empty(mask) ? KEY_TEXT_MAX + 4 : FAILURE_LONG_MAX);
     g_autofree char *escaped = text_escape(head.data, (gssize)head.size, TEXT_ONE_LINE);
-    return text_clean(escaped, -1, KEY_TEXT_MAX);
+    return cut_text(mask, escaped, KEY_TEXT_MAX);
+}
+
+static bool is_effect_unknown(const Letter *letter, const ChunkCause *cause)
+{
+    const Effect effect = letter->failure->effect;
+    return effect == EFFECT_UNKNOWN || (effect == EFFECT_UNTOLD && cause->timed_out) ||
+           effect_in_history(letter->context);
 }
 
 static void add_letter(Chunk *chunk, const Letter *letter, bool fits)
@@ -242,7 +266,11 @@ static void add_letter(Chunk *chunk, const Letter *letter, bool fits)
     g_autoptr(Record) restored =
         record ? dialect_restore(record, failure->dialect, chunk->rules->dialects) : NULL;
     const Record *replayed = restored ? restored : record;
-    g_autofree char *key = replayed ? key_text(replayed->key) : NULL;
+    g_autofree char *key = replayed ? key_text(chunk->rules->mask, replayed->key) : NULL;
+    g_autofree char *message =
+        failure->long_message
+            ? cut_text(chunk->rules->mask, failure->long_message, FAILURE_MESSAGE_MAX)
+            : NULL;
     g_autoptr(GBytes) hash = record && !kept ? value_hash(chunk, record->value) : NULL;
     g_autofree char *context = record ? dialect_context(record, failure->dialect) : NULL;
     g_autoptr(GBytes) headers = NULL;
@@ -261,11 +289,12 @@ static void add_letter(Chunk *chunk, const Letter *letter, bool fits)
                         pg_bool(letter->historic), pg_bool(replayable && !replayed->value),
                         pg_text(failure->marked && !ours ? failure->marker.hospital : NULL),
                         pg_text(letter->receipt), pg_text(key), pg_text(failure->dialect),
-                        pg_text(failure->root_message), pg_text(failure->correlation_id),
-                        pg_text(failure->trace_id), pg_text(letter->reference),
+                        pg_text(message ? message : failure->root_message),
+                        pg_text(failure->correlation_id), pg_text(failure->trace_id),
+                        pg_text(letter->reference),
                         pg_text(letter->context ? letter->context : context), pg_bytes(hash),
                         pg_bytes(kept ? record->key : NULL), pg_bytes(kept ? record->value : NULL),
-                        pg_bytes(headers)));
+                        pg_bytes(headers), pg_bool(is_effect_unknown(letter, cause))));
 }
 
 /* Under a cause of its own, so that no one takes it for an entry that can be replayed. */
@@ -278,7 +307,7 @@ static void add_oversized(Chunk *chunk, const Letter *letter)
     Failure failure = *letter->failure;
     failure.exception = failure.root_exception = exception;
     failure.root_message = message;
-    failure.frame = NULL;
+    failure.frame = failure.long_exception = failure.long_message = NULL;
     Letter stand_in = *letter;
     stand_in.failure = &failure;
     add_letter(chunk, &stand_in, false);

@@ -64,7 +64,8 @@ BEGIN
         value_hash bytea,
         key_bytes bytea,
         value bytea,
-        headers bytea
+        headers bytea,
+        effect_unknown boolean NOT NULL
     ) ON COMMIT DELETE ROWS;
     EXECUTE format('COMMENT ON TABLE pg_temp.letter IS %L', code);
     GRANT INSERT ON pg_temp.letter TO SESSION_USER;

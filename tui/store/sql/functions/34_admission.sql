@@ -12,13 +12,13 @@ BEGIN
         entry_id, n, cause_id, failed_at, admitted_at, made_at, work, position, origin_position,
         source_id, lane, origin_lane, framework_attempts, attempt_n, dialect, key, message,
         correlation_id, trace_id, reference, context, dropped_at, value_hash, key_bytes, value,
-        frames, headers)
+        frames, headers, effect_unknown)
     SELECT entry_ids[l.i], ns[l.i], cause_ids[l.cause], least(l.failed_at, moment), moment, l.made_at,
            l.work # route_ids[l.cause], l.position, l.origin_position, l.source_id, l.lane,
            l.origin_lane, l.framework_attempts, nullif(attempt_ns[l.i], 0), l.dialect, l.key,
            l.message, l.correlation_id, l.trace_id, l.reference, l.context::jsonb,
            CASE WHEN l.frames IS NULL THEN moment END, l.value_hash, l.key_bytes, l.value,
-           substr(frame_hashes, l.frames::integer * 16 - 15, 16), l.headers
+           substr(frame_hashes, l.frames::integer * 16 - 15, 16), l.headers, l.effect_unknown
     FROM pg_temp.letter l WHERE ns[l.i] > 0;
 
     INSERT INTO receipt
@@ -38,10 +38,11 @@ BEGIN
         FROM cause c JOIN route r ON r.id = c.route_id WHERE c.id = ANY (cause_ids)
     ), added AS (
         INSERT INTO entry (id, failed_at, last_failed_at, changed_at, origin_position, origin_lane,
-                           cause_id, source_id, size, null_value, historic, linked_to, owner)
+                           cause_id, source_id, size, null_value, historic, linked_to, effect_unknown,
+                           owner)
         SELECT entry_ids[l.i], least(l.failed_at, moment), least(l.failed_at, moment), moment,
                l.origin_position, l.origin_lane, cause_ids[l.cause], l.source_id, l.size,
-               l.null_value, l.historic, nullif(links[l.i], 0),
+               l.null_value, l.historic, nullif(links[l.i], 0), l.effect_unknown,
                (SELECT of FROM owners) ->> cause_ids[l.cause]::text
         FROM pg_temp.letter l WHERE ns[l.i] = 1
         RETURNING cause_id, failed_at
@@ -66,6 +67,7 @@ BEGIN
     WITH further AS (
         SELECT DISTINCT ON (1) entry_ids[l.i] AS id, ns[l.i] AS n, cause_ids[l.cause] AS cause_id,
                l.size, l.null_value, attempt_ns[l.i] > 0 AS returned,
+               bool_or(l.effect_unknown) OVER of_entry AS effect_unknown,
                max(least(l.failed_at, moment)) OVER of_entry AS failed_at,
                max(least(l.failed_at, moment)) FILTER (WHERE attempt_ns[l.i] = 0) OVER of_entry
                    AS failed_alone_at
@@ -74,6 +76,7 @@ BEGIN
     ), joined AS (
         UPDATE entry e
         SET failures = f.n,
+            effect_unknown = e.effect_unknown OR f.effect_unknown,
             cause_id = CASE WHEN f.returned AND e.cause_id <> f.cause_id
                             THEN cause_after_return(e.cause_id, f.cause_id) ELSE f.cause_id END,
             last_failed_at = greatest(e.last_failed_at, f.failed_at),

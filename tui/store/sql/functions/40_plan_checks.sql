@@ -42,7 +42,7 @@ RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[])
 LANGUAGE sql STABLE AS $$
     WITH facts AS MATERIALIZED (
         SELECT e.cause_id, e.source_id, e.null_value, e.historic, e.replays, e.edits > 0 AS edited,
-               e.state = 'held' AS held, e.size IS NULL AS bare,
+               e.state = 'held' AS held, e.size IS NULL AS bare, e.effect_unknown,
                e.size IS NULL AND e.origin_lane IS NOT NULL AND e.origin_position IS NOT NULL
                    AND EXISTS (SELECT FROM failure f WHERE (f.entry_id, f.n) = (e.id, e.payload_n)
                                                        AND f.dropped_at IS NULL) AS has_origin,
@@ -50,7 +50,7 @@ LANGUAGE sql STABLE AS $$
                                        ORDER BY a.n DESC LIMIT 1) IS NOT DISTINCT FROM 'unknown'
                    AS unknown,
                array_agg(e.id) AS ids
-        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     )
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
         CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
@@ -59,7 +59,7 @@ LANGUAGE sql STABLE AS $$
              THEN 'from-origin' WHEN f.bare THEN 'no-payload' END,
         CASE WHEN f.null_value AND NOT f.bare THEN 'null-value' END,
         CASE WHEN f.replays >= (r.settings ->> 'max_replays')::integer THEN 'replay-cap' END,
-        CASE WHEN c.reason = 'timeout' AND NOT idempotent THEN 'timeout' END,
+        CASE WHEN (f.effect_unknown OR c.reason = 'timeout') AND NOT idempotent THEN 'timeout' END,
         CASE WHEN f.unknown AND NOT idempotent THEN 'outcome-unknown' END,
         CASE WHEN c.last_seen > clock() - interval '5 minutes' THEN 'arriving' END,
         CASE WHEN f.held THEN 'held' END,
@@ -120,7 +120,7 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                WHEN 'no-payload' THEN 'with no payload, and no origin to read it from'
                WHEN 'null-value' THEN 'with a null value, which deletes its key on a compacted topic'
                WHEN 'replay-cap' THEN 'already replayed as often as the rules allow'
-               WHEN 'timeout' THEN 'that timed out and may have taken effect; the route is not idempotent'
+               WHEN 'timeout' THEN 'that got no answer and may have taken effect; the route is not idempotent'
                WHEN 'outcome-unknown' THEN 'whose last replay may have taken effect'
                WHEN 'arriving' THEN 'of a cause that still failed in the last 5 minutes'
                WHEN 'held' THEN 'on hold for a fix: sending ends the hold'

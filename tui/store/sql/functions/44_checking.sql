@@ -79,6 +79,16 @@ CREATE FUNCTION worse_checks(batch bigint) RETURNS text LANGUAGE sql STABLE AS $
            OR EXISTS (SELECT unnest(now.ids) EXCEPT SELECT unnest(was.ids)))
 $$;
 
+-- Entries whose call came to be in doubt after they were planned.
+CREATE FUNCTION new_effect_findings(b batch) RETURNS finding[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT describe_flag('timeout', array_agg(id), true, '{}')
+        FROM flag_entries(members_in(b.id, ARRAY(
+                 SELECT id FROM entry WHERE id = ANY (planned_ids(b)) AND effect_unknown), '{queued}'),
+             b.other_target) g, unnest(g.ids) id
+        WHERE 'timeout' = ANY (g.flags) AND 'timeout' <> ALL (b.included) HAVING count(*) > 0)
+$$;
+
 -- The findings come as parallel arrays. Each takes the next `sizes` of `ids`, and its items are
 -- lines. `readers` names the routes whose failing group turned out to read another target.
 CREATE FUNCTION record_checks(
@@ -101,7 +111,7 @@ BEGIN
                 string_to_array(f.lines, E'\n'))::finding
         FROM unnest(names, verdicts, sentences, items, sizes::integer[])
             WITH ORDINALITY f (name, verdict, sentence, lines, size, i)
-        WINDOW earlier AS (ORDER BY f.i)));
+        WINDOW earlier AS (ORDER BY f.i)) || new_effect_findings(b));
     UPDATE batch_route w SET reader = r.consumer_group FROM route r
     WHERE w.batch_id = b.id AND w.route_id = r.id AND r.id = ANY (readers);
 
