@@ -1,6 +1,7 @@
 /* The intake job: reads chunks from one cluster's sources and admits them. While there is a
  * backlog, a second thread reads the next chunk as the job's own admits the last. */
 #include "intake_lanes.h"
+#include "intake_review.h"
 #include "ward/io/log.h"
 #include "ward/transport/kafka_source.h"
 #include "ward/transport/kafka_survey.h"
@@ -142,7 +143,8 @@ static bool run(Job *job, Lanes *lanes, GError **error)
     while (job_next(job, 0)) {
         if (g_get_monotonic_time() >= next_round) {
             next_round = g_get_monotonic_time() + ROUND_TIME;
-            if (!lanes_renew(lanes, job_hospital(job), error))
+            if (!intake_review(lanes, job_hospital(job), error) ||
+                !lanes_renew(lanes, job_hospital(job), error))
                 return false;
         }
         /* What a round changed is sealed only by the next chunk to be read. */

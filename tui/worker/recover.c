@@ -27,8 +27,7 @@ static void visit_record(ScanVisitor *visitor, int64_t lane, int64_t position, c
     }
 }
 
-/* Without its settings, a target is taken to have kept everything only if no position is empty. */
-static bool check_not_compacted(Target *target, bool has_holes, GError **error)
+bool recover_check_not_compacted(Target *target, bool has_holes, GError **error)
 {
     g_autoptr(GError) trouble = NULL;
     TargetFacts facts = {0};
@@ -60,7 +59,7 @@ static bool read_since(Target *target, const GArray *before, Search *search, GEr
     }
     return target->ops->scan(target, from, ends, &search->visitor, error) &&
            (whole || error_set(error, ERROR_FAILED, "it has lost records since")) &&
-           check_not_compacted(target, search->visited < positions, error);
+           recover_check_not_compacted(target, search->visited < positions, error);
 }
 
 /* `why` is NULL when what was not found is surely absent. */

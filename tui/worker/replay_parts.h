@@ -30,5 +30,9 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, 
  * From the first that has neither, nothing can be sent yet. */
 bool send_input(Job *job, Targets *targets, const Rows *intents, Parcel *parcels, GError **error);
 
+/* Fails if the target drops records from its middle. Without its settings, it is taken to have kept
+ * everything only if no position that was read is empty. */
+bool recover_check_not_compacted(Target *target, bool has_holes, GError **error);
+
 /* Looks for a chunk in its target, and records what is there. */
 bool recover_chunk(Job *job, Target *target, const Queue *queue, Delay *delay, GError **error);

@@ -11,6 +11,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
     X(intake, JOB_PER_CLUSTER) \
     X(admissions, JOB_SINGLE) \
     X(tables, JOB_SINGLE) \
+    X(restore, JOB_SINGLE) \
     X(waking, JOB_SINGLE) \
     X(policies, JOB_SINGLE) \
     X(checks, JOB_SINGLE) \

@@ -57,6 +57,7 @@ DECLARE
     groupless integer[] := ARRAY(SELECT id FROM route WHERE id = ANY (route_ids) AND consumer_group IS NULL);
     placed placement;
 BEGIN
+    PERFORM follow_lost_markers();
     WITH probed AS (
         SELECT l.i, l.work # route_ids[l.cause] AS work, l.source_id, l.receipt, earlier.entry_id AS earlier,
                own.source_id AS reader,

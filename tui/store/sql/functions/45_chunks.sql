@@ -25,7 +25,7 @@ RETURNS TABLE (batch_id bigint, target_id integer, due_at timestamptz) LANGUAGE 
                                              CASE WHEN b.policy IS NOT NULL THEN t.next_automatic_at END)
     FROM batch b JOIN batch_target q ON q.batch_id = b.id JOIN target t ON t.id = q.target_id
     WHERE b.state < 'done' AND b.state = 'running' AND (only_batch IS NULL OR b.id = only_batch)
-      AND (b.policy IS NULL OR (SELECT automatic FROM hospital))
+      AND (b.policy IS NULL OR (SELECT automatic FROM hospital)) AND may_send(t.id)
       AND (q.again <> '{}' OR q.taken < CASE WHEN in_canary(b) THEN q.canary ELSE q.entries END)
       AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND (c.batch_id, c.target_id) = (b.id, t.id))
 $$;
@@ -121,6 +121,7 @@ DECLARE
     t target;
     taken bigint[];
     made bigint;
+    first_n integer := (SELECT first_attempt FROM incarnation);
     moment timestamptz := clock();
 BEGIN
     PERFORM require_role('worker');
@@ -141,8 +142,8 @@ BEGIN
     WITH due AS (
         SELECT u.i, e.id, c.route_id,
                CASE WHEN (r.transport, r.topic) = (t.transport, t.name) THEN e.origin_lane END AS lane,
-               coalesce((SELECT a.n + (a.batch_id <> b.id)::integer FROM attempt a
-                         WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), 1) AS n
+               coalesce((SELECT CASE WHEN a.batch_id = b.id THEN a.n ELSE greatest(a.n + 1, first_n) END
+                         FROM attempt a WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), first_n) AS n
         FROM unnest(taken) WITH ORDINALITY u (id, i)
         CROSS JOIN LATERAL (SELECT * FROM entry x WHERE x.id = u.id LIMIT 1) e -- by its key; see members_in()
         JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = c.route_id
@@ -164,7 +165,7 @@ CREATE FUNCTION hold_chunk(chunk_id bigint) RETURNS boolean LANGUAGE plpgsql SEC
 BEGIN
     PERFORM require_role('worker');
     UPDATE chunk c SET lease_until = clock() + chunk_lease() FROM batch b, hospital h
-    WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt
+    WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt AND may_send(c.target_id)
       AND b.id = c.batch_id AND b.state = 'running' AND (b.policy IS NULL OR h.automatic);
     RETURN FOUND;
 END $$;

@@ -165,7 +165,7 @@ $$;
 CREATE FUNCTION plan_due() RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     moment timestamptz := clock();
-    chosen integer := CASE WHEN (SELECT automatic FROM hospital) THEN due_cause(moment) END;
+    chosen integer := CASE WHEN (SELECT automatic FROM hospital) AND NOT is_memory_doubted() THEN due_cause(moment) END;
     probing boolean;
     ids bigint[];
     made bigint;

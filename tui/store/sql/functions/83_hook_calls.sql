@@ -15,7 +15,10 @@ CREATE FUNCTION hook_input(entry bigint, attempt integer) RETURNS TABLE (
            f.correlation_id, f.context::text,
            concat_ws(':', (SELECT id FROM hospital), e.id, 1 + coalesce((
                SELECT max(x.n) FROM attempt x WHERE x.entry_id = e.id AND x.n < a.n
-                 AND x.state IN ('sent', 'returned', 'succeeded', 'refused')), 0)),
+                 AND x.state IN ('sent', 'returned', 'succeeded', 'refused')), (
+               -- An id that was given out again must not bring another work's key with it.
+               SELECT min(x.n) - 1 FROM attempt x, incarnation i
+               WHERE x.entry_id = e.id AND e.id > i.reused_after), 0)),
            (r.settings ->> 'idempotent')::boolean IS TRUE
     FROM attempt a JOIN batch_route w USING (batch_id, route_id) JOIN route r ON r.id = a.route_id
     JOIN target t ON t.id = a.target_id JOIN entry e ON e.id = a.entry_id
