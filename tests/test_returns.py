@@ -1,5 +1,6 @@
 """Which dead letters are returns, which are the same work, and what counts as evidence."""
 
+import hashlib
 import struct
 from dataclasses import replace
 
@@ -134,6 +135,16 @@ def test_unnamed_groups_with_their_own_dead_letter_topics_get_an_entry_each(hosp
     kafka.produce(billing, [cloud_stream_letter(kafka.replays("orders")[0], TIMEOUT)])
     hospital.drain()
     assert (len(entries(hospital)), status(hospital, batch)["returned"]) == (3, 0)
+
+
+def test_work_is_stored_as_schema_6_stored_it(hospital, kafka):
+    """Or an entry of that time would not be recognised when it fails again."""
+    record = Record(b"value", b"key", topic="orders", partition=2, offset=7)
+    kafka.produce("orders-dlq", [cloud_stream_letter(record, NETWORK)])
+    hospital.drain()
+    hashed = struct.pack(">q6s6q3sq5s", 6, b"orders", -1, -1, -1, 2, 7, 3, b"key", 5, b"value")
+    work = int.from_bytes(hashlib.sha256(hashed).digest()[:8]) >> 1
+    assert hospital.value("SELECT f.work # r.id FROM ward.failure f, ward.route r") == work
 
 
 def test_two_watermill_handlers_that_fail_on_one_message_are_a_double_send(hospital, kafka):
