@@ -78,8 +78,8 @@ WAITING = ("open", "held", "parked")
 MOVES = {
     "hold": (("open", "parked"), "held"),
     "reopen": (("held", "parked", "resolved", "discarded"), "open"),
-    "discard": (WAITING, "discarded"),
-    "resolve": (WAITING, "resolved"),
+    "discard": ((*WAITING, "sent"), "discarded"),
+    "resolve": ((*WAITING, "sent"), "resolved"),
 }
 
 
@@ -136,6 +136,7 @@ class Player:
         moved = self.model.among(ids, sources)
         (change,) = self.call(f"{action}(%s, NULL, 'why')", ids)
         assert (change["changed"], change["ineligible"]) == (len(moved), len(ids) - len(moved))
+        self.model.move(dict.fromkeys(self.model.among(moved, ["sent"]), "parked"))
         if target in ("discarded", "resolved") and len(moved) > THRESHOLD:
             self.queue(change["batch"], moved, target)
             self.model.undoable = None
