@@ -182,6 +182,8 @@ class Player:
         if batch.ending == "sent":
             self.send_as_worker(batch.id)
             self.model.replays.update(list(batch.earlier))
+        else:
+            self.model.undoable = batch.earlier
 
     def report(self) -> None:
         if not (sent := self.model.among(self.model.states, ["sent"])):
