@@ -97,3 +97,28 @@ def test_a_table_and_its_statement_leave_the_session_as_it_was(hospital, pool):
         assert hospital.value("SELECT count(*) FROM jobs") == 119
         assert application.execute(SESSION).fetchone() == before
         application.execute("INSERT INTO jobs VALUES (0, now())")
+
+
+def finding(hospital, **options):
+    rows = hospital.json("doctor", env={"WARD_BROKERS": None}, **options)
+    return " / ".join(f"{r['verdict']} {r['finding']}" for r in rows if r["check"] == "pool")
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, "ok a pool in transaction mode"),
+        ({"server_round_robin": 0}, "ok a pool in transaction mode"),
+        ({"pool_mode": "session"}, "ok a pool or proxy"),
+    ],
+)
+def test_doctor_names_the_pool(hospital, pool, settings, expected):
+    assert finding(hospital).startswith("ok none")
+    pool(**settings)
+    assert finding(hospital).startswith(expected)
+
+
+def test_a_pool_in_statement_mode_is_refused(hospital, pool):
+    pool(pool_mode="statement")
+    assert "transaction or session mode" in hospital.ward("worker", status=1).stderr
+    assert finding(hospital, status=1).startswith("fail cannot keep a transaction open")

@@ -105,6 +105,10 @@ static void check_gaps(Doctor *doctor, Hospital *hospital)
     for (guint i = 0; sources && i < sources->len; i++) {
         const SourceRow *source = source_row_at(sources, i);
         g_autofree char *lost = text_plural(source->lost, "offset was", "offsets were");
+        if (g_str_equal(source->status, "stale"))
+            doctor_find(doctor, VERDICT_WARN, "sources", "%s: its lag is stale: %s", source->name,
+                        source->problem ? source->problem
+                                        : "its worker has not measured it lately");
         if (source->lost > 0)
             doctor_find(doctor, VERDICT_WARN, "sources",
                         "%s: %s deleted before any worker read them\n"
@@ -123,6 +127,7 @@ static bool check_hospital(Doctor *doctor, Hospital *hospital, bool has_brokers)
     const HospitalInfo *info = hospital_info(hospital);
     doctor_find(doctor, VERDICT_OK, "database", "%shospital %s, schema version %" G_GINT64_FORMAT,
                 info->is_private ? "private " : "", info->id, info->schema_version);
+    doctor_check_pool(doctor, hospital);
     g_autofree char *roles = g_strjoinv(", ", info->roles);
     doctor_find(doctor, VERDICT_OK, "roles", "%s has %s", info->login, roles);
     if (has_brokers && !SET_HAS(hospital_roles(hospital), ROLE_WORKER))

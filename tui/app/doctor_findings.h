@@ -4,6 +4,7 @@
 #include "ward/core/rules.h"
 #include "ward/io/config.h"
 #include "ward/report/sink.h"
+#include "ward/store/hospital.h"
 
 #include <gio/gio.h>
 
@@ -18,6 +19,9 @@ typedef struct {
 /* The text is as an error's: one line, and perhaps a second that starts with "hint: ". */
 void doctor_find(Doctor *doctor, Verdict verdict, const char *check, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+
+/* The hospital has been refreshed. */
+void doctor_check_pool(Doctor *doctor, Hospital *hospital);
 
 /* group is the hospital's, or NULL when there is none. */
 void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const char *group);

@@ -27,6 +27,7 @@ static bool run_worker(const App *app, const Call *call, GError **error)
     WorkerOptions options = {.config = app->config,
                              .conninfo = app->conninfo,
                              .once = call_flag(call, "once"),
+                             .owns_process = true,
                              .stopping = app->stopping};
     return worker_run(&options, error);
 }

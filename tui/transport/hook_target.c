@@ -6,6 +6,7 @@
 typedef struct {
     Target target;
     Hook *hook;
+    SendStop stop;
 } HookTarget;
 
 static Outcome *call_hook(Hook *hook, const Record *call, GBytes *body, GCancellable *cancellable)
@@ -64,17 +65,19 @@ static Delivery delivery_of(const HookSpec *spec, const Outcome *outcome, bool i
     }
 }
 
-/* No call is cancelled, since that would put its outcome in doubt. */
 static void send_parcels(Target *target, Parcel *parcels, guint count, Instant deadline)
 {
     Hook *hook = ((HookTarget *)target)->hook;
     const HookSpec *spec = hook_spec(hook);
+    const SendStop stop = ((HookTarget *)target)->stop;
     /* A request without a body would be a GET. */
     g_autoptr(GBytes) empty = spec->url ? g_bytes_new_static("", 0) : NULL;
-    for (guint i = 0; i < count && g_get_monotonic_time() < deadline; i++) {
+    for (guint i = 0;
+         i < count && g_get_monotonic_time() < deadline && !g_cancellable_is_cancelled(stop.asked);
+         i++) {
         Parcel *parcel = &parcels[i];
         GBytes *body = parcel->record->value ? parcel->record->value : empty;
-        g_autoptr(Outcome) outcome = call_hook(hook, parcel->record, body, NULL);
+        g_autoptr(Outcome) outcome = call_hook(hook, parcel->record, body, stop.overdue);
         const bool idempotent = record_first_header(parcel->record, HOOK_TARGET_IDEMPOTENT) != NULL;
         parcel->delivery = delivery_of(spec, outcome, idempotent);
         parcel->retry_after = outcome->retry_after;
@@ -110,7 +113,8 @@ static HookSpec *requeue_of(const Config *config, const char *route)
     return NULL;
 }
 
-Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database)
+Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database,
+                        SendStop stop)
 {
     const bool is_table = g_str_equal(name.transport, "table");
     g_autoptr(HookSpec) requeue = is_table ? requeue_of(config, name.name) : NULL;
@@ -119,6 +123,6 @@ Target *hook_target_new(const Config *config, TargetName name, const char *hospi
     if (!hook)
         return NULL;
     HookTarget *target = g_new(HookTarget, 1);
-    *target = (HookTarget){{&hook_ops, g_strdup(name.name)}, hook};
+    *target = (HookTarget){{&hook_ops, g_strdup(name.name)}, hook, stop};
     return &target->target;
 }

@@ -6,6 +6,7 @@
 struct Targets {
     const Config *config;
     const char *hospital_database;
+    SendStop stop;
     GHashTable *links; /* from ClusterConfig to KafkaLink */
     GHashTable *known; /* from a target's whole name to Target */
 };
@@ -42,6 +43,11 @@ Targets *targets_new(const Config *config, const char *hospital_database)
     return targets;
 }
 
+void targets_set_stop(Targets *targets, SendStop stop)
+{
+    targets->stop = stop;
+}
+
 void targets_free(Targets *targets)
 {
     g_hash_table_unref(targets->known);
@@ -65,9 +71,10 @@ Target *targets_get(Targets *targets, TargetName name)
     Target *target = g_hash_table_lookup(targets->known, key);
     if (target)
         return target;
-    target = g_str_equal(name.transport, "kafka")
-                 ? open_topic(targets, name)
-                 : hook_target_new(targets->config, name, targets->hospital_database);
+    target =
+        g_str_equal(name.transport, "kafka")
+            ? open_topic(targets, name)
+            : hook_target_new(targets->config, name, targets->hospital_database, targets->stop);
     if (target)
         g_hash_table_insert(targets->known, g_steal_pointer(&key), target);
     return target;

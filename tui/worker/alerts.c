@@ -84,8 +84,7 @@ static Outcome *call_hook(Job *job, const Notification *notification)
         {"subject", subject},
         {0},
     };
-    /* Not cancellable: a worker that is told to stop finishes the call in hand. */
-    return hook_call(hook, values, body, key, NULL);
+    return hook_call(hook, values, body, key, job_overdue(job));
 }
 
 static bool deliver(Job *job, const Notification *notification, GError **error)

@@ -11,22 +11,27 @@ static const Duration STATEMENT_PATIENCE = 5 * G_TIME_SPAN_MINUTE;
 /* After a restart, a job is well again once it has gone round its loop this many times. */
 enum { HEALTHY_ROUNDS = 2 };
 
+/* A full disk fails only the rounds that need new room, and a batch's next waits for its lease. */
+static const Duration SHORTAGE_LASTS = 15 * G_TIME_SPAN_SECOND;
+
 struct Job {
     char *name;
     JobRun run;
     const WorkerOptions *options;
+    const Ending *ending;
     const ClusterConfig *cluster;
     Hospital *hospital;
     GThread *thread;
     int64_t rounds;
-    GError *lost; /* why job_next() could not refresh */
+    gint64 ill_until; /* monotonic */
+    GError *lost;     /* why job_next() could not refresh */
 
     GMutex lock;    /* guards the next two, which the heartbeat reads */
     char *failure;  /* what ended the last run */
     char *reported; /* by job_report() */
 };
 
-Job *job_new(const char *name, JobRun run, const WorkerOptions *options,
+Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const Ending *ending,
              const ClusterConfig *cluster, Id worker)
 {
     const bool named = cluster && options->config->clusters->len > 1;
@@ -35,11 +40,13 @@ Job *job_new(const char *name, JobRun run, const WorkerOptions *options,
         .name = named ? g_strdup_printf("%s %s", name, cluster->name) : g_strdup(name),
         .run = run,
         .options = options,
+        .ending = ending,
         .cluster = cluster,
         .hospital = hospital_new(options->conninfo),
     };
     hospital_set_worker(job->hospital, worker);
     hospital_set_timeout(job->hospital, STATEMENT_PATIENCE);
+    hospital_set_cancellable(job->hospital, ending_statements(ending));
     g_mutex_init(&job->lock);
     return job;
 }
@@ -82,6 +89,11 @@ bool job_once(const Job *job)
 GCancellable *job_stopping(const Job *job)
 {
     return job->options->stopping;
+}
+
+GCancellable *job_overdue(const Job *job)
+{
+    return ending_calls(job->ending);
 }
 
 static void set_trouble(Job *job, char **slot, const char *text)
@@ -132,7 +144,7 @@ bool job_next(Job *job, Duration wait)
 {
     if (job->lost || (job_once(job) && wait > 0))
         return false;
-    if (++job->rounds == HEALTHY_ROUNDS)
+    if (++job->rounds >= HEALTHY_ROUNDS && g_get_monotonic_time() >= job->ill_until)
         set_trouble(job, &job->failure, NULL);
     return job_sleep(job, wait) && hospital_refresh(job->hospital, &job->lost);
 }
@@ -147,6 +159,8 @@ static bool run_once(Job *job)
     const GError *failure = error ? error : lost;
     if (!failure || error_is(failure, ERROR_CANCELLED))
         return true;
+    if (hospital_lacks_room(job->hospital))
+        job->ill_until = g_get_monotonic_time() + SHORTAGE_LASTS;
     set_trouble(job, &job->failure, failure->message);
     return false;
 }

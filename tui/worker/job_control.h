@@ -1,11 +1,12 @@
 /* How the worker starts and watches its jobs. */
 #pragma once
 
+#include "ending.h"
 #include "ward/worker/job.h"
 #include "ward/worker/worker.h"
 
-/* Borrows options and cluster, which may be NULL. */
-Job *job_new(const char *name, JobRun run, const WorkerOptions *options,
+/* Borrows options, ending and cluster, which may be NULL. */
+Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const Ending *ending,
              const ClusterConfig *cluster, Id worker);
 
 void job_free(Job *job);

@@ -19,6 +19,7 @@ static const JobSpec job_specs[] = {JOBS(JOB_SPEC)};
 
 typedef struct {
     const WorkerOptions *options;
+    const Ending *ending;
     Hospital *hospital; /* the heartbeat's */
     Id id;
     GStrv clusters;
@@ -44,7 +45,8 @@ static void add_jobs(Worker *worker, const JobSpec *spec)
     for (guint i = 0; i < (per_cluster ? clusters->len : 1); i++) {
         const ClusterConfig *cluster =
             per_cluster ? &g_array_index(clusters, ClusterConfig, i) : NULL;
-        g_ptr_array_add(worker->jobs, job_new(spec->name, spec->run, options, cluster, worker->id));
+        g_ptr_array_add(worker->jobs, job_new(spec->name, spec->run, options, worker->ending,
+                                              cluster, worker->id));
     }
 }
 
@@ -95,17 +97,33 @@ static void run_together(const Worker *worker)
         job_join(g_ptr_array_index(worker->jobs, i));
 }
 
+static bool sign_on(Worker *worker, GError **error)
+{
+    Hospital *hospital = worker->hospital;
+    hospital_set_cancellable(hospital, worker->options->stopping);
+    const bool done = hospital_refresh(hospital, error) &&
+                      hospital_check_transactions(hospital, error) && beat(worker, error);
+    hospital_set_cancellable(hospital, ending_statements(worker->ending));
+    return done;
+}
+
 bool worker_run(const WorkerOptions *options, GError **error)
 {
+    g_autoptr(Ending) ending = ending_new(options);
     g_autoptr(Hospital) hospital = hospital_new(options->conninfo);
     g_auto(GStrv) clusters = cluster_names(options->config);
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
     g_autoptr(GCancellable) finished = g_cancellable_new();
-    Worker worker = {options, hospital, NONE, clusters, jobs, finished};
+    Worker worker = {options, ending, hospital, NONE, clusters, jobs, finished};
     if (!options->once && !metrics_check_address(options->config->listen, error))
         return false;
-    if (!hospital_refresh(hospital, error) || !beat(&worker, error))
-        return false;
+    if (!sign_on(&worker, error)) {
+        /* Being told to stop is no failure, even before the database has answered. */
+        const bool stopped = g_cancellable_is_cancelled(options->stopping);
+        if (stopped)
+            g_clear_error(error);
+        return stopped;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(job_specs); i++)
         add_jobs(&worker, &job_specs[i]);
 
@@ -117,6 +135,8 @@ bool worker_run(const WorkerOptions *options, GError **error)
         run_together(&worker);
     g_cancellable_cancel(finished);
     g_thread_join(heartbeat);
+    hospital_set_cancellable(hospital, NULL);
+    hospital_set_timeout(hospital, BEAT);
     workers_sign_off(hospital, worker.id, NULL);
     return done;
 }

@@ -11,7 +11,8 @@
 
 /* For the transport "hook" the name is a hook's, and for "table" a route's. NULL when the config
  * lacks it. A SQL hook that names no database runs in hospital_database. */
-Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database);
+Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database,
+                        SendStop stop);
 
 /* Borrowed. */
 const HookSpec *hook_target_spec(const Target *target);

@@ -95,6 +95,17 @@ typedef struct Targets Targets;
 
 /* Borrows both. A SQL hook that names no database runs in hospital_database. */
 Targets *targets_new(const Config *config, const char *hospital_database);
+
+/* Borrowed, and either may be NULL. After the first no hook is sent another parcel, and the second
+ * ends the call in hand, whose outcome is then unknown. */
+typedef struct {
+    GCancellable *asked;
+    GCancellable *overdue;
+} SendStop;
+
+/* Before the first targets_get(). */
+void targets_set_stop(Targets *targets, SendStop stop);
+
 void targets_free(Targets *targets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Targets, targets_free)
 

@@ -24,6 +24,10 @@ bool job_once(const Job *job);
 /* Cancelled when the worker is to stop. Finish the chunk in hand, and start no other. */
 GCancellable *job_stopping(const Job *job);
 
+/* Cancelled some seconds later: for a call that is better finished, but must not hold up the stop.
+ */
+GCancellable *job_overdue(const Job *job);
+
 /* Waits, refreshes the hospital (and so the rules), and says whether to go on. Under --once, any
  * wait above 0 means that the work is done. It also says no when the hospital cannot be reached;
  * the worker then reports that and starts the job again. */

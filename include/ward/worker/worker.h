@@ -9,6 +9,7 @@ typedef struct {
     const Config *config;
     const char *conninfo;
     bool once;
+    bool owns_process; /* it may exit, rather than take over 10 s to stop */
     GCancellable
         *stopping; /* cancel it, from any thread, to finish the chunks in hand and return */
 } WorkerOptions;

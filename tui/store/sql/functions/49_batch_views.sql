@@ -14,6 +14,9 @@ FROM batch_route w JOIN target t ON t.id = w.target_id WHERE (SELECT may('viewer
 -- `waiting_for` completes "the batch waits for ...". It is NULL while the batch is sending, and once
 -- nothing more can happen.
 CREATE VIEW batches AS
+WITH failing (said) AS (
+    SELECT coalesce(min(format('; the worker on %s fails at %s', host, problem)), '')
+    FROM workers WHERE alive AND problem IS NOT NULL)
 SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested_at, b.request_id,
        b.cause_ids, b.previous_id, b.other_target, b.included, b.rate, b.canary, b.max_returns,
        b.approval_for, b.editors, CASE WHEN b.state <= 'pending' THEN b.expires_at END AS expires_at,
@@ -31,9 +34,9 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
        WHEN b.state = 'paused' AND b.stopped THEN 'an approver to resume or cancel it'
        WHEN b.state = 'paused' THEN 'an operator to resume or cancel it'
        WHEN b.state < 'running' AND b.checking_until > clock() - interval '5 seconds'
-           THEN coalesce(b.waiting_for, 'the checks of its targets')
+           THEN coalesce(b.waiting_for, 'the checks of its targets' || (SELECT said FROM failing))
        WHEN b.state < 'running' THEN (
-           SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' and ') || ' to check it'
+           SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' and ') || ' to check it' || (SELECT said FROM failing)
            FROM batch_targets WHERE batch_id = b.id)
        WHEN EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id
                       AND (c.in_doubt OR c.lease_until < clock()))
@@ -56,7 +59,7 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
                  AND t.next_automatic_at > greatest(b.next_send_at, clock() - interval '3 seconds'))
                THEN 'its share of the automatic rate'
            WHEN greatest(b.next_send_at, b.started_at, b.canary_passed_at) < clock() - interval '5 seconds' THEN (
-               SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' or ')
+               SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' or ') || (SELECT said FROM failing)
                FROM batch_targets WHERE batch_id = b.id AND taken < entries)
            END)
        END AS waiting_for,

@@ -1,0 +1,2 @@
+-- name: session_pid
+SELECT pg_backend_pid()
