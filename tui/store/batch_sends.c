@@ -6,7 +6,7 @@ SHAPE_DEFINE(queue_shape, Queue, FIELD(Queue, batch, INT), FIELD(Queue, target_i
              FIELD(Queue, transport, TEXT), FIELD(Queue, cluster, TEXT), FIELD(Queue, target, TEXT),
              FIELD(Queue, wait, DURATION), FIELD(Queue, waiting_for, TEXT),
              FIELD(Queue, readers, TEXTS), FIELD(Queue, max_lag, INT), FIELD(Queue, chunk, INT),
-             FIELD(Queue, open, BOOL), FIELD(Queue, ends, INTS));
+             FIELD(Queue, open, BOOL), FIELD(Queue, ends, INTS), FIELD(Queue, doubted_lanes, INTS));
 
 SHAPE_DEFINE(intent_shape, Intent, FIELD(Intent, chunk, INT), FIELD(Intent, entry, INT),
              FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL));
@@ -105,6 +105,22 @@ Rows *batch_sends_begin(Hospital *hospital, const Queue *queue, const GArray *en
     return query_rows(hospital, "batch_begin_chunk",
                       PG_ARGS(pg_int(queue->batch), pg_int(queue->target_id), pg_ints(ends)),
                       &intent_shape, error);
+}
+
+bool batch_sends_set_aside(Hospital *hospital, Id chunk, const GArray *ids, GError **error)
+{
+    return query_run(hospital, "batch_set_aside", PG_ARGS(pg_int(chunk), pg_ints(ids)), error);
+}
+
+bool batch_sends_narrow_doubt(Hospital *hospital, Id chunk, const GArray *lanes, GError **error)
+{
+    return query_run(hospital, "batch_narrow_doubt", PG_ARGS(pg_int(chunk), pg_ints(lanes)), error);
+}
+
+bool batch_sends_hold_up(Hospital *hospital, Id chunk, Duration length, GError **error)
+{
+    return query_run(hospital, "batch_hold_up_chunk", PG_ARGS(pg_int(chunk), pg_duration(length)),
+                     error);
 }
 
 bool batch_sends_hold(Hospital *hospital, Id chunk, bool *held, GError **error)

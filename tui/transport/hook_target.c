@@ -123,6 +123,6 @@ Target *hook_target_new(const Config *config, TargetName name, const char *hospi
     if (!hook)
         return NULL;
     HookTarget *target = g_new(HookTarget, 1);
-    *target = (HookTarget){{&hook_ops, g_strdup(name.name)}, hook, stop};
+    *target = (HookTarget){{.ops = &hook_ops, .name = g_strdup(name.name)}, hook, stop};
     return &target->target;
 }

@@ -19,6 +19,7 @@ struct KafkaClient {
     rd_kafka_t *handle;
     GCancellable *cancellable;
     GCancellable *closing; /* stops the token command */
+    KafkaThrottle *throttle;
     bool group_denied;
 
     GMutex lock; /* librdkafka's threads write the next two */
@@ -106,11 +107,25 @@ static void on_token_needed(rd_kafka_t *handle, const char *settings, void *opaq
     rd_kafka_oauthbearer_set_token_failure(handle, problem);
 }
 
+static void on_throttle(rd_kafka_t *handle, const char *broker, int32_t id, int milliseconds,
+                        void *opaque)
+{
+    (void)handle;
+    (void)broker;
+    (void)id;
+    const KafkaClient *client = opaque;
+    if (milliseconds > 0)
+        client->throttle->begins(client->throttle, milliseconds * G_TIME_SPAN_MILLISECOND);
+}
+
 static void set_callbacks(KafkaClient *client, rd_kafka_conf_t *conf, const KafkaOptions *options)
 {
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
+    client->throttle = options->throttle;
+    if (options->throttle)
+        rd_kafka_conf_set_throttle_cb(conf, on_throttle);
     if (options->delivered)
         rd_kafka_conf_set_dr_msg_cb(conf, options->delivered);
     if (client->cluster->token_command) {
@@ -284,25 +299,40 @@ KafkaMetadata *kafka_client_metadata(KafkaClient *client, const char *topic, GEr
 typedef rd_kafka_resp_err_t (*OffsetRequest)(rd_kafka_t *, KafkaPartitions *, int);
 
 /* Asks with a copy, since a failed request may have replaced some of the questions by answers. */
+static rd_kafka_resp_err_t ask_once(KafkaClient *client, OffsetRequest request,
+                                    KafkaPartitions *partitions, int timeout_ms)
+{
+    if (partitions->cnt == 0)
+        return RD_KAFKA_RESP_ERR_NO_ERROR;
+    g_autoptr(KafkaPartitions) answers = rd_kafka_topic_partition_list_copy(partitions);
+    const rd_kafka_resp_err_t code = request(client->handle, answers, timeout_ms);
+    for (int i = 0; !code && i < partitions->cnt; i++) {
+        rd_kafka_topic_partition_t *asked = &partitions->elems[i];
+        const rd_kafka_topic_partition_t *answer = &answers->elems[i];
+        if (answer->partition != asked->partition || strcmp(answer->topic, asked->topic) != 0)
+            answer = rd_kafka_topic_partition_list_find(answers, asked->topic, asked->partition);
+        asked->offset = answer->offset;
+        asked->err = answer->err;
+    }
+    return code;
+}
+
 static rd_kafka_resp_err_t ask_offsets(KafkaClient *client, OffsetRequest request,
                                        KafkaPartitions *partitions)
 {
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     int timeout_ms = REFUSED_TRY_MS / 2;
-    for (bool asking = partitions->cnt > 0; asking; asking = try_again(client, code, &timeout_ms)) {
-        g_autoptr(KafkaPartitions) answers = rd_kafka_topic_partition_list_copy(partitions);
-        code = request(client->handle, answers, timeout_ms);
-        for (int i = 0; !code && i < partitions->cnt; i++) {
-            rd_kafka_topic_partition_t *asked = &partitions->elems[i];
-            const rd_kafka_topic_partition_t *answer = &answers->elems[i];
-            if (answer->partition != asked->partition || strcmp(answer->topic, asked->topic) != 0)
-                answer =
-                    rd_kafka_topic_partition_list_find(answers, asked->topic, asked->partition);
-            asked->offset = answer->offset;
-            asked->err = answer->err;
-        }
-    }
+    for (bool asking = partitions->cnt > 0; asking; asking = try_again(client, code, &timeout_ms))
+        code = ask_once(client, request, partitions, timeout_ms);
     return code;
+}
+
+rd_kafka_resp_err_t kafka_client_offsets_once(KafkaClient *client, KafkaPartitions *partitions,
+                                              int timeout_ms)
+{
+    if (g_cancellable_is_cancelled(client->cancellable))
+        return RD_KAFKA_RESP_ERR__INTR;
+    return ask_once(client, rd_kafka_offsets_for_times, partitions, timeout_ms);
 }
 
 bool kafka_client_offsets(KafkaClient *client, KafkaPartitions *partitions, GError **error)

@@ -16,53 +16,107 @@ static bool fail_on(KafkaClient *client, const char *verb, const char *topic,
     return kafka_client_fail(client, doing, code, error);
 }
 
-KafkaPartitions *kafka_inspect_partitions(KafkaClient *client, const char *topic, int64_t offset,
-                                          GError **error)
+/* Of that one topic, which exists. */
+static KafkaMetadata *describe(KafkaClient *client, const char *topic, GError **error)
 {
     g_autoptr(KafkaMetadata) metadata = kafka_client_metadata(client, topic, error);
     if (!metadata)
         return NULL;
     const rd_kafka_resp_err_t code =
         metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
-    if (code) {
-        fail_on(client, "describe", topic, code, error);
-        return NULL;
-    }
-    const int count = metadata->topics[0].partition_cnt;
-    KafkaPartitions *partitions = rd_kafka_topic_partition_list_new(count);
-    for (int32_t i = 0; i < count; i++)
-        rd_kafka_topic_partition_list_add(partitions, topic, i)->offset = offset;
+    if (!code)
+        return g_steal_pointer(&metadata);
+    fail_on(client, "describe", topic, code, error);
+    return NULL;
+}
+
+static KafkaPartitions *partitions_of(const rd_kafka_metadata_topic_t *topic, int64_t offset)
+{
+    KafkaPartitions *partitions = rd_kafka_topic_partition_list_new(topic->partition_cnt);
+    for (int32_t i = 0; i < topic->partition_cnt; i++)
+        rd_kafka_topic_partition_list_add(partitions, topic->topic, i)->offset = offset;
     return partitions;
 }
 
-static GArray *positions_of(const KafkaPartitions *partitions)
+KafkaPartitions *kafka_inspect_partitions(KafkaClient *client, const char *topic, int64_t offset,
+                                          GError **error)
 {
-    GArray *positions = positions_new((guint)partitions->cnt, NONE);
-    for (int i = 0; i < partitions->cnt; i++)
-        g_array_index(positions, int64_t, i) = MAX(partitions->elems[i].offset, NONE);
+    g_autoptr(KafkaMetadata) metadata = describe(client, topic, error);
+    return metadata ? partitions_of(metadata->topics, offset) : NULL;
+}
+
+static KafkaMetadata *describe_target(Target *target, GError **error)
+{
+    KafkaClient *client = kafka_link_asker(((KafkaTarget *)target)->link, error);
+    return client ? describe(client, target->name, error) : NULL;
+}
+
+/* Sets *trouble, unless it is set already, if a lane is out of reach. */
+static GArray *look_up(Target *target, KafkaMetadata *metadata, int64_t which, const char **trouble,
+                       GError **error)
+{
+    const KafkaLink *link = ((KafkaTarget *)target)->link;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int32_t));
+    kafka_leaders_append(ids, metadata->topics);
+    g_autoptr(KafkaPartitions) partitions = partitions_of(metadata->topics, which);
+    g_autoptr(GError) failure = NULL;
+    if (!kafka_leaders_offsets(link->leaders, metadata, ids, partitions, &failure)) {
+        /* The topic exists, so a partition that seems not to is only between leaders. */
+        if (error_is(failure, ERROR_NOT_FOUND))
+            fail_on(link->asker, "look up the offsets of", target->name,
+                    RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, error);
+        else
+            g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    GArray *positions = positions_new(ids->len, NONE);
+    for (guint i = 0; i < ids->len; i++) {
+        const rd_kafka_topic_partition_t *answer = &partitions->elems[i];
+        if (!answer->err && (which >= 0 || answer->offset >= 0))
+            g_array_index(positions, int64_t, i) = MAX(answer->offset, NONE);
+        else if (!*trouble)
+            *trouble = kafka_leaders_blame(metadata, g_array_index(ids, int32_t, i), answer);
+    }
     return positions;
 }
 
 static GArray *watermarks(Target *target, int64_t which, GError **error)
 {
-    KafkaClient *client = kafka_link_reader(((KafkaTarget *)target)->link, error);
-    g_autoptr(KafkaPartitions) partitions =
-        client ? kafka_inspect_partitions(client, target->name, which, error) : NULL;
-    if (!partitions)
-        return NULL;
-    /* The topic exists, so a partition that seems not to is only between leaders. */
-    g_autoptr(GError) failure = NULL;
-    bool known = kafka_client_offsets(client, partitions, &failure);
-    for (int i = 0; known && i < partitions->cnt; i++)
-        known = !partitions->elems[i].err && (which >= 0 || partitions->elems[i].offset >= 0);
-    if (known)
-        return positions_of(partitions);
-    if (failure && !error_is(failure, ERROR_NOT_FOUND))
-        g_propagate_error(error, g_steal_pointer(&failure));
-    else
-        fail_on(client, "look up the offsets of", target->name,
-                RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, error);
+    g_autoptr(KafkaMetadata) metadata = describe_target(target, error);
+    const char *trouble = NULL;
+    g_autoptr(GArray) positions =
+        metadata ? look_up(target, metadata, which, &trouble, error) : NULL;
+    if (!trouble)
+        return g_steal_pointer(&positions);
+    error_set(error, ERROR_UNAVAILABLE, "%s", trouble);
     return NULL;
+}
+
+bool kafka_inspect_extent(Target *target, TargetExtent *extent, GError **error)
+{
+    g_autoptr(KafkaMetadata) metadata = describe_target(target, error);
+    if (metadata)
+        extent->starts =
+            look_up(target, metadata, RD_KAFKA_OFFSET_BEGINNING, &extent->trouble, error);
+    if (extent->starts)
+        extent->ends = look_up(target, metadata, RD_KAFKA_OFFSET_END, &extent->trouble, error);
+    if (!extent->ends)
+        return false;
+    for (guint lane = 0; lane < extent->ends->len; lane++) {
+        int64_t *start = &g_array_index(extent->starts, int64_t, lane);
+        int64_t *end = &g_array_index(extent->ends, int64_t, lane);
+        if (*start == NONE || *end == NONE)
+            *start = *end = NONE;
+    }
+    /* These would go on putting their questions to a frozen broker for a minute. */
+    KafkaTarget *topic = (KafkaTarget *)target;
+    if (extent->trouble && extent->trouble != topic->trouble) {
+        g_clear_pointer(&topic->link->producer, kafka_client_free);
+        g_clear_pointer(&topic->link->reader, kafka_client_free);
+        g_clear_pointer(&topic->link->admin, kafka_client_free);
+    }
+    topic->trouble = extent->trouble;
+    return true;
 }
 
 GArray *kafka_inspect_starts(Target *target, GError **error)

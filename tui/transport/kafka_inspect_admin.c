@@ -185,10 +185,15 @@ GArray *kafka_inspect_committed(Target *target, const char *reader, GError **err
     g_auto(Admin) admin = {0};
     if (!admin_open(&admin, target, error))
         return NULL;
+    g_autoptr(GError) failure = NULL;
     g_autoptr(KafkaPartitions) partitions =
-        kafka_inspect_partitions(admin.client, target->name, RD_KAFKA_OFFSET_INVALID, error);
-    if (!partitions)
+        kafka_inspect_partitions(admin.client, target->name, RD_KAFKA_OFFSET_INVALID, &failure);
+    /* Its questions may be going to a frozen broker. */
+    admin.abandoned = error_is(failure, ERROR_UNAVAILABLE);
+    if (!partitions) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
+    }
     kafka_client_ask_group(admin.client, reader, partitions, admin.replies);
     g_autoptr(KafkaEvent) event = NULL;
     const rd_kafka_group_result_t *group = NULL;

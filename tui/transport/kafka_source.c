@@ -22,6 +22,7 @@ typedef struct {
     GCancellable *cancellable;
     KafkaClient *reader;
     KafkaClient *asker;
+    KafkaLeaders *leaders;
 
     KafkaTopics *topics;
     gint64 list_again_at; /* monotonic */
@@ -115,8 +116,9 @@ static GArray *measure(Source *source, char **problem, GError **error)
     if (fresh && !list_topics(kafka, error))
         return NULL;
     /* A failure may only mean that a topic went, or a leader moved, since the listing. */
-    if (!kafka_topics_measure(kafka->topics, kafka->asker, NULL) &&
-        !(list_topics(kafka, error) && kafka_topics_measure(kafka->topics, kafka->asker, error)))
+    const bool measured = kafka_topics_renew(kafka->topics, kafka->leaders, NULL);
+    if ((!measured || (!fresh && kafka_topics_are_stale(kafka->topics))) &&
+        !(list_topics(kafka, error) && kafka_topics_renew(kafka->topics, kafka->leaders, error)))
         return NULL;
     *problem = find_withheld(kafka);
     return g_array_copy(kafka->topics->lanes);
@@ -271,6 +273,7 @@ static void free_source(Source *source)
     }
     kafka_client_free(kafka->reader);
     kafka_client_free(kafka->asker);
+    kafka_leaders_free(kafka->leaders);
     kafka_topics_free(kafka->topics);
     g_hash_table_unref(kafka->sought);
     rd_kafka_topic_partition_list_destroy(kafka->acknowledged);
@@ -294,12 +297,14 @@ Source *kafka_source_new(const ClusterConfig *cluster, const char *group, GCance
      * waits a whole session for the group's coordinator, and holds up the client's end. */
     KafkaOptions options = {.type = RD_KAFKA_CONSUMER,
                             .group = group,
+                            .defaults = KAFKA_ASKER_DEFAULTS,
                             .fixed = KAFKA_PROPERTIES({"isolation.level", "read_uncommitted"},
                                                       {"session.timeout.ms", "1500"}),
                             .cancellable = cancellable};
     kafka->asker = kafka_client_new(cluster, &options, error);
     if (!kafka->asker)
         return NULL;
+    kafka->leaders = kafka_leaders_new(kafka->asker);
     kafka->commit_answers = rd_kafka_queue_new(kafka_client_handle(kafka->asker));
 
     /* librdkafka's limit in bytes counts only values, and a dead letter is mostly headers. */

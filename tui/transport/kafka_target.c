@@ -2,14 +2,40 @@
  * refused or lost request can never let a key's later record overtake an earlier one. */
 #include "kafka_target.h"
 
-enum { WAVE_BYTES = 900 * 1000, RECORD_OVERHEAD = 32 };
+#include "ward/core/span.h"
+
+enum { WAVE_BYTES = 900 * 1000, FIRST_WINDOW_BYTES = 16 * 1000, RECORD_OVERHEAD = 32 };
 
 /* No further wave starts after this, so that a pause is felt. */
 static const Duration SEND_BUDGET = 700 * G_TIME_SPAN_MILLISECOND;
 
+static void on_throttle(KafkaThrottle *throttle, Duration length)
+{
+    KafkaLink *link = (KafkaLink *)throttle;
+    link->throttled_until = MAX(link->throttled_until, g_get_monotonic_time() + length);
+    if (length > SEND_BUDGET)
+        link->window_bytes /= 2;
+    if (link->sending && link->sending->watcher)
+        link->sending->watcher->held_up(link->sending->watcher, length);
+}
+
+static Duration throttle_of(Target *target)
+{
+    return MAX(0, ((KafkaTarget *)target)->link->throttled_until - g_get_monotonic_time());
+}
+
+static int64_t lane_of(GBytes *key, guint lanes)
+{
+    const Span bytes = span_of_bytes(key);
+    return rd_kafka_msg_partitioner_murmur2(NULL, bytes.size ? bytes.data : "", bytes.size,
+                                            (int32_t)lanes, NULL, NULL);
+}
+
 KafkaLink *kafka_link_new(const ClusterConfig *cluster)
 {
     KafkaLink *link = g_new0(KafkaLink, 1);
+    link->throttle.begins = on_throttle;
+    link->window_bytes = FIRST_WINDOW_BYTES;
     link->cluster = cluster;
     return link;
 }
@@ -19,6 +45,8 @@ void kafka_link_free(KafkaLink *link)
     kafka_client_free(link->producer);
     kafka_client_free(link->reader);
     kafka_client_free(link->admin);
+    kafka_client_free(link->asker);
+    kafka_leaders_free(link->leaders);
     g_free(link);
 }
 
@@ -34,6 +62,20 @@ KafkaClient *kafka_link_reader(KafkaLink *link, GError **error)
     if (!link->reader)
         link->reader = kafka_client_new(link->cluster, &options, error);
     return link->reader;
+}
+
+KafkaClient *kafka_link_asker(KafkaLink *link, GError **error)
+{
+    const KafkaOptions options = {
+        .type = RD_KAFKA_CONSUMER,
+        .defaults = KAFKA_ASKER_DEFAULTS,
+        .fixed = KAFKA_PROPERTIES({"isolation.level", "read_uncommitted"}),
+    };
+    if (!link->asker)
+        link->asker = kafka_client_new(link->cluster, &options, error);
+    if (link->asker && !link->leaders)
+        link->leaders = kafka_leaders_new(link->asker);
+    return link->asker;
 }
 
 KafkaClient *kafka_link_admin(KafkaLink *link, GError **error)
@@ -104,6 +146,7 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
         settle_unsent(parcel, code);
     } else {
         settle(parcel, DELIVERY_DOUBT, rd_kafka_err2str(code));
+        parcel->lane = message->partition;
     }
 }
 
@@ -113,6 +156,7 @@ static bool prepare_producer(KafkaTarget *topic, GError **error)
     const KafkaOptions options = {
         .type = RD_KAFKA_PRODUCER,
         .delivered = on_delivery,
+        .throttle = &topic->link->throttle,
     };
     KafkaLink *link = topic->link;
     if (!link->producer)
@@ -120,6 +164,8 @@ static bool prepare_producer(KafkaTarget *topic, GError **error)
     g_autoptr(KafkaPartitions) partitions =
         link->producer ? kafka_inspect_partitions(link->producer, topic->target.name, 0, error)
                        : NULL;
+    if (!partitions)
+        g_clear_pointer(&link->producer, kafka_client_free);
     return partitions != NULL;
 }
 
@@ -191,6 +237,17 @@ static bool send_together(KafkaTarget *topic, Parcel *parcels, guint count)
     return final;
 }
 
+/* False if no send could start before the deadline. */
+static bool await_throttle(KafkaTarget *topic, Instant deadline)
+{
+    const Duration left = throttle_of(&topic->target);
+    if (g_get_monotonic_time() + left >= deadline)
+        return false;
+    if (left > 0)
+        g_usleep((gulong)left);
+    return true;
+}
+
 /* One bad record fails its whole request, so a refusal counts only for a record that went alone. */
 static bool send_wave(KafkaTarget *topic, Parcel *parcels, guint count, Instant deadline)
 {
@@ -201,7 +258,7 @@ static bool send_wave(KafkaTarget *topic, Parcel *parcels, guint count, Instant 
         if (parcels[i].delivery != DELIVERY_REFUSED)
             continue;
         settle(&parcels[i], DELIVERY_LATER, NULL);
-        going = going && g_get_monotonic_time() < deadline && send_together(topic, &parcels[i], 1);
+        going = going && await_throttle(topic, deadline) && send_together(topic, &parcels[i], 1);
         refused++;
         guilty += parcels[i].delivery == DELIVERY_REFUSED;
     }
@@ -211,7 +268,9 @@ static bool send_wave(KafkaTarget *topic, Parcel *parcels, guint count, Instant 
     return going;
 }
 
-static guint wave_length(const KafkaTarget *topic, const Parcel *parcels, guint count)
+/* A quota shows only after it is overrun, so the window starts small, and grows when it is filled.
+ */
+static guint wave_length(const KafkaTarget *topic, const Parcel *parcels, guint count, bool *full)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_bytes_hash, g_bytes_equal);
     gsize bytes = 0;
@@ -219,7 +278,8 @@ static guint wave_length(const KafkaTarget *topic, const Parcel *parcels, guint 
         const Record *record = parcels[i].record;
         bytes += record_size(record) + RECORD_OVERHEAD;
         const bool repeats = record->key && !g_hash_table_add(keys, record->key);
-        if (i > 0 && (repeats || bytes > topic->wave_bytes))
+        *full = bytes > topic->link->window_bytes;
+        if (i > 0 && (repeats || *full || bytes > topic->wave_bytes))
             return i;
     }
     return count;
@@ -234,12 +294,18 @@ static void send_parcels(Target *target, Parcel *parcels, guint count, Instant d
         return;
     }
     const Instant last_wave = MIN(deadline, g_get_monotonic_time() + SEND_BUDGET);
-    for (guint sent = 0; sent < count && g_get_monotonic_time() < last_wave;) {
-        const guint length = wave_length(topic, parcels + sent, count - sent);
+    KafkaLink *link = topic->link;
+    link->sending = target;
+    for (guint sent = 0; sent < count && await_throttle(topic, last_wave);) {
+        bool full = false;
+        const guint length = wave_length(topic, parcels + sent, count - sent, &full);
         if (!send_wave(topic, parcels + sent, length, deadline))
-            return;
+            break;
+        if (full && throttle_of(target) == 0)
+            link->window_bytes = MIN(2 * link->window_bytes + 1, WAVE_BYTES);
         sent += length;
     }
+    link->sending = NULL;
 }
 
 static void free_topic(Target *target)
@@ -253,6 +319,9 @@ Target *kafka_target_new(KafkaLink *link, const char *topic)
         .send = send_parcels,
         .starts = kafka_inspect_starts,
         .ends = kafka_inspect_ends,
+        .extent = kafka_inspect_extent,
+        .lane_of = lane_of,
+        .throttle = throttle_of,
         .since = kafka_inspect_since,
         .scan = kafka_inspect_scan,
         .committed = kafka_inspect_committed,
@@ -261,6 +330,7 @@ Target *kafka_target_new(KafkaLink *link, const char *topic)
         .free = free_topic,
     };
     KafkaTarget *made = g_new(KafkaTarget, 1);
-    *made = (KafkaTarget){{&ops, g_strdup(topic)}, link, WAVE_BYTES};
+    *made = (KafkaTarget){
+        .target = {.ops = &ops, .name = g_strdup(topic)}, .link = link, .wave_bytes = WAVE_BYTES};
     return &made->target;
 }

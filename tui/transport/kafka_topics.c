@@ -52,17 +52,11 @@ static GPtrArray *match_topics(KafkaMetadata *metadata, const char *const *wante
 
 static void add_topic(KafkaTopics *topics, const rd_kafka_metadata_topic_t *topic)
 {
-    const guint start = topics->lanes->len;
     for (int32_t id = 0; id < topic->partition_cnt; id++) {
-        const LaneExtent lane = {{g_intern_string(topic->topic), id}, NONE, NONE};
+        const LaneExtent lane = {{g_intern_string(topic->topic), id}, NONE, NONE, NULL};
         g_array_append_vals(topics->lanes, &lane, 1);
     }
-    for (int i = 0; i < topic->partition_cnt; i++) {
-        const rd_kafka_metadata_partition_t *partition = &topic->partitions[i];
-        const guint index = start + (guint)partition->id;
-        if (partition->leader >= 0 && partition->id >= 0 && index < topics->lanes->len)
-            g_array_append_vals(topics->led, &index, 1);
-    }
+    kafka_leaders_append(topics->leaders, topic);
 }
 
 static bool is_listed(const GPtrArray *matches, const char *name)
@@ -92,10 +86,10 @@ KafkaTopics *kafka_topics_list(KafkaClient *client, const char *const *wanted, G
     if (!metadata)
         return NULL;
     g_autoptr(KafkaTopics) topics = g_new(KafkaTopics, 1);
-    *topics = (KafkaTopics){g_array_new(FALSE, FALSE, sizeof(LaneExtent)),
-                            g_array_new(FALSE, FALSE, sizeof(guint)),
-                            g_array_new(FALSE, FALSE, sizeof(AbsentTopic))};
-    g_autoptr(GPtrArray) matches = match_topics(metadata, wanted ? wanted : usual_names);
+    *topics = (KafkaTopics){
+        g_array_new(FALSE, FALSE, sizeof(LaneExtent)), g_array_new(FALSE, FALSE, sizeof(int32_t)),
+        g_array_new(FALSE, FALSE, sizeof(AbsentTopic)), g_steal_pointer(&metadata)};
+    g_autoptr(GPtrArray) matches = match_topics(topics->metadata, wanted ? wanted : usual_names);
     for (guint i = 0; i < matches->len; i++)
         add_topic(topics, g_ptr_array_index(matches, i));
     for (; wanted && *wanted; wanted++) {
@@ -111,43 +105,58 @@ void kafka_topics_free(KafkaTopics *topics)
     if (!topics)
         return;
     g_array_unref(topics->lanes);
-    g_array_unref(topics->led);
+    g_array_unref(topics->leaders);
+    rd_kafka_metadata_destroy(topics->metadata);
     g_array_unref(topics->absent);
     g_free(topics);
 }
 
-static LaneExtent *led_lane(const KafkaTopics *topics, guint index)
-{
-    return &g_array_index(topics->lanes, LaneExtent, g_array_index(topics->led, guint, index));
-}
-
-static KafkaPartitions *look_up(const KafkaTopics *topics, KafkaClient *client, int64_t offset,
+static KafkaPartitions *look_up(const KafkaTopics *topics, KafkaLeaders *leaders, int64_t offset,
                                 GError **error)
 {
-    g_autoptr(KafkaPartitions) list = rd_kafka_topic_partition_list_new((int)topics->led->len);
-    for (guint i = 0; i < topics->led->len; i++) {
-        const LaneName name = led_lane(topics, i)->name;
-        rd_kafka_topic_partition_list_add(list, name.name, name.lane)->offset = offset;
-    }
-    return kafka_client_offsets(client, list, error) ? g_steal_pointer(&list) : NULL;
+    g_autoptr(KafkaPartitions) list = kafka_topics_partitions(
+        (const LaneExtent *)(gconstpointer)topics->lanes->data, topics->lanes->len, offset);
+    return kafka_leaders_offsets(leaders, topics->metadata, topics->leaders, list, error)
+               ? g_steal_pointer(&list)
+               : NULL;
 }
 
-bool kafka_topics_measure(KafkaTopics *topics, KafkaClient *client, GError **error)
+bool kafka_topics_renew(KafkaTopics *topics, KafkaLeaders *leaders, GError **error)
 {
-    g_autoptr(KafkaPartitions) firsts = look_up(topics, client, RD_KAFKA_OFFSET_BEGINNING, error);
+    g_autoptr(KafkaPartitions) firsts = look_up(topics, leaders, RD_KAFKA_OFFSET_BEGINNING, error);
     g_autoptr(KafkaPartitions) ends =
-        firsts ? look_up(topics, client, RD_KAFKA_OFFSET_END, error) : NULL;
+        firsts ? look_up(topics, leaders, RD_KAFKA_OFFSET_END, error) : NULL;
     if (!ends)
         return false;
-    for (guint i = 0; i < topics->led->len; i++) {
+    for (guint i = 0; i < topics->lanes->len; i++) {
         const rd_kafka_topic_partition_t *first = &firsts->elems[i];
         const rd_kafka_topic_partition_t *end = &ends->elems[i];
         const bool known =
             !first->err && !end->err && first->offset >= 0 && end->offset >= first->offset;
-        led_lane(topics, i)->first = known ? first->offset : NONE;
-        led_lane(topics, i)->end = known ? end->offset : NONE;
+        LaneExtent *lane = &g_array_index(topics->lanes, LaneExtent, i);
+        lane->first = known ? first->offset : NONE;
+        lane->end = known ? end->offset : NONE;
+        lane->trouble = known ? NULL
+                              : kafka_leaders_blame(topics->metadata,
+                                                    g_array_index(topics->leaders, int32_t, i),
+                                                    first->err ? first : end);
     }
     return true;
+}
+
+bool kafka_topics_measure(KafkaTopics *topics, KafkaClient *client, GError **error)
+{
+    g_autoptr(KafkaLeaders) leaders = kafka_leaders_new(client);
+    return kafka_topics_renew(topics, leaders, error);
+}
+
+bool kafka_topics_are_stale(const KafkaTopics *topics)
+{
+    for (guint i = 0; i < topics->lanes->len; i++) {
+        if (g_array_index(topics->lanes, LaneExtent, i).trouble)
+            return true;
+    }
+    return false;
 }
 
 KafkaPartitions *kafka_topics_partitions(const LaneExtent *lanes, guint count, int64_t offset)

@@ -1,7 +1,7 @@
 /* Which of a cluster's topics the config means, and how much they hold. */
 #pragma once
 
-#include "ward/transport/kafka_client.h"
+#include "kafka_leaders.h"
 #include "ward/transport/source.h"
 
 typedef struct {
@@ -10,9 +10,10 @@ typedef struct {
 } AbsentTopic;
 
 typedef struct {
-    GArray *lanes;  /* of LaneExtent, by topic and partition */
-    GArray *led;    /* of guint: the indexes of the lanes that have a leader */
-    GArray *absent; /* of AbsentTopic: those that the config names, and the broker does not list */
+    GArray *lanes;   /* of LaneExtent, by topic and partition */
+    GArray *leaders; /* of int32_t, one for each lane */
+    GArray *absent;  /* of AbsentTopic: those that the config names, and the broker does not list */
+    KafkaMetadata *metadata;
 } KafkaTopics;
 
 /* With extents of NONE. */
@@ -21,7 +22,13 @@ void kafka_topics_free(KafkaTopics *topics);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaTopics, kafka_topics_free)
 
 /* Renews the extents. */
+bool kafka_topics_renew(KafkaTopics *topics, KafkaLeaders *leaders, GError **error);
+
+/* The same, for a single look. */
 bool kafka_topics_measure(KafkaTopics *topics, KafkaClient *client, GError **error);
+
+/* Whether a lane is out of reach, as when its topic went or its leader moved since the listing. */
+bool kafka_topics_are_stale(const KafkaTopics *topics);
 
 /* The lanes as a list in which each has that offset. */
 KafkaPartitions *kafka_topics_partitions(const LaneExtent *lanes, guint count, int64_t offset);

@@ -24,6 +24,12 @@ GArray *positions_new(guint lanes, int64_t position)
     return positions;
 }
 
+void target_extent_clear(TargetExtent *extent)
+{
+    g_clear_pointer(&extent->starts, g_array_unref);
+    g_clear_pointer(&extent->ends, g_array_unref);
+}
+
 static void target_free(Target *target)
 {
     g_free(target->name);

@@ -158,7 +158,8 @@ static void check_readers(Checks *checks, Target *target, const Subjects *subjec
 static bool check_presence(Checks *checks, Target *target, const Subjects *subjects)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) ends = target->ops->ends(target, &error);
+    g_auto(TargetExtent) extent = {0};
+    const GArray *ends = target->ops->extent(target, &extent, &error) ? extent.ends : NULL;
     g_autofree char *count = checks_count(subjects);
     if (ends) {
         checks_note(checks, "missing-target", VERDICT_OK, NULL, "%s exists", target->name);

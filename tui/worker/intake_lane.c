@@ -162,11 +162,13 @@ static void watch_for_stall(Lane *lane)
 void lane_measure(Lane *lane, const LaneExtent *extent, int64_t siblings, Instant at, bool doubt)
 {
     if (extent->end == NONE) {
-        g_autofree char *problem =
-            g_strdup_printf("partition %d of %s is out of reach", lane->name.lane, lane->name.name);
-        set_problem(lane, problem);
+        set_problem(lane, extent->trouble);
         seek(lane, LANE_CLOSED, NONE);
         return;
+    }
+    if (lane->historic_until == LANE_UNMEASURED) {
+        lane->historic_until = extent->end;
+        lane->cursor.position = extent->first;
     }
     doubt = doubt || extent->end < MAX(lane->latest.end, lane->cursor.position);
     lane->first = extent->first;

@@ -8,6 +8,9 @@
 #include "ward/store/intake_chunk.h"
 #include "ward/transport/source.h"
 
+/* The historic_until of a lane that was out of reach when its source was added. */
+#define LANE_UNMEASURED G_MAXINT64
+
 typedef enum {
     LANE_STALE,    /* waits for its cursor */
     LANE_CLOSED,   /* waits for its extent */

@@ -120,9 +120,7 @@ static bool add_lanes(Lanes *lanes, Run run, bool is_known, Hospital *hospital, 
     g_autofree int64_t *historic = g_new0(int64_t, run.count);
     for (guint i = 0; !is_known && i < run.count; i++) {
         if (run.lanes[i].end == NONE) {
-            g_autofree char *problem =
-                g_strdup_printf("partition %u of %s is out of reach", i, name);
-            keep_problem(lanes, problem);
+            keep_problem(lanes, run.lanes[i].trouble);
             return true;
         }
     }
@@ -130,8 +128,9 @@ static bool add_lanes(Lanes *lanes, Run run, bool is_known, Hospital *hospital, 
         return true;
     g_autofree NewLane *added = g_new(NewLane, run.count);
     for (guint i = 0; i < run.count; i++)
-        added[i] =
-            (NewLane){run.lanes[i].name.lane, starts[i], historic[i], MAX(run.lanes[i].end, 0)};
+        added[i] = (NewLane){run.lanes[i].name.lane, MAX(starts[i], 0),
+                             historic[i] == NONE ? LANE_UNMEASURED : historic[i],
+                             MAX(run.lanes[i].end, 0)};
     log_info(is_known ? "a source has new partitions" : "new source", LOG_TEXT("source", name),
              LOG_TEXT("cluster", lanes->home.cluster), LOG_INT("partitions", run.count));
     return intake_add_lanes(hospital, lanes->home, name, added, run.count, error);

@@ -43,15 +43,20 @@ static bool read_since(Target *target, const GArray *before, Search *search, GEr
 {
     if (!before || !target->ops->scan)
         return error_set(error, ERROR_FAILED, "it cannot be searched");
-    g_autoptr(GArray) starts = target->ops->starts(target, error);
-    g_autoptr(GArray) ends = starts ? target->ops->ends(target, error) : NULL;
-    if (!ends)
+    g_auto(TargetExtent) extent = {0};
+    if (!target->ops->extent(target, &extent, error))
         return false;
+    const GArray *starts = extent.starts;
+    const GArray *ends = extent.ends;
 
     g_autoptr(GArray) from = positions_new(ends->len, NONE);
     bool whole = ends->len >= before->len;
     int64_t positions = 0;
     for (guint lane = 0; lane < ends->len; lane++) {
+        if (lane < before->len && positions_at(before, lane) == NONE)
+            continue; /* it was closed, so nothing went there */
+        if (positions_at(ends, lane) == NONE)
+            return error_set(error, ERROR_UNAVAILABLE, "%s", extent.trouble);
         const int64_t first = MAX(0, positions_at(before, lane));
         whole &= positions_at(starts, lane) <= first && first <= positions_at(ends, lane);
         g_array_index(from, int64_t, lane) = MAX(first, positions_at(starts, lane));

@@ -69,7 +69,7 @@ static bool serve(Rounds *rounds, const Queue *queue, GError **error)
                   : recover_chunk(rounds->job, target, queue, &delay, error);
     if (ok && delay.waiting_for) {
         ok = postpone(rounds, queue, &delay, error);
-        if (job_once(rounds->job))
+        if (job_once(rounds->job) && !delay.ends_itself)
             g_hash_table_add(rounds->given_up, g_steal_pointer(&key));
     }
     g_free(delay.waiting_for);

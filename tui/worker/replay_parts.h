@@ -10,7 +10,8 @@
 typedef struct {
     char *waiting_for; /* owned; NULL when it can */
     Duration retry_after;
-    bool is_fault; /* else the rules ask for it */
+    bool is_fault;    /* else the rules ask for it */
+    bool ends_itself; /* it is worth waiting for under --once */
 } Delay;
 
 /* Sets the delay, unless it is set already, to "TARGET: " and the problem's first line. */

@@ -2,6 +2,7 @@
 #include "destinations.h"
 #include "inputs.h"
 #include "replay_parts.h"
+#include "send_lanes.h"
 #include "ward/core/marker.h"
 #include "ward/core/text.h"
 #include "ward/worker/fault.h"
@@ -10,6 +11,9 @@
 static const Duration SEND_WINDOW = 4 * G_TIME_SPAN_SECOND;
 static const Duration LAG_RECHECK = G_TIME_SPAN_SECOND;
 
+/* A shorter throttle ends within the time that a search waits anyway. */
+static const Duration BRIEF_THROTTLE = G_TIME_SPAN_SECOND;
+
 typedef struct {
     Job *job;
     Target *target;
@@ -17,11 +21,12 @@ typedef struct {
     Parcel *parcels; /* one for each intent */
 } Chunk;
 
-static bool lag_of(Target *target, const char *reader, const GArray *ends, int64_t *lag,
+static bool lag_of(Target *target, const char *reader, const TargetExtent *extent, int64_t *lag,
                    GError **error)
 {
-    g_autoptr(GArray) starts = target->ops->starts(target, error);
-    g_autoptr(GArray) committed = starts ? target->ops->committed(target, reader, error) : NULL;
+    const GArray *starts = extent->starts;
+    const GArray *ends = extent->ends;
+    g_autoptr(GArray) committed = target->ops->committed(target, reader, error);
     bool commits = false;
     *lag = 0;
     for (guint lane = 0; committed && lane < ends->len; lane++) {
@@ -35,12 +40,13 @@ static bool lag_of(Target *target, const char *reader, const GArray *ends, int64
     return committed != NULL;
 }
 
-static void wait_for_readers(Target *target, const Queue *queue, const GArray *ends, Delay *delay)
+static void wait_for_readers(Target *target, const Queue *queue, const TargetExtent *extent,
+                             Delay *delay)
 {
     for (char **reader = queue->readers; reader && *reader && !delay->waiting_for; reader++) {
         g_autoptr(GError) error = NULL;
         int64_t lag = 0;
-        if (!lag_of(target, *reader, ends, &lag, &error)) {
+        if (!lag_of(target, *reader, extent, &lag, &error)) {
             replay_delay(delay, target->name, error->message);
         } else if (lag > queue->max_lag) {
             g_autofree char *now = text_count(lag);
@@ -50,6 +56,32 @@ static void wait_for_readers(Target *target, const Queue *queue, const GArray *e
             delay->retry_after = LAG_RECHECK;
         }
     }
+}
+
+typedef struct {
+    SendWatcher watcher;
+    Hospital *hospital;
+    Id chunk;
+    GError *error;
+} ThrottleNote;
+
+/* At once, since the worker may die while its request waits in the broker. */
+static void note_throttle(SendWatcher *watcher, Duration length)
+{
+    ThrottleNote *note = (ThrottleNote *)watcher;
+    if (length > BRIEF_THROTTLE && !note->error)
+        batch_sends_hold_up(note->hospital, note->chunk, length, &note->error);
+}
+
+static bool is_throttled(Target *target, Delay *delay)
+{
+    const Duration left = target->ops->throttle ? target->ops->throttle(target) : 0;
+    if (left > 0)
+        *delay = (Delay){
+            .waiting_for = g_strdup_printf("the broker's quota to allow more in %s", target->name),
+            .retry_after = left,
+            .ends_itself = true};
+    return left > 0;
 }
 
 static void address(const Chunk *chunk, const GArray *ends)
@@ -98,6 +130,9 @@ static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GE
         !inputs_apply(chunk->job, targets, intent_at(chunk->intents, 0), chunk->parcels, error))
         return false;
     address(chunk, ends);
+    if (!send_lanes_set_aside(job_hospital(chunk->job), chunk->target, ends, chunk->intents,
+                              chunk->parcels, error))
+        return false;
 
     const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
     bool held = false;
@@ -105,10 +140,16 @@ static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GE
                           error))
         return false;
     fault_point("replay-held");
+    ThrottleNote note = {
+        {note_throttle}, job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, NULL};
+    chunk->target->watcher = &note.watcher;
     if (held)
         send_runs(chunk, deadline);
+    chunk->target->watcher = NULL;
     fault_point("replay-sent");
-    return true;
+    if (note.error)
+        g_propagate_error(error, note.error);
+    return !note.error;
 }
 
 static void refuse_all(const Chunk *chunk)
@@ -157,13 +198,20 @@ static GArray *empty_parcels(guint count)
 bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, Delay *delay,
                 GError **error)
 {
+    if (is_throttled(target, delay))
+        return true;
     g_autoptr(GError) trouble = NULL;
-    g_autoptr(GArray) ends = target->ops->ends ? target->ops->ends(target, &trouble) : NULL;
+    g_auto(TargetExtent) extent = {0};
+    if (target->ops->extent)
+        target->ops->extent(target, &extent, &trouble);
+    GArray *ends = extent.ends;
     const bool missing = error_is(trouble, ERROR_NOT_FOUND);
     if (trouble && !missing)
         replay_delay(delay, target->name, trouble->message);
+    else if (ends && send_lanes_close(queue, ends) == 0)
+        send_lanes_wait(target, queue, &extent, delay);
     else if (ends && target->ops->committed)
-        wait_for_readers(target, queue, ends, delay);
+        wait_for_readers(target, queue, &extent, delay);
     if (delay->waiting_for)
         return true;
 
@@ -175,6 +223,8 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, 
 
     fault_point("replay-ready");
     g_autoptr(Rows) intents = batch_sends_begin(job_hospital(job), queue, ends, error);
+    if (intents && intents->len == 0)
+        send_lanes_wait(target, queue, &extent, delay);
     if (!intents || intents->len == 0)
         return intents != NULL;
     fault_point("replay-intended");
@@ -185,7 +235,8 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, 
         refuse_all(&chunk);
     else if (!deliver(&chunk, targets, ends, error))
         return false;
-    if (!record_results(&chunk, delay, error))
+    if (!record_results(&chunk, delay, error) ||
+        !send_lanes_narrow_doubt(job_hospital(job), intents, chunk.parcels, error))
         return false;
     fault_point("replay-recorded");
     return true;

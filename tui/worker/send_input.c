@@ -69,9 +69,14 @@ static Record *read_origin(Targets *targets, const Origin *origin, GError **erro
         error_set(error, ERROR_UNAVAILABLE, "this worker cannot read the origin %s", origin->topic);
         return NULL;
     }
-    g_autoptr(GArray) to = topic->ops->ends(topic, error);
-    if (!to)
+    g_auto(TargetExtent) extent = {0};
+    if (!topic->ops->extent(topic, &extent, error))
         return NULL;
+    const GArray *to = extent.ends;
+    if (origin->lane >= 0 && origin->lane < to->len && positions_at(to, origin->lane) == NONE) {
+        error_set(error, ERROR_UNAVAILABLE, "%s", extent.trouble);
+        return NULL;
+    }
     g_autoptr(Record) record = NULL;
     if (origin->lane >= 0 && origin->position < positions_at(to, origin->lane) &&
         !read_at(topic, origin->lane, origin->position, &record, error))

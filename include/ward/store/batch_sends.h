@@ -19,6 +19,7 @@ typedef struct {
     char *waiting_for;
     GStrv readers; /* send only while each lags by max_lag at most; NULL for no such limit */
     int64_t max_lag;
+    GArray *doubted_lanes; /* nothing may go there until a search has ended */
 
     /* From batch_sends_searches(). */
     Id chunk;
@@ -65,6 +66,15 @@ bool batch_sends_postpone(Hospital *hospital, const Queue *queue, const char *wa
 
 /* Commits the intent. Of Intent, in sending order; empty when the queue may not send after all. */
 Rows *batch_sends_begin(Hospital *hospital, const Queue *queue, const GArray *ends, GError **error);
+
+/* Takes entries out of a chunk before it is sent, until their lanes are open. */
+bool batch_sends_set_aside(Hospital *hospital, Id chunk, const GArray *ids, GError **error);
+
+/* After its results: lets the queue go on in all lanes but these. */
+bool batch_sends_narrow_doubt(Hospital *hospital, Id chunk, const GArray *lanes, GError **error);
+
+/* Keeps a search away for this much longer. */
+bool batch_sends_hold_up(Hospital *hospital, Id chunk, Duration length, GError **error);
 
 /* Renews the lease, and says whether the chunk may still be sent. */
 bool batch_sends_hold(Hospital *hospital, Id chunk, bool *held, GError **error);

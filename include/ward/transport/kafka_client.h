@@ -21,6 +21,12 @@ typedef struct {
 
 #define KAFKA_PROPERTIES(...) ((const KafkaProperty[]){__VA_ARGS__, {0}})
 
+/* The first member of what hears of a quota. */
+typedef struct KafkaThrottle KafkaThrottle;
+struct KafkaThrottle {
+    void (*begins)(KafkaThrottle *throttle, Duration length);
+};
+
 /* Whatever the config says, a producer is idempotent and partitions as Java does. A consumer
  * commits nothing by itself, reports the end of a partition, reports an offset that is out of
  * range, and reads committed records unless `fixed` says otherwise. */
@@ -31,6 +37,8 @@ typedef struct {
     const KafkaProperty *fixed;    /* and may not override these; may be NULL */
     /* For a producer. Its opaque is the client's: keep your own state in message->_private. */
     void (*delivered)(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque);
+    /* For a producer, on the thread that polls it: a broker will read no request for so long. */
+    KafkaThrottle *throttle;
     GCancellable *cancellable; /* shortens the waits below; may be NULL */
 } KafkaOptions;
 
@@ -63,6 +71,10 @@ KafkaMetadata *kafka_client_metadata(KafkaClient *client, const char *topic, GEr
  * milliseconds, with the one that it stands for; -1 for a time that no record has reached. A
  * partition's own error is left in it. The end is that of the client's isolation level. */
 bool kafka_client_offsets(KafkaClient *client, KafkaPartitions *partitions, GError **error);
+
+/* The same in one try, which changes nothing if it fails. */
+rd_kafka_resp_err_t kafka_client_offsets_once(KafkaClient *client, KafkaPartitions *partitions,
+                                              int timeout_ms);
 
 /* Fills in what the client's group has committed: negative where it has nothing. */
 bool kafka_client_committed(KafkaClient *client, KafkaPartitions *partitions, GError **error);

@@ -15,6 +15,7 @@ typedef struct {
     LaneName name;
     int64_t first; /* the earliest position that is kept; NONE, like `end`, while out of reach */
     int64_t end;   /* past the last record written, whether or not it can be read yet */
+    const char *trouble; /* interned: why it is out of reach, or NULL */
 } LaneExtent;
 
 typedef enum {

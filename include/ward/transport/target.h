@@ -37,6 +37,22 @@ typedef struct {
     bool compacted;     /* it needs keys, and drops a key's older records */
 } TargetFacts;
 
+/* How far each lane reaches. Both are NONE for one that is out of reach. */
+typedef struct {
+    GArray *starts;
+    GArray *ends;
+    const char *trouble; /* interned: why the first such lane is; NULL when none is */
+} TargetExtent;
+
+void target_extent_clear(TargetExtent *extent);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetExtent, target_extent_clear)
+
+/* The first member of what hears, during a send, that the target may take a record this late. */
+typedef struct SendWatcher SendWatcher;
+struct SendWatcher {
+    void (*held_up)(SendWatcher *watcher, Duration length);
+};
+
 /* The first member of what a scan fills in. The record is borrowed. */
 typedef struct ScanVisitor ScanVisitor;
 struct ScanVisitor {
@@ -48,7 +64,7 @@ struct ScanVisitor {
 
 typedef struct Target Target;
 
-/* Only `send` is required. A target has all or none of `starts`, `ends`, `since` and `scan`;
+/* Only `send` is required. A target has all or none of those from `starts` to `scan`;
  * without them a send that is in doubt can only be parked. */
 typedef struct {
     /* Sends in order, and fills in each result. Starts no send after `deadline` (monotonic), and
@@ -58,6 +74,15 @@ typedef struct {
     /* The first position that each lane still holds, and the next that it will give out. */
     GArray *(*starts)(Target *target, GError **error);
     GArray *(*ends)(Target *target, GError **error);
+
+    /* Both, where those two fail unless every lane is within reach. */
+    bool (*extent)(Target *target, TargetExtent *extent, GError **error);
+
+    /* The lane that the target would choose for this key. */
+    int64_t (*lane_of)(GBytes *key, guint lanes);
+
+    /* How much longer the target wants to be sent nothing. */
+    Duration (*throttle)(Target *target);
 
     /* The first position in each lane that is dated at or after this time; NONE where none is. */
     GArray *(*since)(Target *target, Instant time, GError **error);
@@ -82,6 +107,7 @@ typedef struct {
 struct Target {
     const TargetOps *ops;
     char *name;
+    SendWatcher *watcher; /* borrowed; may be NULL */
 };
 
 /* NONE for a lane that the list does not have. */

@@ -18,6 +18,11 @@ CREATE FUNCTION pace_of(b batch) RETURNS double precision LANGUAGE sql STABLE AS
         CASE WHEN b.policy IS NOT NULL THEN nullif((rules() #>> '{replay,automatic_rate}')::integer, 0) END)
 $$;
 
+-- How many more a canary needs. Others stand in for those whose lanes are closed.
+CREATE FUNCTION canary_room(q batch_target) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT q.canary - q.taken + cardinality(q.again) + cardinality(q.aside)
+$$;
+
 -- The queues that have something to send, and when each may.
 CREATE FUNCTION ready_queues(only_batch bigint DEFAULT NULL)
 RETURNS TABLE (batch_id bigint, target_id integer, due_at timestamptz) LANGUAGE sql STABLE AS $$
@@ -26,8 +31,10 @@ RETURNS TABLE (batch_id bigint, target_id integer, due_at timestamptz) LANGUAGE 
     FROM batch b JOIN batch_target q ON q.batch_id = b.id JOIN target t ON t.id = q.target_id
     WHERE b.state < 'done' AND b.state = 'running' AND (only_batch IS NULL OR b.id = only_batch)
       AND (b.policy IS NULL OR (SELECT automatic FROM hospital)) AND may_send(t.id)
-      AND (q.again <> '{}' OR q.taken < CASE WHEN in_canary(b) THEN q.canary ELSE q.entries END)
-      AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND (c.batch_id, c.target_id) = (b.id, t.id))
+      AND (q.taken < q.entries OR q.again <> '{}' OR q.aside <> '{}')
+      AND (NOT in_canary(b) OR canary_room(q) > 0)
+      AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND c.doubted_lanes IS NULL
+                        AND (c.batch_id, c.target_id) = (b.id, t.id))
 $$;
 
 -- The queue that sent longest ago comes first.
@@ -65,15 +72,19 @@ CREATE FUNCTION take_entries(b batch, target integer, most integer) RETURNS bigi
 LANGUAGE plpgsql AS $$
 DECLARE
     most_bytes constant integer := 16 << 20;
+    most_aside constant integer := 100000;
     q batch_target;
     head bigint[];
     fitting integer;
 BEGIN
     SELECT * INTO q FROM batch_target WHERE (batch_id, target_id) = (b.id, target);
+    most := least(most, CASE WHEN in_canary(b) THEN canary_room(q) END);
     IF q.again <> '{}' THEN
         head := q.again[:most];
+    ELSIF q.taken >= q.entries OR cardinality(q.aside) >= most_aside THEN
+        RETURN '{}';
     ELSE
-        most := least(most, CASE WHEN in_canary(b) THEN q.canary ELSE q.entries END - q.taken);
+        most := least(most, q.entries - q.taken);
         head := (ARRAY(
             SELECT unnest(ids) FROM (
                 SELECT ids FROM batch_page WHERE (batch_id, target_id) = (b.id, target)
@@ -131,8 +142,14 @@ BEGIN
     IF NOT EXISTS (SELECT FROM ready_queues(b.id) WHERE target_id = t.id AND due_at <= moment) THEN
         RETURN;
     END IF;
+    IF NOT follow_lanes(b.id, t.id, ends) THEN
+        RETURN;
+    END IF;
     taken := take_entries(b, t.id, CASE WHEN calls_hooks(b.id, t.id) THEN 1
                                         ELSE least(5000, ceil(pace_of(b) / 2))::integer END);
+    IF taken = '{}' THEN
+        RETURN;
+    END IF;
     PERFORM charge_pace(b, t.id, cardinality(taken));
     INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until)
     VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease())
@@ -170,6 +187,10 @@ BEGIN
     RETURN FOUND;
 END $$;
 
+CREATE FUNCTION search_due(c chunk) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN c.open THEN greatest(c.lease_until, c.held_until) + send_timeout() ELSE c.look_again_at END
+$$;
+
 -- Chunks that are, or will be, due for a search of their target: open ones, and those that get a
 -- second look.
 CREATE FUNCTION next_searches() RETURNS TABLE (
@@ -178,8 +199,7 @@ CREATE FUNCTION next_searches() RETURNS TABLE (
 ) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     SELECT c.id, c.batch_id, t.id, t.transport, t.cluster, t.name, c.open,
-           greatest(CASE WHEN c.open THEN c.lease_until + send_timeout() ELSE c.look_again_at END
-                    - clock(), '0'), c.ends
+           greatest(search_due(c) - clock(), '0'), c.ends
     FROM chunk c JOIN target t ON t.id = c.target_id
     WHERE c.open OR c.look_again_at <= clock() ORDER BY c.id;
 $$;
@@ -193,8 +213,7 @@ LANGUAGE sql SECURITY DEFINER AS $$
         UPDATE chunk c
         SET in_doubt = true, lease_until = clock(),
             look_again_at = CASE WHEN NOT c.open THEN clock() + send_timeout() END
-        WHERE c.id = chunk_id
-          AND CASE WHEN c.open THEN c.lease_until + send_timeout() ELSE c.look_again_at END <= clock()
+        WHERE c.id = chunk_id AND search_due(c) <= clock()
         RETURNING c.id, c.batch_id, c.ids
     )
     SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id

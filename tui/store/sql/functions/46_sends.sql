@@ -114,7 +114,12 @@ BEGIN
                              THEN clock() + interval '1 minute' END
     WHERE id = c.id;
     UPDATE batch_target SET again = unsent || again
-    WHERE (batch_id, target_id) = (c.batch_id, c.target_id) AND NOT doubted AND unsent IS NOT NULL;
+    WHERE (batch_id, target_id) = (c.batch_id, c.target_id) AND NOT doubted AND unsent IS NOT NULL
+      AND c.doubted_lanes IS NULL;
+    -- Its queue has gone on, and has set aside later entries for the same lanes.
+    UPDATE batch_target SET aside = unsent || aside, aside_lanes = lanes_with(aside_lanes, c.doubted_lanes)
+    WHERE (batch_id, target_id) = (c.batch_id, c.target_id) AND NOT doubted AND unsent IS NOT NULL
+      AND c.doubted_lanes IS NOT NULL;
 END $$;
 
 -- The arrays are parallel, and an entry may be in them more than once. Whatever is known to have
