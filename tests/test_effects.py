@@ -67,6 +67,16 @@ def test_it_outlasts_overflow_rules_and_later_failures(hospital):
     assert hospital.json("list", "reason:timeout") == []
 
 
+def test_a_table_s_rows_have_it_too(hospital):
+    hospital.env = {}
+    hospital.config(
+        "[table jobs]\nquery = SELECT id, '2026-01-01Z'::timestamptz AS failed_at, message"
+        " FROM (VALUES (1, 'socket hang up'), (2, 'connection refused')) dead (id, message)\n"
+    )
+    hospital.drain()
+    assert unknown(hospital) == ["1"]
+
+
 def test_a_failure_after_the_plan_takes_its_entry_out(hospital, kafka):
     refused = {"exception": "java.net.ConnectException", "message": "Connection refused"}
     report(hospital, refused | {"key": "a"}, refused | {"key": "b"})

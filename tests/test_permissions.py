@@ -25,9 +25,11 @@ NEEDS = {
         replay preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
         approve_batch pass_canary countersign_batch
-        give_handoff accept_handoff handoff_at_stake silence_alert set_automatic""",
+        give_handoff accept_handoff handoff_at_stake silence_alert set_automatic preview_retry""",
     "approver": "reject_batch",
-    "admin": "add_user remove_user apply_rules rules_effects reclassify erase set_automatic",
+    "admin": """
+        add_user remove_user apply_rules rules_effects reclassify erase set_automatic
+        retitle preview_retry""",
     "reporter": "admit confirm fail",
 }
 
