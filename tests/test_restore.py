@@ -317,3 +317,15 @@ def test_a_copy_of_the_servers_files_is_noticed(own_hospital, kafka, scratch, wa
     hospital.drain()
     assert sent_keys(kafka) == once(1, 2, 3)
     assert [status(hospital, batch)[key] for key in ("state", "sent")] == ["done", 3]
+
+
+def test_pg_upgrade_is_no_sign_of_a_loss(hospital):
+    was = {"tables": [1], "major": 15, "server": ["a"], "timeline": "00000003"}
+    upgraded = was | {"major": 17, "server": ["b"], "timeline": "00000001"}
+
+    def sign(now):
+        return hospital.value("SELECT ward.sign_of_loss(%s, %s)", [*map(json.dumps, (was, now))])
+
+    assert sign(upgraded) is None
+    assert "dump" in sign(upgraded | {"tables": [2]})
+    assert "copy" in sign(was | {"server": ["b"]})

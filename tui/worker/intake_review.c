@@ -3,17 +3,19 @@
 #include "ward/io/log.h"
 #include "ward/store/restores.h"
 
-/* Of LaneExtent. NULL while any lane is out of reach, since its letters would be overlooked. */
+static int by_reach(gconstpointer a, gconstpointer b)
+{
+    return (((const LaneExtent *)a)->end == NONE) - (((const LaneExtent *)b)->end == NONE);
+}
+
+/* Of LaneExtent, those within reach first. NULL when the source cannot be measured. */
 static GArray *measure(Source *source)
 {
     g_autofree char *withheld = NULL;
-    g_autoptr(GArray) extents = source->ops->measure(source, &withheld, NULL);
-    for (guint i = 0; extents && i < extents->len; i++) {
-        LaneExtent *extent = &g_array_index(extents, LaneExtent, i);
-        if (extent->end == NONE)
-            return NULL;
-    }
-    return g_steal_pointer(&extents);
+    GArray *extents = source->ops->measure(source, &withheld, NULL);
+    if (extents)
+        g_array_sort(extents, by_reach);
+    return extents;
 }
 
 /* 0 where the group has no position, or none that is known. */
@@ -21,12 +23,14 @@ static GArray *committed_by(Source *source, const char *group, const GArray *ext
 {
     GArray *committed = g_array_new(false, true, sizeof(int64_t));
     g_array_set_size(committed, extents->len);
+    guint count = 0;
+    while (count < extents->len && g_array_index(extents, LaneExtent, count).end != NONE)
+        count++;
     g_autofree char *name = g_strdup(group);
     const ConfigStart start = {.kind = START_GROUP, .group = name};
     g_autoptr(GError) error = NULL;
-    if (extents->len > 0 &&
-        !source->ops->locate(source, &start, &g_array_index(extents, LaneExtent, 0), extents->len,
-                             &g_array_index(committed, int64_t, 0), &error))
+    if (count > 0 && !source->ops->locate(source, &start, &g_array_index(extents, LaneExtent, 0),
+                                          count, &g_array_index(committed, int64_t, 0), &error))
         log_warn("cannot compare the group with the cursors", LOG_TEXT("why", error->message));
     for (guint i = 0; i < extents->len; i++) {
         int64_t *position = &g_array_index(committed, int64_t, i);

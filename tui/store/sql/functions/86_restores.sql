@@ -52,10 +52,10 @@ $$;
 -- every number that was given out and forgotten, even after an earlier restore of the same backup.
 CREATE FUNCTION suspect_loss(level loss, why text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE incarnation i
-    SET loss = level, why = suspect_loss.why, reviewing = true, reused_after = least(reused_after, last_entry),
-        first_attempt = greatest(first_attempt + 1, extract(epoch FROM clock() - '2026-01-01Z'::timestamptz))
-    WHERE i.loss < level;
+    UPDATE incarnation
+    SET reused_after = least(reused_after, last_entry),
+        first_attempt = greatest(first_attempt + 1, extract(epoch FROM clock() - '2026-01-01Z'::timestamptz));
+    UPDATE incarnation i SET loss = level, why = suspect_loss.why, reviewing = true WHERE i.loss < level;
     IF FOUND THEN
         UPDATE review SET settled = false;
         PERFORM write_audit('restore', why, jsonb_build_object('loss', level), automatic => true);
@@ -149,7 +149,8 @@ CREATE FUNCTION awaited_intake(i incarnation, only_cluster text) RETURNS text LA
         (SELECT 'intake to reach the end of ' || min(l.name) FROM review_lane l
          WHERE i.loss > 'possible' AND l.cluster = coalesce(only_cluster, l.cluster) AND NOT EXISTS (
              SELECT FROM source s LEFT JOIN source_cursor c ON (c.source_id, c.lane) = (s.id, l.lane)
-             WHERE (s.cluster, s.name) = (l.cluster, l.name) AND c.position >= l.until)))
+             WHERE (s.cluster, s.name) = (l.cluster, l.name)
+               AND coalesce(c.position >= l.until, c.drained_at >= i.noticed_at))))
     WHERE i.reviewing
 $$;
 

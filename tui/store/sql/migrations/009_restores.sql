@@ -33,7 +33,7 @@ CREATE TABLE review_lane (
     cluster text NOT NULL,
     name text NOT NULL,
     lane integer NOT NULL,
-    until bigint NOT NULL,
+    until bigint, -- NULL if it was out of reach
     PRIMARY KEY (cluster, name, lane)
 );
 
