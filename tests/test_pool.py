@@ -66,10 +66,12 @@ def test_a_frozen_worker_keeps_its_letters_to_itself_and_its_session_briefly(hos
 
 
 def test_staged_letters_end_with_their_transaction_and_the_table_with_its_build(hospital):
-    hospital.sql("SELECT ward.open_staging()")
+    assert (
+        hospital.value("SELECT current_setting('temp_buffers') FROM ward.open_staging()") == "32MB"
+    )
     hospital.sql(
-        "INSERT INTO pg_temp.letter (i, cause, source_id, historic, null_value, dialect)"
-        " VALUES (1, 1, 1, false, false, 'x')"
+        "INSERT INTO pg_temp.letter (i, cause, source_id, historic, null_value, dialect,"
+        " effect_unknown) VALUES (1, 1, 1, false, false, 'x', false)"
     )
     assert hospital.value("SELECT count(*) FROM pg_temp.letter") == 0
     table = "SELECT to_regclass('pg_temp.letter')::oid FROM ward.open_staging()"
@@ -97,6 +99,20 @@ def test_a_table_and_its_statement_leave_the_session_as_it_was(hospital, pool):
         assert hospital.value("SELECT count(*) FROM jobs") == 119
         assert application.execute(SESSION).fetchone() == before
         application.execute("INSERT INTO jobs VALUES (0, now())")
+
+
+def test_a_table_of_several_chunks_needs_only_one_session(hospital, pool):
+    hospital.env = {}
+    hospital.config(
+        "[table jobs]\nroute = jobs\nquery = SELECT nullif(n, 9) AS id, n::text AS work,"
+        " to_timestamp(1e9 - n) AS failed_at, repeat('x', 400000) AS payload"
+        " FROM generate_series(1, 70) n\n"
+    )
+    pool(default_pool_size=1)
+    hospital.drain()
+    rows = hospital.sql("SELECT key, admitted_at FROM ward.failures ORDER BY entry_id")
+    assert [int(row["key"]) for row in rows] == list(range(70, 0, -1))
+    assert len({row["admitted_at"] for row in rows}) > 1
 
 
 def finding(hospital, **options):
