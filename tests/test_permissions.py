@@ -29,7 +29,7 @@ NEEDS = {
     "approver": "reject_batch",
     "admin": """
         add_user remove_user apply_rules rules_effects reclassify erase set_automatic
-        retitle preview_retry""",
+        retitle preview_retry declare_database""",
     "reporter": "admit confirm fail",
 }
 
