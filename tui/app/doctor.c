@@ -186,7 +186,7 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
                     "none are configured; only a worker needs them");
     for (guint i = 0; i < clusters->len; i++)
         doctor_check_cluster(&doctor, &g_array_index(clusters, ClusterConfig, i),
-                             usable ? hospital_group(hospital) : NULL);
+                             usable ? hospital : NULL);
     doctor_check_hooks(&doctor, config, conninfo);
     if (usable)
         doctor_check_rules(&doctor, config, hospital_rules(hospital),

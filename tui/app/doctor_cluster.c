@@ -64,6 +64,10 @@ static void check_topic(Doctor *doctor, const SurveyTopic *topic, GHashTable *an
         g_hash_table_lookup_extended(answers, g_intern_string(topic->name), NULL, &refusal);
     g_autofree char *records = text_plural(topic->records, "record", "records");
     g_autofree char *partitions = text_plural(topic->partitions, "partition", "partitions");
+    if (topic->warning)
+        doctor_find(doctor, VERDICT_WARN, "topics", "%s: %s", topic->name, topic->warning);
+    if (topic->left_out)
+        return;
     if (topic->problem)
         doctor_find(
             doctor, VERDICT_FAIL, "topics",
@@ -78,6 +82,11 @@ static void check_topic(Doctor *doctor, const SurveyTopic *topic, GHashTable *an
     else
         doctor_find(doctor, VERDICT_OK, "topics", "%s: %s in %s", topic->name, records, partitions);
 
+    if (!topic->problem && !topic->described)
+        doctor_find(doctor, VERDICT_WARN, "topics",
+                    "%s: its retention and compaction are unknown\n"
+                    "hint: let this Kafka user DescribeConfigs on it",
+                    topic->name);
     g_autofree char *retention = times_format_duration(topic->retention);
     if (topic->retention != NONE && topic->retention < G_TIME_SPAN_DAY)
         doctor_find(doctor, VERDICT_WARN, "topics",
@@ -102,8 +111,9 @@ static void check_group(Doctor *doctor, const ClusterConfig *cluster, const char
                 error->message);
 }
 
-void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const char *group)
+void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, Hospital *hospital)
 {
+    const char *group = hospital ? hospital_group(hospital) : NULL;
     check_properties(doctor, cluster);
     g_autoptr(GError) error = NULL;
     g_autoptr(Rows) topics = kafka_survey(cluster, group, doctor->cancellable, &error);
@@ -115,6 +125,8 @@ void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const ch
     check_producer(doctor, cluster);
     doctor_find(doctor, VERDICT_OK, "brokers", "cluster %s answers at %s", cluster->name,
                 cluster->brokers);
+    if (hospital && SET_HAS(hospital_roles(hospital), ROLE_VIEWER))
+        doctor_check_identity(doctor, hospital, cluster);
     if (topics->len == 0)
         doctor_find(doctor, VERDICT_WARN, "topics",
                     "cluster %s shows no dead-letter topic\n"

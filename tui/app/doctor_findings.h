@@ -23,8 +23,9 @@ void doctor_find(Doctor *doctor, Verdict verdict, const char *check, const char 
 /* The hospital has been refreshed. */
 void doctor_check_pool(Doctor *doctor, Hospital *hospital);
 
-/* group is the hospital's, or NULL when there is none. */
-void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, const char *group);
+/* hospital is NULL when there is none. */
+void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, Hospital *hospital);
+void doctor_check_identity(Doctor *doctor, Hospital *hospital, const ClusterConfig *section);
 
 /* The config's hooks, tables and TLS files. */
 void doctor_check_hooks(Doctor *doctor, const Config *config, const char *hospital_database);

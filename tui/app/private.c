@@ -7,7 +7,7 @@
 #include "ward/store/migrate.h"
 #include "ward/transport/kafka_survey.h"
 
-/* Holds the brokers that the person agreed to copy from. */
+/* Holds the brokers that the person agreed to copy from, a line for each cluster. */
 #define CONSENT_FILE "brokers"
 
 static char *directory_of(const Config *config)
@@ -40,8 +40,9 @@ static void add_topic(Rows *lines, const SurveyTopic *topic, int width)
 {
     g_autofree char *records = text_plural(topic->records, "record", "records");
     g_autofree char *partitions = text_plural(topic->partitions, "partition", "partitions");
-    if (topic->problem)
-        lines_add(lines, TONE_WARN, "  %-*s  %s", width, topic->name, topic->problem);
+    if (topic->problem || topic->left_out)
+        lines_add(lines, TONE_WARN, "  %-*s  %s", width, topic->name,
+                  topic->problem ? topic->problem : topic->warning);
     else
         lines_add(lines, TONE_PLAIN, "  %-*s  %18s in %s", width, topic->name, records, partitions);
 }
@@ -72,11 +73,12 @@ static void add_topics(Rows *lines, const ClusterConfig *cluster, const Rows *to
     }
 }
 
-static bool ask_consent(const App *app, const char *directory, GError **error)
+static bool ask_consent(const App *app, const GPtrArray *clusters, const char *directory,
+                        GError **error)
 {
     g_autoptr(Rows) lines = rows_new();
-    for (guint i = 0; i < app->config->clusters->len; i++) {
-        const ClusterConfig *cluster = &g_array_index(app->config->clusters, ClusterConfig, i);
+    for (guint i = 0; i < clusters->len; i++) {
+        const ClusterConfig *cluster = g_ptr_array_index(clusters, i);
         g_autoptr(Rows) topics = kafka_survey(cluster, NULL, app->stopping, error);
         if (!topics)
             return false;
@@ -100,24 +102,37 @@ static bool share_an_address(const char *these, const char *those)
     return false;
 }
 
-/* Pointed at another cluster, the hospital would replay the first one's entries there. */
+/* A further cluster is asked about. Brokers that have nothing in common with those agreed to are
+ * other work, which belongs in another hospital. */
 static bool check_consent(const App *app, const char *directory, GError **error)
 {
-    const char *brokers = g_array_index(app->config->clusters, ClusterConfig, 0).brokers;
     g_autofree char *path = g_build_filename(directory, CONSENT_FILE, NULL);
     g_autofree char *agreed = NULL;
-    if (g_file_get_contents(path, &agreed, NULL, NULL))
-        return share_an_address(agreed, brokers) ||
-               error_set(error, ERROR_REFUSED,
+    g_file_get_contents(path, &agreed, NULL, NULL);
+    g_autoptr(GPtrArray) unasked = g_ptr_array_new();
+    g_autoptr(GString) all = g_string_new(agreed);
+    const GArray *clusters = app->config->clusters;
+    for (guint i = 0; i < clusters->len; i++) {
+        ClusterConfig *cluster = &g_array_index(clusters, ClusterConfig, i);
+        if (agreed && share_an_address(agreed, cluster->brokers))
+            continue;
+        g_ptr_array_add(unasked, cluster);
+        g_string_append_printf(all, "%s%s", all->len ? "\n" : "", cluster->brokers);
+    }
+    if (unasked->len == 0)
+        return true;
+    if (agreed && unasked->len == clusters->len)
+        return error_set(error, ERROR_REFUSED,
                          "the private hospital belongs to the cluster at %s, not %s\n"
                          "hint: give another cluster a context of its own, or another "
                          "XDG_STATE_HOME; if this is the same cluster, delete %s",
-                         agreed, brokers, path);
+                         g_strdelimit(agreed, "\n", ','),
+                         g_array_index(clusters, ClusterConfig, 0).brokers, path);
     g_autofree char *programs = keeper_find_programs(directory, error);
-    if (!programs || !ask_consent(app, directory, error))
+    if (!programs || !ask_consent(app, unasked, directory, error))
         return false;
     g_mkdir_with_parents(directory, 0700);
-    return g_file_set_contents(path, brokers, -1, error);
+    return g_file_set_contents(path, all->str, -1, error);
 }
 
 Server *private_open(const App *app, bool copies, GError **error)

@@ -169,7 +169,7 @@ const Command replay_command = {
         {.name = "dry-run", .kind = OPTION_FLAG, .help = "only show the plan and its checks"},
         {.name = "to",
          .kind = OPTION_TEXT,
-         .value = "TOPIC",
+         .value = "[CLUSTER:]TOPIC",
          .help = "send to this topic instead; needs approval"},
         {.name = "rate",
          .kind = OPTION_NUMBER,

@@ -6,6 +6,7 @@
 #include "ward/core/text.h"
 #include "ward/report/sources.h"
 #include "ward/store/sources.h"
+#include "ward/transport/cluster.h"
 #include "ward/transport/kafka_source.h"
 
 #include <string.h>
@@ -16,10 +17,13 @@ enum { USUAL_LIMIT = 20, MOST_LIMIT = 1000, FIELD_BYTES_SHOWN = 4096, HEADERS_SH
 #define PATIENCE (10 * G_TIME_SPAN_SECOND)
 
 /* Only a source, so that the command is no way to read any other topic. */
-static const ClusterConfig *find_cluster(Call *call, const char *name, GError **error)
+static bool find_cluster(Call *call, const char *name, ClusterConfig *cluster, GError **error)
 {
     const char *asked = call_text(call, "cluster");
-    g_autoptr(Rows) sources = sources_list(call->hospital, error);
+    g_autoptr(Rows) clusters = clusters_list(call->hospital, error);
+    g_autoptr(Rows) sources = clusters ? sources_list(call->hospital, error) : NULL;
+    const ClusterRow *called = sources && asked ? clusters_called(clusters, "kafka", asked) : NULL;
+    asked = called ? called->name : asked;
     const SourceRow *found = NULL;
     for (guint i = 0; sources && i < sources->len; i++) {
         const SourceRow *source = source_row_at(sources, i);
@@ -29,20 +33,20 @@ static const ClusterConfig *find_cluster(Call *call, const char *name, GError **
         if (found) {
             error_set(error, ERROR_USAGE, "more than one cluster has %s\nhint: add --cluster %s",
                       name, source->cluster);
-            return NULL;
+            return false;
         }
         found = source;
     }
-    const ClusterConfig *cluster = found ? config_cluster(call->config, found->cluster) : NULL;
+    const bool reached = found && cluster_find(call->config, clusters, found->cluster, cluster);
     if (sources && !found)
         error_set(error, ERROR_NOT_FOUND, "no source is a topic named %s\nhint: see `ward sources`",
                   name);
-    else if (found && !cluster)
+    else if (found && !reached)
         error_set(
             error, ERROR_NOT_FOUND,
             "the config has no brokers for cluster %s\nhint: give --brokers, or set them there",
             found->cluster);
-    return cluster;
+    return reached;
 }
 
 static GStrv header_texts(const Record *record)
@@ -132,10 +136,9 @@ static bool read_lanes(Call *call, Source *source, GArray *lanes, guint limit, R
 static bool run(Call *call, GError **error)
 {
     const char *const topics[] = {call->words[0], NULL};
-    const ClusterConfig *configured = find_cluster(call, *topics, error);
-    if (!configured)
+    ClusterConfig cluster;
+    if (!find_cluster(call, *topics, &cluster, error))
         return false;
-    ClusterConfig cluster = *configured;
     cluster.topics = topics;
     g_autoptr(Source) source =
         kafka_source_new(&cluster, hospital_group(call->hospital), call->cancellable, error);

@@ -7,6 +7,7 @@
  * the last piece, its place in the own part. */
 #include "ward/core/packing.h"
 
+#include "ward/core/span.h"
 #include "ward/core/trace.h"
 
 /* Stored, so never renumbered. */
@@ -167,4 +168,24 @@ bool packing_join(GBytes *frames, GBytes *headers, Record *record)
         record_add_header(record, text, value);
     }
     return own.size == 0;
+}
+
+GBytes *packing_hash(const Record *record)
+{
+    enum { SHA256_SIZE = 32 };
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    const guint64 time = GUINT64_TO_BE((guint64)record->time);
+    g_checksum_update(checksum, (const guchar *)&time, sizeof time);
+    g_autoptr(GBytes) names = NULL;
+    g_autoptr(GBytes) values = NULL;
+    packing_split(record, NONE, &names, &values);
+    GBytes *const parts[] = {record->key, names, values, record->value};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const Span part = span_of_bytes(parts[i]);
+        g_checksum_update(checksum, (const guchar *)part.data, (gssize)part.size);
+    }
+    guint8 digest[SHA256_SIZE];
+    gsize size = sizeof digest;
+    g_checksum_get_digest(checksum, digest, &size);
+    return g_bytes_new(digest, size);
 }

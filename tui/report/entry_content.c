@@ -10,11 +10,13 @@
 enum { HEADER_MOST_BYTES = 300, HEADER_NAME_WIDTH = 40, DIFF_CONTEXT = 3 };
 
 /* One for each URL, for the life of the process, since each keeps the schemas that it fetched. */
-static Registry *shared_registry(const Config *config, const char *cluster_name)
+static Registry *shared_registry(const Config *config, const EntryDetail *detail)
 {
     static GMutex lock;
     static GHashTable *registries;
-    const ClusterConfig *cluster = cluster_name ? config_cluster(config, cluster_name) : NULL;
+    const ClusterConfig *cluster = detail->cluster ? config_cluster(config, detail->cluster) : NULL;
+    for (GStrv label = detail->cluster_labels; !cluster && label && *label; label++)
+        cluster = config_cluster(config, *label);
     cluster = cluster ? cluster : &config->default_cluster;
     if (!cluster->registry)
         return NULL;
@@ -147,7 +149,7 @@ static bool add_payload(EntryContent *content, Hospital *hospital, const EntryDe
 
     g_autoptr(GError) no_hook = NULL;
     g_autoptr(Hook) hook = decoder_hook(hospital, options->config, entry->route, &no_hook);
-    const Decoder decoder = {.registry = shared_registry(options->config, detail->cluster),
+    const Decoder decoder = {.registry = shared_registry(options->config, detail),
                              .hook = hook,
                              .mask = options->revealed ? NULL : hospital_rules(hospital)->mask,
                              .topic = entry->topic};

@@ -21,6 +21,7 @@ struct KafkaClient {
     GCancellable *closing; /* stops the token command */
     KafkaThrottle *throttle;
     bool group_denied;
+    gint mixed; /* atomic: it has heard from two clusters */
 
     GMutex lock; /* librdkafka's threads write the next two */
     char *connection_problem;
@@ -50,6 +51,8 @@ static void on_log(const rd_kafka_t *handle, int level, const char *facility, co
     KafkaClient *client = rd_kafka_opaque(handle);
     if (level <= LOG_INFO && strcmp(facility, "FAIL") == 0)
         keep(client, &client->connection_problem, text);
+    if (level <= LOG_WARNING && strcmp(facility, "CLUSTERID") == 0)
+        g_atomic_int_set(&client->mixed, true);
     /* librdkafka's debug lines come only when the `debug` property asks for them. */
     log_at(level == LOG_DEBUG ? LEVEL_INFO : LEVEL_DEBUG, "librdkafka",
            LOG_TEXT("cluster", client->cluster->name), LOG_TEXT("facility", facility),
@@ -196,6 +199,30 @@ rd_kafka_t *kafka_client_handle(const KafkaClient *client)
     return client->handle;
 }
 
+char *kafka_client_identity(const KafkaClient *client)
+{
+    char *theirs = rd_kafka_clusterid(client->handle, 0);
+    char *identity = theirs ? clean(theirs) : NULL;
+    rd_kafka_mem_free(client->handle, theirs);
+    return identity;
+}
+
+bool kafka_client_confirm(const KafkaClient *client, GError **error)
+{
+    const ClusterConfig *cluster = client->cluster;
+    g_autofree char *identity = cluster->identity ? kafka_client_identity(client) : NULL;
+    return !identity || g_str_equal(identity, cluster->identity) ||
+           error_set(error, ERROR_UNAVAILABLE,
+                     "the brokers of cluster %s are another cluster: their id is %s, not %s\n"
+                     "hint: see `ward doctor`",
+                     cluster->name, identity, cluster->identity);
+}
+
+bool kafka_client_strayed(const KafkaClient *client)
+{
+    return g_atomic_int_get(&client->mixed) || !kafka_client_confirm(client, NULL);
+}
+
 /* What last went wrong with a connection or a token, without secrets, or NULL. Owned. */
 static char *kafka_client_problem(KafkaClient *client)
 {
@@ -290,9 +317,12 @@ KafkaMetadata *kafka_client_metadata(KafkaClient *client, const char *topic, GEr
     while (try_again(client, code, &timeout_ms));
     if (only)
         rd_kafka_topic_destroy(only);
-    if (!code)
+    if (code)
+        kafka_client_fail(client, "list topics", code, error);
+    else if (kafka_client_confirm(client, error))
         return metadata;
-    kafka_client_fail(client, "list topics", code, error);
+    else
+        rd_kafka_metadata_destroy(metadata);
     return NULL;
 }
 
@@ -338,7 +368,8 @@ rd_kafka_resp_err_t kafka_client_offsets_once(KafkaClient *client, KafkaPartitio
 bool kafka_client_offsets(KafkaClient *client, KafkaPartitions *partitions, GError **error)
 {
     const rd_kafka_resp_err_t code = ask_offsets(client, rd_kafka_offsets_for_times, partitions);
-    return !code || kafka_client_fail(client, "look up offsets", code, error);
+    return kafka_client_confirm(client, error) &&
+           (!code || kafka_client_fail(client, "look up offsets", code, error));
 }
 
 /* A denied group shows only as one event among the client's records, and then as timeouts. */

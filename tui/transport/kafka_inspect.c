@@ -235,7 +235,8 @@ bool kafka_inspect_scan(Target *target, const GArray *from, const GArray *to, Sc
     /* Asked while the topic is open, the leaders are known before the first fetch. */
     g_autoptr(KafkaPartitions) partitions =
         kafka_inspect_partitions(client, target->name, 0, error);
-    const bool ok = partitions && start_lanes(&scan, from, to, error) && read_lanes(&scan, error);
+    const bool ok = partitions && start_lanes(&scan, from, to, error) && read_lanes(&scan, error) &&
+                    kafka_client_confirm(client, error);
     for (int32_t lane = 0; lane < (int32_t)until->len; lane++)
         stop_lane(&scan, lane);
     rd_kafka_queue_destroy(scan.queue);

@@ -58,11 +58,18 @@ static void await_commit(KafkaSource *kafka, int timeout_ms)
         rd_kafka_queue_poll_callback(kafka->commit_answers, timeout_ms);
 }
 
+static bool strayed(const Source *source)
+{
+    const KafkaSource *kafka = (const KafkaSource *)source;
+    return kafka_client_strayed(kafka->asker) ||
+           (kafka->reader && kafka_client_strayed(kafka->reader));
+}
+
 /* One at a time, so that commits cannot pile up or pass each other. */
 static void commit(KafkaSource *kafka, int timeout_ms)
 {
     await_commit(kafka, timeout_ms);
-    if (kafka->committing || kafka->acknowledged->cnt == 0)
+    if (kafka->committing || kafka->acknowledged->cnt == 0 || strayed(&kafka->source))
         return;
     kafka->committing =
         !rd_kafka_commit_queue(kafka_client_handle(kafka->asker), kafka->acknowledged,
@@ -119,6 +126,8 @@ static GArray *measure(Source *source, char **problem, GError **error)
     const bool measured = kafka_topics_renew(kafka->topics, kafka->leaders, NULL);
     if ((!measured || (!fresh && kafka_topics_are_stale(kafka->topics))) &&
         !(list_topics(kafka, error) && kafka_topics_renew(kafka->topics, kafka->leaders, error)))
+        return NULL;
+    if (!kafka_client_confirm(kafka->asker, error))
         return NULL;
     *problem = find_withheld(kafka);
     return g_array_copy(kafka->topics->lanes);
@@ -280,7 +289,8 @@ static void free_source(Source *source)
     g_free(kafka);
 }
 
-static const SourceOps kafka_ops = {"kafka", measure, locate, seek, next, acknowledge, free_source};
+static const SourceOps kafka_ops = {"kafka", measure,     locate,  seek,
+                                    next,    acknowledge, strayed, free_source};
 
 Source *kafka_source_new(const ClusterConfig *cluster, const char *group, GCancellable *cancellable,
                          GError **error)

@@ -4,6 +4,7 @@
 
 #include "kafka_conf.h"
 #include "kafka_topics.h"
+#include "ward/core/text.h"
 
 #include <string.h>
 
@@ -15,7 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_queue_t, rd_kafka_queue_destroy)
 SHAPE_DEFINE(survey_topic_shape, SurveyTopic, FIELD(SurveyTopic, name, TEXT),
              FIELD(SurveyTopic, partitions, INT), FIELD(SurveyTopic, records, INT),
              FIELD(SurveyTopic, retention, DURATION), FIELD(SurveyTopic, hospitals, TEXTS),
-             FIELD(SurveyTopic, problem, TEXT));
+             FIELD(SurveyTopic, problem, TEXT), FIELD(SurveyTopic, warning, TEXT),
+             FIELD(SurveyTopic, described, BOOL), FIELD(SurveyTopic, left_out, BOOL));
 
 static SurveyTopic *find_topic(const Rows *topics, const char *name)
 {
@@ -61,6 +63,18 @@ static void add_absent(Rows *topics, const GArray *absent)
     }
 }
 
+static void add_copies(Rows *topics, const GArray *copies)
+{
+    for (guint i = 0; i < copies->len; i++) {
+        const CopiedTopic *copy = &g_array_index(copies, CopiedTopic, i);
+        SurveyTopic *topic = add_topic(topics, copy->name);
+        topic->left_out = true;
+        topic->warning = g_strdup_printf(
+            "left out as MirrorMaker's copy from cluster %s; to read it, name it in topics",
+            copy->alias);
+    }
+}
+
 /* NULL when the request failed. */
 static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue)
 {
@@ -68,31 +82,58 @@ static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue)
     return event && !rd_kafka_event_error(event) ? g_steal_pointer(&event) : NULL;
 }
 
-static Duration retention_of(const rd_kafka_ConfigResource_t *resource)
+static void take_settings(SurveyTopic *topic, const rd_kafka_ConfigResource_t *resource)
 {
     size_t count = 0;
     const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
     gint64 milliseconds = NONE;
-    bool deletes = true;
+    gint64 bytes = NONE;
+    const char *policy = "delete";
     for (size_t i = 0; i < count; i++) {
         const char *name = rd_kafka_ConfigEntry_name(entries[i]);
         const char *value = rd_kafka_ConfigEntry_value(entries[i]);
         if (value && strcmp(name, "retention.ms") == 0)
             g_ascii_string_to_signed(value, 10, 0, INT64_MAX / 1000, &milliseconds, NULL);
+        else if (value && strcmp(name, "retention.bytes") == 0)
+            g_ascii_string_to_signed(value, 10, 0, INT64_MAX, &bytes, NULL);
         else if (value && strcmp(name, "cleanup.policy") == 0)
-            deletes = strstr(value, "delete") != NULL;
+            policy = value;
     }
-    return deletes && milliseconds != NONE ? milliseconds * 1000 : NONE;
+    topic->described = count > 0;
+    topic->retention =
+        strstr(policy, "delete") && milliseconds != NONE ? milliseconds * 1000 : NONE;
+    g_autofree char *size = bytes != NONE ? text_size((guint64)bytes) : NULL;
+    if (strstr(policy, "compact"))
+        topic->warning = g_strdup("it is compacted, so a key's unread letters can vanish with no "
+                                  "gap to show it; set cleanup.policy=delete");
+    else if (size)
+        topic->warning = g_strdup_printf("retention.bytes keeps %s a partition, so a burst can "
+                                         "push out unread letters; set it to -1",
+                                         size);
 }
 
-static void read_retention(Rows *topics, rd_kafka_t *handle)
+/* False when the broker does not answer admin requests. */
+static bool read_settings(Rows *topics, KafkaClient *client)
 {
+    rd_kafka_t *handle = kafka_client_handle(client);
+    g_autoptr(KafkaMetadata) metadata =
+        kafka_client_metadata(client, survey_topic_at(topics, 0)->name, NULL);
+    if (!metadata)
+        return false;
+    /* By default the request waits for a controller, which may be absent. This broker answers. */
+    rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
+    char problem[128];
+    const bool is_listed = metadata->orig_broker_id >= 0 || metadata->broker_cnt == 0;
+    rd_kafka_AdminOptions_set_broker(options,
+                                     is_listed ? metadata->orig_broker_id : metadata->brokers[0].id,
+                                     problem, sizeof problem);
     g_autofree rd_kafka_ConfigResource_t **asked = g_new(rd_kafka_ConfigResource_t *, topics->len);
     for (guint i = 0; i < topics->len; i++)
         asked[i] =
             rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, survey_topic_at(topics, i)->name);
     g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
-    rd_kafka_DescribeConfigs(handle, asked, topics->len, NULL, queue);
+    rd_kafka_DescribeConfigs(handle, asked, topics->len, options, queue);
+    rd_kafka_AdminOptions_destroy(options);
     rd_kafka_ConfigResource_destroy_array(asked, topics->len);
 
     g_autoptr(rd_kafka_event_t) answer = await_answer(queue);
@@ -104,8 +145,9 @@ static void read_retention(Rows *topics, rd_kafka_t *handle)
     for (size_t i = 0; resources && i < count; i++) {
         SurveyTopic *topic = find_topic(topics, rd_kafka_ConfigResource_name(resources[i]));
         if (topic)
-            topic->retention = retention_of(resources[i]);
+            take_settings(topic, resources[i]);
     }
+    return answer != NULL;
 }
 
 static void add_hospital(SurveyTopic *topic, const char *group)
@@ -168,11 +210,27 @@ Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancell
         return NULL;
     Rows *topics = rows_new();
     add_lanes(topics, found->lanes);
-    if (topics->len > 0) {
-        read_retention(topics, kafka_client_handle(client));
+    /* librdkafka 2.0.2 leaks when it asks for groups where that is unsupported. */
+    if (topics->len > 0 && read_settings(topics, client))
         read_hospitals(topics, client, own_group);
-    }
     add_absent(topics, found->absent);
+    add_copies(topics, found->copies);
+    return topics;
+}
+
+Rows *kafka_survey_settings(const ClusterConfig *cluster, GCancellable *cancellable, GError **error)
+{
+    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .cancellable = cancellable};
+    g_autoptr(KafkaClient) client = kafka_client_new(cluster, &options, error);
+    g_autoptr(KafkaTopics) found =
+        client ? kafka_topics_list(client, cluster->topics, error) : NULL;
+    if (!found)
+        return NULL;
+    Rows *topics = rows_new();
+    add_lanes(topics, found->lanes);
+    if (topics->len > 0)
+        read_settings(topics, client);
+    add_copies(topics, found->copies);
     return topics;
 }
 

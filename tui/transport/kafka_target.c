@@ -227,6 +227,9 @@ static bool send_together(KafkaTarget *topic, Parcel *parcels, guint count)
         produce(handle, topic->target.name, &parcels[i]);
     bool final = !rd_kafka_flush(handle, TARGET_SEND_TIMEOUT / G_TIME_SPAN_MILLISECOND);
     doubt_invented_positions(parcels, count);
+    const bool strayed = kafka_client_strayed(topic->link->producer);
+    for (guint i = 0; strayed && i < count; i++)
+        settle(&parcels[i], DELIVERY_DOUBT, "another cluster has answered at its address");
     for (guint i = 0; i < count; i++)
         final &= parcels[i].delivery != DELIVERY_LATER && parcels[i].delivery != DELIVERY_DOUBT;
     if (!final) {

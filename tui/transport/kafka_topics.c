@@ -50,6 +50,51 @@ static GPtrArray *match_topics(KafkaMetadata *metadata, const char *const *wante
     return matches;
 }
 
+/* MirrorMaker calls its copy of a topic ALIAS.TOPIC. A dot proves nothing, but these topics of its
+ * own name the alias. Returns the aliases, interned. */
+static GPtrArray *find_mirrored(KafkaMetadata *metadata)
+{
+    g_autoptr(GRegex) internal = g_regex_new(
+        "^(?|(.+)\\.checkpoints|mm2-(?:configs|offsets|status|offset-syncs)\\.(.+))\\.internal$",
+        G_REGEX_RAW, 0, NULL);
+    GPtrArray *aliases = g_ptr_array_new();
+    for (int i = 0; i < metadata->topic_cnt; i++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_str_has_suffix(metadata->topics[i].topic, ".internal") &&
+            g_regex_match(internal, metadata->topics[i].topic, 0, &match)) {
+            g_autofree char *alias = g_match_info_fetch(match, 1);
+            g_ptr_array_add(aliases, (gpointer)g_intern_string(alias));
+        }
+    }
+    return aliases;
+}
+
+/* On purpose: by its name, or by a pattern that starts with the alias. */
+static bool is_asked_for(const char *topic, const char *alias, const char *const *wanted)
+{
+    for (; wanted && *wanted; wanted++) {
+        const bool spells_alias = **wanted == '^' && g_str_has_prefix(*wanted + 1, alias);
+        if (g_str_equal(*wanted, topic) ||
+            (spells_alias && g_regex_match_simple(*wanted, topic, G_REGEX_RAW, 0)))
+            return true;
+    }
+    return false;
+}
+
+static bool leave_out_copy(KafkaTopics *topics, const char *topic, const GPtrArray *aliases,
+                           const char *const *wanted)
+{
+    for (guint i = 0; i < aliases->len; i++) {
+        const char *alias = g_ptr_array_index(aliases, i);
+        if (g_str_has_prefix(topic, alias) && topic[strlen(alias)] == '.' &&
+            !is_asked_for(topic, alias, wanted)) {
+            g_array_append_vals(topics->copies, &(CopiedTopic){g_intern_string(topic), alias}, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void add_topic(KafkaTopics *topics, const rd_kafka_metadata_topic_t *topic)
 {
     for (int32_t id = 0; id < topic->partition_cnt; id++) {
@@ -88,10 +133,15 @@ KafkaTopics *kafka_topics_list(KafkaClient *client, const char *const *wanted, G
     g_autoptr(KafkaTopics) topics = g_new(KafkaTopics, 1);
     *topics = (KafkaTopics){
         g_array_new(FALSE, FALSE, sizeof(LaneExtent)), g_array_new(FALSE, FALSE, sizeof(int32_t)),
-        g_array_new(FALSE, FALSE, sizeof(AbsentTopic)), g_steal_pointer(&metadata)};
+        g_array_new(FALSE, FALSE, sizeof(AbsentTopic)),
+        g_array_new(FALSE, FALSE, sizeof(CopiedTopic)), g_steal_pointer(&metadata)};
     g_autoptr(GPtrArray) matches = match_topics(topics->metadata, wanted ? wanted : usual_names);
-    for (guint i = 0; i < matches->len; i++)
-        add_topic(topics, g_ptr_array_index(matches, i));
+    g_autoptr(GPtrArray) aliases = find_mirrored(topics->metadata);
+    for (guint i = 0; i < matches->len; i++) {
+        const rd_kafka_metadata_topic_t *topic = g_ptr_array_index(matches, i);
+        if (!leave_out_copy(topics, topic->topic, aliases, wanted))
+            add_topic(topics, topic);
+    }
     for (; wanted && *wanted; wanted++) {
         if (**wanted != '^' && !is_listed(matches, *wanted) &&
             !add_absent(topics, client, *wanted, error))
@@ -108,6 +158,7 @@ void kafka_topics_free(KafkaTopics *topics)
     g_array_unref(topics->leaders);
     rd_kafka_metadata_destroy(topics->metadata);
     g_array_unref(topics->absent);
+    g_array_unref(topics->copies);
     g_free(topics);
 }
 

@@ -9,10 +9,17 @@ typedef struct {
     rd_kafka_resp_err_t code; /* why the broker does not list it */
 } AbsentTopic;
 
+/* A topic that matches, but that MirrorMaker fills from another cluster. Both are interned. */
+typedef struct {
+    const char *name;
+    const char *alias; /* MirrorMaker's name for that cluster */
+} CopiedTopic;
+
 typedef struct {
     GArray *lanes;   /* of LaneExtent, by topic and partition */
     GArray *leaders; /* of int32_t, one for each lane */
     GArray *absent;  /* of AbsentTopic: those that the config names, and the broker does not list */
+    GArray *copies;  /* of CopiedTopic, which are left out */
     KafkaMetadata *metadata;
 } KafkaTopics;
 

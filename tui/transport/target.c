@@ -1,14 +1,26 @@
 #include "ward/transport/target.h"
 
 #include "kafka_target.h"
+#include "ward/transport/cluster.h"
 #include "ward/transport/hook_target.h"
+
+/* Far less than the time for which a cluster must be unread before its move is accepted. */
+static const Duration CLUSTERS_KEPT = G_TIME_SPAN_SECOND;
+
+/* A section of the config that is bound to one id, and its clients. */
+typedef struct {
+    ClusterConfig cluster;
+    KafkaLink *link;
+} Bound;
 
 struct Targets {
     const Config *config;
-    const char *hospital_database;
+    Hospital *hospital;
     SendStop stop;
-    GHashTable *links; /* from ClusterConfig to KafkaLink */
-    GHashTable *known; /* from a target's whole name to Target */
+    Rows *clusters;           /* NULL until they have been read */
+    Instant clusters_read_at; /* monotonic */
+    GHashTable *links;        /* from a section's label and id to Bound */
+    GHashTable *known;        /* from a target's whole name to Target */
 };
 
 int64_t positions_at(const GArray *positions, int64_t lane)
@@ -30,19 +42,25 @@ void target_extent_clear(TargetExtent *extent)
     g_clear_pointer(&extent->ends, g_array_unref);
 }
 
-static void target_free(Target *target)
+void target_free(Target *target)
 {
     g_free(target->name);
     target->ops->free(target);
 }
 
-Targets *targets_new(const Config *config, const char *hospital_database)
+static void bound_free(Bound *bound)
+{
+    kafka_link_free(bound->link);
+    g_free(bound);
+}
+
+Targets *targets_new(const Config *config, Hospital *hospital)
 {
     Targets *targets = g_new(Targets, 1);
     *targets = (Targets){
         .config = config,
-        .hospital_database = hospital_database,
-        .links = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)kafka_link_free),
+        .hospital = hospital,
+        .links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)bound_free),
         .known =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free),
     };
@@ -58,29 +76,56 @@ void targets_free(Targets *targets)
 {
     g_hash_table_unref(targets->known);
     g_hash_table_unref(targets->links);
+    g_clear_pointer(&targets->clusters, g_ptr_array_unref);
     g_free(targets);
 }
 
-static Target *open_topic(Targets *targets, TargetName name)
+/* A hospital that does not answer will fail the caller's next statement too. */
+static void renew_clusters(Targets *targets)
 {
-    const ClusterConfig *cluster = config_cluster(targets->config, name.cluster);
-    if (!cluster || !cluster->brokers)
+    const Instant now = g_get_monotonic_time();
+    if (targets->clusters && now - targets->clusters_read_at < CLUSTERS_KEPT)
+        return;
+    Rows *clusters = clusters_list(targets->hospital, NULL);
+    if (!clusters)
+        return;
+    g_clear_pointer(&targets->clusters, g_ptr_array_unref);
+    targets->clusters = clusters;
+    targets->clusters_read_at = now;
+}
+
+static Bound *bind_cluster(Targets *targets, const char *name)
+{
+    renew_clusters(targets);
+    ClusterConfig cluster;
+    if (!targets->clusters || !cluster_find(targets->config, targets->clusters, name, &cluster))
         return NULL;
-    if (!g_hash_table_contains(targets->links, cluster))
-        g_hash_table_insert(targets->links, (gpointer)cluster, kafka_link_new(cluster));
-    return kafka_target_new(g_hash_table_lookup(targets->links, cluster), name.name);
+    g_autofree char *key = g_strjoin("\n", cluster.name, cluster.identity, NULL);
+    Bound *bound = g_hash_table_lookup(targets->links, key);
+    if (bound)
+        return bound;
+    bound = g_new(Bound, 1);
+    bound->cluster = cluster;
+    bound->link = kafka_link_new(&bound->cluster);
+    g_hash_table_insert(targets->links, g_steal_pointer(&key), bound);
+    return bound;
 }
 
 Target *targets_get(Targets *targets, TargetName name)
 {
-    g_autofree char *key = g_strjoin("\n", name.transport, name.cluster, name.name, NULL);
+    const bool is_topic = g_str_equal(name.transport, "kafka");
+    const Bound *bound = is_topic ? bind_cluster(targets, name.cluster) : NULL;
+    if (is_topic && !bound)
+        return NULL;
+    g_autofree char *key =
+        g_strjoin("\n", name.transport, name.name, bound ? bound->cluster.name : NULL,
+                  bound ? bound->cluster.identity : NULL, NULL);
     Target *target = g_hash_table_lookup(targets->known, key);
     if (target)
         return target;
-    target =
-        g_str_equal(name.transport, "kafka")
-            ? open_topic(targets, name)
-            : hook_target_new(targets->config, name, targets->hospital_database, targets->stop);
+    target = bound ? kafka_target_new(bound->link, name.name)
+                   : hook_target_new(targets->config, name, hospital_conninfo(targets->hospital),
+                                     targets->stop);
     if (target)
         g_hash_table_insert(targets->known, g_steal_pointer(&key), target);
     return target;

@@ -173,7 +173,7 @@ static void add_check_rows(Rows *rows, const GPtrArray *findings)
 bool checks_draft(Hospital *hospital, const Config *config, Draft *draft, GCancellable *cancellable,
                   GError **error)
 {
-    g_autoptr(Targets) targets = targets_new(config, hospital_conninfo(hospital));
+    g_autoptr(Targets) targets = targets_new(config, hospital);
     g_auto(Checks) checks = checks_begin(targets, draft->batch->included, cancellable);
     int64_t left_out = 0;
     draft->batch->checked = has_targets(targets, draft->routes);
@@ -226,7 +226,7 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
 
 bool checks_job(Job *job, GError **error)
 {
-    g_autoptr(Targets) targets = targets_new(job_config(job), hospital_conninfo(job_hospital(job)));
+    g_autoptr(Targets) targets = targets_new(job_config(job), job_hospital(job));
     for (Duration wait = 0; job_next(job, wait); wait = IDLE) {
         for (bool expired = true; expired;) {
             if (!batch_checks_expire(job_hospital(job), &expired, error))

@@ -2,6 +2,7 @@
  * backlog, a second thread reads the next chunk as the job's own admits the last. */
 #include "intake_lanes.h"
 #include "intake_review.h"
+#include "meeting.h"
 #include "ward/io/log.h"
 #include "ward/transport/kafka_source.h"
 #include "ward/transport/kafka_survey.h"
@@ -10,6 +11,8 @@
 
 /* How often the lanes are measured, which bounds the age of a cursor's drained_at. */
 #define ROUND_TIME (750 * G_TIME_SPAN_MILLISECOND)
+/* Between tries at brokers that do not answer, or are another cluster. */
+#define MEET_AGAIN_TIME G_TIME_SPAN_SECOND
 /* A chunk ends when nothing has come for this long. */
 #define LINGER_TIME (50 * G_TIME_SPAN_MILLISECOND)
 
@@ -118,6 +121,8 @@ static void acknowledge(const Reading *reading)
 static bool turn(Job *job, Lanes *lanes, Reading **ahead, gint64 *next_round, GError **error)
 {
     g_autoptr(Reading) reading = *ahead ? g_steal_pointer(ahead) : fill(reading_new(job, lanes));
+    if (lanes->source->ops->strayed(lanes->source))
+        return true;
     const bool reads_on =
         reading->more && !reading->wants_round && !(job_once(job) && lanes_are_done(lanes));
     GThread *thread = reads_on ? g_thread_new("intake", fill, reading_new(job, lanes)) : NULL;
@@ -136,13 +141,17 @@ static bool turn(Job *job, Lanes *lanes, Reading **ahead, gint64 *next_round, GE
     return true;
 }
 
-static bool run(Job *job, Lanes *lanes, GError **error)
+/* Also ends when the brokers turn out not to be the cluster that the lanes belong to. */
+static bool run(Job *job, const ClusterConfig *cluster, Lanes *lanes, GError **error)
 {
     g_autoptr(Reading) ahead = NULL;
     gint64 next_round = 0;
     while (job_next(job, 0)) {
         if (g_get_monotonic_time() >= next_round) {
             next_round = g_get_monotonic_time() + ROUND_TIME;
+            g_autoptr(Meeting) meeting = meeting_renew(job, cluster, error);
+            if (!meeting || meeting->problem)
+                return meeting != NULL;
             if (!intake_review(lanes, job_hospital(job), error) ||
                 !lanes_renew(lanes, job_hospital(job), error))
                 return false;
@@ -151,6 +160,10 @@ static bool run(Job *job, Lanes *lanes, GError **error)
         const bool seals = !ahead;
         if (!turn(job, lanes, &ahead, &next_round, error))
             return false;
+        if (lanes->source->ops->strayed(lanes->source)) {
+            job_report(job, "another cluster has answered at the brokers' address");
+            break;
+        }
         job_report(job, lanes_problem(lanes));
         if (job_once(job) && seals && !ahead && lanes_are_done(lanes))
             break;
@@ -158,9 +171,8 @@ static bool run(Job *job, Lanes *lanes, GError **error)
     return true;
 }
 
-bool intake_job(Job *job, GError **error)
+static bool read_cluster(Job *job, const ClusterConfig *cluster, const char *name, GError **error)
 {
-    const ClusterConfig *cluster = job_cluster(job);
     g_auto(GStrv) overrides = kafka_survey_overrides(cluster);
     for (GStrv sentence = overrides; *sentence; sentence++)
         log_warn("a setting is overridden", LOG_TEXT("cluster", cluster->name),
@@ -170,5 +182,19 @@ bool intake_job(Job *job, GError **error)
     if (!source)
         return false;
     g_autoptr(Lanes) lanes = lanes_new(source, cluster, !job_once(job));
-    return run(job, lanes, error);
+    lanes->home.cluster = name;
+    return run(job, cluster, lanes, error);
+}
+
+bool intake_job(Job *job, GError **error)
+{
+    for (Duration wait = 0; job_next(job, wait); wait = MEET_AGAIN_TIME) {
+        ClusterConfig cluster;
+        g_autoptr(Meeting) meeting = meeting_open(job, &cluster, error);
+        if (meeting && meeting->problem)
+            job_report(job, meeting->problem);
+        else if (!meeting || !read_cluster(job, &cluster, meeting->name, error))
+            return false;
+    }
+    return true;
 }

@@ -1,14 +1,11 @@
 #include "intake_lane.h"
 
 #include "ward/core/packing.h"
-#include "ward/core/span.h"
 #include "ward/io/log.h"
 
 /* No source is deleted, created again and refilled in less. */
 #define QUIET_TIME G_TIME_SPAN_SECOND
 #define STALL_TIME (30 * G_TIME_SPAN_SECOND)
-
-enum { SHA256_SIZE = 32 };
 
 Lane *lane_new(Source *source, LaneName name)
 {
@@ -77,31 +74,11 @@ static void set_problem(Lane *lane, const char *problem)
     lane->changed = true;
 }
 
-/* Stored, so it has to give the same result in every version. */
-static GBytes *hash_record(const Record *record)
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    const guint64 time = GUINT64_TO_BE((guint64)record->time);
-    g_checksum_update(checksum, (const guchar *)&time, sizeof time);
-    g_autoptr(GBytes) names = NULL;
-    g_autoptr(GBytes) values = NULL;
-    packing_split(record, NONE, &names, &values);
-    GBytes *const parts[] = {record->key, names, values, record->value};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        const Span part = span_of_bytes(parts[i]);
-        g_checksum_update(checksum, (const guchar *)part.data, (gssize)part.size);
-    }
-    guint8 digest[SHA256_SIZE];
-    gsize size = sizeof digest;
-    g_checksum_get_digest(checksum, digest, &size);
-    return g_bytes_new(digest, size);
-}
-
 /* Taken only when needed: most records are followed by another at once. */
 static GBytes *last_hash(Lane *lane)
 {
     if (lane->last_record) {
-        lane->cursor.last_hash = hash_record(lane->last_record);
+        lane->cursor.last_hash = packing_hash(lane->last_record);
         g_clear_pointer(&lane->last_record, record_free);
     }
     return lane->cursor.last_hash;
@@ -204,7 +181,7 @@ static bool is_same_lane(Lane *lane, const SourceEvent *event)
 {
     if (event->position != lane->cursor.last_position)
         return event->position >= lane->cursor.position;
-    g_autoptr(GBytes) hash = hash_record(event->record);
+    g_autoptr(GBytes) hash = packing_hash(event->record);
     return g_bytes_equal(hash, last_hash(lane));
 }
 

@@ -57,7 +57,7 @@ static bool watch_routes(Job *job, Targets *targets, bool *more, GError **error)
 
 bool outcomes_job(Job *job, GError **error)
 {
-    g_autoptr(Targets) targets = targets_new(job_config(job), hospital_conninfo(job_hospital(job)));
+    g_autoptr(Targets) targets = targets_new(job_config(job), job_hospital(job));
     bool more = true;
     while (job_next(job, more ? 0 : IDLE)) {
         if (!batch_sends_apply_reports(job_hospital(job), &more, error) ||

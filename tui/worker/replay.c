@@ -88,7 +88,7 @@ static bool serve_all(Rounds *rounds, Rows *(*list)(Hospital *, GError **), GErr
 
 bool replay_job(Job *job, GError **error)
 {
-    g_autoptr(Targets) targets = targets_new(job_config(job), hospital_conninfo(job_hospital(job)));
+    g_autoptr(Targets) targets = targets_new(job_config(job), job_hospital(job));
     targets_set_stop(targets, (SendStop){job_stopping(job), job_overdue(job)});
     g_autoptr(GHashTable) given_up = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Duration wait = 0;

@@ -115,7 +115,7 @@ static bool search_targets(Job *job, Targets *targets, Delay *delay, bool *searc
 
 bool restore_job(Job *job, GError **error)
 {
-    g_autoptr(Targets) targets = targets_new(job_config(job), hospital_conninfo(job_hospital(job)));
+    g_autoptr(Targets) targets = targets_new(job_config(job), job_hospital(job));
     Delay delay = {0};
     bool ok = true;
     for (Duration wait = 0; ok && job_next(job, wait);) {

@@ -41,7 +41,7 @@ static bool verify(Job *job, Targets *targets, const HookInput *input, Duration 
 bool verify_job(Job *job, GError **error)
 {
     g_auto(GStrv) hooks = hook_names(job_config(job));
-    g_autoptr(Targets) targets = targets_new(job_config(job), hospital_conninfo(job_hospital(job)));
+    g_autoptr(Targets) targets = targets_new(job_config(job), job_hospital(job));
     for (Duration wait = 0; *hooks && job_next(job, wait);) {
         g_autoptr(Rows) due =
             hook_calls_claim(job_hospital(job), (const char *const *)hooks, error);

@@ -9,5 +9,8 @@
  * the caller and never NULL. */
 void packing_split(const Record *record, int64_t trace_header, GBytes **frames, GBytes **headers);
 
+/* Of the whole record, with its time. Cursors store it, so it is the same in every version. */
+GBytes *packing_hash(const Record *record);
+
 /* Adds the headers that were split to record, byte for byte. False if the parts are damaged. */
 bool packing_join(GBytes *frames, GBytes *headers, Record *record);

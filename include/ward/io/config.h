@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     const char *name; /* "default" for the unnamed one */
     const char *brokers;
+    const char *identity; /* the id that its brokers must have; NULL, as when loaded, for any */
     const char *const *topics; /* names and ^regexes; NULL for the usual dead-letter names */
     ConfigStart start;
     const char *token_command;

@@ -115,8 +115,9 @@ typedef struct {
     char *transport; /* these three name the target */
     char *cluster;
     char *target;
-    char *reader; /* the group whose progress will be the evidence; NULL when it is unknown */
-    char *group;  /* the one that failed, or NULL */
+    char *target_words; /* in a draft: with its cluster, if that is not the route's */
+    char *reader;       /* the group whose progress will be the evidence; NULL when it is unknown */
+    char *group;        /* the one that failed, or NULL */
     char *origin_transport;
     char *origin_cluster;
     char *origin; /* NULL when it is unknown */

@@ -9,6 +9,7 @@ typedef struct {
     /* Its latest failure. */
     char *dialect;
     char *cluster;
+    GStrv cluster_labels; /* what configs have called it; may be NULL */
     int64_t source_partition;
     int64_t source_offset;
     int64_t framework_attempts;

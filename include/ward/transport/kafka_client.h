@@ -57,6 +57,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaClient, kafka_client_free)
 /* Borrowed. Never give it to rd_kafka_poll_set_consumer(): the calls below poll its main queue. */
 rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 
+/* The id in the latest metadata, or NULL. Owned by the caller. */
+char *kafka_client_identity(const KafkaClient *client);
+
+/* Starts the stand-in for the id of brokers that give none. */
+#define KAFKA_NO_IDENTITY "none:"
+
+/* Fails with ERROR_UNAVAILABLE when the latest metadata is not that of the cluster's `identity`.
+ * Asking for metadata or offsets includes this. */
+bool kafka_client_confirm(const KafkaClient *client, GError **error);
+
+/* Whether that fails, or the client has ever heard from two clusters. What it has read or sent may
+ * then be the wrong one's. */
+bool kafka_client_strayed(const KafkaClient *client);
+
 /* Sets an error such as "cluster default: cannot list topics: ...", with the last problem and a
  * hint, and returns false. It is ERROR_REFUSED for an ACL, ERROR_NOT_FOUND for a missing topic, and
  * otherwise ERROR_UNAVAILABLE. `doing` is "list topics" there. */

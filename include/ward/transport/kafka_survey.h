@@ -14,6 +14,9 @@ typedef struct {
     Duration retention; /* NONE for ever, or when the broker does not say */
     GStrv hospitals;    /* the groups of other hospitals that have read it; never NULL */
     char *problem;      /* why a topic that the config names cannot be used, or NULL */
+    char *warning;      /* how its settings can lose letters, or why it is left out; or NULL */
+    bool described;     /* the broker told its settings */
+    bool left_out;
 } SurveyTopic;
 ROW_DECLARE(SurveyTopic, survey_topic)
 
@@ -21,6 +24,10 @@ ROW_DECLARE(SurveyTopic, survey_topic)
  * NULL. Fails when the cluster cannot be reached. */
 Rows *kafka_survey(const ClusterConfig *cluster, const char *own_group, GCancellable *cancellable,
                    GError **error);
+
+/* The same, but quicker: only `name` and what comes from a topic's settings can be used. */
+Rows *kafka_survey_settings(const ClusterConfig *cluster, GCancellable *cancellable,
+                            GError **error);
 
 /* Whether the cluster lets this user see the group's offsets in that topic. */
 bool kafka_survey_group(const ClusterConfig *cluster, const char *group, const char *topic,

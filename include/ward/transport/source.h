@@ -59,6 +59,9 @@ typedef struct {
     /* Tells the transport how far a lane is safely stored. Nothing may depend on its arriving. */
     void (*acknowledge)(Source *source, LaneName lane, int64_t position);
 
+    /* Whether another cluster has answered. Nothing that it gave since the last no may be used. */
+    bool (*strayed)(const Source *source);
+
     void (*free)(Source *source);
 } SourceOps;
 

@@ -8,6 +8,7 @@
 #include "ward/core/delivery.h"
 #include "ward/core/record.h"
 #include "ward/io/config.h"
+#include "ward/store/hospital.h"
 
 #include <gio/gio.h>
 
@@ -110,6 +111,9 @@ struct Target {
     SendWatcher *watcher; /* borrowed; may be NULL */
 };
 
+/* Not for one that came from targets_get(). */
+void target_free(Target *target);
+
 /* NONE for a lane that the list does not have. */
 int64_t positions_at(const GArray *positions, int64_t lane);
 
@@ -119,8 +123,8 @@ GArray *positions_new(guint lanes, int64_t position);
 /* The targets that a config can reach. They share connections, which are made on first use. */
 typedef struct Targets Targets;
 
-/* Borrows both. A SQL hook that names no database runs in hospital_database. */
-Targets *targets_new(const Config *config, const char *hospital_database);
+/* Borrows both. The hospital says which id each cluster must have. */
+Targets *targets_new(const Config *config, Hospital *hospital);
 
 /* Borrowed, and either may be NULL. After the first no hook is sent another parcel, and the second
  * ends the call in hand, whose outcome is then unknown. */
@@ -135,5 +139,5 @@ void targets_set_stop(Targets *targets, SendStop stop);
 void targets_free(Targets *targets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Targets, targets_free)
 
-/* Borrowed from targets; NULL when the config lacks its cluster or hook. */
+/* Borrowed from targets; NULL when the config lacks its hook, or brokers that are its cluster. */
 Target *targets_get(Targets *targets, TargetName name);

@@ -9,6 +9,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
 /* clang-format off */
 #define JOBS(X) \
     X(intake, JOB_PER_CLUSTER) \
+    X(survey, JOB_PER_CLUSTER) \
     X(admissions, JOB_SINGLE) \
     X(tables, JOB_SINGLE) \
     X(restore, JOB_SINGLE) \

@@ -58,15 +58,16 @@ RETURNS TABLE (
     UPDATE source s SET problem = NULL
     WHERE (s.transport, s.cluster) = ($1, $2) AND s.name = ANY (names) AND s.problem IS NOT NULL;
 
-    INSERT INTO source_reader (worker, pid, transport, cluster, names, seen_at)
-    SELECT reader, pg_backend_pid(), $1, $2, names, statement_timestamp() WHERE reader IS NOT NULL
-    ON CONFLICT (worker, transport, cluster) DO UPDATE
+    INSERT INTO source_reader (worker, pid, transport, cluster, names, names_hash, seen_at)
+    SELECT reader, pg_backend_pid(), $1, $2, names, md5(names::text), statement_timestamp()
+    WHERE reader IS NOT NULL
+    ON CONFLICT (worker, transport, cluster, names_hash) DO UPDATE
     SET (pid, names, seen_at) = (excluded.pid, excluded.names, excluded.seen_at);
 
     -- A killed worker's own connection goes at once. A frozen one's stays, as does a pool's, so
     -- those have to age.
-    DELETE FROM source_reader WHERE (worker, transport, cluster) IN (
-        SELECT r.worker, r.transport, r.cluster FROM source_reader r
+    DELETE FROM source_reader WHERE (worker, transport, cluster, names_hash) IN (
+        SELECT r.worker, r.transport, r.cluster, r.names_hash FROM source_reader r
         WHERE r.seen_at < statement_timestamp() - interval '6 seconds'
            OR NOT EXISTS (SELECT FROM pg_stat_get_activity(r.pid))
         FOR UPDATE SKIP LOCKED);
@@ -74,7 +75,7 @@ RETURNS TABLE (
     SELECT s.id, s.name, c.lane, c.epoch, c.position, c.last_position, c.last_hash, c.historic_until,
            reader IS NULL OR readers[1 + (s.id + c.lane) % cardinality(readers)] = reader
     FROM source s JOIN source_cursor c ON c.source_id = s.id,
-         LATERAL (SELECT array_agg(r.worker ORDER BY r.worker) AS readers FROM source_reader r
+         LATERAL (SELECT array_agg(DISTINCT r.worker ORDER BY r.worker) AS readers FROM source_reader r
                   WHERE (r.transport, r.cluster) = ($1, $2) AND s.name = ANY (r.names)) shared
     WHERE (s.transport, s.cluster) = ($1, $2) AND s.name = ANY ($3);
 $$;

@@ -10,14 +10,17 @@ SELECT s.id, s.name, s.transport, s.cluster, s.dialect, s.added_at, s.admitted,
        n.gaps, n.lost, n.notices,
        (SELECT coalesce(sum(f.letters), 0) FROM source_flow f
         WHERE f.source_id = s.id AND f.at > (SELECT clock()) - interval '1 minute') AS rate,
-       CASE WHEN coalesce(s.problem, c.problem) IS NOT NULL THEN 'error'
+       CASE WHEN s.left_out THEN 'copy'
+            WHEN coalesce(s.problem, c.problem) IS NOT NULL THEN 'error'
             WHEN (c.lanes > 0 OR reports.waiting) AND r.readers = 0 THEN 'unread'
             WHEN NOT c.fresh THEN 'stale'
             WHEN c.lag > 0 OR reports.waiting THEN 'behind'
+            WHEN s.warning IS NOT NULL THEN 'warn'
             ELSE 'ok' END AS status,
-       coalesce(s.problem, c.problem,
-                CASE WHEN NOT c.fresh OR c.lag > 0 OR reports.waiting THEN r.problem END) AS problem,
-       c.lanes > 0 AND (r.readers = 0 OR NOT c.fresh OR coalesce(s.problem, c.problem) IS NOT NULL) AS stale
+       coalesce(CASE WHEN s.left_out THEN s.warning END, s.problem, c.problem,
+                CASE WHEN NOT c.fresh OR c.lag > 0 OR reports.waiting THEN r.problem END, s.warning) AS problem,
+       c.lanes > 0 AND NOT s.left_out
+           AND (r.readers = 0 OR NOT c.fresh OR coalesce(s.problem, c.problem) IS NOT NULL) AS stale
 FROM source s,
      LATERAL (SELECT count(*) AS lanes, sum(end_position - position) AS lag, min(problem) AS problem,
                      CASE WHEN every(drained_at IS NOT NULL) THEN min(drained_at) END AS drained_at,

@@ -18,6 +18,13 @@ CREATE FUNCTION includable_checks() RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
     SELECT '{null-value,replay-cap,timeout,outcome-unknown,too-large}'::text[]
 $$;
 
+-- `said` is [CLUSTER:]NAME, or NULL for the origin. Without a cluster it means the route's own.
+CREATE FUNCTION topic_of(r route, said text, OUT cluster text, OUT name text) LANGUAGE sql STABLE AS $$
+    SELECT coalesce(cluster_called('kafka', label), label),
+           coalesce(substring(said FROM '[^:]*$'), CASE WHEN r.transport = 'kafka' THEN r.topic END)
+    FROM coalesce(substring(said FROM '^(.*):'), nullif(r.cluster, ''), 'default') label
+$$;
+
 -- No row when the route has nowhere to go. The failing group is not assumed to read a topic that
 -- only the requester named.
 CREATE FUNCTION target_of(r route, other_target text)
@@ -29,11 +36,12 @@ RETURNS TABLE (transport text, cluster text, name text, reader text) LANGUAGE sq
     WHERE r.transport = 'table'
       AND coalesce(other_target, r.settings ->> 'target', r.settings ->> 'target_hook') IS NULL
     UNION ALL
-    SELECT 'kafka', coalesce(nullif(r.cluster, ''), 'default'), topic,
-           CASE WHEN topic IN (r.topic, r.settings ->> 'target') THEN r.consumer_group END
-    FROM coalesce(other_target, r.settings ->> 'target',
-                  CASE WHEN r.transport = 'kafka' THEN r.topic END) topic
-    WHERE topic IS NOT NULL AND (other_target IS NOT NULL OR r.settings ->> 'target_hook' IS NULL)
+    SELECT 'kafka', t.cluster, t.name,
+           CASE WHEN (t.cluster, t.name) = (r.cluster, r.topic) OR r.cluster = '' AND t.name = r.topic
+                  OR (t.cluster, t.name) = (SELECT * FROM topic_of(r, r.settings ->> 'target'))
+                THEN r.consumer_group END
+    FROM topic_of(r, coalesce(other_target, r.settings ->> 'target')) t
+    WHERE t.name IS NOT NULL AND (other_target IS NOT NULL OR r.settings ->> 'target_hook' IS NULL)
 $$;
 
 -- One pass over the entries, which come back in groups that have the same flags.
@@ -174,7 +182,7 @@ BEGIN
             FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
     INTO going, findings, cause_ids, origins;
 
-    findings := findings || recut_findings(going) || input_findings(cause_ids, other_target)
+    findings := findings || recut_findings(going) || input_findings(cause_ids, other_target) || moved_findings(going, cause_ids)
         || source_findings(cause_ids, other_target);
     doubled := double_sends(going, cause_ids, other_target);
     IF doubled IS NOT NULL THEN

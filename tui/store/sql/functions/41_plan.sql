@@ -2,9 +2,12 @@
 
 CREATE FUNCTION require_plan(other_target text, included text[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF other_target !~ '^[A-Za-z0-9._-]{1,249}$' THEN
+    IF other_target !~ '^(.+:)?[A-Za-z0-9._-]{1,249}$' THEN
         PERFORM refuse(format('%L is not the name of a topic', left(other_target, 260)),
             'a topic has up to 249 letters, digits, dots, dashes and underscores', '22023');
+    ELSIF other_target ~ ':' AND cluster_called('kafka', substring(other_target FROM '^(.*):')) IS NULL THEN
+        PERFORM refuse(format('there is no cluster %s', left(substring(other_target FROM '^(.*):'), 260)),
+            'a worker must have met it; see: ward cluster list', 'P0002');
     ELSIF NOT coalesce(included <@ includable_checks(), false) THEN
         PERFORM refuse(format('%s names a check that cannot be overridden', included),
             'use any of: ' || array_to_string(includable_checks(), ', '), '22023');
@@ -81,7 +84,8 @@ BEGIN
     INSERT INTO batch_route (batch_id, route_id, target_id, reader, source_ids)
     SELECT b.id, r.id, known.id, t.reader, o.source_ids || ARRAY(
         SELECT s.id FROM source s
-        WHERE t.name IS DISTINCT FROM r.topic AND (s.transport, s.cluster) = (t.transport, t.cluster)
+        WHERE (t.cluster, t.name) IS DISTINCT FROM (r.cluster, r.topic)
+          AND (s.transport, s.cluster) = (t.transport, t.cluster)
           AND starts_with(s.name, t.name))
     FROM (SELECT route_id, array_agg(source_id) AS source_ids
           FROM jsonb_to_recordset(origins) pair (route_id integer, source_id integer) GROUP BY 1) o

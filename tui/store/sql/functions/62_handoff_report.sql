@@ -149,7 +149,7 @@ LANGUAGE sql STABLE AS $$
                 SELECT id AS audit, at, actor, action, why, nullif(entries, 0) AS entries, detail FROM audit
                 WHERE at >= since AND NOT automatic AND action IN (
                     'init', 'rules', 'user-add', 'user-remove', 'erase', 'automatic-on', 'automatic-off',
-                    'silence')
+                    'silence', 'cluster-accept')
             ) s ORDER BY audit)),
         'audit_head', (SELECT to_jsonb(head) FROM audit_head() head))
 $$;

@@ -19,9 +19,11 @@ SELECT ward.claim_checks($1, $2) AS ids
 SELECT ward.postpone_checks($1, $2)
 
 -- name: batch_subjects
-SELECT e.id, c.route_id, e.origin_lane, e.origin_position, e.size, e.edits > 0,
+SELECT e.id, c.route_id, e.origin_lane,
+       CASE WHEN (e.failed_at <= m.moved_at) IS NOT TRUE THEN e.origin_position END, e.size, e.edits > 0,
        (SELECT substr(p.key_bytes, 1, $2) FROM ward.payloads p WHERE (p.entry_id, p.n) = (e.id, e.payload_n))
-FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id WHERE e.id = ANY ($1::bigint[])
+FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.route_moves m USING (route_id)
+WHERE e.id = ANY ($1::bigint[])
 
 -- name: batch_record_checks
 SELECT ward.record_checks($1, $2, $3, $4, $5, $6, $7, $8, $9)
@@ -57,6 +59,7 @@ FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.routes r O
 JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.payload_n) JOIN ward.batches b ON b.id = e.batch_id
 WHERE e.id = $1 AND e.size IS NULL AND f.dropped_at IS NULL AND r.topic IS NOT NULL
   AND e.origin_lane IS NOT NULL AND e.origin_position IS NOT NULL
+  AND NOT EXISTS (SELECT FROM ward.route_moves m WHERE m.route_id = r.id AND e.failed_at <= m.moved_at)
 
 -- name: batch_next_searches
 SELECT * FROM ward.next_searches()

@@ -21,7 +21,10 @@ ORDER BY wanted.place
 
 -- name: entry_detail
 SELECT r.*, retry.due_at AS next_attempt, retry.policy,
-       f.dialect, s.cluster, f.lane AS source_partition, f.position AS source_offset,
+       f.dialect, s.cluster,
+       (SELECT k.labels FROM ward.clusters k WHERE (k.transport, k.name) = (s.transport, s.cluster))
+           AS cluster_labels,
+       f.lane AS source_partition, f.position AS source_offset,
        f.framework_attempts, first.made_at, first.admitted_at, f.trace_id, f.reference, f.context::text,
        f.dropped_at, encode(f.value_hash, 'hex') AS value_sha256,
        c.title, c.outer_exception, nullif(c.frame, '') AS frame, nullif(c.template, '') AS template,

@@ -1,0 +1,27 @@
+/* Which cluster is behind a section of the config. The section's label is one person's word for it;
+ * the hospital goes by the id that its brokers give. */
+#pragma once
+
+#include "ward/io/config.h"
+#include "ward/store/clusters.h"
+
+#include <gio/gio.h>
+
+/* Asks the brokers. Interned. Where they have no id, the section's label stands in for one. */
+const char *cluster_identify(const ClusterConfig *section, GCancellable *cancellable,
+                             GError **error);
+
+/* What they last answered in this process, or NULL. */
+const char *cluster_last_identity(const ClusterConfig *section);
+
+/* The section that reaches the hospital's cluster `name`, as a copy that borrows from the config
+ * and whose clients refuse any other cluster. False when there is none. */
+bool cluster_find(const Config *config, const Rows *clusters, const char *name,
+                  ClusterConfig *found);
+
+typedef enum { LIKENESS_UNKNOWN, LIKENESS_OTHER, LIKENESS_SAME } Likeness;
+
+/* For a cluster that was stored without an id: whether the section's brokers hold the records that
+ * were last read from it. */
+bool cluster_compare(Hospital *hospital, const ClusterRow *cluster, const ClusterConfig *section,
+                     Likeness *likeness, GError **error);
