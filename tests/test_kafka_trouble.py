@@ -60,6 +60,17 @@ def test_one_dead_leader_holds_up_only_its_partitions(hospital, mock, how, topic
     assert numbers(mock, 1, topic) == list(range(1, 21, 2))
 
 
+def test_a_topic_is_first_read_with_a_leader_down(hospital, mock):
+    fail(mock, range(6))
+    mock.break_second("down")
+    assert blames_second(mock, hospital.drain(status=1).stderr)
+    wait_for_entries(hospital, 3)
+    mock.mend_second()
+    hospital.drain()
+    wait_for_entries(hospital, 6)
+    assert hospital.value("SELECT array_agg(historic_until) FROM ward.source_cursor") == [3, 3]
+
+
 def test_a_leader_that_dies_during_a_send_holds_up_only_its_partitions(hospital, mock):
     quick_rules(hospital)
     fail(mock, range(12))

@@ -48,7 +48,7 @@ static void add_lanes(Rows *topics, const GArray *lanes)
         topic->partitions++;
         topic->records += lane->end - lane->first;
         if (lane->end == NONE && !topic->problem)
-            topic->problem = g_strdup_printf("partition %d is out of reach", lane->name.lane);
+            topic->problem = g_strdup(lane->trouble);
     }
 }
 

@@ -118,7 +118,10 @@ static bool add_lanes(Lanes *lanes, Run run, bool is_known, Hospital *hospital, 
     const char *name = run.lanes->name.name;
     g_autofree int64_t *starts = g_new0(int64_t, run.count);
     g_autofree int64_t *historic = g_new0(int64_t, run.count);
-    for (guint i = 0; !is_known && i < run.count; i++) {
+    /* Any other start would have to be looked up in every lane. */
+    const bool from_first =
+        lanes->start->kind == START_EARLIEST && g_hash_table_contains(lanes->old_names, name);
+    for (guint i = 0; !is_known && !from_first && i < run.count; i++) {
         if (run.lanes[i].end == NONE) {
             keep_problem(lanes, run.lanes[i].trouble);
             return true;

@@ -116,7 +116,10 @@ BEGIN
             + interval '1 ms' * coalesce(s.next_in_ms, 0) + interval '10 seconds' END,
         drained_at = greatest(c.drained_at, s.drained_at),
         epoch = c.epoch + (s.recreated_lanes IS NOT NULL)::integer,
-        historic_until = CASE WHEN s.recreated_lanes IS NULL THEN c.historic_until ELSE 0 END
+        historic_until = CASE WHEN s.recreated_lanes IS NOT NULL THEN 0
+                              -- LANE_UNMEASURED, which the lane's first known end replaces.
+                              WHEN c.historic_until = 9223372036854775807 AND s.end_position >= 0
+                              THEN s.end_position ELSE c.historic_until END
     FROM unnest(steps) s WHERE (c.source_id, c.lane) = (s.source_id, s.lane);
     PERFORM note_steps(steps);
     RETURN true;
