@@ -100,7 +100,7 @@ bool kafka_inspect_extent(Target *target, TargetExtent *extent, GError **error)
             look_up(target, metadata, RD_KAFKA_OFFSET_BEGINNING, &extent->trouble, error);
     if (extent->starts)
         extent->ends = look_up(target, metadata, RD_KAFKA_OFFSET_END, &extent->trouble, error);
-    if (!extent->ends)
+    if (!extent->starts || !extent->ends)
         return false;
     for (guint lane = 0; lane < extent->ends->len; lane++) {
         int64_t *start = &g_array_index(extent->starts, int64_t, lane);
