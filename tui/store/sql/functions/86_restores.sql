@@ -144,7 +144,8 @@ CREATE FUNCTION awaited_intake(i incarnation, only_cluster text) RETURNS text LA
            AND (i.loss > 'possible' OR only_cluster IS NOT NULL OR clock() < i.noticed_at + send_timeout())),
         (SELECT min('intake to start') FROM worker w
          WHERE i.loss > 'possible' AND w.seen_at > statement_timestamp() - interval '10 seconds'
-           AND cardinality(w.clusters) > cardinality(i.compared)
+           AND EXISTS (SELECT FROM unnest(w.clusters) label
+                       WHERE coalesce(cluster_called('kafka', label), label) <> ALL (i.compared))
            AND coalesce(only_cluster <> ALL (i.compared), true)),
         (SELECT 'intake to reach the end of ' || min(l.name) FROM review_lane l
          WHERE i.loss > 'possible' AND l.cluster = coalesce(only_cluster, l.cluster) AND NOT EXISTS (
