@@ -2,9 +2,10 @@
 -- chunk's `ends`, and the chunk sends nothing there.
 
 CREATE FUNCTION doubted_lanes(batch bigint, target integer) RETURNS bigint[]
-LANGUAGE sql STABLE SECURITY DEFINER AS $$
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
     SELECT ARRAY(SELECT DISTINCT unnest(c.doubted_lanes) FROM chunk c
-                 WHERE c.open AND (c.batch_id, c.target_id) = (batch, target) AND may('worker'))
+                 WHERE c.open AND (c.batch_id, c.target_id) = (batch, target));
 $$;
 
 -- Puts what was set aside back at the head of its queue, once any of its lanes is open. False if
