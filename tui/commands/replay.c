@@ -43,14 +43,16 @@ static Draft *draft_replay(Call *call, const Selection *entries, GError **error)
                   "hint: try the filter with `ward list`; a queued entry is in a batch already");
         return NULL;
     }
+    const guint going = draft->going->len;
     const bool now = call_flag(call, "dry-run") ||
                      (draft->going->len <= CHECKED_AT_ONCE && call->config->clusters->len > 0);
     if (now && draft->going->len > 0 &&
         !checks_draft(call->hospital, call->config, draft, call->cancellable, error))
         return NULL;
     g_ptr_array_sort(draft->checks, worst_first);
-    return batches_draft_causes(call->hospital, draft, &request, error) ? g_steal_pointer(&draft)
-                                                                        : NULL;
+    if (draft->going->len < going && !batches_draft_causes(call->hospital, draft, &request, error))
+        return NULL;
+    return g_steal_pointer(&draft);
 }
 
 static void offer_includes(const Rows *checks, Rows *offers)

@@ -145,6 +145,7 @@ Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayR
     if (!draft->routes)
         return NULL;
     draft->batch->entries = draft->batch->waiting = draft->going->len;
+    mask_titles(hospital, draft->batch->by_cause);
     describe_request(hospital, request, draft->batch);
     describe_targets(draft->routes, draft->batch);
     return g_steal_pointer(&draft);
@@ -159,6 +160,7 @@ bool batches_draft_causes(Hospital *hospital, Draft *draft, const ReplayRequest 
     if (!found)
         return false;
     mask_titles(hospital, found->by_cause);
+    json_decref(draft->batch->by_cause);
     draft->batch->by_cause = g_steal_pointer(&found->by_cause);
     return true;
 }

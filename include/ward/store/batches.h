@@ -137,7 +137,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
 
 Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
                      GError **error);
-/* Fills in by_cause, once `going` is final. */
+/* Counts by_cause anew, after `going` has shrunk. */
 bool batches_draft_causes(Hospital *hospital, Draft *draft, const ReplayRequest *request,
                           GError **error);
 Change *batches_request(Hospital *hospital, const Selection *entries, const ReplayRequest *request,

@@ -46,7 +46,7 @@ $$;
 
 -- One pass over the entries, which come back in groups that have the same flags.
 CREATE FUNCTION flag_entries(entry_ids bigint[], other_target text)
-RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[])
+RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[], laneless bigint)
 LANGUAGE sql STABLE AS $$
     WITH facts AS MATERIALIZED (
         SELECT e.cause_id, e.source_id, e.null_value, e.historic, e.replays, e.edits > 0 AS edited,
@@ -57,7 +57,7 @@ LANGUAGE sql STABLE AS $$
                e.state = 'parked' AND (SELECT a.state FROM attempt a WHERE a.entry_id = e.id
                                        ORDER BY a.n DESC LIMIT 1) IS NOT DISTINCT FROM 'unknown'
                    AS unknown,
-               array_agg(e.id) AS ids
+               array_agg(e.id) AS ids, count(*) FILTER (WHERE e.origin_lane IS NULL) AS laneless
         FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     )
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
@@ -75,7 +75,7 @@ LANGUAGE sql STABLE AS $$
              THEN 'bad-data' END,
         CASE WHEN c.reason = 'rejected' AND NOT f.edited THEN 'rejected' END,
         CASE WHEN f.historic THEN 'historic' END,
-        CASE WHEN f.edited THEN 'edited' END], NULL), f.ids
+        CASE WHEN f.edited THEN 'edited' END], NULL), f.ids, f.laneless
     FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
          coalesce((r.settings ->> 'idempotent')::boolean OR r.settings ->> 'verify_hook' IS NOT NULL,
                   false) idempotent
@@ -159,7 +159,8 @@ $$;
 -- Sorts entries into those that go and those left out. `origins` pairs each route with a source.
 CREATE FUNCTION draft_plan(
     entry_ids bigint[], other_target text, included text[],
-    OUT going bigint[], OUT findings finding[], OUT cause_ids integer[], OUT origins jsonb
+    OUT going bigint[], OUT findings finding[], OUT cause_ids integer[], OUT origins jsonb,
+    OUT counts cause_count[]
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     excluding constant text[] := '{no-target,no-payload,null-value,replay-cap,timeout,outcome-unknown}';
@@ -179,8 +180,10 @@ BEGIN
                  ) flagged (ids) WHERE flagged.ids IS NOT NULL),
            ARRAY(SELECT DISTINCT cause_id FROM grouped WHERE goes),
            (SELECT jsonb_agg(DISTINCT jsonb_build_object('route_id', c.route_id, 'source_id', source_id))
-            FROM grouped JOIN cause c ON c.id = cause_id WHERE goes)
-    INTO going, findings, cause_ids, origins;
+            FROM grouped JOIN cause c ON c.id = cause_id WHERE goes),
+           ARRAY(SELECT (cause_id, sum(cardinality(ids)), sum(laneless))::cause_count
+                 FROM grouped WHERE goes GROUP BY cause_id)
+    INTO going, findings, cause_ids, origins, counts;
 
     findings := findings || recut_findings(going) || input_findings(cause_ids, other_target) || moved_findings(going, cause_ids)
         || source_findings(cause_ids, other_target);

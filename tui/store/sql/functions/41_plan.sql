@@ -37,11 +37,12 @@ CREATE FUNCTION previous_batch(causes integer[]) RETURNS bigint LANGUAGE sql STA
     WHERE id > (SELECT max(id) - 1000 FROM batch) AND sent > 0 AND cause_ids && causes AND editors = '{}'
 $$;
 
--- A dry run. The first row has the last five columns, and each further row is a finding.
+-- A dry run. The first row has the last six columns, and each further row is a finding.
 CREATE FUNCTION preview_replay(ids bigint[], other_target text DEFAULT NULL, included text[] DEFAULT '{}')
 RETURNS TABLE (
     name text, verdict text, sentence text, entries integer, includable boolean,
-    going bigint[], cause_ids integer[], approval_for text, previous_id bigint, excluded integer
+    going bigint[], cause_ids integer[], approval_for text, previous_id bigint, excluded integer,
+    by_cause jsonb
 ) LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     draft record;
@@ -55,11 +56,12 @@ BEGIN
     cause_ids := draft.cause_ids;
     approval_for := approval_for(cardinality(going), draft.findings, other_target, included);
     previous_id := previous_batch(cause_ids);
+    by_cause := describe_causes(draft.counts, other_target);
     RETURN NEXT;
     RETURN QUERY
     SELECT f.name, f.verdict::text, f.sentence, cardinality(f.ids),
            f.verdict = 'out' AND f.name = ANY (includable_checks()),
-           NULL::bigint[], NULL::integer[], NULL, NULL::bigint, NULL::integer
+           NULL::bigint[], NULL::integer[], NULL, NULL::bigint, NULL::integer, NULL::jsonb
     FROM unnest(draft.findings) f;
 END $$;
 
@@ -131,7 +133,7 @@ BEGIN
     ) RETURNING * INTO b;
     PERFORM keep_findings(b.id, 0, draft.findings);
     PERFORM freeze_targets(b, draft.origins);
-    PERFORM count_causes(b.id, draft.going);
+    INSERT INTO batch_cause SELECT b.id, * FROM unnest(draft.counts);
 
     detail := jsonb_build_object('scope', scope, 'to', other_target, 'rate', rate, 'canary', canary,
         'include', nullif(included, '{}'), 'excluded', nullif(b.excluded, 0));

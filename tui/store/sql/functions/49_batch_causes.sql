@@ -1,7 +1,6 @@
 -- A batch's entries, cause by cause.
 
-CREATE FUNCTION causes_among(ids bigint[]) RETURNS TABLE (cause_id integer, entries bigint, laneless bigint)
-LANGUAGE sql STABLE AS $$
+CREATE FUNCTION causes_among(ids bigint[]) RETURNS SETOF cause_count LANGUAGE sql STABLE AS $$
     SELECT e.cause_id, count(*), count(*) FILTER (WHERE e.origin_lane IS NULL)
     FROM entry e WHERE e.id = ANY (ids) GROUP BY 1
 $$;
@@ -34,16 +33,20 @@ LEFT JOIN batch_route w ON (w.batch_id, w.route_id) = (k.batch_id, r.id)
 LEFT JOIN target t ON t.id = w.target_id
 WHERE k.entries > 0 AND (SELECT may('viewer'));
 
--- The same for a dry run.
-CREATE FUNCTION preview_causes(ids bigint[], other_target text) RETURNS TABLE (
-    id integer, reason text, entries bigint, title text, transport text, target text, by_key bigint
-) LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT c.id, c.reason::text, k.entries, c.title, t.transport,
-           target_words(t.transport, t.cluster, t.name, r.cluster),
-           CASE WHEN t.transport <> 'kafka' THEN 0
-                WHEN target_words(t.transport, t.cluster, t.name, r.cluster) = r.topic THEN k.laneless
-                ELSE k.entries END
-    FROM causes_among(ids) k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id,
-         target_of(r, other_target) t
-    WHERE (SELECT may('operator'))
+-- The same rows for a dry run, as JSON.
+CREATE FUNCTION describe_causes(counts cause_count[], other_target text) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(jsonb_agg(to_jsonb(line) ORDER BY line.entries DESC, line.id), '[]') FROM (
+        SELECT c.id, c.reason, k.entries, c.title, t.transport, named.target,
+               CASE WHEN t.transport <> 'kafka' THEN 0 WHEN named.target = r.topic THEN k.laneless
+                    ELSE k.entries END AS by_key
+        FROM unnest(counts) k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id,
+             target_of(r, other_target) t, target_words(t.transport, t.cluster, t.name, r.cluster) named (target)
+    ) line
+$$;
+
+CREATE FUNCTION preview_causes(ids bigint[], other_target text) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('operator');
+    SELECT describe_causes(ARRAY(SELECT k FROM causes_among(ids) k), other_target);
 $$;

@@ -17,6 +17,8 @@ CREATE TABLE batch_hook (
     PRIMARY KEY (batch_id, transport, name)
 );
 
+CREATE TYPE cause_count AS (cause_id integer, entries bigint, laneless bigint);
+
 -- As they were when it was planned: a return can move an entry to another cause.
 CREATE TABLE batch_cause (
     batch_id bigint NOT NULL REFERENCES batch,

@@ -45,11 +45,10 @@ EXCEPT SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND verdict = '
 SELECT id FROM ward.entries WHERE id = ANY ($1::bigint[]) AND edits > 0 ORDER BY 1
 
 -- name: batch_draft_causes
-SELECT coalesce(jsonb_agg(to_jsonb(k) ORDER BY k.entries DESC, k.id), '[]') AS by_cause
-FROM ward.preview_causes($1, $2) k
+SELECT ward.preview_causes($1, $2) AS by_cause
 
 -- name: batch_draft
-SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded,
+SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded, d.by_cause,
        d.cause_ids::bigint[], d.approval_for, p.id AS previous, p.sent AS previous_sent,
        p.resolved AS previous_resolved, p.returned AS previous_returned,
        cardinality(d.cause_ids) AS causes, d.cause_ids[1] AS cause,
