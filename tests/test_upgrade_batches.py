@@ -26,6 +26,8 @@ def test_a_batch_of_schema_6_is_sent_once(empty_hospital, kafka, state):
         # With that release's own function. The dump has no grants.
         hospital.sql("GRANT USAGE ON SCHEMA ward TO approver")
         hospital.sql("SELECT ward.approve_batch(3)", login="approver")
+    # The cursor is of the broker on which the dump was made, and would show this one to be another.
+    hospital.sql("DELETE FROM ward.source_cursor")
     kafka.dead_letter_topic("orders")
     kafka.commit("billing", "orders")
     if state == "sent since the dump":
@@ -34,7 +36,12 @@ def test_a_batch_of_schema_6_is_sent_once(empty_hospital, kafka, state):
         kafka.produce("orders", [Record(b"{}", b"ORD-%d" % n, h) for n, h in markers.items()])
     hospital.ward("init")
 
-    if state == "pending":
+    hospital.drain()
+    if state == "approved":
+        # No record that was read before the upgrade is left to vouch for the brokers.
+        assert "nothing shows that cluster default" in status(hospital, BATCH)["state_why"]
+        steer(hospital, "resume", BATCH)
+    elif state == "pending":
         assert status(hospital, BATCH)["state"] == "pending"
         steer(hospital, "approve", BATCH)
     hospital.drain()
