@@ -135,7 +135,7 @@ bool kafka_leaders_offsets(KafkaLeaders *leaders, KafkaMetadata *metadata, const
             !ask_alone(leaders, broker, ids, partitions, probe_at ? PROBE_MS : ALONE_MS))
             return error_set(error, ERROR_CANCELLED, "cancelled");
     }
-    return true;
+    return kafka_client_confirm(leaders->client, error);
 }
 
 const char *kafka_leaders_blame(KafkaMetadata *metadata, int32_t leader,
