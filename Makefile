@@ -40,7 +40,8 @@ SANITIZED_LDFLAGS = $(if $(findstring clang,$(shell $(CC) --version)),,-static-l
 
 MAIN := tui/app/main.c
 SOURCES := $(filter-out $(MAIN),$(call files_under,tui,*.c)) build/embedded_files.c
-EMBEDDED := $(sort $(call files_under,tui/store/sql,*.sql) $(wildcard themes/*.ini tui/console/*.ini))
+EMBEDDED := $(sort $(call files_under,tui/store,*.sql) tui/store/functions.order \
+	$(wildcard themes/*.ini tui/console/*.ini))
 UNIT_TESTS := $(patsubst tests/unit/%.c,build/san/unit/%,$(wildcard tests/unit/test_$(or $(T),*).c))
 
 OBJECTS := $(SOURCES:%.c=build/obj/%.o)

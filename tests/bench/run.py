@@ -128,7 +128,7 @@ class Bench:
         say("console's peak memory", f"{megabytes:.0f} MB", reach="50 MB")
 
     def overview(self, when: str) -> None:
-        queries = (ROOT / "tui/store/sql/queries/overview.sql").read_text()
+        queries = (ROOT / "tui/store/figures/overview.queries.sql").read_text()
         query = re.search(r"-- name: overview\n(.*?)-- name:", queries, re.S)[1]
         viewer = self.hospital.connect("viewer")
         viewer.execute("SET jit = off")

@@ -9,7 +9,7 @@ FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,build/fuzz/bin/%,$(wildcard tests/fuzz
 build/fuzz/obj/%.o: %.c | build/libraries.ok
 	$(call step,CC) $(FUZZ_CC) $(WARD_CPPFLAGS) $(WARNINGS) $(FUZZ_CFLAGS) -MMD -MP -c $< -o $@
 
-build/fuzz/libcore.a: $(patsubst %.c,build/fuzz/obj/%.o,$(wildcard tui/core/*.c))
+build/fuzz/libcore.a: $(patsubst %.c,build/fuzz/obj/%.o,$(call files_under,tui/core,*.c))
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 .PRECIOUS: build/fuzz/obj/%.o

@@ -1,6 +1,6 @@
 /* The input is a schema, a NUL and a datum. Whatever is printed is valid JSON. */
-#include "ward/core/avro.h"
-#include "ward/core/json_scan.h"
+#include "ward/core/payload/avro.h"
+#include "ward/core/payload/json_scan.h"
 
 #include <string.h>
 

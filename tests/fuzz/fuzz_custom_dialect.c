@@ -1,8 +1,8 @@
 /* The input is rules, a NUL, and a record's value, which is also its header `h`. Whatever the
  * rules' dialects make of the record, it can be restored. */
-#include "ward/core/dialect.h"
-#include "ward/core/fingerprint.h"
-#include "ward/core/rules.h"
+#include "ward/core/cause/fingerprint.h"
+#include "ward/core/letter/dialect.h"
+#include "ward/core/rules/rules.h"
 #include "ward/core/span.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,6 @@
 /* The input is a value, then header names and values, each ended by byte 01. */
-#include "ward/core/dialect.h"
-#include "ward/core/fingerprint.h"
+#include "ward/core/cause/fingerprint.h"
+#include "ward/core/letter/dialect.h"
 #include "ward/core/span.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

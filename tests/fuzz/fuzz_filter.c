@@ -1,5 +1,5 @@
 /* Any filter that parses has canonical text that parses to itself. */
-#include "ward/core/filter.h"
+#include "ward/core/filter/filter.h"
 
 #include <string.h>
 

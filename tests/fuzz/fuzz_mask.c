@@ -1,6 +1,6 @@
 /* Whatever a masked field holds, and whatever stands before it, none of it shows. */
-#include "ward/core/json_scan.h"
-#include "ward/core/mask.h"
+#include "ward/core/payload/json_scan.h"
+#include "ward/core/payload/mask.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Every view of any bytes, masked or not, is safe to put on a terminal. */
-#include "ward/core/json_scan.h"
-#include "ward/core/payload.h"
+#include "ward/core/payload/json_scan.h"
+#include "ward/core/payload/payload.h"
 #include "ward/core/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,6 @@
 /* Any text gives either an error, or rules whose JSON is valid. */
-#include "ward/core/json_scan.h"
-#include "ward/core/rules.h"
+#include "ward/core/payload/json_scan.h"
+#include "ward/core/rules/rules.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Any bytes parse as a trace, and split and join to the same bytes. */
-#include "ward/core/trace.h"
+#include "ward/core/cause/trace.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "ward/core/avro.h"
+#include "ward/core/payload/avro.h"
 
 #include "outside_text.h"
 

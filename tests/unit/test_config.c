@@ -1,4 +1,4 @@
-#include "ward/io/config.h"
+#include "ward/io/config/config.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "ward/core/dialect.h"
+#include "ward/core/letter/dialect.h"
 #include "ward/core/span.h"
 
 #include <setjmp.h>

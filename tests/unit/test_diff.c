@@ -1,4 +1,4 @@
-#include "ward/core/diff.h"
+#include "ward/core/payload/diff.h"
 
 #include "outside_text.h"
 

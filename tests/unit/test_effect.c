@@ -1,4 +1,4 @@
-#include "ward/core/effect.h"
+#include "ward/core/cause/effect.h"
 
 #include "outside_text.h"
 

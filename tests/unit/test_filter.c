@@ -1,4 +1,4 @@
-#include "ward/core/filter.h"
+#include "ward/core/filter/filter.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 /* From a trace to its cause and reason. */
-#include "ward/core/dialect.h"
-#include "ward/core/fingerprint.h"
-#include "ward/core/reason.h"
-#include "ward/core/trace.h"
+#include "ward/core/cause/fingerprint.h"
+#include "ward/core/cause/reason.h"
+#include "ward/core/cause/trace.h"
+#include "ward/core/letter/dialect.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

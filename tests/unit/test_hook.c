@@ -1,4 +1,4 @@
-#include "ward/io/hook.h"
+#include "ward/io/hook/hook.h"
 
 #include "ward/core/text.h"
 #include "ward/io/log.h"

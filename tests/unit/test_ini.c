@@ -1,4 +1,4 @@
-#include "ward/core/ini.h"
+#include "ward/core/rules/ini.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

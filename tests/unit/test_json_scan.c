@@ -1,4 +1,4 @@
-#include "ward/core/json_scan.h"
+#include "ward/core/payload/json_scan.h"
 
 #include "outside_text.h"
 

@@ -1,5 +1,5 @@
 /* Answers that a healthy broker never gives, from librdkafka's mock cluster. */
-#include "../../tui/transport/kafka_target.h"
+#include "ward/transport/kafka/kafka_target.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

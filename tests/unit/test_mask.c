@@ -1,4 +1,4 @@
-#include "ward/core/mask.h"
+#include "ward/core/payload/mask.h"
 
 #include "ward/core/error.h"
 #include "ward/core/text.h"

@@ -1,4 +1,4 @@
-#include "ward/core/packing.h"
+#include "ward/core/letter/packing.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "ward/core/payload.h"
+#include "ward/core/payload/payload.h"
 
 #include "outside_text.h"
 

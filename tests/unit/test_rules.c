@@ -1,4 +1,4 @@
-#include "ward/core/rules.h"
+#include "ward/core/rules/rules.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "expect_error.h"
-#include "ward/core/dialect_custom.h"
-#include "ward/core/reason.h"
+#include "ward/core/cause/reason.h"
+#include "ward/core/letter/dialect_custom.h"
 
 static Rules *load_example(void)
 {

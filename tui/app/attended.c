@@ -1,4 +1,4 @@
-#include "ward/app/attended.h"
+#include "attended.h"
 
 #include "ward/app/self.h"
 #include "ward/console/console.h"

@@ -1,6 +1,6 @@
-#include "ward/app/rehearsal.h"
+#include "rehearsal.h"
 
-#include "ward/app/server.h"
+#include "ward/app/private/server.h"
 #include "ward/app/signals.h"
 #include "ward/console/console.h"
 #include "ward/demo/demo.h"

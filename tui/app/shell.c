@@ -2,9 +2,9 @@
 
 #include "ward/commands/call.h"
 #include "ward/commands/dispatch.h"
-#include "ward/commands/editor.h"
 #include "ward/commands/help.h"
 #include "ward/commands/table.h"
+#include "ward/commands/triage/editor.h"
 #include "ward/core/text.h"
 
 #include <gio/gunixinputstream.h>

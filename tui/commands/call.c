@@ -2,8 +2,8 @@
 #include "ward/commands/call.h"
 
 #include "ward/commands/table.h"
-#include "ward/core/mask.h"
 #include "ward/core/names.h"
+#include "ward/core/payload/mask.h"
 #include "ward/core/text.h"
 
 #include <errno.h>

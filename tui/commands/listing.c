@@ -1,4 +1,4 @@
-#include "listing.h"
+#include "ward/commands/listing.h"
 
 #include "ward/commands/call.h"
 #include "ward/report/encode.h"

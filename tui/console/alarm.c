@@ -1,4 +1,4 @@
-#include "ward/console/alarm.h"
+#include "alarm.h"
 
 static gboolean ring(GSource *source, GSourceFunc callback, gpointer data)
 {

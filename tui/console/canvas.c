@@ -1,6 +1,6 @@
 #include "ward/console/canvas.h"
 
-#include "ward/console/terminal.h"
+#include "terminal.h"
 
 #include <curses.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "ward/console/capture.h"
+#include "capture.h"
 
 #include "ward/core/error.h"
 #include "ward/core/text.h"

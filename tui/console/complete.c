@@ -1,8 +1,8 @@
 /* Words that could stand where the cursor is. The prompt keeps those that continue its word. */
 #include "frame.h"
 
+#include "theme.h"
 #include "ward/commands/table.h"
-#include "ward/console/theme.h"
 #include "ward/core/names.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* The loop: input, signals and a beat come in; loads and drawings go out. */
 #include "frame.h"
 
+#include "alarm.h"
+#include "terminal.h"
 #include "ward/commands/dispatch.h"
-#include "ward/console/alarm.h"
-#include "ward/console/terminal.h"
 
 #include <glib-unix.h>
 #include <locale.h>

@@ -2,14 +2,14 @@
  * step is on the runner, that thread alone uses the call, the capture and the preview. */
 #include "frame.h"
 
+#include "capture.h"
+#include "terminal.h"
 #include "ward/commands/call.h"
 #include "ward/commands/dispatch.h"
-#include "ward/commands/editor.h"
 #include "ward/commands/help.h"
 #include "ward/commands/table.h"
-#include "ward/console/capture.h"
-#include "ward/console/terminal.h"
-#include "ward/store/entries.h"
+#include "ward/commands/triage/editor.h"
+#include "ward/store/entries/entries.h"
 
 #include <glib/gstdio.h>
 

@@ -2,12 +2,12 @@
  * All of it belongs to the main thread. Times named "monotonic" are g_get_monotonic_time(). */
 #pragma once
 
+#include "keymap.h"
+#include "runner.h"
 #include "ward/console/console.h"
 #include "ward/console/dialog.h"
-#include "ward/console/keymap.h"
 #include "ward/console/prompt.h"
 #include "ward/console/registry.h"
-#include "ward/console/runner.h"
 
 #define NEVER G_MAXINT64
 

@@ -1,4 +1,4 @@
-#include "ward/console/keymap.h"
+#include "keymap.h"
 
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"

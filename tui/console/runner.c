@@ -1,6 +1,6 @@
-#include "ward/console/runner.h"
+#include "runner.h"
 
-#include "ward/console/alarm.h"
+#include "alarm.h"
 
 struct Runner {
     GThread *thread;

@@ -1,4 +1,4 @@
-#include "ward/console/terminal.h"
+#include "terminal.h"
 
 #include "ward/core/error.h"
 #include "ward/core/lifecycle.h"

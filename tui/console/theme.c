@@ -1,10 +1,10 @@
-#include "ward/console/theme.h"
+#include "theme.h"
 
 #include "ward/core/embedded.h"
 #include "ward/core/error.h"
 #include "ward/core/lifecycle.h"
 #include "ward/core/names.h"
-#include "ward/io/config.h"
+#include "ward/io/config/config.h"
 
 #include <string.h>
 

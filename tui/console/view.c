@@ -1,8 +1,8 @@
 /* What the frame does for every view. */
 #include "frame.h"
 
+#include "terminal.h"
 #include "ward/commands/table.h"
-#include "ward/console/terminal.h"
 #include "ward/core/names.h"
 
 #include <string.h>

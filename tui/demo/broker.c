@@ -1,4 +1,4 @@
-#include "ward/demo/broker.h"
+#include "broker.h"
 
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>

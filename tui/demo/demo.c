@@ -1,13 +1,13 @@
 #include "ward/demo/demo.h"
 
 #include "service.h"
+#include "shop.h"
 #include "staff.h"
 #include "ward/core/embedded.h"
-#include "ward/demo/shop.h"
 #include "ward/io/log.h"
-#include "ward/store/migrate.h"
-#include "ward/store/sources.h"
-#include "ward/store/users.h"
+#include "ward/store/hospital/migrate.h"
+#include "ward/store/hospital/users.h"
+#include "ward/store/intake/sources.h"
 #include "ward/worker/worker.h"
 
 #define PATIENCE G_TIME_SPAN_MINUTE

@@ -3,8 +3,8 @@
 #include "ward/demo/demo.h"
 
 #include "staff.h"
-#include "ward/store/batches.h"
-#include "ward/store/entries.h"
+#include "ward/store/approval/batches.h"
+#include "ward/store/entries/entries.h"
 
 enum { RECENT_BATCHES = 200 };
 #define PATIENCE (2 * G_TIME_SPAN_MINUTE)

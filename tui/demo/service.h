@@ -1,7 +1,7 @@
 /* The shop's services: what each is sent, when it fails, and how its framework says so. */
 #pragma once
 
-#include "ward/core/record.h"
+#include "ward/core/letter/record.h"
 
 typedef enum { FRAMEWORK_SPRING, FRAMEWORK_SMALLRYE, FRAMEWORK_CONNECT } Framework;
 

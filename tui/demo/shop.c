@@ -1,7 +1,7 @@
-#include "ward/demo/shop.h"
+#include "shop.h"
 
 #include "service.h"
-#include "ward/transport/kafka_client.h"
+#include "ward/transport/kafka/kafka_client.h"
 
 enum { SEED = 4411, FLUSH_MS = 5000 };
 #define IDLE_PAUSE (20 * G_TIME_SPAN_MILLISECOND)

@@ -4,8 +4,8 @@
 #include "ward/commands/dispatch.h"
 #include "ward/demo/demo.h"
 #include "ward/io/log.h"
-#include "ward/store/batches.h"
-#include "ward/store/causes.h"
+#include "ward/store/approval/batches.h"
+#include "ward/store/causes/causes.h"
 
 enum { RECENT_BATCHES = 20 };
 #define LOOK_PAUSE (25 * G_TIME_SPAN_MILLISECOND)

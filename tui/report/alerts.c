@@ -1,6 +1,6 @@
 #include "ward/report/alerts.h"
 
-#include "ward/store/alerts.h"
+#include "ward/store/automation/alerts.h"
 
 LAYOUT_DEFINE(alert_layout, alert_shape, {.field = "name", .title = "ALERT", .width = 8},
               {.field = "since", .title = "SINCE", .width = 8, .shed = 2},

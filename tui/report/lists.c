@@ -1,9 +1,9 @@
 #include "ward/report/lists.h"
 
-#include "ward/store/audit.h"
-#include "ward/store/causes.h"
-#include "ward/store/entries.h"
-#include "ward/store/handoff.h"
+#include "ward/store/audit/audit.h"
+#include "ward/store/causes/causes.h"
+#include "ward/store/entries/entries.h"
+#include "ward/store/handoff/handoff.h"
 
 /* Each column is its field, title, format, width, share of spare room, and turn to be shed. */
 

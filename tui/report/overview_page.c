@@ -1,8 +1,8 @@
 #include "ward/report/overview_page.h"
 
-#include "phrase.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
+#include "ward/report/phrase.h"
 
 #include <math.h>
 

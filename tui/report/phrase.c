@@ -1,8 +1,8 @@
-#include "phrase.h"
+#include "ward/report/phrase.h"
 
 #include "ward/core/text.h"
 #include "ward/core/times.h"
-#include "ward/report/entry_page.h"
+#include "ward/report/entry/entry_page.h"
 
 void phrase_text(GString *out, const char *before, const char *text)
 {

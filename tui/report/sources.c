@@ -1,6 +1,6 @@
 #include "ward/report/sources.h"
 
-#include "ward/store/sources.h"
+#include "ward/store/intake/sources.h"
 
 SHAPE_DEFINE(tail_row_shape, TailRow, FIELD(TailRow, partition, INT), FIELD(TailRow, offset, INT),
              FIELD(TailRow, time, INSTANT), FIELD(TailRow, size, INT), FIELD(TailRow, key, TEXT),

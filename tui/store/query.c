@@ -1,7 +1,7 @@
 #include "ward/store/query.h"
 
 #include "ward/core/embedded.h"
-#include "ward/core/mask.h"
+#include "ward/core/payload/mask.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ const char *query_text(const char *name)
     if (g_once_init_enter(&queries)) {
         GHashTable *found = g_hash_table_new(g_str_hash, g_str_equal);
         for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-            if (g_str_has_prefix(file->path, "tui/store/sql/queries/"))
+            if (g_str_has_suffix(file->path, QUERY_FILE_SUFFIX))
                 add_queries(found, file);
         }
         g_once_init_leave(&queries, found);

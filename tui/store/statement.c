@@ -1,4 +1,4 @@
-#include "statement.h"
+#include "ward/store/statement.h"
 
 Statement *statement_new(Hospital *hospital)
 {

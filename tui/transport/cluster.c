@@ -1,7 +1,7 @@
 #include "ward/transport/cluster.h"
 
-#include "kafka_target.h"
-#include "ward/core/packing.h"
+#include "ward/core/letter/packing.h"
+#include "ward/transport/kafka/kafka_target.h"
 
 enum { MOST_WITNESSES = 64 };
 

@@ -1,8 +1,8 @@
 #include "ward/transport/target.h"
 
-#include "kafka_target.h"
 #include "ward/transport/cluster.h"
-#include "ward/transport/hook_target.h"
+#include "ward/transport/hook/hook_target.h"
+#include "ward/transport/kafka/kafka_target.h"
 
 /* Far less than the time for which a cluster must be unread before its move is accepted. */
 static const Duration CLUSTERS_KEPT = G_TIME_SPAN_SECOND;

@@ -1,5 +1,5 @@
 /* Evaluates the alerts, and empties their outbox into hooks. */
-#include "ward/store/alerts.h"
+#include "ward/store/automation/alerts.h"
 
 #include "ward/core/text.h"
 #include "ward/core/times.h"

@@ -1,4 +1,4 @@
-#include "meeting.h"
+#include "ward/worker/meeting.h"
 
 #include "ward/transport/cluster.h"
 

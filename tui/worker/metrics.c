@@ -1,4 +1,4 @@
-#include "ward/worker/metrics.h"
+#include "metrics.h"
 
 #include "ward/io/log.h"
 #include "ward/worker/jobs.h"

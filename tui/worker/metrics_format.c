@@ -1,4 +1,4 @@
-#include "ward/worker/metrics.h"
+#include "metrics.h"
 
 typedef struct {
     const char *name; /* a counter's ends in _total */

@@ -1,4 +1,4 @@
-#include "ward/store/policies.h"
+#include "ward/store/automation/policies.h"
 
 #include "ward/worker/jobs.h"
 

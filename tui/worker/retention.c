@@ -1,5 +1,5 @@
 /* Drops the bytes of closed entries, and deletes entries, when the rules say so. */
-#include "ward/store/retention.h"
+#include "ward/store/audit/retention.h"
 #include "ward/io/archive.h"
 #include "ward/io/log.h"
 #include "ward/worker/fault.h"

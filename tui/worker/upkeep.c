@@ -1,6 +1,6 @@
 /* The jobs that are one bounded SQL call, made again for as long as it finds work. */
-#include "ward/store/chain.h"
-#include "ward/store/triage.h"
+#include "ward/store/audit/chain.h"
+#include "ward/store/triage/triage.h"
 #include "ward/worker/jobs.h"
 
 typedef bool (*Chore)(Hospital *hospital, int64_t *done, GError **error);

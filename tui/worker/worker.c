@@ -1,10 +1,10 @@
 #include "ward/worker/worker.h"
 
 #include "job_control.h"
+#include "metrics.h"
 #include "ward/io/log.h"
-#include "ward/store/workers.h"
+#include "ward/store/hospital/workers.h"
 #include "ward/worker/jobs.h"
-#include "ward/worker/metrics.h"
 
 static const Duration BEAT = G_TIME_SPAN_SECOND;
 

@@ -2,9 +2,9 @@
  * has `run`. A change has `preview` and `apply`, and the front end confirms between them. */
 #pragma once
 
-#include "ward/io/config.h"
+#include "ward/io/config/config.h"
 #include "ward/report/sink.h"
-#include "ward/store/selection.h"
+#include "ward/store/entries/selection.h"
 
 typedef struct Command Command;
 

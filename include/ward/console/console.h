@@ -1,8 +1,8 @@
 /* The console, as the app starts it. */
 #pragma once
 
-#include "ward/io/config.h"
-#include "ward/store/hospital.h"
+#include "ward/io/config/config.h"
+#include "ward/store/hospital/hospital.h"
 
 /* The app defines this; the console only hands it back. */
 typedef struct ConsoleApp ConsoleApp;

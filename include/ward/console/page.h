@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ward/console/style.h"
-#include "ward/core/payload.h"
+#include "ward/core/payload/payload.h"
 
 typedef struct {
     guint end; /* the offset in the line's text where this style stops */

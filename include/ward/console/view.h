@@ -16,7 +16,7 @@
 #include "ward/commands/command.h"
 #include "ward/console/pager.h"
 #include "ward/console/table.h"
-#include "ward/store/status.h"
+#include "ward/store/figures/status.h"
 
 typedef struct Console Console;
 typedef struct ViewOps ViewOps;

@@ -2,9 +2,9 @@
  * process. The caller provides an empty PostgreSQL whose superuser is DEMO_LOGIN. */
 #pragma once
 
-#include "ward/io/config.h"
+#include "ward/io/config/config.h"
 #include "ward/report/sink.h"
-#include "ward/store/hospital.h"
+#include "ward/store/hospital/hospital.h"
 
 #define DEMO_LOGIN "operator"
 

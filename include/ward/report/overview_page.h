@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ward/report/sink.h"
-#include "ward/store/overview.h"
+#include "ward/store/figures/overview.h"
 
 /* "clears in about 2h 44m", "growing", "steady" or "empty". Owned by the caller. */
 char *overview_page_outlook(const Overview *overview);

@@ -2,9 +2,11 @@
  * "-- name: NAME". An unknown name aborts. */
 #pragma once
 
-#include "ward/store/hospital.h"
+#include "ward/store/hospital/hospital.h"
 
 Pg *hospital_pg(Hospital *hospital);
+
+#define QUERY_FILE_SUFFIX ".queries.sql"
 
 /* Static. */
 const char *query_text(const char *name);

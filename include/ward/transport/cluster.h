@@ -2,8 +2,8 @@
  * the hospital goes by the id that its brokers give. */
 #pragma once
 
-#include "ward/io/config.h"
-#include "ward/store/clusters.h"
+#include "ward/io/config/config.h"
+#include "ward/store/intake/clusters.h"
 
 #include <gio/gio.h>
 

@@ -3,8 +3,8 @@
  * for one thread at a time. */
 #pragma once
 
-#include "ward/core/record.h"
-#include "ward/io/config.h"
+#include "ward/core/letter/record.h"
+#include "ward/io/config/config.h"
 
 typedef struct {
     const char *name; /* interned, so equal names are the same pointer */

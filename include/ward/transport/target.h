@@ -6,9 +6,9 @@
 #pragma once
 
 #include "ward/core/delivery.h"
-#include "ward/core/record.h"
-#include "ward/io/config.h"
-#include "ward/store/hospital.h"
+#include "ward/core/letter/record.h"
+#include "ward/io/config/config.h"
+#include "ward/store/hospital/hospital.h"
 
 #include <gio/gio.h>
 

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "ward/io/config.h"
-#include "ward/store/hospital.h"
+#include "ward/io/config/config.h"
+#include "ward/store/hospital/hospital.h"
 
 typedef struct Job Job;
 

@@ -1,7 +1,7 @@
 /* The service: runs every job until told to stop. */
 #pragma once
 
-#include "ward/io/config.h"
+#include "ward/io/config/config.h"
 
 #include <gio/gio.h>
 

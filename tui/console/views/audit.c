@@ -1,5 +1,5 @@
 /* Audit: who did what, when and why? It holds only the records around the cursor. */
-#include "ward/store/audit.h"
+#include "ward/store/audit/audit.h"
 
 #include "ward/console/registry.h"
 #include "ward/core/times.h"

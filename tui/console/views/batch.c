@@ -1,8 +1,8 @@
 /* One batch: is this safe to approve, and how is it going? */
 #include "batch_panels.h"
 #include "ward/console/registry.h"
-#include "ward/report/batch_report.h"
-#include "ward/store/edits.h"
+#include "ward/report/batch/batch_report.h"
+#include "ward/store/triage/edits.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "batch_panels.h"
 
 #include "ward/console/chart.h"
-#include "ward/report/batch_report.h"
+#include "ward/report/batch/batch_report.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "spots.h"
-#include "ward/store/batch_evidence.h"
-#include "ward/store/batches.h"
+#include "ward/store/approval/batches.h"
+#include "ward/store/replay/batch_evidence.h"
 
 typedef enum { PANEL_PLAN, PANEL_PROGRESS, PANEL_CHECKS, PANEL_EDITS } BatchPanel;
 

@@ -1,5 +1,5 @@
 /* What is failing? The backlog by cause, reason, route or owner. */
-#include "ward/store/causes.h"
+#include "ward/store/causes/causes.h"
 #include "triage.h"
 #include "ward/console/registry.h"
 #include "ward/core/times.h"

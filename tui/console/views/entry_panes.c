@@ -1,7 +1,7 @@
 #include "entry_panes.h"
 
-#include "ward/report/entry_content.h"
-#include "ward/report/entry_page.h"
+#include "ward/report/entry/entry_content.h"
+#include "ward/report/entry/entry_page.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ward/console/view.h"
-#include "ward/store/detail.h"
+#include "ward/store/entries/detail.h"
 
 /* Those from PANE_PAYLOAD on need the stored record. */
 typedef enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ward/console/view.h"
-#include "ward/store/entries.h"
+#include "ward/store/entries/entries.h"
 
 typedef enum {
     AIM_CURSOR,

@@ -1,9 +1,9 @@
 /* Handoff: what must the next shift know? The shift so far, over the handoffs that were given. */
-#include "ward/store/handoff.h"
+#include "ward/store/handoff/handoff.h"
 
 #include "ward/console/registry.h"
 #include "ward/core/text.h"
-#include "ward/report/handoff_page.h"
+#include "ward/report/handoff/handoff_page.h"
 #include "ward/report/lists.h"
 
 #include <inttypes.h>

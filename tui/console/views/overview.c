@@ -2,8 +2,8 @@
 #include "overview.h"
 
 #include "ward/console/registry.h"
-#include "ward/store/alerts.h"
-#include "ward/store/causes.h"
+#include "ward/store/automation/alerts.h"
+#include "ward/store/causes/causes.h"
 
 enum { LEAST_CAUSES = 5, MOST_CAUSES = 40, USUAL_WINDOW = 1 };
 

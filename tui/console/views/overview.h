@@ -2,7 +2,7 @@
 #pragma once
 
 #include "spots.h"
-#include "ward/store/overview.h"
+#include "ward/store/figures/overview.h"
 
 /* In the order that Tab visits them. */
 typedef enum {

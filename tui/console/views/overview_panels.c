@@ -2,8 +2,8 @@
 #include "overview.h"
 #include "ward/console/chart.h"
 #include "ward/core/times.h"
-#include "ward/store/alerts.h"
-#include "ward/store/causes.h"
+#include "ward/store/automation/alerts.h"
+#include "ward/store/causes/causes.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Replays: the batches, live ones first, over a preview of the one under the cursor. */
 #include "batch_panels.h"
 #include "ward/console/registry.h"
-#include "ward/report/batch_report.h"
+#include "ward/report/batch/batch_report.h"
 
 enum { MOST_BATCHES = 200 };
 

@@ -3,7 +3,7 @@
 
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
-#include "ward/store/sources.h"
+#include "ward/store/intake/sources.h"
 
 enum { MOST_NOTICES = 200, DETAIL_LINES = 4 };
 

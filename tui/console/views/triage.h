@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ward/console/view.h"
-#include "ward/store/entries.h"
+#include "ward/store/entries/entries.h"
 
 typedef struct {
     GHashTable *versions; /* from an Id to the version that was seen */

@@ -1,0 +1,94 @@
+/* The hospital's shared settings (docs/rules.md). Rules never change once parsed, so threads may
+ * share them. Every pointer below is borrowed from the Rules; an unset string is NULL. */
+#pragma once
+
+#include "ward/core/lifecycle.h"
+#include "ward/core/payload/mask.h"
+#include "ward/core/rules/ini.h"
+
+typedef struct {
+    int64_t threshold;
+    Duration window;
+    Duration expires; /* or NONE */
+    bool emergency;
+} ApprovalRules;
+
+typedef struct {
+    int64_t rate; /* a second; 0 is unlimited */
+    int64_t canary;
+    double max_returns; /* percent */
+    int64_t max_replays;
+    int64_t max_lag; /* 0 is off */
+    Duration settle;
+    Duration retry_settle;
+    int64_t automatic_rate;
+} ReplayRules;
+
+typedef struct {
+    Duration keep_payload; /* NONE is forever */
+    Duration keep_entry;   /* NONE is forever */
+    bool archive;
+} RetentionRules;
+
+typedef enum {
+    INPUT_STORED,
+    INPUT_REFERENCE,
+    INPUT_FETCH,
+    INPUT_FETCH_OR_STORED,
+} RouteInput;
+
+/* What holds for one route, after every matching section and the hospital's defaults. */
+typedef struct {
+    const char *target; /* a topic; at most one of target and target_hook is set */
+    const char *target_hook;
+    bool idempotent;
+    const char *owner;
+    Duration resolve_within; /* or NONE */
+    const char *runbook;
+    RouteInput input;
+    const char *fetch_hook;
+    const char *verify_hook;
+    const char *decoder_hook;
+    bool store_payload;
+    int64_t max_replays;
+    int64_t max_lag;
+    Duration settle;
+    Duration retry_settle; /* the route's own settle, if it has one */
+    RetentionRules retention;
+} RouteRules;
+
+/* Indexed by RouteInput and ended by NULL. */
+extern const char *const rules_input_names[];
+
+/* Policies and alerts are checked here, and carried out in SQL from rules_to_json(). */
+typedef struct {
+    ApprovalRules approval;
+    ReplayRules replay;
+    int64_t causes_per_route;
+    RetentionRules retention;
+    GPtrArray *reasons;  /* of ReasonRule, in file order, as are the dialects */
+    GPtrArray *dialects; /* of CustomDialect */
+    Mask *mask;
+    IniFile *file;
+} Rules;
+
+/* Empty text gives the defaults. name is for messages; length is -1 for a C string. Fails with
+ * ERROR_INVALID. */
+Rules *rules_parse(const char *name, const char *text, gssize length, GError **error);
+Rules *rules_ref(Rules *rules);
+void rules_unref(Rules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_unref)
+
+/* The JSON text that SQL reads, owned by the caller. Keys are as in the file. approval, replay,
+ * causes, retention and mask are objects; routes, policies, alerts, masks, reasons and dialects are
+ * arrays in file order, whose elements have their label as "name". Every key is present (null when
+ * it has no value), except that a route has only "name", "match" and the keys that it sets.
+ * A route that sets one of target and target_hook has null for the other, so that merging key by
+ * key leaves one target. Durations are seconds, with null for never; percentages run from 0 to 100.
+ */
+char *rules_to_json(const Rules *rules);
+
+RouteRules rules_route(const Rules *rules, const char *route);
+
+/* Whether any of the globs matches the whole route. Only * is special. */
+bool rules_match(const char *const *globs, const char *route);

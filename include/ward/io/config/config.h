@@ -1,0 +1,102 @@
+/* One person's or one machine's settings (docs/config.md). A Config never changes once loaded, so
+ * threads may share it. Every pointer below is borrowed from it; an unset string is NULL; env: and
+ * file: values are already resolved. */
+#pragma once
+
+#include "ward/core/rules/ini.h"
+#include "ward/io/hook/hook.h"
+
+/* What the command line said. NULL is not given; lists end in NULL. */
+typedef struct {
+    const char *path; /* --config */
+    const char *context;
+    const char *database;
+    const char *brokers;
+    const char *topics;
+    const char *const *properties;     /* -X, each "name=value" */
+    const char *const *property_files; /* -F */
+    const char *listen;
+    bool read_only;
+} ConfigOverrides;
+
+typedef struct {
+    const char *name;
+    const char *value;
+    int line; /* in the config file; 0 when it came from elsewhere */
+} ConfigPair;
+
+typedef enum { START_EARLIEST, START_NOW, START_TIME, START_GROUP } StartKind;
+
+/* Where a new source begins. */
+typedef struct {
+    StartKind kind;
+    Instant time;      /* for START_TIME */
+    const char *group; /* for START_GROUP */
+} ConfigStart;
+
+typedef struct {
+    const char *name; /* "default" for the unnamed one */
+    const char *brokers;
+    const char *identity; /* the id that its brokers must have; NULL, as when loaded, for any */
+    const char *const *topics; /* names and ^regexes; NULL for the usual dead-letter names */
+    ConfigStart start;
+    const char *token_command;
+    GArray *properties; /* of ConfigPair, for librdkafka; each name once, never the brokers */
+    const char *registry;
+    const char *registry_user;
+    const char *registry_password;
+    TlsFiles registry_tls;
+} ClusterConfig;
+
+/* An existing dead-letter table. */
+typedef struct {
+    const char *name;
+    const char *problem;  /* why its database's secret cannot be had here; then nothing is read */
+    const char *database; /* NULL for the hospital's own */
+    const char *query;
+    const char *requeue;
+    const char *route; /* the table's name unless set */
+    Duration every;
+} TableConfig;
+
+typedef struct {
+    const char *path;     /* of the file that was read, or NULL */
+    const char *context;  /* the one in use, or NULL */
+    const char *database; /* a conninfo or URI; NULL leaves it to libpq's environment */
+    bool has_database;    /* database is set, or libpq's environment names one */
+    GArray *clusters;     /* of ClusterConfig: those in use that have brokers, the default first */
+    ClusterConfig default_cluster; /* even without brokers: a console needs only its registry */
+    const char *theme;
+    const char *colour; /* of the header, as typed */
+    GTimeZone *zone;
+    bool utc;
+    bool mouse;
+    bool read_only;
+    const char *archive_dir;
+    const char *listen;
+    GPtrArray *hooks;   /* of HookSpec */
+    GArray *tables;     /* of TableConfig */
+    GArray *keys;       /* of ConfigPair */
+    GArray *filters;    /* of ConfigPair */
+    GPtrArray *secrets; /* of char *: the values that logs must redact */
+
+    /* What the pointers above point into. */
+    IniFile *file;
+    GStringChunk *strings;
+    GPtrArray *lists;
+} Config;
+
+/* A missing file is an error only when --config or WARD_CONFIG named it. Errors never quote a
+ * secret. */
+Config *config_load(const ConfigOverrides *overrides, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* NULL when there is none of that name, in any letter case. */
+const ClusterConfig *config_cluster(const Config *config, const char *name);
+const HookSpec *config_hook(const Config *config, const char *name);
+const char *config_filter(const Config *config, const char *name);
+
+/* The text of a rules, config or theme file, for ini_read(); stops reading past INI_MOST_BYTES.
+ * Owned by the caller. A missing file is ERROR_NOT_FOUND. */
+char *config_read_file(const char *path, gssize *length, GError **error);

@@ -1,0 +1,54 @@
+/* All that is known of one entry, but for its payload. */
+#pragma once
+
+#include "ward/store/entries/entries.h"
+
+typedef struct {
+    EntryRow entry;
+
+    /* Its latest failure. */
+    char *dialect;
+    char *cluster;
+    GStrv cluster_labels; /* what configs have called it; may be NULL */
+    int64_t source_partition;
+    int64_t source_offset;
+    int64_t framework_attempts;
+    Instant made_at;
+    Instant admitted_at;
+    char *trace_id;
+    char *reference;
+    char *context;      /* JSON text */
+    Instant dropped_at; /* when retention or erasure took its payload */
+    char *value_sha256; /* taken then */
+
+    /* Why it is in its cause. */
+    char *title;
+    char *outer_exception;
+    char *frame;
+    char *template;
+    int64_t fingerprint_version;
+    bool overflow;  /* the route had too many causes, so this one takes the rest */
+    bool corrected; /* a person set the reason */
+    char *cause_note;
+
+    char *advice;
+    char *runbook;
+    Instant due_at; /* when it becomes overdue */
+    char *policy;   /* that will make the next attempt */
+    char *why;      /* it is held or parked */
+    char *why_by;
+    char *note_by;
+    char *editor; /* of its latest edit */
+    Id linked_to; /* the entry whose replay failed here, on another route */
+
+    /* NULL, for a command to fill in for its JSON. */
+    json_t *timeline;
+    json_t *content;
+} EntryDetail;
+ROW_DECLARE(EntryDetail, entry_detail)
+
+/* In any state. Fails with ERROR_NOT_FOUND. */
+EntryDetail *detail_get(Hospital *hospital, Id entry, GError **error);
+
+/* The same without masking, once the audit has recorded who asked and why. */
+EntryDetail *detail_reveal(Hospital *hospital, Id entry, const char *why, GError **error);

@@ -1,0 +1,15 @@
+/* Reading stored records back, unmasked. Needs the role operator or worker. */
+#pragma once
+
+#include "ward/core/letter/record.h"
+#include "ward/store/hospital/hospital.h"
+
+/* The dead letter of an entry's nth failure, as it arrived. ERROR_NOT_FOUND once it is dropped. */
+Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error);
+
+/* What a replay of each entry would send, without the marker: its latest edit, or else its dead
+ * letter restored. One Record for each of ids (of Id), NULL where there is no payload, or its
+ * dialect finds none. A queued entry is restored by the rules of its batch's plan. With
+ * `unedited`, edits are passed over. */
+GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited,
+                               GError **error);

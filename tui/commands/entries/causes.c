@@ -1,0 +1,41 @@
+/* ward causes. */
+#include "ward/store/causes/causes.h"
+
+#include "ward/commands/call.h"
+#include "ward/commands/listing.h"
+#include "ward/commands/table.h"
+#include "ward/core/names.h"
+#include "ward/report/lists.h"
+
+static bool run(Call *call, GError **error)
+{
+    const char *grouping = call_text(call, "by");
+    const CauseGrouping by =
+        grouping ? (CauseGrouping)names_find(cause_grouping_names, grouping) : BY_CAUSE;
+    const int64_t limit = call_number(call, "limit");
+    g_autoptr(Rows) rows = by == BY_CAUSE ? causes_list(call->hospital, call->filter, limit, error)
+                                          : causes_regroup(call->hospital, call->filter, by, error);
+    if (!rows || (call_text(call, "format") &&
+                  !listing_audit_export(call, (Export){.list = "causes"}, error)))
+        return false;
+    if (limit != NONE && limit < rows->len)
+        g_ptr_array_set_size(rows, (gint)limit);
+    listing_put(call, by == BY_CAUSE ? &cause_layout : &cause_group_layout, rows, true);
+    return true;
+}
+
+const Command causes_command = {
+    .name = "causes",
+    .operands = "[FILTER]",
+    .summary = "list what is failing, largest first",
+    .operand = OPERAND_FILTER,
+    .options = OPTIONS({.name = "by",
+                        .kind = OPTION_TEXT,
+                        .value = "WHAT",
+                        .help = "group by cause, reason, route or owner",
+                        .choices = cause_grouping_names},
+                       OPTION_LIMIT, OPTION_EXPORT_FORMAT),
+    .roles = SET_OF(ROLE_VIEWER),
+    .safe = true,
+    .run = run,
+};

@@ -1,0 +1,77 @@
+/* ward export. */
+#include "ward/store/entries/export.h"
+
+#include "ward/commands/call.h"
+#include "ward/commands/listing.h"
+#include "ward/commands/table.h"
+#include "ward/report/encode.h"
+
+/* Without --format the sink chooses: its own form for a program, and CSV for a person. */
+static void put_rows(Call *call, const Rows *rows)
+{
+    for (guint i = 0; !call_text(call, "format") && i < rows->len; i++) {
+        g_autofree char *text = encode_csv(rows_at(rows, i));
+        g_autoptr(Rows) lines = rows_new();
+        lines_add(lines, TONE_PLAIN, "%s", text);
+        sink_page(call->sink, rows_at(rows, i), lines);
+    }
+    if (call_text(call, "format"))
+        listing_put(call, NULL, rows, false);
+}
+
+static void put_header(Call *call, const Shape *shape)
+{
+    g_autoptr(Rows) none = rows_new();
+    if (call_text(call, "format")) {
+        listing_put(call, &(Layout){.shape = shape}, none, true);
+        return;
+    }
+    g_autofree char *header = encode_csv_header(shape);
+    lines_add(none, TONE_PLAIN, "%s", header);
+    sink_page(call->sink, NULL, none);
+}
+
+static bool put_entries(Call *call, const Rows *entries, GError **error)
+{
+    if (!call_flag(call, "payloads")) {
+        put_rows(call, entries);
+        return true;
+    }
+    const bool plain = g_strcmp0(call_text(call, "format"), "jsonl") != 0;
+    for (guint done = 0; done < entries->len;) {
+        g_autoptr(Rows) rows = export_with_payloads(call->hospital, entries, done, plain, error);
+        if (!rows)
+            return false;
+        put_rows(call, rows);
+        done += rows->len;
+    }
+    return true;
+}
+
+static bool run(Call *call, GError **error)
+{
+    const EntryQuery query = listing_query(call, STATES_BACKLOG);
+    Export export = {.list = "entries", .payloads = call_flag(call, "payloads")};
+    if (!entries_count_among(call->hospital, query.filter, query.usual, query.among,
+                             &export.entries, error) ||
+        !listing_audit_export(call, export, error))
+        return false;
+    put_header(call, export.payloads ? &export_row_shape : &entry_row_shape);
+    return listing_walk(call, &query, put_entries, error);
+}
+
+const Command export_command = {
+    .name = "export",
+    .operands = "[FILTER]",
+    .summary = "write entries as CSV or JSON Lines, masked and audited",
+    .operand = OPERAND_FILTER,
+    .options = OPTIONS(
+        {.name = "format",
+         .kind = OPTION_TEXT,
+         .value = "FORMAT",
+         .help = "csv (the default) or jsonl",
+         .choices = listing_formats},
+        {.name = "payloads", .kind = OPTION_FLAG, .help = "add each key, value and headers"}),
+    .roles = SET_OF(ROLE_VIEWER),
+    .run = run,
+};

@@ -1,0 +1,31 @@
+/* A thread with its own connection to the hospital, which does tasks in turn. */
+#pragma once
+
+#include "ward/store/hospital/hospital.h"
+
+typedef struct Task Task;
+
+/* The first member of each kind of task. */
+struct Task {
+    bool (*work)(Task *task, Hospital *hospital, GError **error); /* on the runner's thread */
+    void (*done)(Task *task); /* on the main thread; not if the task was abandoned */
+    void (*free)(Task *task); /* on the main thread; frees all but the members below */
+
+    GCancellable *cancellable;
+    GError *error;
+    Duration took;
+    bool abandoned;
+};
+
+typedef struct Runner Runner;
+
+Runner *runner_new(const char *name, const char *conninfo);
+
+/* Abandons its tasks, and waits for the one in hand to stop. */
+void runner_free(Runner *runner);
+
+/* Takes the task. The caller may keep the pointer until `done` returns or it abandons the task. */
+void runner_start(Runner *runner, Task *task);
+
+/* Cancels it, and drops its result. */
+void runner_abandon(Task *task);

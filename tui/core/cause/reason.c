@@ -1,0 +1,198 @@
+#include "ward/core/cause/reason.h"
+
+#include "ward/core/cause/effect.h"
+#include "ward/core/span.h"
+
+/* Each table is tried in order. A list is alternatives, separated by "|". */
+typedef struct {
+    Reason reason;
+    const char *list;
+} BuiltinRule;
+
+/* Prefixes of a three-digit status. */
+static const BuiltinRule http_rules[] = {
+    {REASON_TIMEOUT, "408|504|524"},     {REASON_THROTTLED, "429"}, {REASON_AUTH, "401|403|407"},
+    {REASON_INVALID, "400|413|415|422"}, {REASON_REJECTED, "4"},    {REASON_OUTAGE, "5"},
+};
+
+/* Prefixes of an SQLSTATE. A deadlock or a lock refused was rolled back, like a throttled call. */
+static const BuiltinRule sqlstate_rules[] = {
+    {REASON_TIMEOUT, "57014|HYT"},
+    {REASON_THROTTLED, "53300|40001|40P01|55P03"},
+    {REASON_NETWORK, "08"},
+    {REASON_AUTH, "28|42501"},
+    {REASON_INVALID, "22|23502|23514"},
+    {REASON_REJECTED, "23|P0001"},
+    {REASON_OUTAGE, "25006|3D|42|53|57|58|XX"},
+};
+
+/* Parts of an exception's simple name. */
+static const BuiltinRule exception_rules[] = {
+    {REASON_NETWORK, "ConnectTimeout"},
+    {REASON_TIMEOUT, "Timeout|TimedOut|DeadlineExceeded|TaskCanceled"},
+    {REASON_THROTTLED, "Throttl|RateLimit|TooManyRequests|TooManyConnections|RequestNotPermitted|"
+                       "BulkheadFull|ThroughputExceeded|Deadlock|CannotAcquireLock|OptimisticLock|"
+                       "SerializationFailure"},
+    {REASON_AUTH, "Unauthorized|Unauthenticated|Forbidden|AccessDenied|Authentication|"
+                  "Authorization|PermissionDenied|PermissionError|Credentials|TokenExpired|"
+                  "ExpiredToken|InsufficientPrivilege|Certificate|CertPath"},
+    {REASON_OUTAGE, "Unavailable|BadGateway|InternalServerError|HttpServerError|CallNotPermitted|"
+                    "BrokenCircuit|CircuitBreaker|OutOfMemory|NotEnoughReplicas"},
+    {REASON_NETWORK, "ConnectionRefused|ConnectionReset|ConnectionError|ConnectError|"
+                     "ConnectionException|SocketException|UnknownHost|NoRouteToHost|BrokenPipe|"
+                     "ClosedChannel|NoHttpResponse|PrematureClose|SSL|gaierror|NetworkException|"
+                     "RemoteDisconnected"},
+    {REASON_POISON, "Deserializ|Serialization|JsonParse|JsonEOF|JsonMapping|JsonSyntax|JsonReader|"
+                    "JsonException|StreamRead|DecodeError|MismatchedInput|UnrecognizedProperty|"
+                    "InvalidProtocolBuffer|Avro|MessageConversion|MalformedInput|CharConversion"},
+    {REASON_REJECTED, "Duplicate|UniqueViolation|ForeignKey|Integrity|Conflict|Declined|Rejected|"
+                      "Insufficient|AlreadyExists|EntityNotFound|DoesNotExist"},
+    {REASON_INVALID, "Validation|ConstraintViolation|NotValid|IllegalArgument|ArgumentException|"
+                     "ArgumentNull|ArgumentOutOfRange|FormatException|DateTimeParse|BadRequest|"
+                     "Unprocessable|NotNullViolation|CheckViolation|ValueError|ZodError"},
+};
+
+/* Parts of the message template, in lower case. */
+static const BuiltinRule message_rules[] = {
+    {REASON_NETWORK, "connect timed out|connection refused|econnrefused|no such host|enotfound|"
+                     "eai_again|no route to host|network is unreachable|name resolution"},
+    {REASON_THROTTLED, "too many requests|rate limit|throttl|quota exceeded|resource_exhausted|"
+                       "resourceexhausted|too many clients|too many connections|deadlock|"
+                       "could not serialize access"},
+    {REASON_TIMEOUT, "timed out|timeout|etimedout|deadline exceeded|deadline_exceeded"},
+    {REASON_NETWORK, "connection reset|econnreset|broken pipe|socket hang up|connection closed"},
+    {REASON_AUTH, "unauthorized|unauthenticated|forbidden|permission denied|permission_denied|"
+                  "access denied|authentication failed|token expired|invalid api key|x509"},
+    {REASON_OUTAGE, "unavailable|bad gateway|internal server error|shutting down|starting up|"
+                    "read-only transaction|no space left|circuit breaker"},
+    {REASON_POISON, "deserializ|unknown magic byte|unmarshal|not valid json|in json at position|"
+                    "end of json input|looking for beginning of"},
+    {REASON_REJECTED, "duplicate key|duplicate entry|foreign key|already exists|declined|"
+                      "insufficient funds|rejected"},
+    {REASON_INVALID, "not-null constraint|check constraint|value too long|invalid|validation|"
+                     "is required|must be|must not be"},
+};
+
+/* Names that say little, so they count only when the message says nothing either. */
+static const BuiltinRule vague_exception_rules[] = {
+    {REASON_UNKNOWN, "InvalidOperation|InvalidCast|ClassNotFound|FileNotFound|ModuleNotFound"},
+    {REASON_INVALID, "Invalid|Malformed"},
+    {REASON_REJECTED, "NotFound"},
+};
+
+typedef bool (*Matcher)(Span text, const char *part);
+
+/* REASON_COUNT when no rule matches. */
+static Reason first_match(const BuiltinRule *rules, size_t count, Matcher matches, Span text)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_auto(GStrv) parts = g_strsplit(rules[i].list, "|", -1);
+        for (char **part = parts; *part; part++) {
+            if (matches(text, *part))
+                return rules[i].reason;
+        }
+    }
+    return REASON_COUNT;
+}
+
+#define MATCH(rules, matcher, text) first_match(rules, G_N_ELEMENTS(rules), matcher, text)
+
+/* A template keeps a bare number only if it is a status or an SQLSTATE. */
+static Reason by_code(const char *template)
+{
+    g_auto(GStrv) words = g_strsplit_set(template, " :;,.=()[]", -1);
+    Reason reason = REASON_COUNT;
+    for (char **word = words; *word && reason == REASON_COUNT; word++) {
+        Span code = span_of(*word);
+        if (code.size == 3 && strspn(*word, "0123456789") == 3)
+            reason = MATCH(http_rules, span_starts, code);
+        else if (code.size == 5 && g_ascii_isdigit(code.data[4]))
+            reason = MATCH(sqlstate_rules, span_starts, code);
+    }
+    return reason;
+}
+
+static Span simple_name(const char *exception)
+{
+    return span_after_last(span_of(exception), '.');
+}
+
+/* The most specific evidence first. */
+static Reason builtin_reason(const CauseFacts *cause)
+{
+    const char *template = cause->template ? cause->template : "";
+    g_autofree char *lower = g_ascii_strdown(template, -1);
+    Span root = simple_name(cause->exception);
+    /* Kafka Connect has a ConnectException too, which is about anything but the network. */
+    bool refused = span_is(span_of(cause->exception), "java.net.ConnectException");
+    const Span chain[] = {span_of(cause->exception), span_of(template),
+                          span_of(cause->outer_exception)};
+    const Reason verdicts[] = {
+        by_code(template),
+        refused || effect_of(chain, G_N_ELEMENTS(chain)) == EFFECT_NOT_SENT ? REASON_NETWORK
+                                                                            : REASON_COUNT,
+        MATCH(exception_rules, span_has, root),
+        MATCH(message_rules, span_has, span_of(lower)),
+        MATCH(exception_rules, span_has, simple_name(cause->outer_exception)),
+        MATCH(vague_exception_rules, span_has, root),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++) {
+        if (verdicts[i] != REASON_COUNT)
+            return verdicts[i];
+    }
+    return REASON_UNKNOWN;
+}
+
+static bool exception_matches(const char *glob, const char *exception)
+{
+    return exception && *exception &&
+           (g_pattern_match_simple(glob, exception) ||
+            g_pattern_match_simple(glob, simple_name(exception).data));
+}
+
+static bool rule_applies(const ReasonRule *rule, const CauseFacts *cause)
+{
+    return (!rule->route ||
+            g_pattern_match_simple(rule->route, cause->route ? cause->route : "")) &&
+           (!rule->exception || exception_matches(rule->exception, cause->exception) ||
+            exception_matches(rule->exception, cause->outer_exception)) &&
+           (!rule->message ||
+            g_regex_match(rule->message, cause->template ? cause->template : "", 0, NULL));
+}
+
+Reason reason_classify(const CauseFacts *cause, const GPtrArray *rules)
+{
+    for (guint i = 0; rules && i < rules->len; i++) {
+        const ReasonRule *rule = g_ptr_array_index(rules, i);
+        if (rule_applies(rule, cause))
+            return rule->reason;
+    }
+    return builtin_reason(cause);
+}
+
+void reason_rule_free(ReasonRule *rule)
+{
+    if (!rule)
+        return;
+    g_free(rule->route);
+    g_free(rule->exception);
+    if (rule->message)
+        g_regex_unref(rule->message);
+    g_free(rule);
+}
+
+const char *reason_advice(Reason reason)
+{
+    static const char *const advice[REASON_COUNT] = {
+        [REASON_TIMEOUT] = "Check the target first: the call may have taken effect.",
+        [REASON_NETWORK] = "Retry once the target can be reached.",
+        [REASON_THROTTLED] = "Wait, then replay slowly.",
+        [REASON_OUTAGE] = "Wait for the service to recover, then replay.",
+        [REASON_AUTH] = "Fix the credentials or permissions, then replay.",
+        [REASON_INVALID] = "Fix the data first: unchanged, it will fail again.",
+        [REASON_REJECTED] = "Check the target first: it refused this, and may already have it.",
+        [REASON_POISON] = "Fix the data or the consumer first: the record cannot be read.",
+        [REASON_UNKNOWN] = "Read the failure, then try one entry before the rest.",
+    };
+    return advice[reason];
+}

@@ -1,0 +1,46 @@
+/* The built-in dialects as data. For core/dialect*.c only. */
+#pragma once
+
+#include "ward/core/letter/dialect_custom.h"
+#include "ward/core/letter/record.h"
+
+/* How a dialect writes numbers. Length cannot tell: the text "1234" is a valid i32 too. */
+typedef enum { NUMBERS_DECIMAL, NUMBERS_BIG_ENDIAN } Numbers;
+
+/* Which of a header's repeats counts. */
+typedef enum { PICK_LAST, PICK_FIRST } Pick;
+
+/* A dead letter's fields as the dialect wrote them, before any is decoded. */
+typedef struct {
+    GBytes *fields[DIALECT_FIELD_COUNT]; /* owned; NULL when absent */
+    bool payload_missing;
+} Findings;
+
+/* Takes ownership of value. */
+void findings_set(Findings *findings, DialectField field, GBytes *value);
+void findings_clear(Findings *findings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_clear)
+
+/* Lists end in NULL. */
+typedef struct {
+    const char *name;
+    const char *title;
+    const char *const *signs; /* a record with any of these headers is in the dialect */
+    const char *unless;       /* but not with this one */
+    const char *headers[DIALECT_FIELD_COUNT];
+    const char *fallbacks[DIALECT_FIELD_COUNT]; /* read where the first name is absent */
+    const char *const *strip;                   /* names; one that ends in "*" is a prefix */
+    const char *retry_header;                   /* present if it came through retry topics */
+    const char *handler_header;                 /* names who failed, where no group does */
+    const char *id_header;                      /* names the record, where no offset does */
+    void (*adjust)(const Record *record, Findings *findings); /* for what data cannot say */
+    Numbers numbers;
+    Pick origin;       /* for topic, partition, offset, group and the time it was made */
+    int attempts_bias; /* added to the dialect's counter to give the attempts made */
+    bool prepends;     /* a new failure's headers go before the older ones */
+    bool keeps_time;   /* the dead letter has the source record's timestamp, not the failure's */
+    bool embedded;     /* the headers are inside the value: see core/envelope.h */
+} Dialect;
+
+/* Ended by a NULL name. The first is DIALECT_NONE. */
+extern const Dialect dialect_table[];

@@ -1,0 +1,143 @@
+#include "ward/core/payload/edit.h"
+
+#include "ward/core/error.h"
+#include "ward/core/letter/marker.h"
+#include "ward/core/payload/json_scan.h"
+#include "ward/core/text.h"
+
+#include <string.h>
+
+#define BOM "\uFEFF"
+#define PLAIN_IN_NAME "!\"#$&'()*+,/:;<>?@[\\]^`{|}"
+#define PLAIN_IN_VALUE PLAIN_IN_NAME " ="
+
+const char *const edit_part_names[] = {"value", "key", "headers", NULL};
+
+static GString *string_of(GBytes *bytes)
+{
+    gsize length = 0;
+    const char *data = bytes ? g_bytes_get_data(bytes, &length) : NULL;
+    return g_string_new_len(data, (gssize)length);
+}
+
+static GBytes *draft_headers(const Record *record)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < record->headers->len; i++) {
+        const Header *header = record_header(record, i);
+        g_string_append_uri_escaped(text, header->name, PLAIN_IN_NAME, FALSE);
+        if (header->value) {
+            g_autoptr(GString) value = string_of(header->value);
+            g_autofree char *escaped =
+                g_uri_escape_bytes((const guint8 *)value->str, value->len, PLAIN_IN_VALUE);
+            g_string_append_printf(text, "=%s", escaped);
+        }
+        g_string_append_c(text, '\n');
+    }
+    return g_string_free_to_bytes(text);
+}
+
+GBytes *edit_draft(const Record *record, EditPart part)
+{
+    if (part == EDIT_HEADERS)
+        return draft_headers(record);
+    return g_string_free_to_bytes(string_of(part == EDIT_KEY ? record->key : record->value));
+}
+
+static void undo_editor_habits(const GString *original, GString *saved)
+{
+    if (g_str_has_prefix(saved->str, BOM) && !g_str_has_prefix(original->str, BOM))
+        g_string_erase(saved, 0, (gssize)strlen(BOM));
+    if (!strchr(original->str, '\r')) {
+        gsize kept = 0;
+        for (gsize i = 0; i < saved->len; i++) {
+            if (saved->str[i] != '\r' || saved->str[i + 1] != '\n')
+                saved->str[kept++] = saved->str[i];
+        }
+        g_string_truncate(saved, kept);
+    }
+    if (g_str_has_suffix(saved->str, "\n") && !g_str_has_suffix(original->str, "\n"))
+        g_string_truncate(saved, saved->len - (g_str_has_suffix(saved->str, "\r\n") ? 2 : 1));
+}
+
+static bool add_header(Record *record, const char *line, guint number, GError **error)
+{
+    const char *equals = strchr(line, '=');
+    g_autofree char *name = g_uri_unescape_segment(line, equals, NULL);
+    g_autoptr(GBytes) value = equals ? g_uri_unescape_bytes(equals + 1, -1, NULL, NULL) : NULL;
+    if (!name || (equals && !value))
+        return error_set(
+            error, ERROR_INVALID,
+            "headers, line %u: a %% is not followed by two hex digits\nhint: write %%25 for a percent sign",
+            number);
+    if (strcspn(line, " \t") < strcspn(line, "="))
+        return error_set(
+            error, ERROR_INVALID,
+            "headers, line %u: the name has a space in it\nhint: write NAME=VALUE, and %%20 for a space that belongs to the name",
+            number);
+    if (g_str_equal(name, MARKER_HEADER))
+        return error_set(
+            error, ERROR_INVALID,
+            "headers, line %u: %s is ward's own header\nhint: remove the line; a replay adds it",
+            number, name);
+    record_add_header(record, name, value);
+    return true;
+}
+
+static Record *with_headers(const Record *record, const GString *text, GError **error)
+{
+    g_autoptr(Record) edited = record_new(record->key, record->value);
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    for (guint i = 0; lines[i]; i++) {
+        if (*lines[i] && !add_header(edited, lines[i], i + 1, error))
+            return NULL;
+    }
+    return g_steal_pointer(&edited);
+}
+
+static Record *with_part(const Record *record, EditPart part, const GString *content)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(content->str, content->len);
+    Record *edited =
+        part == EDIT_KEY ? record_new(bytes, record->value) : record_new(record->key, bytes);
+    for (guint i = 0; i < record->headers->len; i++)
+        record_add_header(edited, record_header(record, i)->name, record_header(record, i)->value);
+    return edited;
+}
+
+/* A bare number or word is JSON too, but more likely an id. */
+static bool is_json_document(const GString *text)
+{
+    JsonScanner scanner = json_scan_start(text->str, text->len);
+    const JsonTokenKind first = json_scan_next(&scanner).kind;
+    return (first == TOKEN_OBJECT || first == TOKEN_ARRAY) &&
+           json_scan_validate(text->str, text->len, NULL);
+}
+
+Record *edit_apply(const Record *record, EditPart part, GBytes *saved, bool must_change,
+                   GError **error)
+{
+    g_autoptr(GBytes) draft = edit_draft(record, part);
+    g_autoptr(GString) before = string_of(draft);
+    g_autoptr(GString) after = string_of(saved);
+    const bool is_text = !text_is_binary(after->str, after->len);
+    if (is_text && !text_is_binary(before->str, before->len))
+        undo_editor_habits(before, after);
+
+    if (must_change && g_string_equal(before, after)) {
+        error_set(error, ERROR_INVALID, "nothing was changed in the %s", edit_part_names[part]);
+        return NULL;
+    }
+    if (part == EDIT_HEADERS && !is_text) {
+        error_set(error, ERROR_INVALID,
+                  "the headers are not UTF-8 text\nhint: write other bytes as %%XX");
+        return NULL;
+    }
+    if (part == EDIT_HEADERS)
+        return with_headers(record, after, error);
+    if (is_json_document(before) && !json_scan_validate(after->str, after->len, error)) {
+        g_prefix_error(error, "the %s is no longer JSON: ", edit_part_names[part]);
+        return NULL;
+    }
+    return with_part(record, part, after);
+}

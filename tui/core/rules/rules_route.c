@@ -1,0 +1,92 @@
+#include "ward/core/rules/rules.h"
+
+#include "rules_schema.h"
+
+/* GLib's globs also know ?, which a route may contain. */
+static bool glob_matches(const char *glob, const char *text)
+{
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*text) {
+        if (*glob == '*') {
+            after_star = ++glob;
+            retry = text;
+        } else if (*glob == *text) {
+            glob++;
+            text++;
+        } else if (after_star) {
+            glob = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    while (*glob == '*')
+        glob++;
+    return !*glob;
+}
+
+bool rules_match(const char *const *globs, const char *route)
+{
+    for (size_t i = 0; globs && globs[i]; i++) {
+        if (glob_matches(globs[i], route))
+            return true;
+    }
+    return false;
+}
+
+/* A key that is set but empty takes an earlier section's value away. */
+static void override_text(const char **text, const IniSection *section, const char *name)
+{
+    if (ini_has(section, name))
+        *text = ini_text(section, name);
+}
+
+static void override(RouteRules *route, const IniSection *section)
+{
+    if (ini_text(section, "target") || ini_text(section, "target_hook"))
+        route->target = route->target_hook = NULL;
+    override_text(&route->target, section, "target");
+    override_text(&route->target_hook, section, "target_hook");
+    override_text(&route->owner, section, "owner");
+    override_text(&route->runbook, section, "runbook");
+    override_text(&route->fetch_hook, section, "fetch_hook");
+    override_text(&route->verify_hook, section, "verify_hook");
+    override_text(&route->decoder_hook, section, "decoder_hook");
+    route->idempotent = ini_integer(section, "idempotent", route->idempotent);
+    route->resolve_within = ini_integer(section, "resolve_within", route->resolve_within);
+    route->input = (RouteInput)ini_integer(section, "input", route->input);
+    route->store_payload = ini_integer(section, "store_payload", route->store_payload);
+    route->max_replays = ini_integer(section, "max_replays", route->max_replays);
+    route->max_lag = ini_integer(section, "max_lag", route->max_lag);
+    route->settle = ini_integer(section, "settle", route->settle);
+    route->retry_settle = ini_integer(section, "settle", route->retry_settle);
+
+    RetentionRules *retention = &route->retention;
+    retention->keep_payload = ini_integer(section, "keep_payload", retention->keep_payload);
+    retention->keep_entry = ini_integer(section, "keep_entry", retention->keep_entry);
+    retention->archive = ini_integer(section, "archive", retention->archive);
+}
+
+RouteRules rules_route(const Rules *rules, const char *route)
+{
+    RouteRules found = {
+        .resolve_within = NONE,
+        .input = INPUT_STORED,
+        .store_payload = true,
+        .max_replays = rules->replay.max_replays,
+        .max_lag = rules->replay.max_lag,
+        .settle = rules->replay.settle,
+        .retry_settle = rules->replay.retry_settle,
+        .retention = rules->retention,
+    };
+    for (guint i = 0; i < rules->file->sections->len; i++) {
+        const IniSection *section = g_ptr_array_index(rules->file->sections, i);
+        if (rules_section_kind(section) != SECTION_ROUTE)
+            continue;
+        const char *const *globs = ini_list(section, "match");
+        if (globs ? rules_match(globs, route) : glob_matches(section->label, route))
+            override(&found, section);
+    }
+    return found;
+}

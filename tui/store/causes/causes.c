@@ -1,0 +1,128 @@
+#include "ward/store/causes/causes.h"
+
+#include "ward/core/cause/fingerprint.h"
+#include "ward/core/cause/reason.h"
+#include "ward/store/entries/entries.h"
+#include "ward/store/entries/filter_sql.h"
+#include "ward/store/entries/selection.h"
+
+const char *const cause_grouping_names[] = {"cause", "reason", "route", "owner", NULL};
+
+SHAPE_DEFINE(cause_row_shape, CauseRow, FIELD(CauseRow, id, INT),
+             FIELD_OF(CauseRow, reason, reason_names), FIELD(CauseRow, title, MASKED),
+             FIELD(CauseRow, route, TEXT), FIELD(CauseRow, owner, TEXT),
+             FIELD(CauseRow, backlog, INT), FIELD(CauseRow, unowned, INT),
+             FIELD(CauseRow, held, INT), FIELD(CauseRow, parked, INT), FIELD(CauseRow, trend, INTS),
+             FIELD_NAMED(CauseRow, oldest, DURATION, "oldest_age_seconds"),
+             FIELD(CauseRow, first_seen, INSTANT), FIELD(CauseRow, last_seen, INSTANT),
+             FIELD_NAMED(CauseRow, is_new, BOOL, "new"), FIELD(CauseRow, spiking, BOOL),
+             FIELD(CauseRow, overdue, BOOL), FIELD(CauseRow, flags, TEXT),
+             FIELD(CauseRow, note, MASKED), FIELD(CauseRow, note_by, TEXT),
+             FIELD(CauseRow, note_at, INSTANT), FIELD(CauseRow, exception, MASKED),
+             FIELD(CauseRow, frame, MASKED), FIELD(CauseRow, template, MASKED),
+             FIELD(CauseRow, corrected, BOOL));
+
+SHAPE_DEFINE(cause_group_shape, CauseGroup, FIELD(CauseGroup, name, TEXT),
+             FIELD(CauseGroup, term, TEXT), FIELD(CauseGroup, backlog, INT),
+             FIELD(CauseGroup, causes, INT), FIELD(CauseGroup, unowned, INT),
+             FIELD(CauseGroup, trend, INTS),
+             FIELD_NAMED(CauseGroup, oldest, DURATION, "oldest_age_seconds"),
+             FIELD(CauseGroup, first_seen, INSTANT), FIELD(CauseGroup, last_seen, INSTANT));
+
+/* Runs a named query, which reads the filter's matches from `matched` and has one parameter. */
+static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *query,
+                          PgValue parameter, const Shape *shape, GError **error)
+{
+    g_autoptr(Selection) found = NULL;
+    if (entries_scans(filter)) {
+        found = selection_match(hospital, filter, STATES_BACKLOG, error);
+        if (!found)
+            return NULL;
+    }
+    g_autoptr(Statement) statement = statement_new(hospital);
+    statement_bind(statement, "WITH matched AS (", parameter);
+    filter_sql_groups(statement, filter, filter_sql_states(filter, STATES_BACKLOG),
+                      found ? found->ids : NULL);
+    statement_add(statement, ") ");
+    statement_add(statement, query_text(query));
+    return statement_rows(statement, shape, error);
+}
+
+Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GError **error)
+{
+    return read_matched(hospital, filter, "causes_of_matched", pg_int(limit), &cause_row_shape,
+                        error);
+}
+
+Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, GError **error)
+{
+    return read_matched(hospital, filter, "cause_groups_of_matched",
+                        pg_text(cause_grouping_names[by]), &cause_group_shape, error);
+}
+
+bool causes_mask(Hospital *hospital, GError **error)
+{
+    enum { ID, EXCEPTION, FRAME, TEMPLATE, MESSAGE };
+    const Mask *mask = hospital_rules(hospital)->mask;
+    if (mask_is_empty(mask))
+        return true;
+    g_autoptr(PgResult) causes = query_result(hospital, "causes_to_mask", NULL, error);
+    if (!causes)
+        return false;
+
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    g_autoptr(GStrvBuilder) templates = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) titles = g_strv_builder_new();
+    for (int i = 0; i < pg_row_count(causes); i++) {
+        g_autoptr(Failure) failure = failure_new();
+        failure->root_exception = g_strdup(pg_get_text(causes, i, EXCEPTION));
+        failure->frame = g_strdup(pg_get_text(causes, i, FRAME));
+        failure->root_message = g_strdup(pg_get_text(causes, i, MESSAGE));
+        g_autoptr(Fingerprint) plain = fingerprint_new(failure);
+        g_autoptr(Fingerprint) masked = fingerprint_masked(failure, mask);
+        if (g_str_equal(masked->template, plain->template) ||
+            g_str_equal(masked->template, pg_get_text(causes, i, TEMPLATE)))
+            continue;
+        const Id id = pg_get_int(causes, i, ID);
+        g_autofree char *title = fingerprint_title(masked);
+        g_array_append_val(ids, id);
+        g_strv_builder_add(templates, masked->template);
+        g_strv_builder_add(titles, title);
+    }
+    g_auto(GStrv) new_templates = g_strv_builder_end(templates);
+    g_auto(GStrv) new_titles = g_strv_builder_end(titles);
+    return ids->len == 0 ||
+           query_run(hospital, "causes_retitle",
+                     PG_ARGS(pg_ints(ids), pg_texts((const char *const *)new_templates),
+                             pg_texts((const char *const *)new_titles)),
+                     error);
+}
+
+bool causes_reclassify(Hospital *hospital, GError **error)
+{
+    enum { ID, REASON, ROUTE, EXCEPTION, TEMPLATE, OUTER_EXCEPTION };
+    if (!hospital_refresh(hospital, error))
+        return false;
+    g_autoptr(PgResult) causes = query_result(hospital, "causes_to_classify", NULL, error);
+    if (!causes)
+        return false;
+
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (int i = 0; i < pg_row_count(causes); i++) {
+        const CauseFacts facts = {.route = pg_get_text(causes, i, ROUTE),
+                                  .exception = pg_get_text(causes, i, EXCEPTION),
+                                  .template = pg_get_text(causes, i, TEMPLATE),
+                                  .outer_exception = pg_get_text(causes, i, OUTER_EXCEPTION)};
+        const char *name = reason_names[reason_classify(&facts, hospital_rules(hospital)->reasons)];
+        if (g_str_equal(name, pg_get_text(causes, i, REASON)))
+            continue;
+        const Id id = pg_get_int(causes, i, ID);
+        g_array_append_val(ids, id);
+        g_strv_builder_add(names, name);
+    }
+    g_auto(GStrv) reasons = g_strv_builder_end(names);
+    return ids->len == 0 ||
+           query_run(hospital, "causes_reclassify",
+                     PG_ARGS(pg_ints(ids), pg_texts((const char *const *)reasons)), error);
+}

@@ -1,0 +1,58 @@
+#include "ward/store/entries/detail.h"
+
+#include "entry_fields.h"
+#include "ward/core/cause/reason.h"
+#include "ward/store/entries/masking.h"
+#include "ward/store/query.h"
+
+SHAPE_DEFINE(entry_detail_shape, EntryDetail, ENTRY_FIELDS, FIELD(EntryDetail, dialect, TEXT),
+             FIELD(EntryDetail, cluster, TEXT), FIELD(EntryDetail, cluster_labels, TEXTS),
+             FIELD(EntryDetail, source_partition, INT), FIELD(EntryDetail, source_offset, INT),
+             FIELD(EntryDetail, framework_attempts, INT), FIELD(EntryDetail, made_at, INSTANT),
+             FIELD(EntryDetail, admitted_at, INSTANT), FIELD(EntryDetail, trace_id, MASKED),
+             FIELD(EntryDetail, reference, MASKED), FIELD(EntryDetail, context, MASKED),
+             FIELD(EntryDetail, dropped_at, INSTANT), FIELD(EntryDetail, value_sha256, TEXT),
+             FIELD(EntryDetail, title, MASKED), FIELD(EntryDetail, outer_exception, MASKED),
+             FIELD(EntryDetail, frame, MASKED), FIELD(EntryDetail, template, MASKED),
+             FIELD(EntryDetail, fingerprint_version, INT), FIELD(EntryDetail, overflow, BOOL),
+             FIELD(EntryDetail, corrected, BOOL), FIELD(EntryDetail, cause_note, MASKED),
+             FIELD(EntryDetail, advice, TEXT), FIELD(EntryDetail, runbook, TEXT),
+             FIELD(EntryDetail, due_at, INSTANT), FIELD(EntryDetail, policy, TEXT),
+             FIELD(EntryDetail, why, MASKED), FIELD(EntryDetail, why_by, TEXT),
+             FIELD(EntryDetail, note_by, TEXT), FIELD(EntryDetail, editor, TEXT),
+             FIELD(EntryDetail, linked_to, INT), FIELD(EntryDetail, timeline, JSON),
+             FIELD(EntryDetail, content, JSON));
+
+static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **error)
+{
+    g_autoptr(PgResult) result =
+        query_result(hospital, "entry_detail", PG_ARGS(pg_int(entry)), error);
+    if (!result)
+        return NULL;
+    if (pg_row_count(result) == 0) {
+        error_set(error, ERROR_NOT_FOUND,
+                  "entry %" G_GINT64_FORMAT " does not exist\nhint: see: ward list state:any",
+                  entry);
+        return NULL;
+    }
+    g_autoptr(Rows) rows = masked ? query_read(hospital, result, &entry_detail_shape)
+                                  : pg_get_rows(result, &entry_detail_shape);
+    EntryDetail *detail = entry_detail_of(g_ptr_array_steal_index(rows, 0));
+    const Mask *mask = masked ? hospital_rules(hospital)->mask : NULL;
+    entry_fields_mask(&detail->entry, mask);
+    masking_id(mask, &detail->trace_id);
+    detail->advice = g_strdup(reason_advice(detail->entry.reason));
+    return detail;
+}
+
+EntryDetail *detail_get(Hospital *hospital, Id entry, GError **error)
+{
+    return load(hospital, entry, true, error);
+}
+
+EntryDetail *detail_reveal(Hospital *hospital, Id entry, const char *why, GError **error)
+{
+    if (!query_run(hospital, "entry_reveal", PG_ARGS(pg_int(entry), pg_text(why)), error))
+        return NULL;
+    return load(hospital, entry, false, error);
+}

@@ -1,0 +1,105 @@
+#include "ward/store/entries/payloads.h"
+
+#include "ward/core/letter/dialect.h"
+#include "ward/store/entries/packed.h"
+#include "ward/store/query.h"
+
+#include <inttypes.h>
+
+/* The first columns of payloads_of_entries; packed.h reads the others. */
+enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH, COLUMN_RULES };
+
+static bool check_role(const Hospital *hospital, GError **error)
+{
+    const char *login = hospital_info(hospital)->login;
+    return (hospital_roles(hospital) & (SET_OF(ROLE_OPERATOR) | SET_OF(ROLE_WORKER))) ||
+           error_set(error, ERROR_REFUSED,
+                     "login %s may not read payloads\n"
+                     "hint: an admin can run: ward user add %s operator",
+                     login, login);
+}
+
+Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error)
+{
+    if (!check_role(hospital, error))
+        return NULL;
+    g_autoptr(PgResult) result =
+        query_result(hospital, "payload_of_failure", PG_ARGS(pg_int(entry), pg_int(n)), error);
+    if (!result)
+        return NULL;
+    if (pg_row_count(result) == 0) {
+        error_set(error, ERROR_NOT_FOUND, "entry %" PRId64 " has no stored payload", entry);
+        return NULL;
+    }
+    return packed_record(result, 0, error);
+}
+
+/* From hash to data. Many records share their frames, so these are read apart, once each. */
+static GHashTable *read_frames(Hospital *hospital, const PgResult *records, GError **error)
+{
+    g_autoptr(GHashTable) frames = g_hash_table_new_full(
+        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_bytes_unref);
+    g_autoptr(GPtrArray) hashes = g_ptr_array_new();
+    for (int row = 0; row < pg_row_count(records); row++) {
+        GBytes *hash = pg_get_bytes(records, row, COLUMN_HASH);
+        if (hash && g_hash_table_insert(frames, hash, NULL))
+            g_ptr_array_add(hashes, hash);
+    }
+    g_autoptr(PgResult) result =
+        query_result(hospital, "payload_frames", PG_ARGS(pg_blobs(hashes)), error);
+    if (!result)
+        return NULL;
+    for (int row = 0; row < pg_row_count(result); row++)
+        g_hash_table_insert(frames, pg_get_bytes(result, row, 0), pg_get_bytes(result, row, 1));
+    return g_steal_pointer(&frames);
+}
+
+/* A queued entry goes by the rules that its batch was planned under. `planned` keeps them by
+ * their version. Borrowed. */
+static const Rules *rules_of(Hospital *hospital, GHashTable *planned, int64_t version,
+                             GError **error)
+{
+    if (version == NONE)
+        return hospital_rules(hospital);
+    Rules *rules = g_hash_table_lookup(planned, &version);
+    if (rules)
+        return rules;
+    g_autoptr(PgResult) result =
+        query_result(hospital, "frozen_rules_text", PG_ARGS(pg_int(version)), error);
+    rules = result ? rules_parse("the batch's rules", pg_get_text(result, 0, 0), -1, error) : NULL;
+    if (rules)
+        g_hash_table_insert(planned, g_memdup2(&version, sizeof version), rules);
+    return rules;
+}
+
+GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
+{
+    if (!check_role(hospital, error))
+        return NULL;
+    g_autoptr(PgResult) result = query_result(hospital, "payloads_of_entries",
+                                              PG_ARGS(pg_ints(ids), pg_bool(unedited)), error);
+    g_autoptr(GHashTable) shared = result ? read_frames(hospital, result, error) : NULL;
+    if (!shared)
+        return NULL;
+
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+    g_ptr_array_set_size(records, (int)ids->len);
+    g_autoptr(GHashTable) planned =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref);
+    for (int row = 0; row < pg_row_count(result); row++) {
+        const int64_t index = pg_get_int(result, row, COLUMN_INDEX);
+        const char *dialect = pg_get_text(result, row, COLUMN_DIALECT);
+        g_autoptr(GBytes) hash = pg_get_bytes(result, row, COLUMN_HASH);
+        g_autoptr(Record) stored =
+            hash ? packed_record_with(result, row, g_hash_table_lookup(shared, hash), error)
+                 : packed_record(result, row, error);
+        const Rules *rules =
+            stored ? rules_of(hospital, planned, pg_get_int(result, row, COLUMN_RULES), error)
+                   : NULL;
+        if (!rules)
+            return NULL;
+        records->pdata[index] =
+            dialect ? dialect_replay(stored, dialect, rules->dialects) : g_steal_pointer(&stored);
+    }
+    return g_steal_pointer(&records);
+}

@@ -1,0 +1,102 @@
+#include "ward/store/triage/edits.h"
+
+#include "ward/core/letter/packing.h"
+#include "ward/store/entries/packed.h"
+#include "ward/store/entries/payloads.h"
+#include "ward/store/query.h"
+
+enum { EDITS_PAGE = 50 };
+
+SHAPE_DEFINE(saved_edit_shape, SavedEdit, FIELD_NAMED(SavedEdit, n, INT, "edit"),
+             FIELD(SavedEdit, overtaken_by, TEXT));
+
+bool edits_in_effect(Hospital *hospital, Id entry, int64_t *n, GError **error)
+{
+    if (!query_int(hospital, "edit_in_effect", PG_ARGS(pg_int(entry)), n, error))
+        return false;
+    return *n != NONE ||
+           error_set(error, ERROR_NOT_FOUND, "entry %" G_GINT64_FORMAT " does not exist", entry);
+}
+
+static Record *load_original(Hospital *hospital, Id entry, GError **error)
+{
+    g_autoptr(GArray) ids = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(Id)), &entry, 1);
+    g_autoptr(GPtrArray) records = payloads_replayable(hospital, ids, true, error);
+    Record *record = records ? g_ptr_array_steal_index(records, 0) : NULL;
+    if (records && !record)
+        error_set(error, ERROR_NOT_FOUND, "entry %" G_GINT64_FORMAT " has no stored payload",
+                  entry);
+    return record;
+}
+
+Record *edits_load(Hospital *hospital, Id entry, int64_t n, GError **error)
+{
+    if (n == 0)
+        return load_original(hospital, entry, error);
+    g_autoptr(PgResult) result =
+        query_result(hospital, "edit_record", PG_ARGS(pg_int(entry), pg_int(n)), error);
+    if (!result)
+        return NULL;
+    if (pg_row_count(result) > 0)
+        return packed_record(result, 0, error);
+    error_set(error, ERROR_NOT_FOUND,
+              "entry %" G_GINT64_FORMAT " has no stored edit %" G_GINT64_FORMAT, entry, n);
+    return NULL;
+}
+
+static GArray *query_ids(Hospital *hospital, const char *name, PgValue argument, GError **error)
+{
+    g_autoptr(PgResult) result = query_result(hospital, name, PG_ARGS(argument), error);
+    GArray *ids = result ? g_array_new(false, false, sizeof(Id)) : NULL;
+    for (int row = 0; ids && row < pg_row_count(result); row++)
+        g_array_append_vals(ids, &(Id){pg_get_int(result, row, 0)}, 1);
+    return ids;
+}
+
+GArray *edits_of_batch(Hospital *hospital, Id batch, GError **error)
+{
+    return query_ids(hospital, "batch_edited", pg_int(batch), error);
+}
+
+GArray *edits_among(Hospital *hospital, const GArray *ids, GError **error)
+{
+    return query_ids(hospital, "batch_draft_edited", pg_ints(ids), error);
+}
+
+static void clear_edit(Edit *edit)
+{
+    record_free(edit->before);
+    record_free(edit->after);
+}
+
+GArray *edits_page(Hospital *hospital, const GArray *ids, guint first, GError **error)
+{
+    g_autoptr(GArray) page = g_array_new(false, false, sizeof(Id));
+    g_array_append_vals(page, &g_array_index(ids, Id, first), MIN(EDITS_PAGE, ids->len - first));
+    g_autoptr(GPtrArray) before = payloads_replayable(hospital, page, true, error);
+    g_autoptr(GPtrArray) after = before ? payloads_replayable(hospital, page, false, error) : NULL;
+    if (!after)
+        return NULL;
+    GArray *edits = g_array_new(false, false, sizeof(Edit));
+    g_array_set_clear_func(edits, (GDestroyNotify)clear_edit);
+    for (guint i = 0; i < page->len; i++) {
+        const Edit edit = {g_array_index(page, Id, i), g_steal_pointer(&before->pdata[i]),
+                           g_steal_pointer(&after->pdata[i])};
+        g_array_append_val(edits, edit);
+    }
+    return edits;
+}
+
+SavedEdit *edits_save(Hospital *hospital, Id entry, int64_t replaces, const Record *record,
+                      const char *why, GError **error)
+{
+    g_autoptr(GBytes) frames = NULL;
+    g_autoptr(GBytes) headers = NULL;
+    packing_split(record, NONE, &frames, &headers);
+    return saved_edit_of(
+        query_row(hospital, "edit",
+                  PG_ARGS(pg_int(entry), pg_int(replaces), pg_bytes(record->key),
+                          pg_bytes(record->value), pg_bytes(frames), pg_bytes(headers),
+                          pg_int((int64_t)record_size(record)), pg_text(why)),
+                  &saved_edit_shape, error));
+}

@@ -1,0 +1,128 @@
+#include "ward/transport/hook/hook_target.h"
+
+#include "ward/core/letter/marker.h"
+#include "ward/core/span.h"
+
+typedef struct {
+    Target target;
+    Hook *hook;
+    SendStop stop;
+} HookTarget;
+
+static Outcome *call_hook(Hook *hook, const Record *call, GBytes *body, GCancellable *cancellable)
+{
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
+    g_autofree HookValue *values = g_new0(HookValue, call->headers->len + 1);
+    HookValue *next = values;
+    const char *idempotency_key = NULL;
+    for (guint i = 0; i < call->headers->len; i++) {
+        const Header *header = record_header(call, i);
+        const Span bytes = span_of_bytes(header->value);
+        const char *text =
+            bytes.data ? g_string_chunk_insert_len(texts, bytes.data, (gssize)bytes.size) : NULL;
+        if (g_str_equal(header->name, "idempotency_key"))
+            idempotency_key = text;
+        else if (!g_str_equal(header->name, HOOK_TARGET_IDEMPOTENT))
+            *next++ = (HookValue){
+                g_str_equal(header->name, MARKER_HEADER) ? "marker" : header->name, text};
+    }
+    return hook_call(hook, values, body, idempotency_key, cancellable);
+}
+
+const HookSpec *hook_target_spec(const Target *target)
+{
+    return hook_spec(((const HookTarget *)target)->hook);
+}
+
+Outcome *hook_target_ask(Target *target, const Record *call, GCancellable *cancellable)
+{
+    Hook *hook = ((HookTarget *)target)->hook;
+    const HookSpec *spec = hook_spec(hook);
+    const bool takes_body = !spec->url || (spec->method && !g_str_equal(spec->method, "GET") &&
+                                           !g_str_equal(spec->method, "HEAD"));
+    Outcome *answer = call_hook(hook, call, takes_body ? call->value : NULL, cancellable);
+    /* "Accepted" is neither a yes nor the record. */
+    if (answer->unfinished)
+        answer->kind = OUTCOME_RETRY;
+    return answer;
+}
+
+/* A statement or a mail only hands the work on, so its success is no evidence yet. */
+static Delivery delivery_of(const HookSpec *spec, const Outcome *outcome, bool idempotent)
+{
+    switch (outcome->kind) {
+    case OUTCOME_OK:
+        return spec->sql || spec->smtp || outcome->unfinished ? DELIVERY_DELIVERED
+                                                              : DELIVERY_CONFIRMED;
+    case OUTCOME_ABSENT:
+    case OUTCOME_REFUSED:
+        return outcome->doubtful ? DELIVERY_UNKNOWN : DELIVERY_REFUSED;
+    case OUTCOME_RETRY:
+    case OUTCOME_UNDELIVERED:
+        return outcome->doubtful && !idempotent ? DELIVERY_UNKNOWN : DELIVERY_LATER;
+    default:
+        return DELIVERY_UNKNOWN;
+    }
+}
+
+static void send_parcels(Target *target, Parcel *parcels, guint count, Instant deadline)
+{
+    Hook *hook = ((HookTarget *)target)->hook;
+    const HookSpec *spec = hook_spec(hook);
+    const SendStop stop = ((HookTarget *)target)->stop;
+    /* A request without a body would be a GET. */
+    g_autoptr(GBytes) empty = spec->url ? g_bytes_new_static("", 0) : NULL;
+    for (guint i = 0;
+         i < count && g_get_monotonic_time() < deadline && !g_cancellable_is_cancelled(stop.asked);
+         i++) {
+        Parcel *parcel = &parcels[i];
+        GBytes *body = parcel->record->value ? parcel->record->value : empty;
+        g_autoptr(Outcome) outcome = call_hook(hook, parcel->record, body, stop.overdue);
+        const bool idempotent = record_first_header(parcel->record, HOOK_TARGET_IDEMPOTENT) != NULL;
+        parcel->delivery = delivery_of(spec, outcome, idempotent);
+        parcel->retry_after = outcome->retry_after;
+        if (outcome->kind == OUTCOME_ABSENT && spec->sql)
+            parcel->problem = g_strdup("the statement changed no row");
+        else if (outcome->kind != OUTCOME_OK)
+            parcel->problem = g_steal_pointer(&outcome->reason);
+        if (parcel->delivery == DELIVERY_LATER)
+            return;
+    }
+}
+
+static void free_target(Target *target)
+{
+    hook_free(((HookTarget *)target)->hook);
+    g_free(target);
+}
+
+static const TargetOps hook_ops = {.send = send_parcels, .free = free_target};
+
+static HookSpec *requeue_of(const Config *config, const char *route)
+{
+    for (guint i = 0; i < config->tables->len; i++) {
+        const TableConfig *table = &g_array_index(config->tables, TableConfig, i);
+        if (!table->requeue || !g_str_equal(table->route, route))
+            continue;
+        HookSpec *spec = hook_spec_new(table->name);
+        spec->problem = g_strdup(table->problem);
+        spec->sql = g_strdup(table->requeue);
+        spec->database = g_strdup(table->database);
+        return spec;
+    }
+    return NULL;
+}
+
+Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database,
+                        SendStop stop)
+{
+    const bool is_table = g_str_equal(name.transport, "table");
+    g_autoptr(HookSpec) requeue = is_table ? requeue_of(config, name.name) : NULL;
+    const HookSpec *spec = is_table ? requeue : config_hook(config, name.name);
+    Hook *hook = spec ? hook_new(spec, hospital_database, NULL) : NULL;
+    if (!hook)
+        return NULL;
+    HookTarget *target = g_new(HookTarget, 1);
+    *target = (HookTarget){{.ops = &hook_ops, .name = g_strdup(name.name)}, hook, stop};
+    return &target->target;
+}

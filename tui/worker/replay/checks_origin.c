@@ -1,0 +1,197 @@
+/* What has happened in the entries' origin since they failed. */
+#include "checks_parts.h"
+#include "ward/core/letter/marker.h"
+
+static const Duration SCAN_BUDGET = 10 * G_TIME_SPAN_SECOND;
+
+/* What a search has learnt of one subject. */
+typedef struct {
+    Instant time; /* of its own record; NONE if that is gone */
+    bool superseded;
+    /* Kept with the first subject of each key: the latest record of other work with that key. */
+    Instant key_time;
+    int64_t key_lane;
+} Sighting;
+
+typedef struct {
+    ScanVisitor visitor;
+    const Subjects *subjects; /* by key, lane and position */
+    Sighting *sightings;      /* one for each */
+} KeySearch;
+
+static int compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_place(const Subject *subject, guint64 key, int64_t lane, int64_t position)
+{
+    if (subject->key != key)
+        return subject->key < key ? -1 : 1;
+    return subject->lane != lane ? compare(subject->lane, lane)
+                                 : compare(subject->position, position);
+}
+
+static int compare_subjects(gconstpointer a, gconstpointer b)
+{
+    const Subject *other = *(const Subject *const *)b;
+    return compare_place(*(const Subject *const *)a, other->key, other->lane, other->position);
+}
+
+/* The index of the first subject that is not before this place. */
+static guint first_from(const Subjects *subjects, guint64 key, int64_t lane, int64_t position)
+{
+    guint low = 0;
+    for (guint high = subjects->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (compare_place(subjects->pdata[middle], key, lane, position) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Neither a replay nor another entry of the plan is newer work. */
+static void visit_record(ScanVisitor *visitor, int64_t lane, int64_t position, const Record *record)
+{
+    const KeySearch *search = (const KeySearch *)visitor;
+    const Subjects *subjects = search->subjects;
+    if (!record->key)
+        return;
+    const guint64 key = batch_checks_hash(record->key);
+    const guint first = first_from(subjects, key, NONE, NONE);
+    if (first == subjects->len || ((const Subject *)subjects->pdata[first])->key != key)
+        return;
+    const guint next = first_from(subjects, key, lane, position);
+    const guint past = first_from(subjects, key, lane, position + 1);
+    for (guint i = next; i < past; i++)
+        search->sightings[i].time = record->time;
+    if (next < past || record_last_header(record, MARKER_HEADER))
+        return;
+
+    if (record->time > search->sightings[first].key_time) {
+        search->sightings[first].key_time = record->time;
+        search->sightings[first].key_lane = lane;
+    }
+    for (guint i = next; i > first && !search->sightings[i - 1].superseded; i--) {
+        if (((const Subject *)subjects->pdata[i - 1])->lane != lane)
+            break;
+        search->sightings[i - 1].superseded = true;
+    }
+}
+
+/* A key moves to another lane when lanes are added, and only dates compare across lanes. Reads
+ * what the scan from `scanned` left out, as far back as the oldest subject. */
+static bool scan_other_lanes(Target *origin, KeySearch *search, const GArray *scanned,
+                             const GArray *ends, GError **error)
+{
+    Instant oldest = G_MAXINT64;
+    for (guint i = 0; i < search->subjects->len; i++)
+        oldest = MIN(oldest, search->sightings[i].time);
+    g_autoptr(GArray) from = origin->ops->since(origin, oldest, error);
+    g_autoptr(GArray) to = g_array_copy((GArray *)ends);
+    for (guint lane = 0; lane < to->len; lane++) {
+        if (positions_at(scanned, lane) != NONE)
+            g_array_index(to, int64_t, lane) = positions_at(scanned, lane);
+    }
+    return from && origin->ops->scan(origin, from, to, &search->visitor, error);
+}
+
+static Subjects *superseded_subjects(const KeySearch *search)
+{
+    Subjects *flagged = g_ptr_array_new();
+    for (guint i = 0; i < search->subjects->len; i++) {
+        Subject *subject = search->subjects->pdata[i];
+        const Sighting *own = &search->sightings[i];
+        const Sighting *first =
+            &search->sightings[first_from(search->subjects, subject->key, NONE, NONE)];
+        if (own->superseded || (first->key_lane != subject->lane && first->key_time > own->time))
+            g_ptr_array_add(flagged, subject);
+    }
+    return flagged;
+}
+
+static void check_newer_keys(Checks *checks, Target *origin, const Subjects *subjects,
+                             const GArray *starts, const GArray *ends)
+{
+    g_autoptr(GPtrArray) keyed = g_ptr_array_new();
+    g_autoptr(GPtrArray) unplaced = g_ptr_array_new();
+    g_autoptr(GArray) from = positions_new(ends->len, NONE);
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        if (!subject->has_key || subject->left_out)
+            continue;
+        if (subject->position == NONE || positions_at(ends, subject->lane) == NONE) {
+            g_ptr_array_add(unplaced, subject);
+            continue;
+        }
+        g_ptr_array_add(keyed, subject);
+        int64_t *first = &g_array_index(from, int64_t, subject->lane);
+        const int64_t next = MAX(subject->position, positions_at(starts, subject->lane));
+        *first = *first == NONE ? next : MIN(*first, next);
+    }
+    g_autofree char *unknown = checks_count(unplaced);
+    if (unplaced->len > 0)
+        checks_note(checks, "newer-key", VERDICT_WARN, unplaced,
+                    "unknown: %s with no place in %s, after which to look for a newer record",
+                    unknown, origin->name);
+    if (keyed->len == 0)
+        return;
+    g_ptr_array_sort(keyed, compare_subjects);
+
+    g_autofree Sighting *sightings = g_new(Sighting, keyed->len);
+    for (guint i = 0; i < keyed->len; i++)
+        sightings[i] = (Sighting){.time = NONE, .key_time = NONE, .key_lane = NONE};
+    KeySearch search = {
+        {visit_record, g_get_monotonic_time() + SCAN_BUDGET, checks->cancellable},
+        keyed,
+        sightings,
+    };
+    g_autoptr(GError) error = NULL;
+    if (!origin->ops->scan(origin, from, ends, &search.visitor, &error) ||
+        (ends->len > 1 && !scan_other_lanes(origin, &search, from, ends, &error)))
+        checks_could_not(checks, "for newer keys in all of", origin->name, error);
+
+    g_autoptr(GPtrArray) flagged = superseded_subjects(&search);
+    g_autofree char *count = checks_count(flagged);
+    if (flagged->len > 0)
+        checks_note(checks, "newer-key", VERDICT_WARN, flagged,
+                    "%s whose key has a newer record in %s", count, origin->name);
+    else if (!error)
+        checks_note(checks, "newer-key", VERDICT_OK, NULL, "no key has a newer record in %s",
+                    origin->name);
+}
+
+/* starts and ends are NULL when the origin no longer exists. */
+static void check_retained(Checks *checks, const Target *origin, const Subjects *subjects,
+                           const GArray *starts, const GArray *ends)
+{
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        if (subject->size == NONE &&
+            (!ends || subject->position < positions_at(starts, subject->lane) ||
+             subject->position >= positions_at(ends, subject->lane)))
+            g_ptr_array_add(gone, subject);
+    }
+    g_autofree char *count = checks_count(gone);
+    if (gone->len > 0)
+        checks_note(checks, "origin-gone", VERDICT_OUT, gone,
+                    "%s with no payload, whose record %s no longer holds", count, origin->name);
+}
+
+void checks_origin(Checks *checks, Target *origin, const Subjects *subjects)
+{
+    if (!origin->ops->scan)
+        return;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) starts = origin->ops->starts(origin, &error);
+    g_autoptr(GArray) ends = starts ? origin->ops->ends(origin, &error) : NULL;
+    if (ends || error_is(error, ERROR_NOT_FOUND))
+        check_retained(checks, origin, subjects, starts, ends);
+    if (ends)
+        check_newer_keys(checks, origin, subjects, starts, ends);
+    else
+        checks_could_not(checks, "the origin", origin->name, error);
+}

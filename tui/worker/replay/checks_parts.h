@@ -1,0 +1,36 @@
+/* What the checks share. */
+#pragma once
+
+#include "ward/store/approval/batch_checks.h"
+#include "ward/transport/target.h"
+
+/* One round of checks. The first group of members is borrowed. */
+typedef struct {
+    Targets *targets;
+    const char *const *included; /* or NULL */
+    GCancellable *cancellable;
+
+    GPtrArray *findings; /* of Finding */
+    GArray *read_routes; /* see batch_checks_record() */
+    char *unreachable;   /* why a target could not be reached at all, or NULL */
+} Checks;
+
+/* Of Subject, borrowed: some entries that have a target or an origin in common. */
+typedef GPtrArray Subjects;
+
+/* Adds to the finding of this name, whose worst verdict stands. flagged may be NULL. Entries that
+ * are out are passed over by the checks that follow. Borrowed. */
+Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Subjects *flagged,
+                     const char *format, ...) G_GNUC_PRINTF(5, 6);
+
+/* The warning for a check that could not run: "unknown: could not check WHAT of NAME: ...". */
+void checks_could_not(Checks *checks, const char *what, const char *name, const GError *why);
+
+/* "4 entries". Owned by the caller. */
+char *checks_count(const Subjects *subjects);
+
+/* subjects is of Subject. Fails only when the hospital does. */
+bool checks_edits(Checks *checks, Hospital *hospital, GArray *subjects, GError **error);
+
+void checks_target(Checks *checks, Target *target, const Subjects *subjects);
+void checks_origin(Checks *checks, Target *origin, const Subjects *subjects);

@@ -1,0 +1,187 @@
+/* Whether a target exists, will take the records, and is read by others. */
+#include "checks_parts.h"
+#include "replay_parts.h"
+#include "ward/core/letter/marker.h"
+#include "ward/core/text.h"
+
+enum { GROUPS_NAMED = 8 };
+
+static void check_lanes(Checks *checks, const Target *target, const Subjects *subjects, guint lanes)
+{
+    g_autoptr(GPtrArray) lost = g_ptr_array_new();
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        if (subject->lane >= lanes && g_strcmp0(subject->route->origin, target->name) == 0)
+            g_ptr_array_add(lost, subject);
+    }
+    g_autofree char *count = checks_count(lost);
+    if (lost->len > 0)
+        checks_note(checks, "lost-partition", VERDICT_WARN, lost,
+                    "%s from a partition that %s no longer has: the key will decide", count,
+                    target->name);
+}
+
+static void check_sizes(Checks *checks, const Target *target, const Subjects *subjects,
+                        int64_t limit)
+{
+    g_autoptr(GPtrArray) large = g_ptr_array_new();
+    guint known = 0;
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        known += subject->size != NONE;
+        if (subject->size != NONE && subject->size + MARKER_SIZE_MAX > limit)
+            g_ptr_array_add(large, subject);
+    }
+    const bool included = checks->included && g_strv_contains(checks->included, "too-large");
+    g_autofree char *count = checks_count(large);
+    g_autofree char *size = text_size((guint64)limit);
+    /* The check from-origin tells of the sizes that are unknown. */
+    if (known == 0)
+        return;
+    if (large->len == 0)
+        checks_note(checks, "too-large", VERDICT_OK, NULL, "every %srecord fits %s (%s)",
+                    known < subjects->len ? "stored " : "", target->name, size);
+    else
+        checks_note(checks, "too-large", included ? VERDICT_WARN : VERDICT_OUT, large,
+                    "%s too large for %s (%s) once the marker is added%s", count, target->name,
+                    size, included ? " (included on request)" : "");
+}
+
+static void check_keys(Checks *checks, const Target *target, const Subjects *subjects)
+{
+    g_autoptr(GPtrArray) keyless = g_ptr_array_new();
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        if (!subject->has_key && !subject->edited && subject->size != NONE && !subject->left_out)
+            g_ptr_array_add(keyless, subject);
+    }
+    g_autofree char *count = checks_count(keyless);
+    if (keyless->len > 0)
+        checks_note(checks, "no-key", VERDICT_WARN, keyless,
+                    "%s with no key, which the compacted topic %s will refuse", count,
+                    target->name);
+}
+
+static void check_facts(Checks *checks, Target *target, const Subjects *subjects)
+{
+    g_autoptr(GError) error = NULL;
+    TargetFacts facts;
+    if (!target->ops->inspect(target, &facts, &error)) {
+        checks_could_not(checks, "the size limit of", target->name, error);
+        return;
+    }
+    if (facts.size_limit != NONE)
+        check_sizes(checks, target, subjects, facts.size_limit);
+    if (facts.compacted)
+        check_keys(checks, target, subjects);
+}
+
+/* Adds to `others` the readers that did not fail on this route, and says whether there are any.
+ * Where the failing group is unknown, the origin's only reader must be it. */
+static bool add_others(Checks *checks, const BatchRoute *route, GStrv readers, GHashTable *others)
+{
+    if (!route->group && g_strv_length(readers) == 1 && !g_strcmp0(route->origin, route->target))
+        return false;
+    bool any = false;
+    for (char **reader = readers; *reader; reader++) {
+        if (g_strcmp0(*reader, route->group) == 0) {
+            g_array_append_val(checks->read_routes, route->route);
+        } else {
+            g_hash_table_add(others, *reader);
+            any = true;
+        }
+    }
+    return any;
+}
+
+static void warn_of_others(Checks *checks, const Target *target, const Subjects *flagged,
+                           GHashTable *others)
+{
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(others), (GCompareFunc)g_strcmp0);
+    g_autoptr(GString) list = g_string_new(NULL);
+    int named = 0;
+    for (const GList *name = names; name && named < GROUPS_NAMED; name = name->next)
+        g_string_append_printf(list, "%s%s", named++ ? ", " : "", (const char *)name->data);
+    const guint count = g_hash_table_size(others);
+    g_autofree char *groups = text_plural(count, "other group reads", "other groups read");
+    Finding *finding = checks_note(checks, "other-groups", VERDICT_WARN, flagged,
+                                   "%s %s and will get these too: %s%s", groups, target->name,
+                                   list->str, count > GROUPS_NAMED ? " and more" : "");
+    for (const GList *name = names; name; name = name->next)
+        g_ptr_array_add(finding->items, g_strconcat(target->name, "/", name->data, NULL));
+}
+
+/* One item whatever the count, so that a new group elsewhere in the cluster stops no batch. */
+static void warn_of_hidden(Checks *checks, const Target *target, guint hidden)
+{
+    g_autofree char *groups = text_plural(hidden, "group", "groups");
+    Finding *finding = checks_note(checks, "other-groups", VERDICT_WARN, NULL,
+                                   "unknown: %s that this Kafka user may not describe may read %s",
+                                   groups, target->name);
+    g_ptr_array_add(finding->items, g_strconcat("hidden from ", target->name, NULL));
+}
+
+static void check_readers(Checks *checks, Target *target, const Subjects *subjects)
+{
+    g_autoptr(GError) error = NULL;
+    guint hidden = 0;
+    g_auto(GStrv) readers = target->ops->readers(target, &hidden, &error);
+    if (!readers) {
+        checks_could_not(checks, "who reads", target->name, error);
+        return;
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) flagged = g_ptr_array_new();
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        gpointer route = (gpointer)subject->route;
+        if (g_hash_table_add(seen, route) && add_others(checks, route, readers, others))
+            g_hash_table_add(shared, route);
+        if (!subject->left_out && g_hash_table_contains(shared, route))
+            g_ptr_array_add(flagged, subject);
+    }
+    if (flagged->len > 0)
+        warn_of_others(checks, target, flagged, others);
+    else if (readers[0])
+        checks_note(checks, "other-groups", VERDICT_OK, NULL, "no other group reads %s",
+                    target->name);
+    else
+        checks_note(checks, "no-reader", VERDICT_WARN, NULL, "no group is known to read %s",
+                    target->name);
+    if (hidden > 0)
+        warn_of_hidden(checks, target, hidden);
+}
+
+/* False when there is no point in asking it more. */
+static bool check_presence(Checks *checks, Target *target, const Subjects *subjects)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(TargetExtent) extent = {0};
+    const GArray *ends = target->ops->extent(target, &extent, &error) ? extent.ends : NULL;
+    g_autofree char *count = checks_count(subjects);
+    if (ends) {
+        checks_note(checks, "missing-target", VERDICT_OK, NULL, "%s exists", target->name);
+        check_lanes(checks, target, subjects, ends->len);
+    } else if (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_INVALID)) {
+        checks_note(checks, "missing-target", VERDICT_OUT, subjects,
+                    "%s for %s, which does not exist; ward never creates a topic", count,
+                    target->name);
+    } else {
+        checks_could_not(checks, "the target", target->name, error);
+        if (replay_is_passing(error) && !checks->unreachable)
+            checks->unreachable = replay_first_line(error->message);
+    }
+    return ends != NULL;
+}
+
+void checks_target(Checks *checks, Target *target, const Subjects *subjects)
+{
+    if (target->ops->ends && !check_presence(checks, target, subjects))
+        return;
+    if (target->ops->inspect)
+        check_facts(checks, target, subjects);
+    if (target->ops->readers)
+        check_readers(checks, target, subjects);
+}

@@ -1,0 +1,177 @@
+#include "inputs.h"
+
+#include "ward/core/payload/json_scan.h"
+#include "ward/core/span.h"
+#include "ward/transport/hook/hook_target.h"
+
+/* A stored key's text is cut at a whole character, within 255 bytes. */
+enum { WHOLE_KEY_MOST = 250 };
+
+/* Without a payload there is only the key's text, which is the key unless it was cut or escaped. */
+static GBytes *key_of(const HookInput *input, const Record *stored)
+{
+    if (stored)
+        return stored->key ? g_bytes_ref(stored->key) : NULL;
+    if (!input->key || strlen(input->key) > WHOLE_KEY_MOST ||
+        g_regex_match_simple("\\\\[xuUnrt]", input->key, 0, 0))
+        return NULL;
+    return g_bytes_new(input->key, strlen(input->key));
+}
+
+/* One that is unknown is left out, so that a hook which needs it fails instead of answering no. */
+static void add_value(Record *call, const char *name, Span text)
+{
+    if (!text.data || !g_utf8_validate_len(text.data, text.size, NULL))
+        return;
+    g_autoptr(GBytes) value = g_bytes_new(text.data, text.size);
+    record_add_header(call, name, value);
+}
+
+/* A report's names get a prefix: its writer must not choose a command's WARD_ variables. */
+static void add_context(Record *call, const HookInput *input)
+{
+    JsonToken object;
+    if (!input->context || !json_scan_find(input->context, strlen(input->context), "", &object))
+        return;
+    JsonScanner members = json_scan_enter(object);
+    for (JsonToken key, value; json_scan_member(&members, &key, &value);) {
+        g_autoptr(GString) name = g_string_ascii_down(json_scan_unescape(key));
+        g_string_prepend(name, input->from_table ? "" : "context_");
+        if (strspn(name->str, G_CSET_a_2_z G_CSET_DIGITS "_") != name->len ||
+            record_first_header(call, name->str))
+            continue;
+        g_autoptr(GString) text = value.kind == TOKEN_STRING
+                                      ? json_scan_unescape(value)
+                                      : g_string_new_len(value.start, (gssize)value.length);
+        if (value.kind == TOKEN_NULL)
+            record_add_header(call, name->str, NULL);
+        else
+            add_value(call, name->str, (Span){text->str, text->len});
+    }
+}
+
+Record *inputs_call(const HookInput *input, const Record *stored)
+{
+    g_autoptr(GBytes) key = key_of(input, stored);
+    g_autofree char *entry = g_strdup_printf("%" G_GINT64_FORMAT, input->entry_id);
+    Record *call = record_new(key, stored ? stored->value : NULL);
+    add_value(call, "key", span_of_bytes(key));
+    add_value(call, "entry", span_of(entry));
+    add_value(call, "route", span_of(input->route));
+    add_value(call, "reference", span_of(input->reference));
+    add_value(call, "correlation_id", span_of(input->correlation_id));
+    add_value(call, "idempotency_key", span_of(input->idempotency_key));
+    if (input->idempotent)
+        record_add_header(call, HOOK_TARGET_IDEMPOTENT, NULL);
+    add_context(call, input);
+    return call;
+}
+
+/* Takes the problem. */
+static void keep_back(Parcel *parcel, Delivery delivery, char *problem)
+{
+    g_clear_pointer(&parcel->record, record_free);
+    g_free(parcel->problem);
+    parcel->delivery = delivery;
+    parcel->problem = problem;
+}
+
+/* NULL, with the parcel kept for later, when there is no answer yet. */
+static Outcome *ask(Job *job, Targets *targets, const char *name, const Record *call,
+                    Parcel *parcel)
+{
+    Target *hook = targets_get(targets, (TargetName){"hook", "", name});
+    if (!hook) {
+        keep_back(parcel, DELIVERY_LATER, g_strdup_printf("the worker has no [hook %s]", name));
+        return NULL;
+    }
+    g_autoptr(Outcome) outcome = hook_target_ask(hook, call, job_stopping(job));
+    if (outcome->kind != OUTCOME_RETRY && !g_cancellable_is_cancelled(job_stopping(job)))
+        return g_steal_pointer(&outcome);
+    keep_back(parcel, DELIVERY_LATER, g_strdup_printf("hook %s: %s", name, outcome->reason));
+    parcel->retry_after = outcome->retry_after;
+    return NULL;
+}
+
+/* Makes the parcel one that goes, with this value. */
+static void set_value(Parcel *parcel, const HookInput *input, const Record *call, GBytes *value)
+{
+    if (!parcel->record && input->key && !call->key && g_str_equal(input->transport, "kafka")) {
+        keep_back(parcel, DELIVERY_REFUSED, g_strdup("its key was not kept whole"));
+        return;
+    }
+    if (!parcel->record)
+        parcel->record = record_new(call->key, NULL);
+    g_bytes_unref(parcel->record->value);
+    parcel->record->value = value ? g_bytes_ref(value) : NULL;
+    parcel->delivery = DELIVERY_LATER;
+    g_clear_pointer(&parcel->problem, g_free);
+}
+
+/* Only a record that is gone falls back. After an error, the stored one may well be out of date. */
+static void fetch(Job *job, Targets *targets, const HookInput *input, const Record *call,
+                  Parcel *parcel)
+{
+    g_autoptr(Outcome) outcome = ask(job, targets, input->fetch_hook, call, parcel);
+    if (!outcome)
+        return;
+    if (outcome->kind == OUTCOME_OK && outcome->body && g_bytes_get_size(outcome->body) > 0) {
+        set_value(parcel, input, call, outcome->body);
+    } else if (outcome->kind != OUTCOME_ABSENT) {
+        keep_back(
+            parcel, outcome->kind == OUTCOME_UNDELIVERED ? DELIVERY_LATER : DELIVERY_REFUSED,
+            g_strdup_printf("hook %s could not fetch the record: %s", input->fetch_hook,
+                            outcome->kind == OUTCOME_OK ? "its answer is empty" : outcome->reason));
+    } else if (input->input == INPUT_FETCH || !parcel->record) {
+        keep_back(parcel, DELIVERY_REFUSED,
+                  g_strdup_printf("the record is gone at its source (hook %s: %s)",
+                                  input->fetch_hook, outcome->reason));
+    }
+}
+
+/* An edit was approved as it stands, so it goes whatever the route's input. */
+static void choose_input(Job *job, Targets *targets, const HookInput *input, const Record *call,
+                         Parcel *parcel)
+{
+    const RouteInput kind = input->edited ? INPUT_STORED : input->input;
+    if (kind == INPUT_FETCH || kind == INPUT_FETCH_OR_STORED) {
+        fetch(job, targets, input, call, parcel);
+    } else if (kind == INPUT_REFERENCE && input->reference) {
+        g_autoptr(GBytes) reference = g_bytes_new(input->reference, strlen(input->reference));
+        set_value(parcel, input, call, reference);
+    } else if (kind == INPUT_REFERENCE) {
+        keep_back(parcel, DELIVERY_REFUSED, g_strdup("it has no reference"));
+    } else if (!parcel->record && g_str_equal(input->transport, "table")) {
+        set_value(parcel, input, call, NULL);
+    }
+}
+
+bool inputs_apply(Job *job, Targets *targets, const Intent *intent, Parcel *parcel, GError **error)
+{
+    Hospital *hospital = job_hospital(job);
+    g_autoptr(Rows) found = hook_calls_input(hospital, intent->entry, intent->attempt, error);
+    if (!found || found->len == 0)
+        return found != NULL;
+    const HookInput *input = hook_input_at(found, 0);
+    g_autoptr(Record) call = inputs_call(input, parcel->record);
+
+    if (input->verify_hook) {
+        g_autoptr(Outcome) answer = ask(job, targets, input->verify_hook, call, parcel);
+        if (!answer)
+            return true;
+        if (answer->kind != OUTCOME_ABSENT) {
+            /* Its attempt goes, so this refusal is recorded for nothing. */
+            keep_back(parcel, DELIVERY_REFUSED, NULL);
+            return hook_calls_withdraw(hospital, intent->chunk, input,
+                                       answer->kind == OUTCOME_OK ? NULL : answer->reason, error);
+        }
+    }
+    choose_input(job, targets, input, call, parcel);
+    if (parcel->record && !g_str_equal(input->transport, "kafka")) {
+        g_bytes_unref(call->value);
+        call->value = g_steal_pointer(&parcel->record->value);
+        record_free(parcel->record);
+        parcel->record = g_steal_pointer(&call);
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/* What the steps of a replay share. Each fails only when the hospital does: a target's trouble is
+ * a Delay. */
+#pragma once
+
+#include "ward/store/replay/batch_sends.h"
+#include "ward/transport/target.h"
+#include "ward/worker/job.h"
+
+/* Why a queue cannot go on now. */
+typedef struct {
+    char *waiting_for; /* owned; NULL when it can */
+    Duration retry_after;
+    bool is_fault;    /* else the rules ask for it */
+    bool ends_itself; /* it is worth waiting for under --once */
+} Delay;
+
+/* Sets the delay, unless it is set already, to "TARGET: " and the problem's first line. */
+void replay_delay(Delay *delay, const char *target, const char *problem);
+
+/* A message without its hint. Owned by the caller. */
+char *replay_first_line(const char *message);
+
+/* Whether the same call may work later without anyone's help. */
+bool replay_is_passing(const GError *error);
+
+/* Sends the queue's next chunk, if it may. */
+bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, Delay *delay,
+                GError **error);
+
+/* Fills in one Parcel for each Intent: the record to send, without its marker, or else a refusal.
+ * From the first that has neither, nothing can be sent yet. */
+bool send_input(Job *job, Targets *targets, const Rows *intents, Parcel *parcels, GError **error);
+
+/* Fails if the target drops records from its middle. Without its settings, it is taken to have kept
+ * everything only if no position that was read is empty. */
+bool recover_check_not_compacted(Target *target, bool has_holes, GError **error);
+
+/* Looks for a chunk in its target, and records what is there. */
+bool recover_chunk(Job *job, Target *target, const Queue *queue, Delay *delay, GError **error);

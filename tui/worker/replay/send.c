@@ -1,0 +1,243 @@
+/* Sending one chunk: the target's ends, the intent, the lease, the records, the results. */
+#include "destinations.h"
+#include "inputs.h"
+#include "replay_parts.h"
+#include "send_lanes.h"
+#include "ward/core/letter/marker.h"
+#include "ward/core/text.h"
+#include "ward/worker/fault.h"
+
+/* No send starts later than this after the lease was asked for. See chunk_lease() in SQL. */
+static const Duration SEND_WINDOW = 4 * G_TIME_SPAN_SECOND;
+static const Duration LAG_RECHECK = G_TIME_SPAN_SECOND;
+
+/* A shorter throttle ends within the time that a search waits anyway. */
+static const Duration BRIEF_THROTTLE = G_TIME_SPAN_SECOND;
+
+typedef struct {
+    Job *job;
+    Target *target;
+    const Rows *intents;
+    Parcel *parcels; /* one for each intent */
+} Chunk;
+
+static bool lag_of(Target *target, const char *reader, const TargetExtent *extent, int64_t *lag,
+                   GError **error)
+{
+    const GArray *starts = extent->starts;
+    const GArray *ends = extent->ends;
+    g_autoptr(GArray) committed = target->ops->committed(target, reader, error);
+    bool commits = false;
+    *lag = 0;
+    for (guint lane = 0; committed && lane < ends->len; lane++) {
+        const int64_t next = MAX(positions_at(committed, lane), positions_at(starts, lane));
+        *lag += MAX(0, positions_at(ends, lane) - next);
+        commits |= positions_at(committed, lane) != NONE;
+    }
+    /* The lag of a reader that commits nothing would never fall. */
+    if (!commits)
+        *lag = 0;
+    return committed != NULL;
+}
+
+static void wait_for_readers(Target *target, const Queue *queue, const TargetExtent *extent,
+                             Delay *delay)
+{
+    for (char **reader = queue->readers; reader && *reader && !delay->waiting_for; reader++) {
+        g_autoptr(GError) error = NULL;
+        int64_t lag = 0;
+        if (!lag_of(target, *reader, extent, &lag, &error)) {
+            replay_delay(delay, target->name, error->message);
+        } else if (lag > queue->max_lag) {
+            g_autofree char *now = text_count(lag);
+            g_autofree char *most = text_count(queue->max_lag);
+            delay->waiting_for =
+                g_strdup_printf("the lag of group %s to fall from %s to %s", *reader, now, most);
+            delay->retry_after = LAG_RECHECK;
+        }
+    }
+}
+
+typedef struct {
+    SendWatcher watcher;
+    Hospital *hospital;
+    Id chunk;
+    GError *error;
+} ThrottleNote;
+
+/* At once, since the worker may die while its request waits in the broker. */
+static void note_throttle(SendWatcher *watcher, Duration length)
+{
+    ThrottleNote *note = (ThrottleNote *)watcher;
+    if (length > BRIEF_THROTTLE && !note->error)
+        batch_sends_hold_up(note->hospital, note->chunk, length, &note->error);
+}
+
+static bool is_throttled(Target *target, Delay *delay)
+{
+    const Duration left = target->ops->throttle ? target->ops->throttle(target) : 0;
+    if (left > 0)
+        *delay = (Delay){
+            .waiting_for = g_strdup_printf("the broker's quota to allow more in %s", target->name),
+            .retry_after = left,
+            .ends_itself = true};
+    return left > 0;
+}
+
+static void address(const Chunk *chunk, const GArray *ends)
+{
+    Marker marker = {0};
+    g_strlcpy(marker.hospital, hospital_info(job_hospital(chunk->job))->id, sizeof marker.hospital);
+    for (guint i = 0; i < chunk->intents->len; i++) {
+        const Intent *intent = intent_at(chunk->intents, i);
+        Parcel *parcel = &chunk->parcels[i];
+        if (!parcel->record)
+            continue;
+        marker.entry = intent->entry;
+        marker.attempt = (int32_t)intent->attempt;
+        g_autoptr(GBytes) value = marker_format(&marker);
+        record_add_header(parcel->record, MARKER_HEADER, value);
+        parcel->lane = ends && intent->lane < ends->len ? intent->lane : NONE;
+    }
+}
+
+static bool is_final(const Parcel *parcel)
+{
+    return parcel->delivery != DELIVERY_LATER && parcel->delivery != DELIVERY_DOUBT;
+}
+
+/* Sends each run of parcels that have a record, for as long as nothing is left behind. */
+static void send_runs(const Chunk *chunk, Instant deadline)
+{
+    const guint count = chunk->intents->len;
+    for (guint first = 0; first < count; first++) {
+        guint end = first;
+        while (end < count && chunk->parcels[end].record)
+            end++;
+        if (end > first)
+            chunk->target->ops->send(chunk->target, chunk->parcels + first, end - first, deadline);
+        for (guint i = first; i < MIN(end + 1, count); i++) {
+            if (!is_final(&chunk->parcels[i]))
+                return;
+        }
+        first = end;
+    }
+}
+
+static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GError **error)
+{
+    if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error) ||
+        !inputs_apply(chunk->job, targets, intent_at(chunk->intents, 0), chunk->parcels, error))
+        return false;
+    address(chunk, ends);
+    if (!send_lanes_set_aside(job_hospital(chunk->job), chunk->target, ends, chunk->intents,
+                              chunk->parcels, error))
+        return false;
+
+    const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
+    bool held = false;
+    if (!batch_sends_hold(job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, &held,
+                          error))
+        return false;
+    fault_point("replay-held");
+    ThrottleNote note = {
+        {note_throttle}, job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, NULL};
+    chunk->target->watcher = &note.watcher;
+    if (held)
+        send_runs(chunk, deadline);
+    chunk->target->watcher = NULL;
+    fault_point("replay-sent");
+    if (note.error)
+        g_propagate_error(error, note.error);
+    return !note.error;
+}
+
+static void refuse_all(const Chunk *chunk)
+{
+    for (guint i = 0; i < chunk->intents->len; i++) {
+        chunk->parcels[i].delivery = DELIVERY_REFUSED;
+        chunk->parcels[i].problem = g_strdup_printf("%s no longer exists", chunk->target->name);
+    }
+}
+
+static bool record_results(const Chunk *chunk, Delay *delay, GError **error)
+{
+    g_autoptr(Results) results = results_new();
+    for (guint i = 0; i < chunk->intents->len; i++) {
+        const Id entry = intent_at(chunk->intents, i)->entry;
+        const Parcel *parcel = &chunk->parcels[i];
+        if (parcel->delivery == DELIVERY_DELIVERED || parcel->delivery == DELIVERY_CONFIRMED)
+            results_add_at(results, entry, parcel->delivery, parcel->lane, parcel->position);
+        else
+            results_add(results, entry, parcel->delivery, parcel->problem);
+        if (!is_final(parcel) && parcel->problem) {
+            replay_delay(delay, chunk->target->name, parcel->problem);
+            delay->retry_after = MAX(delay->retry_after, parcel->retry_after);
+        }
+    }
+    return batch_sends_record(job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, false,
+                              results, error);
+}
+
+static void clear_parcel(Parcel *parcel)
+{
+    record_free(parcel->record);
+    g_free(parcel->problem);
+}
+
+static GArray *empty_parcels(guint count)
+{
+    GArray *parcels = g_array_sized_new(false, false, sizeof(Parcel), count);
+    g_array_set_clear_func(parcels, (GDestroyNotify)clear_parcel);
+    const Parcel empty = {.lane = NONE, .position = NONE, .retry_after = NONE};
+    for (guint i = 0; i < count; i++)
+        g_array_append_val(parcels, empty);
+    return parcels;
+}
+
+bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, Delay *delay,
+                GError **error)
+{
+    if (is_throttled(target, delay))
+        return true;
+    g_autoptr(GError) trouble = NULL;
+    g_auto(TargetExtent) extent = {0};
+    if (target->ops->extent)
+        target->ops->extent(target, &extent, &trouble);
+    GArray *ends = extent.ends;
+    const bool missing = error_is(trouble, ERROR_NOT_FOUND);
+    if (trouble && !missing)
+        replay_delay(delay, target->name, trouble->message);
+    else if (ends && send_lanes_close(queue, ends) == 0)
+        send_lanes_wait(target, queue, &extent, delay);
+    else if (ends && target->ops->committed)
+        wait_for_readers(target, queue, &extent, delay);
+    if (delay->waiting_for)
+        return true;
+
+    bool as_planned = false;
+    if (!destinations_hold(job_hospital(job), targets, queue->batch, &as_planned, error))
+        return false;
+    if (!as_planned)
+        return true;
+
+    fault_point("replay-ready");
+    g_autoptr(Rows) intents = batch_sends_begin(job_hospital(job), queue, ends, error);
+    if (intents && intents->len == 0)
+        send_lanes_wait(target, queue, &extent, delay);
+    if (!intents || intents->len == 0)
+        return intents != NULL;
+    fault_point("replay-intended");
+
+    g_autoptr(GArray) parcels = empty_parcels(intents->len);
+    const Chunk chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
+    if (missing)
+        refuse_all(&chunk);
+    else if (!deliver(&chunk, targets, ends, error))
+        return false;
+    if (!record_results(&chunk, delay, error) ||
+        !send_lanes_narrow_doubt(job_hospital(job), intents, chunk.parcels, error))
+        return false;
+    fault_point("replay-recorded");
+    return true;
+}
