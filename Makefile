@@ -3,7 +3,7 @@
 # make test         install what is missing, build, and run the tests
 # make sanitized    build/san/ward, with every warning an error, under ASan and UBSan
 # make unit         the C unit tests; T=filter runs tests/unit/test_filter.c alone
-# make test-python  some tests of the binary: ARGS="tests/test_harness.py -k terminal"
+# make test-python  some tests of the binary: ARGS="tests/app/test_harness.py -k terminal"
 # make servers      keep a PostgreSQL and a broker running for many test runs
 # make test-interop the tests against Spring Kafka, Kafka Connect and Kafka Streams
 # make lint         check layout, static analysis and the order of includes

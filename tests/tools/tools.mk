@@ -6,7 +6,7 @@ PYTEST := TOOLS=$(abspath $(TOOLS)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytes
 # A stamp is named after the content that it stands for, so checkouts can share one $(TOOLS).
 checksum = $(firstword $(shell cat $(1) | cksum))
 VENV := $(TOOLS)/venv/stamp-$(call checksum,tests/tools/requirements.txt)
-BROKER_JARS := $(TOOLS)/kafka/stamp-$(call checksum,tests/kafka/pom.xml)
+BROKER_JARS := $(TOOLS)/kafka/stamp-$(call checksum,tests/tools/kafka.pom.xml)
 
 # $(call fetch_jars,POM) fills the folder of the stamp being made.
 fetch_jars = rm -rf $(@D); mvn -B -q -f $(1) dependency:copy-dependencies \
@@ -20,7 +20,7 @@ $(VENV):
 
 $(BROKER_JARS):
 	@echo 'fetching Apache Kafka into $(@D)'
-	@$(call fetch_jars,tests/kafka/pom.xml)
+	@$(call fetch_jars,tests/tools/kafka.pom.xml)
 
 # The tests mostly wait for servers, so two of them share a core.
 TEST_JOBS ?= $(shell echo $$(($(JOBS) < 4 ? $(JOBS) * 2 : 8)))
