@@ -5,7 +5,7 @@ import re
 from support.paths import ROOT
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", ROOT / "tests/README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "tests/README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def table_rows(page, heading):
@@ -21,7 +21,7 @@ def quoted(cell):
 def test_the_tour_works_key_by_key(ward):
     console = ward.terminal("demo")
     console.wait_for_text("unresolved")
-    steps = table_rows(DOCS / "tour.md", "Type")
+    steps = table_rows(DOCS / "guide/tour.md", "Type")
     assert len(steps) > 15
     named = {"Enter": "enter", "Esc": "escape", "Tab": "tab"}
     for keys, shown in steps:
@@ -40,7 +40,7 @@ def test_the_example_files_load(hospital):
 
 
 def test_the_sql_interface_is_as_described(hospital):
-    page = DOCS / "sql.md"
+    page = DOCS / "reference/sql.md"
     views = table_rows(page, "View")
     assert len(views) == 9
     for names, _, columns in views:

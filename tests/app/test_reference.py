@@ -1,4 +1,4 @@
-"""The man page, docs/commands.md and completion, which all come from the command table."""
+"""The man page, docs/reference/commands.md and completion, which all come from the command table."""
 
 import contextlib
 import subprocess
@@ -15,7 +15,7 @@ SHELLS = {
 
 
 def test_the_manual_of_commands_is_current(ward):
-    written = (ROOT / "docs/commands.md").read_text()
+    written = (ROOT / "docs/reference/commands.md").read_text()
     assert ward.run("reference", "markdown").stdout == written, "run: make docs"
 
 

@@ -11,7 +11,7 @@ JOBS = "[table jobs]\nquery = SELECT 1 AS id, timestamptz '2026-01-01' AS failed
 
 def test_the_service_finds_its_secrets_by_the_manuals_steps(hospital, kafka):
     """Stands in for systemd: the worker gets the unit's credentials, and nothing else."""
-    manual = (ROOT / "docs/production.md").read_text()
+    manual = (ROOT / "docs/guide/production.md").read_text()
     blocks = dict(re.findall(r"```ini (\w+)\n(.*?)```", manual, re.S))
     unit = (ROOT / "docs/examples/ward-worker.service").read_text() + blocks["service"]
     etc = {"config.ini": blocks["worker"], "database": hospital.conninfo("worker") + "\n"}

@@ -1,4 +1,4 @@
-"""Measures ward beside its baselines, on servers of its own. docs/performance.md has the method."""
+"""Measures ward beside its baselines, on servers of its own. docs/internals/performance.md has the method."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ from support.ward import Ward
 
 BINARY = ROOT / "build/ward"
 SMALL = 10_000
-# The sizing advice of docs/performance.md.
+# The sizing advice of docs/internals/performance.md.
 POSTGRES = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
 
 

@@ -1,4 +1,4 @@
-# make chaos                                   a short crash campaign; see docs/testing.md
+# make chaos                                   a short crash campaign; see docs/internals/testing.md
 # make chaos RECORDS=200000 KILLS=200 SEED=2   the long one
 
 .PHONY: chaos

@@ -1,4 +1,4 @@
-"""Each figure of docs/figures.md against a plain query over the entries and the audit."""
+"""Each figure of docs/reference/figures.md against a plain query over the entries and the audit."""
 
 import math
 import random

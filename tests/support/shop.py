@@ -1,4 +1,4 @@
-"""A small HTTP service for hooks to call, and the worked examples of docs/databases.md."""
+"""A small HTTP service for hooks to call, and the worked examples of docs/transports/databases.md."""
 
 import re
 import threading
@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Self
 
-MANUAL = Path(__file__).parents[2] / "docs/databases.md"
+MANUAL = Path(__file__).parents[2] / "docs/transports/databases.md"
 
 
 def example(label: str) -> str:

@@ -9,9 +9,9 @@ UNIT = $(DESTDIR)$(PREFIX)/lib/systemd/system/ward-worker.service
 install: build/ward
 	install -D -m 755 build/ward '$(DESTDIR)$(PREFIX)/bin/ward'
 	install -D -m 644 -t '$(SHARE)/ward/themes' themes/*.ini
-	install -D -m 644 -t '$(SHARE)/doc/ward' README.md
-	install -D -m 644 -t '$(SHARE)/doc/ward/docs' $(wildcard docs/*.md docs/*.svg)
-	install -D -m 644 -t '$(SHARE)/doc/ward/docs/examples' docs/examples/*
+	for file in README.md $(call files_under,docs,*); do \
+		install -D -m 644 $$file '$(SHARE)/doc/ward/'$$file || exit; \
+	done
 	build/ward reference man >build/ward.1
 	build/ward reference bash >build/ward.bash
 	build/ward reference zsh >build/ward.zsh
@@ -48,4 +48,4 @@ deb:
 	dpkg-deb --root-owner-group --build $(DEB_ROOT) build
 
 docs: build/ward
-	build/ward reference markdown >docs/commands.md
+	build/ward reference markdown >docs/reference/commands.md

@@ -1,4 +1,4 @@
-/* The look of each style, from themes/ or the person's own file (docs/console.md). */
+/* The look of each style, from themes/ or the person's own file (docs/guide/console.md). */
 #pragma once
 
 #include "ward/console/style.h"

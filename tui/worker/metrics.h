@@ -1,4 +1,4 @@
-/* The worker's /metrics and /healthz (docs/monitoring.md). */
+/* The worker's /metrics and /healthz (docs/guide/monitoring.md). */
 #pragma once
 
 #include "ward/store/figures/metrics.h"

@@ -71,7 +71,7 @@ static void check_topic(Doctor *doctor, const SurveyTopic *topic, GHashTable *an
     if (topic->problem)
         doctor_find(
             doctor, VERDICT_FAIL, "topics",
-            "%s: %s\nhint: check its name, its brokers, and the ACLs that docs/sources.md lists",
+            "%s: %s\nhint: check its name, its brokers, and the ACLs that docs/transports/kafka.md lists",
             topic->name, topic->problem);
     else if (refusal)
         doctor_find(doctor, VERDICT_FAIL, "topics", "%s", (const char *)refusal);

@@ -1,4 +1,4 @@
--- The rows that lists and screens are made of. docs/figures.md defines each figure.
+-- The rows that lists and screens are made of. docs/reference/figures.md defines each figure.
 
 -- The kept counts, with the columns that filters test on entries.
 CREATE VIEW entry_groups AS

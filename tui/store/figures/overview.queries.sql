@@ -1,4 +1,4 @@
--- The figures of docs/figures.md, and the console's header.
+-- The figures of docs/reference/figures.md, and the console's header.
 
 -- name: overview
 -- $1 a route's name or NULL, $2 a step, $3 how many, $4 the grain, $5 the age bands' ends in seconds.

@@ -1,5 +1,5 @@
 -- The report of a handoff, section by section. It is made here so that no giver can forge one.
--- `chosen` is the causes that it covers, and NULL is the whole hospital. See docs/handoff.md.
+-- `chosen` is the causes that it covers, and NULL is the whole hospital. See docs/guide/handoff.md.
 
 -- For each cause: its backlog now, and its flows from a minute on.
 CREATE FUNCTION handoff_marks(chosen integer[], minute timestamptz) RETURNS TABLE (

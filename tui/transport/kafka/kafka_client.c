@@ -274,7 +274,7 @@ bool kafka_client_fail(KafkaClient *client, const char *doing, rd_kafka_resp_err
     if (kafka_is_denied(code))
         return error_set(error, ERROR_REFUSED,
                          "cluster %s: cannot %s: an ACL denies it\n"
-                         "hint: grant this Kafka user the ACLs that docs/sources.md lists",
+                         "hint: grant this Kafka user the ACLs that docs/transports/kafka.md lists",
                          name, doing);
     if (is_missing(code))
         return error_set(error, ERROR_NOT_FOUND,

@@ -1,4 +1,4 @@
-/* The hospital that ward keeps by itself when no database is configured (docs/private.md). */
+/* The hospital that ward keeps by itself when no database is configured (docs/guide/private.md). */
 #pragma once
 
 #include "ward/app/app.h"

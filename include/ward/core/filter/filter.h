@@ -1,4 +1,4 @@
-/* The filter language of docs/filters.md. Every term must hold; a term holds when any of its values
+/* The filter language of docs/reference/filters.md. Every term must hold; a term holds when any of its values
  * matches, or when none does if it is negated. Parsers fail with ERROR_USAGE. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* A failure as an application reports it: a line for `ward admit`, or a row of the inbox or of a
- * dead-letter table (docs/databases.md). */
+ * dead-letter table (docs/transports/databases.md). */
 #pragma once
 
 #include "ward/core/letter/record.h"

@@ -1,4 +1,4 @@
-/* The hospital's shared settings (docs/rules.md). Rules never change once parsed, so threads may
+/* The hospital's shared settings (docs/reference/rules.md). Rules never change once parsed, so threads may
  * share them. Every pointer below is borrowed from the Rules; an unset string is NULL. */
 #pragma once
 

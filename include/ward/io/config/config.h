@@ -1,4 +1,4 @@
-/* One person's or one machine's settings (docs/config.md). A Config never changes once loaded, so
+/* One person's or one machine's settings (docs/reference/config.md). A Config never changes once loaded, so
  * threads may share it. Every pointer below is borrowed from it; an unset string is NULL; env: and
  * file: values are already resolved. */
 #pragma once

@@ -1,4 +1,4 @@
-/* Alerts, and the outbox that carries them to hooks (docs/monitoring.md). */
+/* Alerts, and the outbox that carries them to hooks (docs/guide/monitoring.md). */
 #pragma once
 
 #include "ward/store/hospital/hospital.h"

@@ -1,4 +1,4 @@
-/* Retry policies (docs/policies.md). The database keeps their schedule. */
+/* Retry policies (docs/guide/policies.md). The database keeps their schedule. */
 #pragma once
 
 #include "ward/store/hospital/hospital.h"

@@ -1,4 +1,4 @@
-/* What the next shift must know (docs/handoff.md). */
+/* What the next shift must know (docs/guide/handoff.md). */
 #pragma once
 
 #include "ward/core/filter/filter.h"
