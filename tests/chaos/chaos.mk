@@ -1,9 +1,12 @@
-# make chaos                                   a short crash campaign; see docs/internals/testing.md
-# make chaos RECORDS=200000 KILLS=200 SEED=2   the long one
+# See docs/internals/testing.md.
+# make chaos                                                  every setting
+# make chaos SETTINGS="pool restore"                          some of them
+# make chaos SETTINGS=kills RECORDS=200000 KILLS=200 SEED=2   one, at length
 
 .PHONY: chaos
 chaos:
 	@$(INSTALL_PACKAGES) build postgres python test
 	+@$(PARALLEL_MAKE) build/ward test-tools
 	@TOOLS=$(abspath $(TOOLS)) PYTHONPATH=tests $(PYTHON) -B -m chaos.campaign \
-		--records $(or $(RECORDS),10000) --kills $(or $(KILLS),24) --seed $(or $(SEED),1)
+		$(if $(SETTINGS),--settings $(SETTINGS)) $(RECORDS:%=--records %) $(KILLS:%=--kills %) \
+		$(SEED:%=--seed %)

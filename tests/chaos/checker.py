@@ -6,7 +6,7 @@ It calls no function or view of the hospital, and takes the topics for the truth
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from chaos.evidence import Evidence, Letter, Place
+from chaos.evidence import Evidence, Letter, Place, Replay, recorded_sends
 
 Check = Callable[[Evidence], Iterator[str]]
 
@@ -31,14 +31,6 @@ def first_letters(evidence: Evidence) -> dict[int, Letter]:
     }
 
 
-def recorded_sends(evidence: Evidence) -> dict[tuple[int, int], Place]:
-    rows = evidence.rows(
-        "SELECT a.entry_id, a.n, t.name, a.lane, a.position FROM ward.attempt a"
-        " JOIN ward.target t ON t.id = a.target_id WHERE a.sent_at IS NOT NULL"
-    )
-    return {row[:2]: Place(*row[2:]) for row in rows}
-
-
 def successes(evidence: Evidence) -> set[tuple[int, int]]:
     """The attempts of which the application took a copy without dead-lettering it."""
     failed = {letter.origin for letter in evidence.letters.values()}
@@ -51,7 +43,7 @@ def lost(evidence: Evidence) -> Iterator[str]:
         yield f"the dead letter at {place} is in no entry"
 
     arrived = {(r.entry, r.attempt, r.place) for r in evidence.replays}
-    for attempt, place in recorded_sends(evidence).items():
+    for attempt, place in recorded_sends(evidence.database).items():
         if (*attempt, place) not in arrived:
             yield f"attempt {attempt} is recorded at {place}, and is not there"
 
@@ -75,6 +67,7 @@ def duplicated(evidence: Evidence) -> Iterator[str]:
         if count > 1:
             yield f"record {number} has {count} entries that are not linked"
     yield from sent_twice(evidence)
+    yield from confused(evidence)
 
 
 def sent_twice(evidence: Evidence) -> Iterator[str]:
@@ -92,13 +85,31 @@ def sent_twice(evidence: Evidence) -> Iterator[str]:
         for r in evidence.replays
         if (r.entry, r.attempt, r.place.partition, r.place.offset) not in excused
     )
-    worked = successes(evidence)
     doubled = {(entry, n) for entry, n, _, _ in excused}
+    first_success = dict(sorted(successes(evidence) - doubled, reverse=True))
     for (entry, n), count in copies.items():
         if count > 1:
             yield f"attempt {n} of entry {entry} was delivered {count} times"
-        if any((entry, k) in worked and (entry, k) not in doubled for k in range(1, n)):
+        if first_success.get(entry, n) < n:
             yield f"entry {entry} was sent again after a replay that worked"
+
+
+def confused(evidence: Evidence) -> Iterator[str]:
+    """Goes by the records' own numbers, since a restore changes what an id means."""
+    failed = {letter.origin for letter in evidence.letters.values()}
+    letters = first_letters(evidence)
+    named: dict[bytes, int] = {}
+    worked: dict[int, int] = {}
+    for replay in evidence.replays:
+        number = replay.number
+        if (other := named.setdefault(replay.marker, number)) != number:
+            yield f"the marker {replay.marker.decode()} is on records {other} and {number}"
+        if replay.entry in letters and letters[replay.entry].number != number:
+            yield f"entry {replay.entry} stands for a replay of another record, {number}"
+        if worked.get(number, replay.entry) != replay.entry:
+            yield f"record {number} worked, and was sent again as entry {replay.entry}"
+        if replay.place not in failed:
+            worked.setdefault(number, replay.entry)
 
 
 def altered(evidence: Evidence) -> Iterator[str]:
@@ -114,9 +125,18 @@ def altered(evidence: Evidence) -> Iterator[str]:
             yield f"the dead letter at {place} is stored with other bytes"
 
 
+def misdirected(evidence: Evidence) -> Iterator[str]:
+    for place in evidence.misdirected:
+        yield f"a replay went to {place}, in a topic or on a cluster that nobody approved"
+
+
 def batches_of_attempts(evidence: Evidence) -> dict[tuple[int, int], int]:
     rows = evidence.rows("SELECT entry_id, n, batch_id FROM ward.attempt")
     return {(entry, n): batch for entry, n, batch in rows}
+
+
+def planned_replays(evidence: Evidence) -> list[Replay]:
+    return [replay for replay in evidence.replays if replay.place not in evidence.before_restore]
 
 
 def reordered(evidence: Evidence) -> Iterator[str]:
@@ -124,7 +144,7 @@ def reordered(evidence: Evidence) -> Iterator[str]:
     batches, letters = batches_of_attempts(evidence), first_letters(evidence)
     has_canary = dict(evidence.rows("SELECT id, canary > 0 FROM ward.batch"))
     latest, seen = {}, set()
-    for replay in evidence.replays:
+    for replay in planned_replays(evidence):
         attempt = replay.entry, replay.attempt
         if attempt in seen or attempt not in batches or replay.entry not in letters:
             continue
@@ -148,7 +168,7 @@ def unapproved(evidence: Evidence) -> Iterator[str]:
             JOIN ward.audit_entry planned ON planned.audit_id = asked.id
             WHERE asked.action = 'replay' AND b.state <> 'rejected'""")
     }
-    for replay in evidence.replays:
+    for replay in planned_replays(evidence):
         batch = batches.get((replay.entry, replay.attempt))
         ids, needs_second, approved_at = plans.get(batch, ((), True, None))
         if replay.entry not in ids:
@@ -247,5 +267,14 @@ def miscounted(evidence: Evidence) -> Iterator[str]:
 
 CHECKS: dict[str, Check] = {
     check.__name__: check
-    for check in (lost, duplicated, altered, reordered, unapproved, unaudited, miscounted)
+    for check in (
+        lost,
+        duplicated,
+        altered,
+        misdirected,
+        reordered,
+        unapproved,
+        unaudited,
+        miscounted,
+    )
 }

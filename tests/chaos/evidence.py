@@ -2,12 +2,16 @@
 
 import contextlib
 import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import psycopg
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
+
+from chaos.scene import THRESHOLD, Scene, Site
+from support.records import MARKER
 
 
 class Place(NamedTuple):
@@ -26,6 +30,7 @@ class Replay(NamedTuple):
     place: Place
     number: int
     content: bytes  # likewise, without the marker
+    marker: bytes
     entry: int
     attempt: int
     time: float
@@ -40,13 +45,17 @@ class Letter(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
+    origins: Site
+    forbidden: list[Site]
     orders: dict[int, Order]  # by number
     replays: list[Replay]  # by place
     letters: dict[Place, Letter]
+    misdirected: list[Place]  # replays in the forbidden topics
     database: psycopg.Connection
     threshold: int
     freezes: list[tuple[float, float]]
     whys: list[str]  # of the actions that ward said it had done
+    before_restore: set[Place]  # replays that were judged while their plans still existed
 
     def rows(self, query: str) -> list[tuple]:
         return self.database.execute(query).fetchall()
@@ -61,6 +70,7 @@ def messages(address: str, topics: list[str]) -> Iterator[Message]:
         "isolation.level": "read_uncommitted",
         "fetch.queue.backoff.ms": 10,
         "fetch.wait.max.ms": 10,
+        "log_level": 0,
     }
     with contextlib.closing(Consumer(settings)) as consumer:
         known = consumer.list_topics(timeout=60).topics
@@ -82,30 +92,78 @@ def place_of(message: Message) -> Place:
 
 def read_letter(message: Message) -> Letter:
     headers = dict(message.headers())
-    origin = Place(
-        headers["kafka_dlt-original-topic"].decode(),
-        int.from_bytes(headers["kafka_dlt-original-partition"]),
-        int.from_bytes(headers["kafka_dlt-original-offset"]),
-    )
+    if "kafka_dlt-original-topic" in headers:
+        origin = Place(
+            headers["kafka_dlt-original-topic"].decode(),
+            int.from_bytes(headers["kafka_dlt-original-partition"]),
+            int.from_bytes(headers["kafka_dlt-original-offset"]),
+        )
+    else:
+        envelope = json.loads(message.value())
+        origin = Place(*(envelope[field] for field in Place._fields))
     payload = hashlib.sha256(message.value()).digest()
     return Letter(int(headers["number"]), origin, payload, message.key())
 
 
-def read_topics(
-    address: str, origins: list[str]
-) -> tuple[dict[int, Order], list[Replay], dict[Place, Letter]]:
+def read_origins(origins: Site) -> tuple[dict[int, Order], list[Replay]]:
     orders, replays = {}, []
-    for message in messages(address, origins):
+    for message in messages(*origins):
         headers = message.headers()
-        marker = headers.pop()[1] if headers[-1][0] == "ward-replay" else None
+        marker = headers.pop()[1] if headers[-1][0] == MARKER else None
         number = int(dict(headers)["number"])
         content = hashlib.sha256(repr((message.key(), message.value(), headers)).encode()).digest()
         if marker:
             entry, attempt = map(int, marker.split(b":")[1:])
             time = message.timestamp()[1] / 1000
-            replays.append(Replay(place_of(message), number, content, entry, attempt, time))
+            replays.append(Replay(place_of(message), number, content, marker, entry, attempt, time))
         else:
             assert number not in orders, f"record {number} is there twice without a marker"
             orders[number] = Order(place_of(message), message.key(), content)
-    dead = messages(address, [f"{topic}-dlt" for topic in origins])
-    return orders, sorted(replays), {place_of(message): read_letter(message) for message in dead}
+    return orders, sorted(replays)
+
+
+def recorded_sends(database: psycopg.Connection) -> dict[tuple[int, int], Place]:
+    rows = database.execute(
+        "SELECT a.entry_id, a.n, t.name, a.lane, a.position FROM ward.attempt a"
+        " JOIN ward.target t ON t.id = a.target_id WHERE a.sent_at IS NOT NULL"
+    )
+    return {row[:2]: Place(*row[2:]) for row in rows}
+
+
+def renumbered(
+    replays: list[Replay], before_restore: set[Place], database: psycopg.Connection
+) -> list[Replay]:
+    """A restore gives ids out again, so an older replay is the attempt recorded at its place."""
+    attempts = {
+        place: {"entry": entry, "attempt": n}
+        for (entry, n), place in recorded_sends(database).items()
+        if place in before_restore
+    }
+    return [replay._replace(**attempts.get(replay.place, {})) for replay in replays]
+
+
+def read_forbidden(sites: list[Site]) -> list[Place]:
+    found = (message for site in sites for message in messages(*site))
+    return [place_of(message) for message in found if MARKER in dict(message.headers())]
+
+
+@contextlib.contextmanager
+def gathered(scene: Scene) -> Iterator[Evidence]:
+    hospital, kafka = scene.hospital, scene.hospital.kafka
+    origins = kafka.address, [kafka.name(topic) for topic in scene.topics]
+    dead = messages(kafka.address, [f"{topic}-dlt" for topic in origins[1]])
+    with hospital.postgres.connect(hospital.database) as database:
+        orders, replays = read_origins(origins)
+        yield Evidence(
+            origins,
+            scene.forbidden,
+            orders,
+            renumbered(replays, scene.before_restore, database),
+            {place_of(message): read_letter(message) for message in dead},
+            read_forbidden(scene.forbidden),
+            database,
+            THRESHOLD,
+            scene.freezes,
+            scene.whys,
+            scene.before_restore,
+        )

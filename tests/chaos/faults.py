@@ -51,7 +51,7 @@ class Workers:
         return [step for step in STEPS if not self.scene.killed[step]]
 
     def is_done(self) -> bool:
-        return self.scene.killed.total() >= self.scene.kills and not self.missed_steps()
+        return self.scene.killed.total() >= self.scene.faults and not self.missed_steps()
 
     def keep_one(self, name: str) -> None:
         dice = self.scene.dice(name)
@@ -64,7 +64,7 @@ class Workers:
             worker = self._start()
             while worker.process.poll() is None and not self.scene.over.wait(0.2):
                 continue
-            self._retire(worker)
+            retire(self.scene, worker)
 
     def wait_for_thaws(self) -> None:
         for timer in self._thawing:
@@ -98,7 +98,7 @@ class Workers:
             if status in (None, -signal.SIGKILL):
                 self.scene.killed[step if status else RANDOM] += 1
                 return
-        self._judge_exit(worker, status)
+        judge_exit(self.scene, worker, status)
 
     def _freeze_one(self, dice: random.Random) -> None:
         step = dice.choice(
@@ -107,10 +107,11 @@ class Workers:
         worker = self._start(None if step == RANDOM else f"{step}:stop")
         self._watch(worker, dice.uniform(2, 6) if step == RANDOM else WAIT_FOR_STEP)
         if worker.process.poll() is not None:
-            self._retire(worker)
+            retire(self.scene, worker)
             return
         worker.signal(signal.SIGSTOP)
         self.scene.freezes.append((time.time(), time.time() + FREEZE))
+        self.scene.inflicted["worker frozen"] += 1
         timer = threading.Timer(FREEZE, self._thaw, [worker])
         timer.start()
         self._thawing.append(timer)
@@ -119,7 +120,7 @@ class Workers:
         """Gives it time to act on what it believed before."""
         worker.signal(signal.SIGCONT)
         self.scene.over.wait(3)
-        self._retire(worker)
+        retire(self.scene, worker)
 
     def _start(self, fault: str | None = None) -> Background:
         return self.scene.hospital.worker(env={"WARD_FAULT": fault})
@@ -133,32 +134,34 @@ class Workers:
             if time.monotonic() > deadline or self.scene.calm.wait(0.05):
                 return
 
-    def _retire(self, worker: Background) -> None:
-        """One that was frozen before it reached its step may yet stop itself there."""
-        worker.signal(signal.SIGTERM)
 
-        def has_ended() -> bool:
-            if is_stopped(worker.process.pid):
-                worker.signal(signal.SIGCONT)
-            return worker.process.poll() is not None
+def retire(scene: Scene, worker: Background) -> None:
+    """One that was frozen before it reached its step may yet stop itself there."""
+    worker.signal(signal.SIGTERM)
 
-        wait_for(has_ended, lambda: f"a worker to end:\n{worker.log[-1000:]}")
-        self._judge_exit(worker, worker.wait_for_exit())
+    def has_ended() -> bool:
+        if is_stopped(worker.process.pid):
+            worker.signal(signal.SIGCONT)
+        return worker.process.poll() is not None
 
-    def _judge_exit(self, worker: Background, status: int) -> None:
-        """A worker that finds no database at its start says so and ends."""
-        if status == 1 and "worker started" not in worker.log:
-            self.scene.over.wait(0.5)
-        elif status not in (0, -signal.SIGTERM):
-            self.scene.crashes.append(f"worker: status {status}: {worker.log[-1000:]}")
+    wait_for(has_ended, lambda: f"a worker to end:\n{worker.log[-1000:]}")
+    judge_exit(scene, worker, worker.wait_for_exit())
+
+
+def judge_exit(scene: Scene, worker: Background, status: int) -> None:
+    """A worker that finds no database at its start says so and ends."""
+    if status == 1 and "worker started" not in worker.log:
+        scene.over.wait(0.5)
+    elif status not in (0, -signal.SIGTERM):
+        scene.problems.append(f"worker: status {status}: {worker.log[-1000:]}")
 
 
 def kill_servers(scene: Scene, servers: dict[str, Server]) -> None:
     """Each in turn, evenly among the kills of workers."""
     dice = scene.dice("servers")
-    turns = list(servers) * max(1, scene.kills // KILLS_PER_OUTAGE)
+    turns = list(servers) * max(1, scene.faults // KILLS_PER_OUTAGE)
     for turn, name in enumerate(turns, 1):
-        while scene.killed.total() < scene.kills * turn / (len(turns) + 1):
+        while scene.killed.total() < scene.faults * turn / (len(turns) + 1):
             if scene.calm.wait(0.1):
                 return
         time.sleep(dice.uniform(0, 1))
@@ -168,4 +171,4 @@ def kill_servers(scene: Scene, servers: dict[str, Server]) -> None:
         time.sleep(dice.uniform(0, 2))
         servers[name].start()
         scene.outage.clear()
-        scene.outages[name] += 1
+        scene.inflicted[f"{name} killed"] += 1

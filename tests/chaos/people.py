@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections.abc import Callable
 
 from chaos.scene import THRESHOLD, Scene
 
@@ -9,13 +10,17 @@ LIVE_BATCHES = 16
 _serial = itertools.count(1)
 
 
+def unique_why(action: str) -> str:
+    return f"{action} #{next(_serial)}"
+
+
 def act(scene: Scene, login: str, action: str, *args: object) -> None:
     """A refusal is normal: the servers come and go, and others change the same entries."""
-    why = f"{action} #{next(_serial)}"
+    why = unique_why(action)
     words = [*action.split(), *args, *(() if action == "undo" else ("--why", why))]
     result = scene.hospital.ward("--json", "--yes", *words, login=login, status=None)
     if result.status not in (0, 1):
-        scene.crashes.append(f"ward {words}: status {result.status}: {result.stderr}")
+        scene.problems.append(f"ward {words}: status {result.status}: {result.stderr}")
     elif result.status == 0 and (action.startswith("batch") or any(map(changed, result.json))):
         scene.actions[action] += 1
         if action != "undo":
@@ -76,12 +81,15 @@ def operate(scene: Scene, login: str) -> None:
         step(scene, dice, login)
 
 
-def approve(scene: Scene) -> None:
+def answer_batches(scene: Scene, rejects: Callable[[], bool] = lambda: False) -> None:
     """Also resumes what is paused, so that every batch ends."""
-    dice = scene.dice("approver")
     waiting = "SELECT id, state::text FROM ward.batch WHERE state IN ('pending', 'paused')"
-    while not scene.over.wait(0.5):
-        for batch, state in scene.rows(waiting):
-            rejects = dice.random() < 0.1 and not scene.calm.is_set()
-            verb = "resume" if state == "paused" else "reject" if rejects else "approve"
-            act(scene, "approver", f"batch {verb}", batch)
+    for batch, state in scene.rows(waiting):
+        verb = "resume" if state == "paused" else "reject" if rejects() else "approve"
+        act(scene, "approver", f"batch {verb}", batch)
+
+
+def approve(scene: Scene) -> None:
+    dice = scene.dice("approver")
+    while not scene.calm.wait(0.5):
+        answer_batches(scene, lambda: dice.random() < 0.1)

@@ -1,11 +1,15 @@
 """Faults that the checker must catch. One in a table is planted in a transaction that is rolled
-back, and one in a topic in a copy of what was read."""
+back, and one in a topic in a copy of what was read or, once all is read, in the topic itself."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from confluent_kafka import Producer
+
+from chaos import shop
 from chaos.checker import Check, batches_of_attempts
-from chaos.evidence import Evidence
+from chaos.evidence import Evidence, Replay, messages, place_of, read_forbidden, read_origins
+from support.records import Record
 
 Fault = Callable[[Evidence], Evidence]
 
@@ -13,6 +17,23 @@ Fault = Callable[[Evidence], Evidence]
 def tampered(evidence: Evidence, statement: str) -> Evidence:
     assert evidence.database.execute(statement).rowcount > 0, f"nothing for: {statement}"
     return evidence
+
+
+def as_sent(evidence: Evidence, replay: Replay) -> Record:
+    place = replay.place
+    (sent,) = (message for message in messages(*evidence.origins) if place_of(message) == place)
+    return Record(sent.value(), sent.key(), sent.headers(), place.topic, place.partition)
+
+
+def produced(evidence: Evidence, record: Record, address: str | None = None) -> Evidence:
+    """Writes the record to its topic, by default on ward's cluster, and reads the topics again."""
+    producer = Producer({"bootstrap.servers": address or evidence.origins[0], "log_level": 0})
+    shop.produce(producer, record.topic, record)
+    assert producer.flush(60) == 0
+    known = {replay.place for replay in evidence.replays}
+    _, replays = read_origins(evidence.origins)
+    replays = sorted([*evidence.replays, *(r for r in replays if r.place not in known)])
+    return replace(evidence, replays=replays, misdirected=read_forbidden(evidence.forbidden))
 
 
 def a_dead_letter_not_stored(evidence: Evidence) -> Evidence:

@@ -1,4 +1,4 @@
-"""What the actors of a campaign share."""
+"""What the actors of a setting share."""
 
 import random
 import threading
@@ -10,30 +10,51 @@ import psycopg
 
 from support.hospital import Hospital
 
-TOPICS = [f"orders{n}" for n in range(6)]
 PARTITIONS = 3
 GROUP = "billing"
+OPERATORS = ("operator", "operator2", "operator3")
 
 # A replay of more entries than this needs a second login.
 THRESHOLD = 20
+
+RULES = f"""
+[approval]
+threshold = {THRESHOLD}
+window = 1s
+[replay]
+rate = 0
+canary = 0
+settle = 1s
+max_returns = 50%
+"""
+
+# Topics on some cluster: its address, and their names.
+Site = tuple[str, list[str]]
 
 
 @dataclass
 class Scene:
     hospital: Hospital
+    topics: list[str]
     records: int
-    kills: int
+    faults: int
     seed: int
+    orders_per_key: int = 4
+    envelopes: bool = False  # dead letters are JSON envelopes, and not Spring's
+    forbidden: list[Site] = field(default_factory=list)  # where no replay may go
+    before_restore: set[tuple] = field(default_factory=set)  # places of the replays until then
+    placed: int = 0  # orders so far
     started: float = field(default_factory=time.monotonic)
     calm: threading.Event = field(default_factory=threading.Event)  # no more faults or new work
+    consuming: threading.Event = field(default_factory=threading.Event)  # the application is
     over: threading.Event = field(default_factory=threading.Event)
     outage: threading.Event = field(default_factory=threading.Event)  # a server is down
     killed: Counter[str] = field(default_factory=Counter)  # workers, by step
-    outages: Counter[str] = field(default_factory=Counter)  # by server
+    inflicted: Counter[str] = field(default_factory=Counter)  # the other faults, by kind
     freezes: list[tuple[float, float]] = field(default_factory=list)  # from and until, Unix time
     actions: Counter[str] = field(default_factory=Counter)  # those that ward said it had done
     whys: list[str] = field(default_factory=list)  # theirs, each unique
-    crashes: list[str] = field(default_factory=list)  # ends of ward that the campaign did not cause
+    problems: list[str] = field(default_factory=list)  # each fails the setting
 
     def dice(self, actor: str) -> random.Random:
         """Each actor has its own, so that its choices do not depend on the others' timing."""

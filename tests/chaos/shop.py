@@ -1,38 +1,42 @@
 """Numbered orders, and the application that fails every one of them and some of their replays."""
 
+import base64
 import contextlib
-import itertools
+import functools
+import json
 import random
 from dataclasses import replace
 
 from confluent_kafka import KafkaException, Message, Producer, TopicPartition
 
-from chaos.scene import GROUP, PARTITIONS, TOPICS, Scene
-from support.records import INVALID, MARKER, NETWORK, OUTAGE, Record, spring_dead_letter
+from chaos.scene import GROUP, PARTITIONS, Scene
+from support.records import INVALID, MARKER, NETWORK, OUTAGE, Failure, Record, spring_dead_letter
 
 FAILURES = (NETWORK, OUTAGE, INVALID)
 REPLAYS_THAT_FAIL = 0.1
 RETURNS_WITHOUT_MARKER = 0.2
-ORDERS_PER_KEY = 4
 
 
-def order(number: int, dice: random.Random) -> Record:
-    customer = number // ORDERS_PER_KEY
+def order(scene: Scene, number: int) -> Record:
+    dice, topics = scene.dice(f"order {number}"), scene.topics
+    customer = number // scene.orders_per_key
     headers = [("number", str(number)), ("tag", dice.randbytes(4)), ("tag", b""), ("tag", None)]
     return Record(
         b"%d:" % number + dice.randbytes(dice.randrange(300)),
         f"customer-{customer}",
         headers[: dice.randint(1, len(headers))],
-        TOPICS[customer % len(TOPICS)],
-        customer // len(TOPICS) % PARTITIONS,
+        topics[customer % len(topics)],
+        customer // len(topics) % PARTITIONS,
     )
 
 
-def patient_producer(scene: Scene) -> Producer:
+@functools.cache
+def patient_producer(address: str, actor: str) -> Producer:
     """Waits out a dead broker."""
     return Producer(
         {
-            "bootstrap.servers": scene.hospital.kafka.address,
+            "bootstrap.servers": address,
+            "client.id": actor,
             "enable.idempotence": True,
             "message.timeout.ms": 0,
             "queue.buffering.max.messages": 0,
@@ -58,22 +62,42 @@ def produce(producer: Producer, topic: str, record: Record) -> None:
     )
 
 
-def place_orders(scene: Scene) -> None:
+def flush(scene: Scene, producer: Producer) -> None:
+    while producer.flush(1) and not scene.over.is_set():
+        continue
+
+
+def place(scene: Scene, count: int) -> None:
+    kafka = scene.hospital.kafka
+    producer = patient_producer(kafka.address, "orders")
+    for number in range(scene.placed, scene.placed + count):
+        record = order(scene, number)
+        produce(producer, kafka.name(record.topic), record)
+    scene.placed += count
+    flush(scene, producer)
+
+
+def place_among_kills(scene: Scene) -> None:
     """Spreads the orders over the kills that are still to come, so that each finds ward busy."""
-    dice, producer = scene.dice("orders"), patient_producer(scene)
-    numbers, left = itertools.count(), scene.records
-    while left and not scene.over.is_set():
-        kills_left = max(scene.kills - scene.killed.total(), 0)
-        count = left if scene.calm.wait(0.25) else max(1, left // (6 * kills_left + 40))
-        for number in itertools.islice(numbers, count):
-            record = order(number, dice)
-            produce(producer, scene.hospital.kafka.name(record.topic), record)
-        left -= count
-        while producer.flush(1) and not scene.over.is_set():
-            continue
+    while (left := scene.records - scene.placed) and not scene.over.is_set():
+        kills_left = max(scene.faults - scene.killed.total(), 0)
+        place(scene, left if scene.calm.wait(0.25) else max(1, left // (6 * kills_left + 40)))
 
 
-def dead_letter(message: Message, group: str, dice: random.Random) -> Record | None:
+def envelope(record: Record, failure: Failure, group: str) -> Record:
+    fields = {
+        "topic": record.topic,
+        "partition": record.partition,
+        "offset": record.offset,
+        "group": group,
+        "error": failure.about(record).message,
+        "payload": base64.b64encode(record.value).decode(),
+        "draft": base64.b64encode(b"not to be sent").decode(),
+    }
+    return replace(record, value=json.dumps(fields))
+
+
+def dead_letter(scene: Scene, message: Message, dice: random.Random) -> Record | None:
     record = Record(
         message.value(),
         message.key(),
@@ -87,27 +111,30 @@ def dead_letter(message: Message, group: str, dice: random.Random) -> Record | N
         return None
     if dice.random() < RETURNS_WITHOUT_MARKER:
         record = replace(record, headers=[h for h in record.headers if h[0] != MARKER])
-    return spring_dead_letter(record, dice.choice(FAILURES), group)
+    write = envelope if scene.envelopes else spring_dead_letter
+    return write(record, dice.choice(FAILURES), scene.hospital.kafka.name(GROUP))
 
 
 def run_application(scene: Scene) -> None:
     """Commits a record only once its dead letter is safe, as Spring does."""
-    kafka, dice, producer = scene.hospital.kafka, scene.dice("application"), patient_producer(scene)
+    kafka, dice = scene.hospital.kafka, scene.dice("application")
+    producer = patient_producer(kafka.address, "application")
     settings = {"reconnect.backoff.max.ms": 500, "log_level": 0}
     with contextlib.closing(kafka.consumer(GROUP, settings)) as consumer:
         consumer.assign(
-            [TopicPartition(kafka.name(t), p, 0) for t in TOPICS for p in range(PARTITIONS)]
+            [TopicPartition(kafka.name(t), p, 0) for t in scene.topics for p in range(PARTITIONS)]
         )
         uncommitted = False
         while not scene.over.is_set():
-            for message in consumer.consume(2000, 0.2):
+            messages = consumer.consume(2000, 0.2)
+            scene.consuming.wait()
+            for message in messages:
                 if message.error():
                     continue
                 uncommitted = True
-                if letter := dead_letter(message, kafka.name(GROUP), dice):
+                if letter := dead_letter(scene, message, dice):
                     produce(producer, f"{message.topic()}-dlt", letter)
-            while producer.flush(1) and not scene.over.is_set():
-                continue
+            flush(scene, producer)
             with contextlib.suppress(KafkaException):
                 if uncommitted:
                     consumer.commit(asynchronous=False)

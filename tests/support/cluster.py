@@ -28,6 +28,11 @@ class Node(Broker):
                 "advertised.listeners": listener,
             }
 
+    def advertise(self, address: str) -> None:
+        """From its next start, it tells clients to find it there."""
+        listeners = self._settings()["advertised.listeners"]
+        self._extra_settings["advertised.listeners"] = listeners.replace(self.address, address)
+
 
 class Cluster:
     """`Kafka(cluster)` works as with one broker. `nodes` is by broker id, from 1.

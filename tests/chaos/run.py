@@ -1,0 +1,139 @@
+"""The steps that a setting is played with."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from confluent_kafka import KafkaException
+
+from chaos import faults, people, shop
+from chaos.scene import GROUP, OPERATORS, Scene
+from support.ward import Background, Environment
+
+T = TypeVar("T")
+
+UNFINISHED = """
+SELECT FROM ward.batch WHERE state < 'done'
+UNION ALL SELECT FROM ward.chunk WHERE open
+UNION ALL SELECT FROM ward.entry WHERE state IN ('queued', 'sent') LIMIT 1
+"""
+
+
+class GaveUpError(Exception):
+    """The play ends there, and the checker still judges what it left."""
+
+
+class Run:
+    """The application consumes for as long as this is entered."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.hospital = scene.hospital
+        self._threads = ThreadPoolExecutor(16)
+        self._actors: list[Future] = []
+
+    def __enter__(self) -> Self:
+        self.scene.consuming.set()
+        self.begin(shop.run_application, self.scene)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.scene.calm.set()
+        self.scene.over.set()
+        self.scene.consuming.set()
+        self._threads.shutdown()
+        for actor in self._actors:
+            actor.result()
+
+    def begin(self, actor: Callable[..., None], *args: object) -> Future:
+        self._actors.append(self._threads.submit(actor, *args))
+        return self._actors[-1]
+
+    def wait(self, what: str, condition: Callable[[], T], seconds: float = 120) -> T:
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            for actor in self._actors:
+                if actor.done():
+                    actor.result()
+            if time.monotonic() > deadline:
+                raise GaveUpError(f"waited {seconds} s for {what}")
+            time.sleep(0.2)
+        return result
+
+    def rounds(self, spare: int = 0) -> Iterator[int]:
+        """One for each fault: its share of the records, other than the spare ones."""
+        for left in range(self.scene.faults, 0, -1):
+            yield (self.scene.records - spare - self.scene.placed) // left
+
+    @contextlib.contextmanager
+    def workers(
+        self, count: int, *args: object, env: Environment | None = None
+    ) -> Iterator[list[Background]]:
+        workers = [self.hospital.worker(*args, env=env) for _ in range(count)]
+        try:
+            yield workers
+        finally:
+            for worker in workers:
+                faults.retire(self.scene, worker)
+
+    def admit(self, count: int) -> None:
+        """Places so many orders, which all fail."""
+        shop.place(self.scene, count)
+        self.wait("every dead letter to be admitted", self.has_admitted_all)
+
+    def request(self, *options: object) -> int:
+        """A replay of all that is open, checked and ready for its approver."""
+        why = people.unique_why("replay")
+        words = ("replay", "state:open", *options, "--why", why, "--yes")
+        (batch,) = self.hospital.json(*words, login=OPERATORS[0])
+        self.scene.whys.append(why)
+        self.wait_for_state(batch["id"], "pending")
+        return batch["id"]
+
+    def steer(self, verb: str, batch: int) -> None:
+        why = people.unique_why(verb)
+        self.hospital.ward("batch", verb, batch, "--why", why, "--yes", login="approver")
+        self.scene.whys.append(why)
+
+    def state_of(self, batch: int) -> str:
+        return self.scene.rows(f"SELECT state::text FROM ward.batch WHERE id = {batch}")[0][0]
+
+    def wait_for_state(self, batch: int, state: str) -> None:
+        self.wait(f"batch {batch} to be {state}", lambda: self.state_of(batch) == state)
+
+    def settle(self) -> None:
+        """Approves and resumes every batch, until no work is left."""
+
+        def is_settled() -> bool:
+            people.answer_batches(self.scene)
+            return self._is_idle()
+
+        self.wait("every batch and replay to end", is_settled, 120 + self.scene.records // 1000)
+
+    def finish(self) -> None:
+        """Replays what is still open. It needs a worker."""
+        self.wait("every dead letter to be admitted", self.has_admitted_all, 180)
+        people.act(self.scene, OPERATORS[0], "replay", "state:open")
+        self.settle()
+        # Brings forward the second look at each chunk that was taken over.
+        self.scene.rows("UPDATE ward.hospital SET clock_offset = '2 minutes' RETURNING id")
+        looks = "SELECT FROM ward.chunk WHERE look_again_at IS NOT NULL"
+        self.wait("the second looks", lambda: not self.scene.rows(looks) and self._is_idle())
+
+    def has_admitted_all(self) -> bool:
+        kafka, topics = self.hospital.kafka, self.scene.topics
+        try:
+            consumed = all(
+                sum(kafka.committed(GROUP, topic).values()) == sum(kafka.end_offsets(topic))
+                for topic in topics
+            )
+            letters = sum(sum(kafka.end_offsets(f"{topic}-dlt")) for topic in topics)
+        except KafkaException:  # a leader is changing
+            return False
+        read = self.scene.rows("SELECT sum(position) FROM ward.source_cursor")
+        return consumed and read == [(letters,)]
+
+    def _is_idle(self) -> bool:
+        return not self.scene.rows(UNFINISHED) and self.has_admitted_all()

@@ -1,0 +1,32 @@
+"""The servers that the settings share. Each starts when it is first asked for."""
+
+import contextlib
+from functools import cached_property
+from pathlib import Path
+
+from support.broker import Broker
+from support.cluster import Cluster
+from support.postgres import Postgres
+
+CLUSTER = {
+    "broker.session.timeout.ms": 3000,  # then a dead broker's partitions get new leaders
+    "auto.leader.rebalance.enable": "false",
+}
+
+
+class Servers(contextlib.ExitStack):
+    def __init__(self, directory: Path) -> None:
+        super().__init__()
+        self.directory = directory
+
+    @cached_property
+    def postgres(self) -> Postgres:
+        return self.enter_context(Postgres(self.directory / "postgres", durable=True))
+
+    @cached_property
+    def broker(self) -> Broker:
+        return self.enter_context(Broker(self.directory / "kafka"))
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return self.enter_context(Cluster(self.directory / "cluster", settings=CLUSTER))
