@@ -19,7 +19,7 @@ HELD = {
 # Any other SECURITY DEFINER function must be the worker's alone.
 NEEDS = {
     "anyone": "clock may my_roles whoami current_rules",
-    "viewer": "audit_head verify_audit draft_handoff record_export",
+    "viewer": "audit_head verify_audit draft_handoff record_export stranger_note",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
         replay preview_replay preview_routes preview_causes
@@ -29,7 +29,7 @@ NEEDS = {
     "approver": "reject_batch",
     "admin": """
         add_user remove_user apply_rules rules_effects reclassify erase set_automatic
-        retitle preview_retry declare_database""",
+        retitle preview_retry declare_database accept_cluster""",
     "reporter": "admit confirm fail",
 }
 
@@ -98,7 +98,7 @@ def test_each_function_serves_only_its_roles(busy):
                 )
             if not right:
                 wrong.append((login, function["name"], answer))
-    assert wrong == []
+    assert not wrong, "\n".join(map(str, wrong))
     unpinned = [f for f in functions if "search_path=ward, pg_temp" not in (f["settings"] or [])]
     assert [f["name"] for f in unpinned if f["public"]] == []
 

@@ -2,7 +2,7 @@
 
 CREATE VIEW batch_targets AS
 SELECT q.batch_id, q.target_id, t.transport, t.cluster, t.name, q.entries, q.taken, q.waiting_for,
-       CASE t.transport WHEN 'kafka' THEN 'cluster ' || t.cluster || stranger_note(t.transport, t.cluster)
+       CASE t.transport WHEN 'kafka' THEN 'cluster ' || t.cluster || coalesce(stranger_note(t.transport, t.cluster), '')
                         WHEN 'hook' THEN 'hook ' || t.name
                         ELSE 'a requeue statement for ' || t.name END AS needs
 FROM batch_target q JOIN target t ON t.id = q.target_id WHERE (SELECT may('viewer'));

@@ -85,7 +85,7 @@ $$;
 -- For a batch that waits for a worker: why one that seems to have the cluster does not count.
 CREATE FUNCTION stranger_note(transport text, name text) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT coalesce(min(format(' (not another cluster, id %s)', c.strangers[1])), '') FROM cluster c
+    SELECT format(' (not another cluster, id %s)', c.strangers[1]) FROM cluster c
     WHERE (c.transport, c.name) = ($1, $2) AND may('viewer')
       AND c.stranger_at > coalesce(c.seen_at, '-infinity')
 $$;
