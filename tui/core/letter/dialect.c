@@ -193,7 +193,7 @@ static Record *copy_stripped(const Record *record, const Dialect *builtin,
         bool stripped =
             custom ? custom_strips(custom, header->name) : is_listed(builtin->strip, header->name);
         if (!stripped && strcmp(header->name, MARKER_HEADER) != 0)
-            record_add_header(copy, header->name, header->value);
+            record_copy_header(copy, header);
     }
     return copy;
 }

@@ -1,6 +1,6 @@
 /* Both parts are runs of fields, each a base-128 length and that many bytes. For every header the
- * shared part has a kind and the name, then the frames if it is the trace; the record's own part
- * has the value, or the trace's message lines, unless it is null.
+ * shared part has a kind, the name, any type, then the frames if it is the trace; the record's own
+ * part has the value, or the trace's message lines, unless it is null.
  *
  * Those lines mostly repeat the exception's class and message from earlier headers. So they are
  * stored in pieces, each a field of new bytes and then a copy: its length and, unless that is 0 for
@@ -12,6 +12,7 @@
 
 /* Stored, so never renumbered. */
 typedef enum { PACKED_NULL = 0, PACKED_VALUE = 1, PACKED_TRACE = 2 } PackedKind;
+enum { PACKED_TYPED = 4 }; /* added to the kind */
 
 enum { DIGIT_BITS = 7, DIGIT_MASK = 0x7f, MORE_DIGITS = 0x80, MOST_BITS = 35 };
 enum { LEAST_COPY = sizeof(uint64_t), SLOT_BITS = 10 };
@@ -87,8 +88,10 @@ void packing_split(const Record *record, int64_t trace_header, GBytes **frames, 
         PackedKind kind = PACKED_NULL;
         if (header->value)
             kind = i == trace_header ? PACKED_TRACE : PACKED_VALUE;
-        put_number(shared, kind);
+        put_number(shared, header->type ? kind + PACKED_TYPED : kind);
         put_field(shared, span_of(header->name));
+        if (header->type)
+            put_field(shared, span_of(header->type));
         if (kind == PACKED_TRACE)
             put_trace(shared, own, header->value);
         else if (kind == PACKED_VALUE)
@@ -157,7 +160,12 @@ bool packing_join(GBytes *frames, GBytes *headers, Record *record)
     while (shared.size > 0) {
         uint64_t kind = 0;
         Span name;
-        if (!take_number(&shared, &kind) || kind > PACKED_TRACE || !take_field(&shared, &name))
+        Span type = {0};
+        if (!take_number(&shared, &kind) || !take_field(&shared, &name))
+            return false;
+        if (kind >= PACKED_TYPED && take_field(&shared, &type))
+            kind -= PACKED_TYPED;
+        if (kind > PACKED_TRACE)
             return false;
         g_autoptr(GBytes) value = kind == PACKED_NULL ? NULL
                                                       : take_value((PackedKind)kind, &shared,
@@ -165,7 +173,8 @@ bool packing_join(GBytes *frames, GBytes *headers, Record *record)
         if (!value && kind != PACKED_NULL)
             return false;
         g_autofree char *text = g_strndup(name.data, name.size);
-        record_add_header(record, text, value);
+        g_autofree char *type_text = g_strndup(type.data, type.size);
+        record_add_typed_header(record, text, type_text, value);
     }
     return own.size == 0;
 }

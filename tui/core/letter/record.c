@@ -17,6 +17,7 @@ static void clear_header(gpointer element)
     Header *header = element;
     g_free(header->name);
     g_bytes_unref(header->value);
+    g_free(header->type);
 }
 
 Record *record_new(GBytes *key, GBytes *value)
@@ -44,8 +45,18 @@ void record_free(Record *record)
 
 void record_add_header(Record *record, const char *name, GBytes *value)
 {
-    const Header header = {g_strdup(name), share(value)};
+    record_add_typed_header(record, name, NULL, value);
+}
+
+void record_add_typed_header(Record *record, const char *name, const char *type, GBytes *value)
+{
+    const Header header = {g_strdup(name), share(value), g_strdup(type)};
     g_array_append_vals(record->headers, &header, 1);
+}
+
+void record_copy_header(Record *record, const Header *header)
+{
+    record_add_typed_header(record, header->name, header->type, header->value);
 }
 
 const Header *record_header(const Record *record, guint index)
@@ -77,6 +88,7 @@ gsize record_size(const Record *record)
     for (guint i = 0; i < record->headers->len; i++) {
         const Header *header = record_header(record, i);
         size += strlen(header->name) + size_of(header->value);
+        size += header->type ? strlen(header->type) : 0;
     }
     return size;
 }

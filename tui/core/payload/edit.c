@@ -3,6 +3,7 @@
 #include "ward/core/error.h"
 #include "ward/core/letter/marker.h"
 #include "ward/core/payload/json_scan.h"
+#include "ward/core/span.h"
 #include "ward/core/text.h"
 
 #include <string.h>
@@ -26,6 +27,10 @@ static GBytes *draft_headers(const Record *record)
     for (guint i = 0; i < record->headers->len; i++) {
         const Header *header = record_header(record, i);
         g_string_append_uri_escaped(text, header->name, PLAIN_IN_NAME, FALSE);
+        if (header->type) {
+            g_autofree char *type = g_uri_escape_string(header->type, NULL, FALSE);
+            g_string_append_printf(text, " (%s)", type);
+        }
         if (header->value) {
             g_autoptr(GString) value = string_of(header->value);
             g_autofree char *escaped =
@@ -63,24 +68,29 @@ static void undo_editor_habits(const GString *original, GString *saved)
 static bool add_header(Record *record, const char *line, guint number, GError **error)
 {
     const char *equals = strchr(line, '=');
-    g_autofree char *name = g_uri_unescape_segment(line, equals, NULL);
+    const Span label = {line, strcspn(line, "=")};
+    const size_t name_size = span_ends(label, ")") ? span_find(label, " (") : label.size;
+    const bool typed = name_size < label.size;
+    g_autofree char *name = g_uri_unescape_segment(line, line + name_size, NULL);
+    g_autofree char *type =
+        typed ? g_uri_unescape_segment(line + name_size + 2, line + label.size - 1, NULL) : NULL;
     g_autoptr(GBytes) value = equals ? g_uri_unescape_bytes(equals + 1, -1, NULL, NULL) : NULL;
-    if (!name || (equals && !value))
+    if (!name || (typed && !type) || (equals && !value))
         return error_set(
             error, ERROR_INVALID,
             "headers, line %u: a %% is not followed by two hex digits\nhint: write %%25 for a percent sign",
             number);
-    if (strcspn(line, " \t") < strcspn(line, "="))
+    if (strcspn(line, " \t") < name_size)
         return error_set(
             error, ERROR_INVALID,
-            "headers, line %u: the name has a space in it\nhint: write NAME=VALUE, and %%20 for a space that belongs to the name",
+            "headers, line %u: the name has a space in it\nhint: write NAME=VALUE or NAME (TYPE)=VALUE, and %%20 for a space that belongs to the name",
             number);
     if (g_str_equal(name, MARKER_HEADER))
         return error_set(
             error, ERROR_INVALID,
             "headers, line %u: %s is ward's own header\nhint: remove the line; a replay adds it",
             number, name);
-    record_add_header(record, name, value);
+    record_add_typed_header(record, name, type && *type ? type : NULL, value);
     return true;
 }
 
@@ -101,7 +111,7 @@ static Record *with_part(const Record *record, EditPart part, const GString *con
     Record *edited =
         part == EDIT_KEY ? record_new(bytes, record->value) : record_new(record->key, bytes);
     for (guint i = 0; i < record->headers->len; i++)
-        record_add_header(edited, record_header(record, i)->name, record_header(record, i)->value);
+        record_copy_header(edited, record_header(record, i));
     return edited;
 }
 

@@ -159,7 +159,17 @@ static GHashTable *headers_of(const Record *record, GPtrArray *names, GHashTable
 
 static char *header_words(Version version, guint place)
 {
-    return place ? bytes_words(record_header(version.shown, place - 1)->value) : NULL;
+    if (!place)
+        return NULL;
+    const Header *header = record_header(version.shown, place - 1);
+    g_autofree char *words = bytes_words(header->value);
+    g_autofree char *type = header->type ? shorten(span_of(header->type)) : NULL;
+    return type ? g_strdup_printf("%s (%s)", words, type) : g_steal_pointer(&words);
+}
+
+static bool same_header(const Header *one, const Header *other)
+{
+    return same_bytes(one->value, other->value) && g_strcmp0(one->type, other->type) == 0;
 }
 
 static void compare_headers(GArray *changes, Version old, Version new)
@@ -175,8 +185,7 @@ static void compare_headers(GArray *changes, Version old, Version new)
         reordered |= was && is && is < last;
         last = MAX(last, is);
         if (was && is &&
-            same_bytes(record_header(old.whole, was - 1)->value,
-                       record_header(new.whole, is - 1)->value))
+            same_header(record_header(old.whole, was - 1), record_header(new.whole, is - 1)))
             continue;
         g_autofree char *name = shorten(span_of(strchr(names->pdata[i], ' ') + 1));
         g_autofree char *field = g_strconcat("header ", name, NULL);

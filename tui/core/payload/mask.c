@@ -174,7 +174,7 @@ Record *mask_record(const Mask *mask, const Record *record)
     for (guint i = 0; i < record->headers->len; i++) {
         const Header *header = record_header(record, i);
         g_autoptr(GBytes) shown = mask_header(mask, header->name, header->value);
-        record_add_header(masked, header->name, shown);
+        record_add_typed_header(masked, header->name, header->type, shown);
     }
     return masked;
 }

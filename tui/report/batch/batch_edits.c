@@ -27,7 +27,9 @@ static char *record_text(const Record *record, const Mask *mask, bool *cut)
     append_field(text, "key", masked->key);
     for (guint i = 0; i < masked->headers->len; i++) {
         const Header *header = record_header(masked, i);
-        g_autofree char *label = g_strconcat("header ", header->name, NULL);
+        g_autofree char *label = header->type
+                                     ? g_strdup_printf("header %s (%s)", header->name, header->type)
+                                     : g_strconcat("header ", header->name, NULL);
         append_field(text, label, header->value);
     }
     g_autoptr(PayloadView) view = mask_hides_part(mask, record, PART_VALUE)

@@ -55,11 +55,15 @@ static Rows *header_lines(const Record *record, const Mask *mask)
     for (guint i = 0; i < record->headers->len; i++) {
         const Header *header = record_header(record, i);
         g_autoptr(GBytes) value = mask_header(mask, header->name, header->value);
-        g_autofree char *decoded = dialect_decode_header(&(Header){header->name, value});
+        g_autofree char *decoded =
+            dialect_decode_header(&(Header){header->name, value, header->type});
         g_autofree char *summary = payload_summary(value, HEADER_MOST_BYTES);
         g_autofree char *name = text_escape(header->name, -1, TEXT_ONE_LINE);
+        g_autofree char *type = text_escape(header->type, -1, TEXT_ONE_LINE);
         if (decoded)
             lines_add(lines, TONE_PLAIN, "%-*s  %s  (%s)", width, name, decoded, summary);
+        else if (header->type)
+            lines_add(lines, TONE_PLAIN, "%-*s  %s  (%s)", width, name, summary, type);
         else
             lines_add(lines, TONE_PLAIN, "%-*s  %s", width, name, summary);
     }

@@ -51,8 +51,9 @@ static json_t *record_to_json(const Record *record)
         const Header *header = record_header(record, i);
         g_autofree char *name =
             g_uri_escape_string(header->name, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH, TRUE);
-        json_array_append_new(headers,
-                              json_pack("{ss so}", "name", name, "value", base64(header->value)));
+        g_autofree char *type = header->type ? g_uri_escape_string(header->type, NULL, TRUE) : NULL;
+        json_array_append_new(headers, json_pack("{ss so ss*}", "name", name, "value",
+                                                 base64(header->value), "type", type));
     }
     return json_pack("{so so so}", "key", base64(record->key), "value", base64(record->value),
                      "headers", headers);

@@ -35,8 +35,9 @@ static json_t *encode_headers(const Record *record)
         g_autofree char *name = g_utf8_make_valid(header->name, -1);
         g_autofree char *encoding = NULL;
         g_autofree char *value = encode(header->value, false, &encoding);
-        json_array_append_new(headers, json_pack("{s:s, s:s?, s:s?}", "name", name, "value", value,
-                                                 "encoding", encoding));
+        g_autofree char *type = header->type ? g_utf8_make_valid(header->type, -1) : NULL;
+        json_array_append_new(headers, json_pack("{s:s, s:s?, s:s?, s:s*}", "name", name, "value",
+                                                 value, "encoding", encoding, "type", type));
     }
     return headers;
 }

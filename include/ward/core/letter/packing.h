@@ -1,6 +1,6 @@
 /* A record's headers as the hospital stores them: one part that the failures of one bug share
- * (header names and the trace's frames), and one that is the record's own (the other values and the
- * trace's message lines). */
+ * (header names, types and the trace's frames), and one that is the record's own (the other values
+ * and the trace's message lines). */
 #pragma once
 
 #include "ward/core/letter/record.h"

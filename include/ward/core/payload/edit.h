@@ -7,7 +7,8 @@ typedef enum { EDIT_VALUE, EDIT_KEY, EDIT_HEADERS } EditPart;
 extern const char *const edit_part_names[];
 
 /* A key or value as it is, null as empty. Headers are a line each, NAME=VALUE or, when null, NAME,
- * with %XX for any byte that is not plain text. Owned by the caller. */
+ * with " (TYPE)" after the name of a typed one, and %XX for any byte that is not plain text. Owned
+ * by the caller. */
 GBytes *edit_draft(const Record *record, EditPart part);
 
 /* A copy of record with that part replaced. From text, it drops what an editor adds unasked: a byte
