@@ -1,6 +1,5 @@
 #include "ward/store/intake/admissions.h"
 
-#include "ward/core/letter/dialect.h"
 #include "ward/store/query.h"
 
 enum { RECEIPTS_AT_ONCE = 20000 };
@@ -68,19 +67,17 @@ GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *recei
     return g_strv_builder_end(unknown);
 }
 
-void admissions_add(Chunk *chunk, const Report *report, Letter place, Instant now)
+void admissions_add(Chunk *chunk, const Report *report, Letter place, G_GNUC_UNUSED Instant now)
 {
     g_autofree char *route = report_text(report, REPORT_ROUTE);
     g_autofree char *reference = report_text(report, REPORT_REFERENCE);
     g_autofree char *context = report_context(report);
     g_autofree char *work = report_work(report);
     g_autoptr(Record) record = report_record(report);
-    /* Without the rules' dialects, one of which might take the payload for an envelope. */
-    g_autoptr(Failure) failure = dialect_read(record, route ? route : "unknown", NULL, now);
-    failure->payload_missing = !record->value;
+    place.source_name = route ? route : "unknown";
     place.lane = place.position = NONE;
     place.record = record;
-    place.failure = failure;
+    place.reported = true;
     place.work = work;
     place.reference = reference;
     place.context = context;

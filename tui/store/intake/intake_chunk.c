@@ -1,42 +1,22 @@
 #include "ward/store/intake/intake_chunk.h"
 
-#include "ward/core/cause/effect.h"
-#include "ward/core/cause/fingerprint.h"
-#include "ward/core/cause/reason.h"
-#include "ward/core/letter/dialect.h"
-#include "ward/core/letter/dialect_context.h"
-#include "ward/core/letter/packing.h"
 #include "ward/core/span.h"
-#include "ward/core/text.h"
 #include "ward/core/times.h"
 #include "ward/store/query.h"
 
 enum {
     FULL_LETTERS = 10000,
     FULL_BYTES = 12 * 1024 * 1024,
-    KEY_TEXT_MAX = 255,
-    SHA256_SIZE = 32,
     DEADLOCK_TRIES = 5,
 };
 
-typedef struct {
-    int64_t index; /* in the chunk's causes, from 1 */
-    bool store_payload;
-    bool timed_out; /* by the rules or by ward's own reasons, whatever its stored cause says */
-} ChunkCause;
-
 struct Chunk {
-    char *hospital_id;
-    Rules *rules;
-    Instant now;
-    gint64 now_monotonic;
-    GChecksum *checksum;
-
+    LetterReader *reader;
     guint count;
     PgCopy *letters;
     json_t *steps;
     json_t *causes;
-    GHashTable *cause_index; /* from what tells causes apart, as GBytes, to ChunkCause */
+    GHashTable *cause_index; /* from the reader's LetterCause to its index from 1 */
     GPtrArray *frames;       /* of GBytes */
     GHashTable *frame_index; /* from those, borrowed, to their index from 1 */
     gsize shared_size;       /* of the causes and frames */
@@ -63,16 +43,12 @@ Chunk *chunk_new(const Hospital *hospital)
 {
     Chunk *chunk = g_new(Chunk, 1);
     *chunk = (Chunk){
-        .hospital_id = g_strdup(hospital_info(hospital)->id),
-        .rules = rules_ref(hospital_rules(hospital)),
-        .now = hospital_now(hospital),
-        .now_monotonic = g_get_monotonic_time(),
-        .checksum = g_checksum_new(G_CHECKSUM_SHA256),
+        .reader = letter_reader_new(hospital_info(hospital)->id, hospital_rules(hospital),
+                                    hospital_now(hospital)),
         .letters = pg_copy_new(),
         .steps = json_array(),
         .causes = json_array(),
-        .cause_index = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                             (GDestroyNotify)g_bytes_unref, g_free),
+        .cause_index = g_hash_table_new(NULL, NULL),
         .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .frame_index = g_hash_table_new(frames_hash, g_bytes_equal),
     };
@@ -83,9 +59,7 @@ void chunk_free(Chunk *chunk)
 {
     if (!chunk)
         return;
-    g_free(chunk->hospital_id);
-    rules_unref(chunk->rules);
-    g_checksum_free(chunk->checksum);
+    letter_reader_free(chunk->reader);
     pg_copy_free(chunk->letters);
     json_decref(chunk->steps);
     json_decref(chunk->causes);
@@ -93,12 +67,6 @@ void chunk_free(Chunk *chunk)
     g_hash_table_unref(chunk->frame_index);
     g_ptr_array_unref(chunk->frames);
     g_free(chunk);
-}
-
-Failure *chunk_read_failure(const Chunk *chunk, const Record *record, const char *source)
-{
-    const Instant now = chunk->now + g_get_monotonic_time() - chunk->now_monotonic;
-    return dialect_read(record, source, chunk->rules->dialects, now);
 }
 
 static json_t *json_bytea(Span bytes)
@@ -118,9 +86,13 @@ static json_t *json_known(int64_t number)
     return number == NONE ? json_null() : json_integer(number);
 }
 
-static void append_cause(Chunk *chunk, Id source, const Failure *failure, const Fingerprint *print,
-                         Reason reason)
+/* Returns the cause's index. */
+static int64_t add_cause(Chunk *chunk, Id source, const Failure *failure, const LetterCause *cause)
 {
+    const guint index = GPOINTER_TO_UINT(g_hash_table_lookup(chunk->cause_index, cause));
+    if (index)
+        return index;
+    const Fingerprint *print = cause->print;
     g_autofree char *title = fingerprint_title(print);
     json_array_append_new(
         chunk->causes,
@@ -130,41 +102,17 @@ static void append_cause(Chunk *chunk, Id source, const Failure *failure, const 
                   json_bytea((Span){(const char *)print->hash, sizeof print->hash}),
                   "fingerprint_version", FINGERPRINT_VERSION, "exception", print->exception,
                   "outer_exception", failure->exception, "frame", print->frame, "template",
-                  print->template, "title", title, "reason", reason_names[reason]));
+                  print->template, "title", title, "reason", reason_names[cause->reason]));
     /* Roughly, with its copy as JSON text. */
     chunk->shared_size += 2 * (1024 + strlen(print->template) + strlen(title));
+    const guint count = (guint)json_array_size(chunk->causes);
+    g_hash_table_insert(chunk->cause_index, (LetterCause *)cause, GUINT_TO_POINTER(count));
+    return count;
 }
 
-static const ChunkCause *add_cause(Chunk *chunk, Id source, const Failure *failure)
+/* Returns their index. */
+static int64_t add_frames(Chunk *chunk, GBytes *frames)
 {
-    g_autoptr(Fingerprint) print = fingerprint_masked(failure, chunk->rules->mask);
-    GString *parts = g_string_new_len((const char *)print->hash, sizeof print->hash);
-    g_string_append_len(parts, (const char *)&source, sizeof source);
-    g_string_append_c(parts, (char)failure->retry_topics);
-    g_autoptr(GBytes) identity = g_string_free_to_bytes(g_string_append(parts, failure->route));
-
-    ChunkCause *cause = g_hash_table_lookup(chunk->cause_index, identity);
-    if (cause)
-        return cause;
-    const CauseFacts facts = {failure->route, print->exception, print->template,
-                              failure->exception};
-    const Reason reason = reason_classify(&facts, chunk->rules->reasons);
-    append_cause(chunk, source, failure, print, reason);
-    cause = g_new(ChunkCause, 1);
-    *cause =
-        (ChunkCause){(int64_t)json_array_size(chunk->causes),
-                     rules_route(chunk->rules, failure->route).store_payload,
-                     reason == REASON_TIMEOUT || reason_classify(&facts, NULL) == REASON_TIMEOUT};
-    g_hash_table_insert(chunk->cause_index, g_steal_pointer(&identity), cause);
-    return cause;
-}
-
-/* Returns the index of the record's frames, and gives the rest of its headers. */
-static int64_t add_frames(Chunk *chunk, const Record *record, int64_t trace_header,
-                          GBytes **headers)
-{
-    g_autoptr(GBytes) frames = NULL;
-    packing_split(record, trace_header, &frames, headers);
     const guint index = GPOINTER_TO_UINT(g_hash_table_lookup(chunk->frame_index, frames));
     if (index)
         return index;
@@ -174,151 +122,45 @@ static int64_t add_frames(Chunk *chunk, const Record *record, int64_t trace_head
     return chunk->frames->len;
 }
 
-static void hash_number(GChecksum *checksum, int64_t number)
+static void encode(Chunk *chunk, const Letter *letter, const Prepared *prepared)
 {
-    const guint64 portable = GUINT64_TO_BE((guint64)number);
-    g_checksum_update(checksum, (const guchar *)&portable, sizeof portable);
-}
-
-static void hash_field(GChecksum *checksum, Span field)
-{
-    hash_number(checksum, field.data ? (int64_t)field.size : NONE);
-    g_checksum_update(checksum, (const guchar *)field.data, (gssize)field.size);
-}
-
-/* Without an origin, equal bytes may well be two pieces of work, so such a letter equals only
- * itself, read again. */
-static int64_t work_of(Chunk *chunk, const Letter *letter, const Record *replayed)
-{
-    const Failure *failure = letter->failure;
-    const bool has_origin = failure->topic && failure->offset != NONE;
-    if (!letter->work && (!replayed || (!has_origin && letter->position == NONE)))
-        return NONE;
-    GChecksum *checksum = chunk->checksum;
-    g_checksum_reset(checksum);
-    hash_field(checksum, span_of(failure->route));
-    hash_field(checksum, span_of(letter->work));
-    if (!letter->work) {
-        hash_number(checksum, has_origin ? NONE : letter->source);
-        hash_number(checksum, has_origin ? NONE : letter->record->time);
-        hash_number(checksum, has_origin ? failure->partition : letter->lane);
-        hash_number(checksum, has_origin ? failure->offset : letter->position);
-        hash_field(checksum, span_of_bytes(replayed->key));
-        hash_field(checksum, span_of_bytes(replayed->value));
-    }
-    guint64 digest[SHA256_SIZE / sizeof(guint64)];
-    gsize size = sizeof digest;
-    g_checksum_get_digest(checksum, (guint8 *)digest, &size);
-    return (int64_t)(GUINT64_FROM_BE(digest[0]) >> 1U);
-}
-
-static GBytes *value_hash(Chunk *chunk, GBytes *value)
-{
-    if (!value)
-        return NULL;
-    const Span bytes = span_of_bytes(value);
-    guint8 digest[SHA256_SIZE];
-    gsize size = sizeof digest;
-    g_checksum_reset(chunk->checksum);
-    g_checksum_update(chunk->checksum, (const guchar *)bytes.data, (gssize)bytes.size);
-    g_checksum_get_digest(chunk->checksum, digest, &size);
-    return g_bytes_new(digest, size);
-}
-
-/* Cuts text that is stored unmasked, so that the cut uncovers nothing. */
-static char *cut_text(const Mask *mask, const char *text, gsize limit)
-{
-    g_autofree char *cut = text_clean(text, -1, limit);
-    if (mask_is_empty(mask) || g_str_equal(cut, text))
-        return g_steal_pointer(&cut);
-    g_autoptr(GBytes) whole = g_bytes_new_static(text, strlen(text));
-    g_autoptr(GBytes) head = mask_head(mask, whole, strlen(cut));
-    return text_clean(g_bytes_get_data(head, NULL), (gssize)g_bytes_get_size(head), limit);
-}
-
-static char *key_text(const Mask *mask, GBytes *key)
-{
-    if (!key)
-        return NULL;
-    /* A few bytes more, so that the last character is not cut in two and escaped. */
-    const Span head =
-        span_head(span_of_bytes(key), mask_is_empty(mask) ? KEY_TEXT_MAX + 4 : FAILURE_LONG_MAX);
-    g_autofree char *escaped = text_escape(head.data, (gssize)head.size, TEXT_ONE_LINE);
-    return cut_text(mask, escaped, KEY_TEXT_MAX);
-}
-
-static bool is_effect_unknown(const Letter *letter, const ChunkCause *cause)
-{
-    const Effect effect = letter->failure->effect;
-    return effect == EFFECT_UNKNOWN || (effect == EFFECT_UNTOLD && cause->timed_out) ||
-           effect_in_history(letter->context);
-}
-
-static void add_letter(Chunk *chunk, const Letter *letter, bool fits)
-{
-    const Failure *failure = letter->failure;
-    const Record *record = letter->record;
-    const ChunkCause *cause = add_cause(chunk, letter->source, failure);
-    const bool kept = record && fits && cause->store_payload;
-    const bool replayable = kept && !failure->payload_missing;
-    const bool ours = failure->marked && strcmp(failure->marker.hospital, chunk->hospital_id) == 0;
-
-    g_autoptr(Record) restored =
-        record ? dialect_restore(record, failure->dialect, chunk->rules->dialects) : NULL;
-    const Record *replayed = restored ? restored : record;
-    g_autofree char *key = replayed ? key_text(chunk->rules->mask, replayed->key) : NULL;
-    g_autofree char *message =
-        failure->long_message
-            ? cut_text(chunk->rules->mask, failure->long_message, FAILURE_MESSAGE_MAX)
-            : NULL;
-    g_autoptr(GBytes) hash = record && !kept ? value_hash(chunk, record->value) : NULL;
-    g_autofree char *context = record ? dialect_context(record, failure->dialect) : NULL;
-    g_autoptr(GBytes) headers = NULL;
-    const int64_t frames = kept ? add_frames(chunk, record, failure->trace_header, &headers) : NONE;
+    const Failure *failure = prepared->failure;
+    const Marker *marker = &failure->marker;
+    const Record *kept = prepared->keeping == KEEPING_WHOLE ? letter->record : NULL;
+    const int64_t cause = add_cause(chunk, letter->source, failure, prepared->cause);
+    const int64_t frames = kept ? add_frames(chunk, prepared->frames) : NONE;
 
     /* The columns of open_staging(). */
     pg_copy_add(chunk->letters,
-                PG_ARGS(pg_int(++chunk->count), pg_int(cause->index), pg_int(frames),
+                PG_ARGS(pg_int(++chunk->count), pg_int(cause), pg_int(frames),
                         pg_int(letter->source), pg_int(letter->lane), pg_int(letter->position),
-                        pg_int(failure->partition), pg_int(failure->offset),
-                        pg_int(work_of(chunk, letter, replayed)),
-                        pg_int(ours ? failure->marker.entry : NONE),
-                        pg_int(ours ? failure->marker.attempt : NONE), pg_int(failure->attempts),
-                        pg_int(replayable ? (int64_t)record_size(replayed) : NONE),
+                        pg_int(failure->partition), pg_int(failure->offset), pg_int(prepared->work),
+                        pg_int(prepared->returned ? marker->entry : NONE),
+                        pg_int(prepared->returned ? marker->attempt : NONE),
+                        pg_int(failure->attempts), pg_int(prepared->replay_size),
                         pg_instant(failure->failed_at), pg_instant(failure->made_at),
-                        pg_bool(letter->historic), pg_bool(replayable && !replayed->value),
-                        pg_text(failure->marked && !ours ? failure->marker.hospital : NULL),
-                        pg_text(letter->receipt), pg_text(key), pg_text(failure->dialect),
-                        pg_text(message ? message : failure->root_message),
-                        pg_text(failure->correlation_id), pg_text(failure->trace_id),
-                        pg_text(letter->reference),
-                        pg_text(letter->context ? letter->context : context), pg_bytes(hash),
-                        pg_bytes(kept ? record->key : NULL), pg_bytes(kept ? record->value : NULL),
-                        pg_bytes(headers), pg_bool(is_effect_unknown(letter, cause))));
-}
-
-/* Under a cause of its own, so that no one takes it for an entry that can be replayed. */
-static void add_oversized(Chunk *chunk, const Letter *letter)
-{
-    char exception[] = "RecordTooLarge";
-    g_autofree char *message = g_strdup_printf(
-        "the record has %zu bytes, more than ward stores; it is still in its source",
-        record_size(letter->record));
-    Failure failure = *letter->failure;
-    failure.exception = failure.root_exception = exception;
-    failure.root_message = message;
-    failure.frame = failure.long_exception = failure.long_message = NULL;
-    Letter stand_in = *letter;
-    stand_in.failure = &failure;
-    add_letter(chunk, &stand_in, false);
+                        pg_bool(letter->historic), pg_bool(prepared->tombstone),
+                        pg_text(failure->marked && !prepared->returned ? marker->hospital : NULL),
+                        pg_text(letter->receipt), pg_text(prepared->key), pg_text(failure->dialect),
+                        pg_text(prepared->message), pg_text(failure->correlation_id),
+                        pg_text(failure->trace_id), pg_text(letter->reference),
+                        pg_text(prepared->context), pg_bytes(prepared->value_hash),
+                        pg_bytes(kept ? kept->key : NULL), pg_bytes(kept ? kept->value : NULL),
+                        pg_bytes(prepared->headers), pg_bool(prepared->effect_unknown)));
 }
 
 void chunk_add(Chunk *chunk, const Letter *letter)
 {
-    if (letter->record && record_size(letter->record) > LETTER_MOST_BYTES)
-        add_oversized(chunk, letter);
-    else
-        add_letter(chunk, letter, true);
+    g_auto(Prepared) prepared = letter_prepare(chunk->reader, letter);
+    encode(chunk, letter, &prepared);
+}
+
+Keeping chunk_add_whole(Chunk *chunk, const Letter *letter)
+{
+    g_auto(Prepared) prepared = letter_prepare(chunk->reader, letter);
+    if (prepared.keeping == KEEPING_WHOLE)
+        encode(chunk, letter, &prepared);
+    return prepared.keeping;
 }
 
 void chunk_add_step(Chunk *chunk, const CursorStep *step)

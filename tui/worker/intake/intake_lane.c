@@ -162,14 +162,15 @@ void lane_measure(Lane *lane, const LaneExtent *extent, int64_t siblings, Instan
 }
 
 static void add_letter(Lane *lane, Chunk *chunk, int64_t position, const Record *record,
-                       const Failure *failure)
+                       const char *unreadable)
 {
     chunk_add(chunk, &(Letter){.source = lane->source_id,
+                               .source_name = lane->name.name,
                                .lane = lane->name.lane,
                                .position = position,
                                .historic = position < lane->historic_until,
                                .record = record,
-                               .failure = failure});
+                               .unreadable = unreadable});
     lane->cursor.position = position + 1;
     lane->behind = false;
     lane->changed = true;
@@ -198,10 +199,8 @@ static void take_record(Lane *lane, SourceEvent *event, Chunk *chunk, bool after
     }
     lane->state = LANE_READING;
     lane->at_end = false;
-    if (event->position >= lane->cursor.position) {
-        g_autoptr(Failure) failure = chunk_read_failure(chunk, event->record, lane->name.name);
-        add_letter(lane, chunk, event->position, event->record, failure);
-    }
+    if (event->position >= lane->cursor.position)
+        add_letter(lane, chunk, event->position, event->record, NULL);
     if (event->position > lane->cursor.last_position)
         remember(lane, event);
 }
@@ -209,13 +208,8 @@ static void take_record(Lane *lane, SourceEvent *event, Chunk *chunk, bool after
 /* While behind, the damage may lie before the cursor, so only a second try tells. */
 static void take_unreadable(Lane *lane, const SourceEvent *event, Chunk *chunk)
 {
-    if (!lane->behind || event->position >= lane->cursor.position) {
-        g_autoptr(Record) nothing = record_new(NULL, NULL);
-        g_autoptr(Failure) failure = chunk_read_failure(chunk, nothing, lane->name.name);
-        failure->root_exception = g_strdup("UnreadableRecord");
-        failure->root_message = g_strconcat("the record cannot be read: ", event->problem, NULL);
-        add_letter(lane, chunk, MAX(event->position, lane->cursor.position), NULL, failure);
-    }
+    if (!lane->behind || event->position >= lane->cursor.position)
+        add_letter(lane, chunk, MAX(event->position, lane->cursor.position), NULL, event->problem);
     forget_last(lane);
     seek(lane, LANE_READING, lane->cursor.position);
 }

@@ -3,29 +3,8 @@
  * Admitting needs the role worker. */
 #pragma once
 
-#include "ward/core/letter/failure.h"
+#include "ward/core/letter/letter.h"
 #include "ward/store/hospital/hospital.h"
-
-/* Of record_size(): 16 MiB, and one more for the failure headers. A larger record becomes an entry
- * that says so and has no payload. */
-enum { LETTER_MOST_BYTES = 17 * 1024 * 1024 };
-
-/* All borrowed. */
-typedef struct {
-    Id source;
-    int64_t lane; /* NONE, like position, for a source without cursors */
-    int64_t position;
-    bool historic;
-    const Record *record; /* NULL when there is no payload */
-    const Failure *failure;
-
-    /* Each may be NULL. */
-    const char *work;      /* letters of one route with equal work share an entry; by default, those
-                            * with a known and equal origin position, key and value do */
-    const char *receipt;   /* at most 255 bytes; a source's second letter with it is passed over */
-    const char *reference; /* where the payload can be fetched */
-    const char *context;   /* JSON that jsonb accepts */
-} Letter;
 
 /* Where a lane stands. */
 typedef struct {
@@ -66,10 +45,11 @@ Chunk *chunk_new(const Hospital *hospital);
 void chunk_free(Chunk *chunk);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chunk, chunk_free)
 
-/* dialect_read() under the chunk's rules and time. Owned by the caller. */
-Failure *chunk_read_failure(const Chunk *chunk, const Record *record, const char *source);
-
 void chunk_add(Chunk *chunk, const Letter *letter);
+
+/* For a letter whose source will forget it: adds it only if the answer is KEEPING_WHOLE. */
+Keeping chunk_add_whole(Chunk *chunk, const Letter *letter);
+
 void chunk_add_step(Chunk *chunk, const CursorStep *step);
 
 guint chunk_letters(const Chunk *chunk);
