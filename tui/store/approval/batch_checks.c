@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* Keys are compared by their start, which bounds a page of subjects. */
-enum { KEY_PREFIX = 1024, SUBJECTS_PAGE = 10000 };
+/* Keys are compared by their start, which bounds a page of candidates. */
+enum { KEY_PREFIX = 1024, CANDIDATES_PAGE = 10000 };
 
 enum {
     COLUMN_ENTRY,
@@ -62,11 +62,11 @@ GArray *batch_checks_claim(Hospital *hospital, Id batch, bool insist, GError **e
     return ids ? g_array_ref(ids) : g_array_new(false, false, sizeof(Id));
 }
 
-static void add_subjects(GArray *subjects, const PgResult *result, GHashTable *routes)
+static void add_candidates(GArray *candidates, const PgResult *result, GHashTable *routes)
 {
     for (int row = 0; row < pg_row_count(result); row++) {
         g_autoptr(GBytes) key = pg_get_bytes(result, row, COLUMN_KEY);
-        const Subject subject = {
+        const Candidate candidate = {
             .entry = pg_get_int(result, row, COLUMN_ENTRY),
             .route = g_hash_table_lookup(routes, &(Id){pg_get_int(result, row, COLUMN_ROUTE)}),
             .lane = pg_get_int(result, row, COLUMN_LANE),
@@ -76,30 +76,30 @@ static void add_subjects(GArray *subjects, const PgResult *result, GHashTable *r
             .has_key = key != NULL,
             .edited = pg_get_bool(result, row, COLUMN_EDITED),
         };
-        if (subject.route)
-            g_array_append_val(subjects, subject);
+        if (candidate.route)
+            g_array_append_val(candidates, candidate);
     }
 }
 
-GArray *batch_checks_subjects(Hospital *hospital, const GArray *ids, const Rows *routes,
-                              GError **error)
+GArray *batch_checks_candidates(Hospital *hospital, const GArray *ids, const Rows *routes,
+                                GError **error)
 {
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < routes->len; i++)
         g_hash_table_insert(by_id, &batch_route_at(routes, i)->route, rows_at(routes, i));
 
-    g_autoptr(GArray) subjects = g_array_sized_new(false, false, sizeof(Subject), ids->len);
-    for (guint first = 0; first < ids->len; first += SUBJECTS_PAGE) {
+    g_autoptr(GArray) candidates = g_array_sized_new(false, false, sizeof(Candidate), ids->len);
+    for (guint first = 0; first < ids->len; first += CANDIDATES_PAGE) {
         g_autoptr(GArray) page = g_array_new(false, false, sizeof(Id));
         g_array_append_vals(page, &g_array_index(ids, Id, first),
-                            MIN(SUBJECTS_PAGE, ids->len - first));
+                            MIN(CANDIDATES_PAGE, ids->len - first));
         g_autoptr(PgResult) result = query_result(
-            hospital, "batch_subjects", PG_ARGS(pg_ints(page), pg_int(KEY_PREFIX)), error);
+            hospital, "batch_candidates", PG_ARGS(pg_ints(page), pg_int(KEY_PREFIX)), error);
         if (!result)
             return NULL;
-        add_subjects(subjects, result, by_id);
+        add_candidates(candidates, result, by_id);
     }
-    return g_steal_pointer(&subjects);
+    return g_steal_pointer(&candidates);
 }
 
 bool batch_checks_postpone(Hospital *hospital, Id batch, const char *waiting_for, GError **error)

@@ -2,11 +2,13 @@
 
 #include "ward/store/query.h"
 
-SHAPE_DEFINE(queue_shape, Queue, FIELD(Queue, batch, INT), FIELD(Queue, target_id, INT),
-             FIELD(Queue, transport, TEXT), FIELD(Queue, cluster, TEXT), FIELD(Queue, target, TEXT),
-             FIELD(Queue, wait, DURATION), FIELD(Queue, waiting_for, TEXT),
-             FIELD(Queue, readers, TEXTS), FIELD(Queue, max_lag, INT), FIELD(Queue, chunk, INT),
-             FIELD(Queue, open, BOOL), FIELD(Queue, ends, INTS), FIELD(Queue, doubted_lanes, INTS));
+SHAPE_DEFINE(send_queue_shape, SendQueue, FIELD(SendQueue, batch, INT),
+             FIELD(SendQueue, target_id, INT), FIELD(SendQueue, transport, TEXT),
+             FIELD(SendQueue, cluster, TEXT), FIELD(SendQueue, target, TEXT),
+             FIELD(SendQueue, wait, DURATION), FIELD(SendQueue, waiting_for, TEXT),
+             FIELD(SendQueue, readers, TEXTS), FIELD(SendQueue, max_lag, INT),
+             FIELD(SendQueue, chunk, INT), FIELD(SendQueue, open, BOOL),
+             FIELD(SendQueue, ends, INTS), FIELD(SendQueue, doubted_lanes, INTS));
 
 SHAPE_DEFINE(intent_shape, Intent, FIELD(Intent, chunk, INT), FIELD(Intent, entry, INT),
              FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL));
@@ -88,10 +90,10 @@ static bool ask(Hospital *hospital, const char *name, const PgValue *args, bool 
 
 Rows *batch_sends_queues(Hospital *hospital, GError **error)
 {
-    return query_rows(hospital, "batch_next_sends", NULL, &queue_shape, error);
+    return query_rows(hospital, "batch_next_sends", NULL, &send_queue_shape, error);
 }
 
-bool batch_sends_postpone(Hospital *hospital, const Queue *queue, const char *waiting_for,
+bool batch_sends_postpone(Hospital *hospital, const SendQueue *queue, const char *waiting_for,
                           Duration delay, GError **error)
 {
     return query_run(hospital, "batch_postpone_sends",
@@ -100,7 +102,8 @@ bool batch_sends_postpone(Hospital *hospital, const Queue *queue, const char *wa
                      error);
 }
 
-Rows *batch_sends_begin(Hospital *hospital, const Queue *queue, const GArray *ends, GError **error)
+Rows *batch_sends_begin(Hospital *hospital, const SendQueue *queue, const GArray *ends,
+                        GError **error)
 {
     return query_rows(hospital, "batch_begin_chunk",
                       PG_ARGS(pg_int(queue->batch), pg_int(queue->target_id), pg_ints(ends)),
@@ -151,7 +154,7 @@ Origin *batch_sends_origin(Hospital *hospital, Id entry, GError **error)
 
 Rows *batch_sends_searches(Hospital *hospital, GError **error)
 {
-    return query_rows(hospital, "batch_next_searches", NULL, &queue_shape, error);
+    return query_rows(hospital, "batch_next_searches", NULL, &send_queue_shape, error);
 }
 
 Rows *batch_sends_begin_search(Hospital *hospital, Id chunk, GError **error)

@@ -18,7 +18,7 @@ SELECT ward.claim_checks($1, $2) AS ids
 -- name: batch_postpone_checks
 SELECT ward.postpone_checks($1, $2)
 
--- name: batch_subjects
+-- name: batch_candidates
 SELECT e.id, c.route_id, e.origin_lane,
        CASE WHEN (e.failed_at <= m.moved_at) IS NOT TRUE THEN e.origin_position END, e.size, e.edits > 0,
        (SELECT substr(p.key_bytes, 1, $2) FROM ward.payloads p WHERE (p.entry_id, p.n) = (e.id, e.payload_n))

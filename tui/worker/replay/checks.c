@@ -52,7 +52,7 @@ static Finding *finding_named(Checks *checks, const char *name)
     return finding;
 }
 
-Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Subjects *flagged,
+Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Candidates *flagged,
                      const char *format, ...)
 {
     Finding *finding = finding_named(checks, name);
@@ -69,9 +69,9 @@ Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Su
     va_end(arguments);
 
     for (guint i = 0; flagged && i < flagged->len; i++) {
-        Subject *subject = flagged->pdata[i];
-        subject->left_out |= verdict == VERDICT_OUT;
-        g_array_append_val(finding->ids, subject->entry);
+        Candidate *candidate = flagged->pdata[i];
+        candidate->left_out |= verdict == VERDICT_OUT;
+        g_array_append_val(finding->ids, candidate->entry);
     }
     return finding;
 }
@@ -84,9 +84,9 @@ void checks_could_not(Checks *checks, const char *what, const char *name, const 
     g_ptr_array_add(finding->items, g_strconcat(what, " ", name, NULL));
 }
 
-char *checks_count(const Subjects *subjects)
+char *checks_count(const Candidates *candidates)
 {
-    return text_plural(subjects->len, "entry", "entries");
+    return text_plural(candidates->len, "entry", "entries");
 }
 
 static Target *target_of(Targets *targets, const BatchRoute *route)
@@ -101,9 +101,9 @@ static Target *origin_of_route(Targets *targets, const BatchRoute *route)
 }
 
 /* Runs a check once for each place that `place_of` gives a route, on the entries still going. */
-static void for_each_place(Checks *checks, const Rows *routes, GArray *subjects,
+static void for_each_place(Checks *checks, const Rows *routes, GArray *candidates,
                            Target *(*place_of)(Targets *, const BatchRoute *),
-                           void (*check)(Checks *, Target *, const Subjects *))
+                           void (*check)(Checks *, Target *, const Candidates *))
 {
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < routes->len; i++)
@@ -116,10 +116,10 @@ static void for_each_place(Checks *checks, const Rows *routes, GArray *subjects,
         if (!place || !g_hash_table_add(done, place))
             continue;
         g_autoptr(GPtrArray) there = g_ptr_array_new();
-        for (guint j = 0; j < subjects->len; j++) {
-            Subject *subject = &g_array_index(subjects, Subject, j);
-            if (!subject->left_out && g_hash_table_lookup(places, subject->route) == place)
-                g_ptr_array_add(there, subject);
+        for (guint j = 0; j < candidates->len; j++) {
+            Candidate *candidate = &g_array_index(candidates, Candidate, j);
+            if (!candidate->left_out && g_hash_table_lookup(places, candidate->route) == place)
+                g_ptr_array_add(there, candidate);
         }
         if (there->len > 0)
             check(checks, place, there);
@@ -130,20 +130,20 @@ static void for_each_place(Checks *checks, const Rows *routes, GArray *subjects,
 static bool run_checks(Checks *checks, Hospital *hospital, GArray *ids, const Rows *routes,
                        int64_t *left_out, GError **error)
 {
-    g_autoptr(GArray) subjects = batch_checks_subjects(hospital, ids, routes, error);
-    if (!subjects)
+    g_autoptr(GArray) candidates = batch_checks_candidates(hospital, ids, routes, error);
+    if (!candidates)
         return false;
-    for_each_place(checks, routes, subjects, target_of, checks_target);
+    for_each_place(checks, routes, candidates, target_of, checks_target);
     if (!checks->unreachable)
-        for_each_place(checks, routes, subjects, origin_of_route, checks_origin);
+        for_each_place(checks, routes, candidates, origin_of_route, checks_origin);
     g_array_set_size(ids, 0);
-    for (guint i = 0; i < subjects->len; i++) {
-        const Subject *subject = &g_array_index(subjects, Subject, i);
-        if (!subject->left_out)
-            g_array_append_val(ids, subject->entry);
+    for (guint i = 0; i < candidates->len; i++) {
+        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        if (!candidate->left_out)
+            g_array_append_val(ids, candidate->entry);
     }
-    *left_out = subjects->len - ids->len;
-    return checks_edits(checks, hospital, subjects, error);
+    *left_out = candidates->len - ids->len;
+    return checks_edits(checks, hospital, candidates, error);
 }
 
 static bool has_targets(Targets *targets, const Rows *routes)

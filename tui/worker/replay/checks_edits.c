@@ -3,16 +3,16 @@
 #include "ward/core/payload/edit_diff.h"
 #include "ward/store/triage/edits.h"
 
-bool checks_edits(Checks *checks, Hospital *hospital, GArray *subjects, GError **error)
+bool checks_edits(Checks *checks, Hospital *hospital, GArray *candidates, GError **error)
 {
     const Mask *mask = hospital_rules(hospital)->mask;
     g_autoptr(GPtrArray) edited = g_ptr_array_new();
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
-    for (guint i = 0; i < subjects->len && !mask_is_empty(mask); i++) {
-        Subject *subject = &g_array_index(subjects, Subject, i);
-        if (subject->edited && !subject->left_out) {
-            g_ptr_array_add(edited, subject);
-            g_array_append_val(ids, subject->entry);
+    for (guint i = 0; i < candidates->len && !mask_is_empty(mask); i++) {
+        Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        if (candidate->edited && !candidate->left_out) {
+            g_ptr_array_add(edited, candidate);
+            g_array_append_val(ids, candidate->entry);
         }
     }
     g_autoptr(GPtrArray) flagged = g_ptr_array_new();

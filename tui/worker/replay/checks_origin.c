@@ -4,19 +4,19 @@
 
 static const Duration SCAN_BUDGET = 10 * G_TIME_SPAN_SECOND;
 
-/* What a search has learnt of one subject. */
+/* What a search has learnt of one candidate. */
 typedef struct {
     Instant time; /* of its own record; NONE if that is gone */
     bool superseded;
-    /* Kept with the first subject of each key: the latest record of other work with that key. */
+    /* Kept with the first candidate of each key: the latest record of other work with that key. */
     Instant key_time;
     int64_t key_lane;
 } Sighting;
 
 typedef struct {
     ScanVisitor visitor;
-    const Subjects *subjects; /* by key, lane and position */
-    Sighting *sightings;      /* one for each */
+    const Candidates *candidates; /* by key, lane and position */
+    Sighting *sightings;          /* one for each */
 } KeySearch;
 
 static int compare(int64_t a, int64_t b)
@@ -24,27 +24,27 @@ static int compare(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
-static int compare_place(const Subject *subject, guint64 key, int64_t lane, int64_t position)
+static int compare_place(const Candidate *candidate, guint64 key, int64_t lane, int64_t position)
 {
-    if (subject->key != key)
-        return subject->key < key ? -1 : 1;
-    return subject->lane != lane ? compare(subject->lane, lane)
-                                 : compare(subject->position, position);
+    if (candidate->key != key)
+        return candidate->key < key ? -1 : 1;
+    return candidate->lane != lane ? compare(candidate->lane, lane)
+                                   : compare(candidate->position, position);
 }
 
-static int compare_subjects(gconstpointer a, gconstpointer b)
+static int compare_candidates(gconstpointer a, gconstpointer b)
 {
-    const Subject *other = *(const Subject *const *)b;
-    return compare_place(*(const Subject *const *)a, other->key, other->lane, other->position);
+    const Candidate *other = *(const Candidate *const *)b;
+    return compare_place(*(const Candidate *const *)a, other->key, other->lane, other->position);
 }
 
-/* The index of the first subject that is not before this place. */
-static guint first_from(const Subjects *subjects, guint64 key, int64_t lane, int64_t position)
+/* The index of the first candidate that is not before this place. */
+static guint first_from(const Candidates *candidates, guint64 key, int64_t lane, int64_t position)
 {
     guint low = 0;
-    for (guint high = subjects->len; low < high;) {
+    for (guint high = candidates->len; low < high;) {
         const guint middle = low + (high - low) / 2;
-        if (compare_place(subjects->pdata[middle], key, lane, position) < 0)
+        if (compare_place(candidates->pdata[middle], key, lane, position) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -56,15 +56,15 @@ static guint first_from(const Subjects *subjects, guint64 key, int64_t lane, int
 static void visit_record(ScanVisitor *visitor, int64_t lane, int64_t position, const Record *record)
 {
     const KeySearch *search = (const KeySearch *)visitor;
-    const Subjects *subjects = search->subjects;
+    const Candidates *candidates = search->candidates;
     if (!record->key)
         return;
     const guint64 key = batch_checks_hash(record->key);
-    const guint first = first_from(subjects, key, NONE, NONE);
-    if (first == subjects->len || ((const Subject *)subjects->pdata[first])->key != key)
+    const guint first = first_from(candidates, key, NONE, NONE);
+    if (first == candidates->len || ((const Candidate *)candidates->pdata[first])->key != key)
         return;
-    const guint next = first_from(subjects, key, lane, position);
-    const guint past = first_from(subjects, key, lane, position + 1);
+    const guint next = first_from(candidates, key, lane, position);
+    const guint past = first_from(candidates, key, lane, position + 1);
     for (guint i = next; i < past; i++)
         search->sightings[i].time = record->time;
     if (next < past || record_last_header(record, MARKER_HEADER))
@@ -75,19 +75,19 @@ static void visit_record(ScanVisitor *visitor, int64_t lane, int64_t position, c
         search->sightings[first].key_lane = lane;
     }
     for (guint i = next; i > first && !search->sightings[i - 1].superseded; i--) {
-        if (((const Subject *)subjects->pdata[i - 1])->lane != lane)
+        if (((const Candidate *)candidates->pdata[i - 1])->lane != lane)
             break;
         search->sightings[i - 1].superseded = true;
     }
 }
 
 /* A key moves to another lane when lanes are added, and only dates compare across lanes. Reads
- * what the scan from `scanned` left out, as far back as the oldest subject. */
+ * what the scan from `scanned` left out, as far back as the oldest candidate. */
 static bool scan_other_lanes(Target *origin, KeySearch *search, const GArray *scanned,
                              const GArray *ends, GError **error)
 {
     Instant oldest = G_MAXINT64;
-    for (guint i = 0; i < search->subjects->len; i++)
+    for (guint i = 0; i < search->candidates->len; i++)
         oldest = MIN(oldest, search->sightings[i].time);
     g_autoptr(GArray) from = origin->ops->since(origin, oldest, error);
     g_autoptr(GArray) to = g_array_copy((GArray *)ends);
@@ -98,37 +98,37 @@ static bool scan_other_lanes(Target *origin, KeySearch *search, const GArray *sc
     return from && origin->ops->scan(origin, from, to, &search->visitor, error);
 }
 
-static Subjects *superseded_subjects(const KeySearch *search)
+static Candidates *superseded_candidates(const KeySearch *search)
 {
-    Subjects *flagged = g_ptr_array_new();
-    for (guint i = 0; i < search->subjects->len; i++) {
-        Subject *subject = search->subjects->pdata[i];
+    Candidates *flagged = g_ptr_array_new();
+    for (guint i = 0; i < search->candidates->len; i++) {
+        Candidate *candidate = search->candidates->pdata[i];
         const Sighting *own = &search->sightings[i];
         const Sighting *first =
-            &search->sightings[first_from(search->subjects, subject->key, NONE, NONE)];
-        if (own->superseded || (first->key_lane != subject->lane && first->key_time > own->time))
-            g_ptr_array_add(flagged, subject);
+            &search->sightings[first_from(search->candidates, candidate->key, NONE, NONE)];
+        if (own->superseded || (first->key_lane != candidate->lane && first->key_time > own->time))
+            g_ptr_array_add(flagged, candidate);
     }
     return flagged;
 }
 
-static void check_newer_keys(Checks *checks, Target *origin, const Subjects *subjects,
+static void check_newer_keys(Checks *checks, Target *origin, const Candidates *candidates,
                              const GArray *starts, const GArray *ends)
 {
     g_autoptr(GPtrArray) keyed = g_ptr_array_new();
     g_autoptr(GPtrArray) unplaced = g_ptr_array_new();
     g_autoptr(GArray) from = positions_new(ends->len, NONE);
-    for (guint i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        if (!subject->has_key || subject->left_out)
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (!candidate->has_key || candidate->left_out)
             continue;
-        if (subject->position == NONE || positions_at(ends, subject->lane) == NONE) {
-            g_ptr_array_add(unplaced, subject);
+        if (candidate->position == NONE || positions_at(ends, candidate->lane) == NONE) {
+            g_ptr_array_add(unplaced, candidate);
             continue;
         }
-        g_ptr_array_add(keyed, subject);
-        int64_t *first = &g_array_index(from, int64_t, subject->lane);
-        const int64_t next = MAX(subject->position, positions_at(starts, subject->lane));
+        g_ptr_array_add(keyed, candidate);
+        int64_t *first = &g_array_index(from, int64_t, candidate->lane);
+        const int64_t next = MAX(candidate->position, positions_at(starts, candidate->lane));
         *first = *first == NONE ? next : MIN(*first, next);
     }
     g_autofree char *unknown = checks_count(unplaced);
@@ -138,7 +138,7 @@ static void check_newer_keys(Checks *checks, Target *origin, const Subjects *sub
                     unknown, origin->name);
     if (keyed->len == 0)
         return;
-    g_ptr_array_sort(keyed, compare_subjects);
+    g_ptr_array_sort(keyed, compare_candidates);
 
     g_autofree Sighting *sightings = g_new(Sighting, keyed->len);
     for (guint i = 0; i < keyed->len; i++)
@@ -153,7 +153,7 @@ static void check_newer_keys(Checks *checks, Target *origin, const Subjects *sub
         (ends->len > 1 && !scan_other_lanes(origin, &search, from, ends, &error)))
         checks_could_not(checks, "for newer keys in all of", origin->name, error);
 
-    g_autoptr(GPtrArray) flagged = superseded_subjects(&search);
+    g_autoptr(GPtrArray) flagged = superseded_candidates(&search);
     g_autofree char *count = checks_count(flagged);
     if (flagged->len > 0)
         checks_note(checks, "newer-key", VERDICT_WARN, flagged,
@@ -164,16 +164,16 @@ static void check_newer_keys(Checks *checks, Target *origin, const Subjects *sub
 }
 
 /* starts and ends are NULL when the origin no longer exists. */
-static void check_retained(Checks *checks, const Target *origin, const Subjects *subjects,
+static void check_retained(Checks *checks, const Target *origin, const Candidates *candidates,
                            const GArray *starts, const GArray *ends)
 {
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
-    for (guint i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        if (subject->size == NONE &&
-            (!ends || subject->position < positions_at(starts, subject->lane) ||
-             subject->position >= positions_at(ends, subject->lane)))
-            g_ptr_array_add(gone, subject);
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (candidate->size == NONE &&
+            (!ends || candidate->position < positions_at(starts, candidate->lane) ||
+             candidate->position >= positions_at(ends, candidate->lane)))
+            g_ptr_array_add(gone, candidate);
     }
     g_autofree char *count = checks_count(gone);
     if (gone->len > 0)
@@ -181,7 +181,7 @@ static void check_retained(Checks *checks, const Target *origin, const Subjects 
                     "%s with no payload, whose record %s no longer holds", count, origin->name);
 }
 
-void checks_origin(Checks *checks, Target *origin, const Subjects *subjects)
+void checks_origin(Checks *checks, Target *origin, const Candidates *candidates)
 {
     if (!origin->ops->scan)
         return;
@@ -189,9 +189,9 @@ void checks_origin(Checks *checks, Target *origin, const Subjects *subjects)
     g_autoptr(GArray) starts = origin->ops->starts(origin, &error);
     g_autoptr(GArray) ends = starts ? origin->ops->ends(origin, &error) : NULL;
     if (ends || error_is(error, ERROR_NOT_FOUND))
-        check_retained(checks, origin, subjects, starts, ends);
+        check_retained(checks, origin, candidates, starts, ends);
     if (ends)
-        check_newer_keys(checks, origin, subjects, starts, ends);
+        check_newer_keys(checks, origin, candidates, starts, ends);
     else
         checks_could_not(checks, "the origin", origin->name, error);
 }

@@ -15,22 +15,22 @@ typedef struct {
     char *unreachable;   /* why a target could not be reached at all, or NULL */
 } Checks;
 
-/* Of Subject, borrowed: some entries that have a target or an origin in common. */
-typedef GPtrArray Subjects;
+/* Of Candidate, borrowed: some entries that have a target or an origin in common. */
+typedef GPtrArray Candidates;
 
 /* Adds to the finding of this name, whose worst verdict stands. flagged may be NULL. Entries that
  * are out are passed over by the checks that follow. Borrowed. */
-Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Subjects *flagged,
+Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Candidates *flagged,
                      const char *format, ...) G_GNUC_PRINTF(5, 6);
 
 /* The warning for a check that could not run: "unknown: could not check WHAT of NAME: ...". */
 void checks_could_not(Checks *checks, const char *what, const char *name, const GError *why);
 
 /* "4 entries". Owned by the caller. */
-char *checks_count(const Subjects *subjects);
+char *checks_count(const Candidates *candidates);
 
-/* subjects is of Subject. Fails only when the hospital does. */
-bool checks_edits(Checks *checks, Hospital *hospital, GArray *subjects, GError **error);
+/* candidates is of Candidate. Fails only when the hospital does. */
+bool checks_edits(Checks *checks, Hospital *hospital, GArray *candidates, GError **error);
 
-void checks_target(Checks *checks, Target *target, const Subjects *subjects);
-void checks_origin(Checks *checks, Target *origin, const Subjects *subjects);
+void checks_target(Checks *checks, Target *target, const Candidates *candidates);
+void checks_origin(Checks *checks, Target *origin, const Candidates *candidates);

@@ -6,13 +6,14 @@
 
 enum { GROUPS_NAMED = 8 };
 
-static void check_lanes(Checks *checks, const Target *target, const Subjects *subjects, guint lanes)
+static void check_lanes(Checks *checks, const Target *target, const Candidates *candidates,
+                        guint lanes)
 {
     g_autoptr(GPtrArray) lost = g_ptr_array_new();
-    for (guint i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        if (subject->lane >= lanes && g_strcmp0(subject->route->origin, target->name) == 0)
-            g_ptr_array_add(lost, subject);
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (candidate->lane >= lanes && g_strcmp0(candidate->route->origin, target->name) == 0)
+            g_ptr_array_add(lost, candidate);
     }
     g_autofree char *count = checks_count(lost);
     if (lost->len > 0)
@@ -21,16 +22,16 @@ static void check_lanes(Checks *checks, const Target *target, const Subjects *su
                     target->name);
 }
 
-static void check_sizes(Checks *checks, const Target *target, const Subjects *subjects,
+static void check_sizes(Checks *checks, const Target *target, const Candidates *candidates,
                         int64_t limit)
 {
     g_autoptr(GPtrArray) large = g_ptr_array_new();
     guint known = 0;
-    for (guint i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        known += subject->size != NONE;
-        if (subject->size != NONE && subject->size + MARKER_SIZE_MAX > limit)
-            g_ptr_array_add(large, subject);
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        known += candidate->size != NONE;
+        if (candidate->size != NONE && candidate->size + MARKER_SIZE_MAX > limit)
+            g_ptr_array_add(large, candidate);
     }
     const bool included = checks->included && g_strv_contains(checks->included, "too-large");
     g_autofree char *count = checks_count(large);
@@ -40,20 +41,21 @@ static void check_sizes(Checks *checks, const Target *target, const Subjects *su
         return;
     if (large->len == 0)
         checks_note(checks, "too-large", VERDICT_OK, NULL, "every %srecord fits %s (%s)",
-                    known < subjects->len ? "stored " : "", target->name, size);
+                    known < candidates->len ? "stored " : "", target->name, size);
     else
         checks_note(checks, "too-large", included ? VERDICT_WARN : VERDICT_OUT, large,
                     "%s too large for %s (%s) once the marker is added%s", count, target->name,
                     size, included ? " (included on request)" : "");
 }
 
-static void check_keys(Checks *checks, const Target *target, const Subjects *subjects)
+static void check_keys(Checks *checks, const Target *target, const Candidates *candidates)
 {
     g_autoptr(GPtrArray) keyless = g_ptr_array_new();
-    for (guint i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        if (!subject->has_key && !subject->edited && subject->size != NONE && !subject->left_out)
-            g_ptr_array_add(keyless, subject);
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (!candidate->has_key && !candidate->edited && candidate->size != NONE &&
+            !candidate->left_out)
+            g_ptr_array_add(keyless, candidate);
     }
     g_autofree char *count = checks_count(keyless);
     if (keyless->len > 0)
@@ -62,7 +64,7 @@ static void check_keys(Checks *checks, const Target *target, const Subjects *sub
                     target->name);
 }
 
-static void check_facts(Checks *checks, Target *target, const Subjects *subjects)
+static void check_facts(Checks *checks, Target *target, const Candidates *candidates)
 {
     g_autoptr(GError) error = NULL;
     TargetFacts facts;
@@ -71,9 +73,9 @@ static void check_facts(Checks *checks, Target *target, const Subjects *subjects
         return;
     }
     if (facts.size_limit != NONE)
-        check_sizes(checks, target, subjects, facts.size_limit);
+        check_sizes(checks, target, candidates, facts.size_limit);
     if (facts.compacted)
-        check_keys(checks, target, subjects);
+        check_keys(checks, target, candidates);
 }
 
 /* Adds to `others` the readers that did not fail on this route, and says whether there are any.
@@ -94,7 +96,7 @@ static bool add_others(Checks *checks, const BatchRoute *route, GStrv readers, G
     return any;
 }
 
-static void warn_of_others(Checks *checks, const Target *target, const Subjects *flagged,
+static void warn_of_others(Checks *checks, const Target *target, const Candidates *flagged,
                            GHashTable *others)
 {
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(others), (GCompareFunc)g_strcmp0);
@@ -121,7 +123,7 @@ static void warn_of_hidden(Checks *checks, const Target *target, guint hidden)
     g_ptr_array_add(finding->items, g_strconcat("hidden from ", target->name, NULL));
 }
 
-static void check_readers(Checks *checks, Target *target, const Subjects *subjects)
+static void check_readers(Checks *checks, Target *target, const Candidates *candidates)
 {
     g_autoptr(GError) error = NULL;
     guint hidden = 0;
@@ -134,13 +136,13 @@ static void check_readers(Checks *checks, Target *target, const Subjects *subjec
     g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) flagged = g_ptr_array_new();
-    for (guint i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        gpointer route = (gpointer)subject->route;
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        gpointer route = (gpointer)candidate->route;
         if (g_hash_table_add(seen, route) && add_others(checks, route, readers, others))
             g_hash_table_add(shared, route);
-        if (!subject->left_out && g_hash_table_contains(shared, route))
-            g_ptr_array_add(flagged, subject);
+        if (!candidate->left_out && g_hash_table_contains(shared, route))
+            g_ptr_array_add(flagged, candidate);
     }
     if (flagged->len > 0)
         warn_of_others(checks, target, flagged, others);
@@ -155,17 +157,17 @@ static void check_readers(Checks *checks, Target *target, const Subjects *subjec
 }
 
 /* False when there is no point in asking it more. */
-static bool check_presence(Checks *checks, Target *target, const Subjects *subjects)
+static bool check_presence(Checks *checks, Target *target, const Candidates *candidates)
 {
     g_autoptr(GError) error = NULL;
     g_auto(TargetExtent) extent = {0};
     const GArray *ends = target->ops->extent(target, &extent, &error) ? extent.ends : NULL;
-    g_autofree char *count = checks_count(subjects);
+    g_autofree char *count = checks_count(candidates);
     if (ends) {
         checks_note(checks, "missing-target", VERDICT_OK, NULL, "%s exists", target->name);
-        check_lanes(checks, target, subjects, ends->len);
+        check_lanes(checks, target, candidates, ends->len);
     } else if (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_INVALID)) {
-        checks_note(checks, "missing-target", VERDICT_OUT, subjects,
+        checks_note(checks, "missing-target", VERDICT_OUT, candidates,
                     "%s for %s, which does not exist; ward never creates a topic", count,
                     target->name);
     } else {
@@ -176,12 +178,12 @@ static bool check_presence(Checks *checks, Target *target, const Subjects *subje
     return ends != NULL;
 }
 
-void checks_target(Checks *checks, Target *target, const Subjects *subjects)
+void checks_target(Checks *checks, Target *target, const Candidates *candidates)
 {
-    if (target->ops->ends && !check_presence(checks, target, subjects))
+    if (target->ops->ends && !check_presence(checks, target, candidates))
         return;
     if (target->ops->inspect)
-        check_facts(checks, target, subjects);
+        check_facts(checks, target, candidates);
     if (target->ops->readers)
-        check_readers(checks, target, subjects);
+        check_readers(checks, target, candidates);
 }

@@ -81,7 +81,7 @@ static void judge_absent(const Target *target, const Rows *intents, const GError
     }
 }
 
-bool recover_chunk(Job *job, Target *target, const Queue *queue, Delay *delay, GError **error)
+bool recover_chunk(Job *job, Target *target, const SendQueue *queue, Delay *delay, GError **error)
 {
     Hospital *hospital = job_hospital(job);
     g_autoptr(Rows) intents = batch_sends_begin_search(hospital, queue->chunk, error);

@@ -40,7 +40,7 @@ void replay_delay(Delay *delay, const char *target, const char *problem)
     delay->is_fault = true;
 }
 
-static bool postpone(Rounds *rounds, const Queue *queue, const Delay *delay, GError **error)
+static bool postpone(Rounds *rounds, const SendQueue *queue, const Delay *delay, GError **error)
 {
     if (delay->is_fault && job_once(rounds->job))
         job_report(rounds->job, delay->waiting_for);
@@ -51,7 +51,7 @@ static bool postpone(Rounds *rounds, const Queue *queue, const Delay *delay, GEr
                                 delay->retry_after, error);
 }
 
-static bool serve(Rounds *rounds, const Queue *queue, GError **error)
+static bool serve(Rounds *rounds, const SendQueue *queue, GError **error)
 {
     g_autofree char *key = g_strdup_printf("%" PRId64 " %" PRId64, queue->batch, queue->target_id);
     Target *target =
@@ -80,7 +80,7 @@ static bool serve_all(Rounds *rounds, Rows *(*list)(Hospital *, GError **), GErr
 {
     g_autoptr(Rows) queues = list(job_hospital(rounds->job), error);
     for (guint i = 0; queues && i < queues->len; i++) {
-        if (!serve(rounds, queue_at(queues, i), error))
+        if (!serve(rounds, send_queue_at(queues, i), error))
             return false;
     }
     return queues != NULL;

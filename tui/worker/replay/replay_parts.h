@@ -24,7 +24,7 @@ char *replay_first_line(const char *message);
 bool replay_is_passing(const GError *error);
 
 /* Sends the queue's next chunk, if it may. */
-bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, Delay *delay,
+bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
                 GError **error);
 
 /* Fills in one Parcel for each Intent: the record to send, without its marker, or else a refusal.
@@ -36,4 +36,4 @@ bool send_input(Job *job, Targets *targets, const Rows *intents, Parcel *parcels
 bool recover_check_not_compacted(Target *target, bool has_holes, GError **error);
 
 /* Looks for a chunk in its target, and records what is there. */
-bool recover_chunk(Job *job, Target *target, const Queue *queue, Delay *delay, GError **error);
+bool recover_chunk(Job *job, Target *target, const SendQueue *queue, Delay *delay, GError **error);

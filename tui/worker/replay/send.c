@@ -19,7 +19,7 @@ typedef struct {
     Target *target;
     const Rows *intents;
     Parcel *parcels; /* one for each intent */
-} Chunk;
+} Outgoing;
 
 static bool lag_of(Target *target, const char *reader, const TargetExtent *extent, int64_t *lag,
                    GError **error)
@@ -40,7 +40,7 @@ static bool lag_of(Target *target, const char *reader, const TargetExtent *exten
     return committed != NULL;
 }
 
-static void wait_for_readers(Target *target, const Queue *queue, const TargetExtent *extent,
+static void wait_for_readers(Target *target, const SendQueue *queue, const TargetExtent *extent,
                              Delay *delay)
 {
     for (char **reader = queue->readers; reader && *reader && !delay->waiting_for; reader++) {
@@ -84,7 +84,7 @@ static bool is_throttled(Target *target, Delay *delay)
     return left > 0;
 }
 
-static void address(const Chunk *chunk, const GArray *ends)
+static void address(const Outgoing *chunk, const GArray *ends)
 {
     Marker marker = {0};
     g_strlcpy(marker.hospital, hospital_info(job_hospital(chunk->job))->id, sizeof marker.hospital);
@@ -107,7 +107,7 @@ static bool is_final(const Parcel *parcel)
 }
 
 /* Sends each run of parcels that have a record, for as long as nothing is left behind. */
-static void send_runs(const Chunk *chunk, Instant deadline)
+static void send_runs(const Outgoing *chunk, Instant deadline)
 {
     const guint count = chunk->intents->len;
     for (guint first = 0; first < count; first++) {
@@ -124,7 +124,7 @@ static void send_runs(const Chunk *chunk, Instant deadline)
     }
 }
 
-static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GError **error)
+static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
 {
     if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error) ||
         !inputs_apply(chunk->job, targets, intent_at(chunk->intents, 0), chunk->parcels, error))
@@ -152,7 +152,7 @@ static bool deliver(const Chunk *chunk, Targets *targets, const GArray *ends, GE
     return !note.error;
 }
 
-static void refuse_all(const Chunk *chunk)
+static void refuse_all(const Outgoing *chunk)
 {
     for (guint i = 0; i < chunk->intents->len; i++) {
         chunk->parcels[i].delivery = DELIVERY_REFUSED;
@@ -160,7 +160,7 @@ static void refuse_all(const Chunk *chunk)
     }
 }
 
-static bool record_results(const Chunk *chunk, Delay *delay, GError **error)
+static bool record_results(const Outgoing *chunk, Delay *delay, GError **error)
 {
     g_autoptr(Results) results = results_new();
     for (guint i = 0; i < chunk->intents->len; i++) {
@@ -195,7 +195,7 @@ static GArray *empty_parcels(guint count)
     return parcels;
 }
 
-bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, Delay *delay,
+bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
                 GError **error)
 {
     if (is_throttled(target, delay))
@@ -230,7 +230,7 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const Queue *queue, 
     fault_point("replay-intended");
 
     g_autoptr(GArray) parcels = empty_parcels(intents->len);
-    const Chunk chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
+    const Outgoing chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
     if (missing)
         refuse_all(&chunk);
     else if (!deliver(&chunk, targets, ends, error))

@@ -10,7 +10,7 @@ static GArray *open_lanes(const GArray *ends)
     return lanes;
 }
 
-guint send_lanes_close(const Queue *queue, GArray *ends)
+guint send_lanes_close(const SendQueue *queue, GArray *ends)
 {
     for (guint i = 0; i < queue->doubted_lanes->len; i++) {
         const int64_t lane = g_array_index(queue->doubted_lanes, int64_t, i);
@@ -21,7 +21,7 @@ guint send_lanes_close(const Queue *queue, GArray *ends)
     return open->len;
 }
 
-void send_lanes_wait(const Target *target, const Queue *queue, const TargetExtent *extent,
+void send_lanes_wait(const Target *target, const SendQueue *queue, const TargetExtent *extent,
                      Delay *delay)
 {
     if (extent->trouble) {

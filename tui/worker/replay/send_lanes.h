@@ -5,10 +5,10 @@
 #include "replay_parts.h"
 
 /* Closes the queue's doubted lanes in `ends`, and returns how many lanes are left open. */
-guint send_lanes_close(const Queue *queue, GArray *ends);
+guint send_lanes_close(const SendQueue *queue, GArray *ends);
 
 /* Sets the delay of a queue that has nothing for an open lane, if any lane is closed. */
-void send_lanes_wait(const Target *target, const Queue *queue, const TargetExtent *extent,
+void send_lanes_wait(const Target *target, const SendQueue *queue, const TargetExtent *extent,
                      Delay *delay);
 
 /* Takes the addressed parcels for closed lanes out of the chunk. They move to the end of both

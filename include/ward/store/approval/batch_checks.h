@@ -14,7 +14,7 @@ typedef struct {
     bool has_key;
     bool edited;
     bool left_out;
-} Subject;
+} Candidate;
 
 /* The result of one check, over all the targets. */
 typedef struct {
@@ -39,9 +39,9 @@ Rows *batch_checks_routes(Hospital *hospital, Id batch, GError **error);
 /* The batch's entries (of Id), or none if another worker is checking it and `insist` is false. */
 GArray *batch_checks_claim(Hospital *hospital, Id batch, bool insist, GError **error);
 
-/* Of Subject, for those of ids whose route is among routes. */
-GArray *batch_checks_subjects(Hospital *hospital, const GArray *ids, const Rows *routes,
-                              GError **error);
+/* Of Candidate, for those of ids whose route is among routes. */
+GArray *batch_checks_candidates(Hospital *hospital, const GArray *ids, const Rows *routes,
+                                GError **error);
 
 bool batch_checks_postpone(Hospital *hospital, Id batch, const char *waiting_for, GError **error);
 

@@ -25,8 +25,8 @@ typedef struct {
     Id chunk;
     bool open;    /* else this is the second look, for a late delivery */
     GArray *ends; /* of the target before the chunk; NULL if it has none */
-} Queue;
-ROW_DECLARE(Queue, queue)
+} SendQueue;
+ROW_DECLARE(SendQueue, send_queue)
 
 typedef struct {
     Row row;
@@ -59,13 +59,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
 void results_add(Results *results, Id entry, Delivery delivery, const char *problem);
 void results_add_at(Results *results, Id entry, Delivery delivery, int64_t lane, int64_t position);
 
-/* Of Queue: those with something to send, the most overdue first. */
+/* Of SendQueue: those with something to send, the most overdue first. */
 Rows *batch_sends_queues(Hospital *hospital, GError **error);
-bool batch_sends_postpone(Hospital *hospital, const Queue *queue, const char *waiting_for,
+bool batch_sends_postpone(Hospital *hospital, const SendQueue *queue, const char *waiting_for,
                           Duration delay, GError **error);
 
 /* Commits the intent. Of Intent, in sending order; empty when the queue may not send after all. */
-Rows *batch_sends_begin(Hospital *hospital, const Queue *queue, const GArray *ends, GError **error);
+Rows *batch_sends_begin(Hospital *hospital, const SendQueue *queue, const GArray *ends,
+                        GError **error);
 
 /* Takes entries out of a chunk before it is sent, until their lanes are open. */
 bool batch_sends_set_aside(Hospital *hospital, Id chunk, const GArray *ids, GError **error);
@@ -85,7 +86,7 @@ bool batch_sends_record(Hospital *hospital, Id chunk, bool searched, const Resul
 /* ERROR_NOT_FOUND when the payload is not to be read from the origin. */
 Origin *batch_sends_origin(Hospital *hospital, Id entry, GError **error);
 
-/* Of Queue: every open chunk, and those due for a second look. */
+/* Of SendQueue: every open chunk, and those due for a second look. */
 Rows *batch_sends_searches(Hospital *hospital, GError **error);
 
 /* Takes the chunk over. Of Intent; empty when it is not due after all. */
