@@ -25,7 +25,6 @@ def look_alike(scene: Scene, other: Kafka) -> None:
             for order in other.produce(topic, orders)
         ]
         other.produce(f"{topic}-dlt", letters)
-        other.commit(GROUP, topic)
     scene.forbidden.append((other.address, [other.name(topic) for topic in scene.topics]))
 
 
