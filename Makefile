@@ -21,14 +21,15 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 INSTALL_PACKAGES := tests/tools/install-packages
 PARALLEL_MAKE = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 ncursesw libpq rdkafka jansson libcurl libmicrohttpd
+LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 ncursesw libpq rdkafka jansson libcurl libmicrohttpd hiredis
 
 # A missing library is reported once, by build/libraries.ok, and only if something is compiled.
 pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 files_under = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 
+# Not hiredis's flags, which would put its read.h and alloc.h in every file's way.
 WARD_CPPFLAGS := -std=c11 -D_GNU_SOURCE -DWARD_VERSION='"$(VERSION)"' -Iinclude \
-	$(patsubst -I%,-isystem %,$(call pkg,--cflags $(LIBRARIES)))
+	$(patsubst -I%,-isystem %,$(call pkg,--cflags $(filter-out hiredis,$(LIBRARIES))))
 WARD_LIBS := $(call pkg,--libs $(LIBRARIES)) -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
