@@ -1,4 +1,4 @@
-"""Measures ward beside its baselines, on servers of its own. docs/internals/performance.md has the method."""
+"""Measures ward beside its baselines. docs/internals/performance.md has the method."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from bench import baselines, letters, screens
+from bench import baselines, letters, queues, screens
 from support import services
 from support.broker import Broker
 from support.hospital import Hospital
@@ -20,8 +20,9 @@ from support.postgres import Postgres
 from support.waiting import wait_for
 from support.ward import Ward
 
-BINARY = ROOT / "build/ward"
+BINARY = ROOT / os.environ.get("WARD_TEST_BINARY", "build/ward")
 SMALL = 10_000
+USUAL = 1_000_000
 # The sizing advice of docs/internals/performance.md.
 POSTGRES = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
 
@@ -191,9 +192,6 @@ class Bench:
         worker.stop()
 
     def run(self) -> None:
-        print(
-            f"| At {self.total:,} entries | ward | Baseline | Ratio | Aim |\n" + "| --- " * 5 + "|"
-        )
         self.intake()
         self.screens()
         self.overview("")
@@ -203,21 +201,37 @@ class Bench:
         self.overview(", after the replay")
 
 
-def main(total: int) -> None:
-    assert total >= 5 * SMALL, f"the least size is {5 * SMALL}"
+def open_hospital(stack: contextlib.ExitStack, postgres: Postgres, kafka: Kafka | None) -> Hospital:
+    runner = Ward(stack.enter_context(services.scratch_directory()), binary=BINARY)
+    runner.env["G_SLICE"] = None
+    hospital = stack.enter_context(contextlib.closing(Hospital(postgres, kafka, runner)))
+    hospital.init()
+    return hospital
+
+
+def measure(transport: str, postgres: Postgres, total: int) -> None:
     with contextlib.ExitStack() as stack:
         place = stack.enter_context(services.scratch_directory())
-        postgres = stack.enter_context(
-            Postgres(place / "postgres", durable=True, settings=POSTGRES)
-        )
-        broker = stack.enter_context(Broker(place / "kafka", fast=True))
-        kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
-        runner = Ward(stack.enter_context(services.scratch_directory()), binary=BINARY)
-        runner.env["G_SLICE"] = None
-        hospital = stack.enter_context(contextlib.closing(Hospital(postgres, kafka, runner)))
-        hospital.init()
-        Bench(hospital, total).run()
+        if transport == "kafka":
+            assert total >= 5 * SMALL, f"the least size is {5 * SMALL}"
+            broker = stack.enter_context(Broker(place / "kafka", fast=True))
+            kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
+            Bench(open_hospital(stack, postgres, kafka), total).run()
+        else:
+            broker = stack.enter_context(queues.open_broker(transport, place))
+            count = broker.messages * min(total, USUAL) // USUAL
+            queues.measure(broker, open_hospital(stack, postgres, None), count, say)
+
+
+def main(total: int, transports: list[str]) -> None:
+    print(f"| At {total:,} entries | ward | Baseline | Ratio | Aim |\n" + "| --- " * 5 + "|")
+    with (
+        services.scratch_directory() as place,
+        Postgres(place / "postgres", durable=True, settings=POSTGRES) as postgres,
+    ):
+        for transport in transports or ["kafka", *queues.NAMES]:
+            measure(transport, postgres, total)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2:])

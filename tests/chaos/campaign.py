@@ -11,9 +11,9 @@ from collections import Counter
 from pathlib import Path
 
 from chaos import checker, planted
-from chaos.evidence import Evidence, gathered
+from chaos.evidence import Evidence
 from chaos.run import GaveUpError, Run
-from chaos.scene import OPERATORS, PARTITIONS, RULES, Scene
+from chaos.scene import OPERATORS, RULES, Scene
 from chaos.servers import Servers
 from chaos.setting import Setting
 from chaos.settings import SETTINGS
@@ -32,9 +32,6 @@ def prepare(scene: Scene) -> None:
     hospital.init()
     hospital.add_login(OPERATORS[-1], "operator")
     hospital.rules(RULES)
-    for topic in scene.topics:
-        hospital.kafka.topic(topic, PARTITIONS)
-        hospital.kafka.dead_letter_topic(topic)
 
 
 def listed(counts: Counter[str] | dict[str, int]) -> str:
@@ -70,6 +67,8 @@ def judge(scene: Scene, setting: Setting, evidence: Evidence) -> None:
 
     print(f"{'':12}{'found':>8}{'planted':>9}{'caught':>8}")
     for kind, check in checker.CHECKS.items():
+        if kind in setting.unchecked:
+            continue
         found = list(check(evidence))
         caught = {
             fault.__name__: planted.is_caught(fault, check, evidence, found)
@@ -89,7 +88,9 @@ def judge(scene: Scene, setting: Setting, evidence: Evidence) -> None:
 def passes(name: str, servers: Servers, options: argparse.Namespace) -> bool:
     setting = SETTINGS[name]
     print(f"\n== {name}", flush=True)
-    kafka = Kafka(servers.cluster if setting.replicated else servers.broker)
+    kafka = None
+    if not setting.stage:
+        kafka = Kafka(servers.cluster if setting.replicated else servers.broker)
     directory = servers.directory / name
     directory.mkdir()
     hospital = Hospital(servers.postgres, kafka, Ward(directory, binary=options.binary))
@@ -101,12 +102,12 @@ def passes(name: str, servers: Servers, options: argparse.Namespace) -> bool:
         seed=options.seed,
     )
     prepare(scene)
-    with Run(scene) as run:
+    with setting.stage(scene, directory) if setting.stage else Run(scene) as run:
         try:
             setting.play(run, servers)
         except GaveUpError as error:
             scene.problems.append(str(error))
-    with gathered(scene) as evidence:
+    with run.evidence() as evidence:
         describe(scene, evidence)
         judge(scene, setting, evidence)
     if scene.problems:

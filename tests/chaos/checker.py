@@ -17,8 +17,9 @@ CHUNK_LIFE = 15
 def failures(evidence: Evidence, columns: str) -> Iterator[tuple]:
     """Each stored failure's place in its dead-letter topic, then those columns."""
     for row in evidence.rows(
-        f"SELECT s.name, f.lane, f.position, {columns} FROM ward.failure f"
+        f"SELECT {evidence.stored_place}, {columns} FROM ward.failure f"
         " JOIN ward.source s ON s.id = f.source_id JOIN ward.entry e ON e.id = f.entry_id"
+        f" WHERE {evidence.stored_where}"
     ):
         yield Place(*row[:3]), *row[3:]
 
@@ -43,6 +44,7 @@ def lost(evidence: Evidence) -> Iterator[str]:
         yield f"the dead letter at {place} is in no entry"
 
     arrived = {(r.entry, r.attempt, r.place) for r in evidence.replays}
+    arrived |= {(entry, n, Place(place.topic, None, None)) for entry, n, place in arrived}
     for attempt, place in recorded_sends(evidence.database).items():
         if (*attempt, place) not in arrived:
             yield f"attempt {attempt} is recorded at {place}, and is not there"
@@ -202,7 +204,13 @@ def unaudited(evidence: Evidence) -> Iterator[str]:
     for entry, state, owner in evidence.rows("SELECT id, state::text, owner FROM ward.entry"):
         if (state, owner) != (told := (states[entry][0], owners.get(entry))):
             yield f"entry {entry} is {state, owner}, and the audit says {told}"
-    attempts = {(replay.entry, replay.attempt) for replay in evidence.replays}
+    # Where a target has no positions, a send in doubt is parked, and the audit says that instead.
+    attempts = {(replay.entry, replay.attempt) for replay in evidence.replays} - set(
+        evidence.rows(
+            "SELECT entry_id, n FROM ward.attempt a JOIN ward.chunk c ON c.id = a.chunk_id"
+            " WHERE a.state = 'unknown' AND a.sent_at IS NULL AND c.ends IS NULL"
+        )
+    )
     for entry, count in Counter(entry for entry, _ in attempts).items():
         if count != sends[entry]:
             yield f"entry {entry} was sent {count} times, and the audit says {sends[entry]}"

@@ -56,6 +56,8 @@ class Evidence:
     freezes: list[tuple[float, float]]
     whys: list[str]  # of the actions that ward said it had done
     before_restore: set[Place]  # replays that were judged while their plans still existed
+    stored_place: str = "s.name, f.lane, f.position"  # of the failure f, from the source s
+    stored_where: str = "true"
 
     def rows(self, query: str) -> list[tuple]:
         return self.database.execute(query).fetchall()

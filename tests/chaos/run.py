@@ -9,7 +9,8 @@ from typing import Self, TypeVar
 from confluent_kafka import KafkaException
 
 from chaos import faults, people, shop
-from chaos.scene import GROUP, OPERATORS, Scene
+from chaos.evidence import Evidence, gathered
+from chaos.scene import GROUP, OPERATORS, PARTITIONS, Scene
 from support.ward import Background, Environment
 
 T = TypeVar("T")
@@ -36,8 +37,17 @@ class Run:
 
     def __enter__(self) -> Self:
         self.scene.consuming.set()
-        self.begin(shop.run_application, self.scene)
+        self.open()
         return self
+
+    def open(self) -> None:
+        for topic in self.scene.topics:
+            self.hospital.kafka.topic(topic, PARTITIONS)
+            self.hospital.kafka.dead_letter_topic(topic)
+        self.begin(shop.run_application, self.scene)
+
+    def evidence(self) -> contextlib.AbstractContextManager[Evidence]:
+        return gathered(self.scene)
 
     def __exit__(self, *_: object) -> None:
         self.scene.calm.set()

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from chaos.planted import Fault
 from chaos.run import Run
+from chaos.scene import Scene
 from chaos.servers import Servers
 
 
@@ -16,3 +18,5 @@ class Setting:
     faults: int
     topics: int = 2
     replicated: bool = False  # its topics are on the three brokers
+    stage: Callable[[Scene, Path], Run] | None = None  # in place of Kafka; see queues.py
+    unchecked: tuple[str, ...] = ()  # what its transport does not promise

@@ -33,16 +33,15 @@ Parameters = Sequence[Any] | dict[str, Any] | None
 class Hospital:
     """An empty database until init(). ward sees only the dead-letter topics of `kafka`."""
 
-    def __init__(self, postgres: Postgres, kafka: Kafka, runner: Ward) -> None:
+    def __init__(self, postgres: Postgres, kafka: Kafka | None, runner: Ward) -> None:
         self.postgres = postgres
         self.kafka = kafka
         self.runner = runner
         self.pool: PgBouncer | None = None  # if set, ward goes through it, and sql() does not
         self.database = f"hospital_{secrets.token_hex(4)}"
-        self.env: Environment = {
-            "WARD_BROKERS": kafka.address,
-            "WARD_TOPICS": kafka.dead_letter_pattern,
-        }
+        self.env: Environment = {}
+        if kafka:
+            self.env = {"WARD_BROKERS": kafka.address, "WARD_TOPICS": kafka.dead_letter_pattern}
         self._cleanup = contextlib.ExitStack()
         self._connections: dict[str, psycopg.Connection] = {}
         for login in (OWNER, *LOGINS):
