@@ -13,6 +13,7 @@ from support.elsewhere import Elsewhere
 from support.hospital import Hospital
 from support.kafka import Kafka
 from support.postgres import Postgres
+from support.rabbitmq import Rabbit, virtual_host
 from support.ward import Ward
 
 
@@ -53,6 +54,13 @@ def kafka(broker: Broker) -> Iterator[Kafka]:
 def elsewhere(kafka: Kafka) -> Iterator[Elsewhere]:
     with Elsewhere(kafka) as elsewhere:
         yield elsewhere
+
+
+@pytest.fixture
+def rabbit(request: pytest.FixtureRequest) -> Iterator[Rabbit]:
+    """On RabbitMQ 4, unless a test gives another major version as an indirect parameter."""
+    with virtual_host(getattr(request, "param", 4)) as rabbit:
+        yield rabbit
 
 
 @pytest.fixture
