@@ -1,7 +1,7 @@
 INTEROP_JARS := $(TOOLS)/interop/stamp-$(call checksum,tests/interop/pom.xml)
 
 $(INTEROP_JARS):
-	@echo 'fetching Spring Kafka, Kafka Connect and Kafka Streams into $(@D)'
+	@echo 'fetching Spring Kafka, Spring AMQP, Kafka Connect and Kafka Streams into $(@D)'
 	@$(call fetch_jars,tests/interop/pom.xml)
 
 build/interop/stamp: $(wildcard tests/interop/shop/*.java) $(INTEROP_JARS)
