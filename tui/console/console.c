@@ -1,7 +1,6 @@
 /* The loop: input, signals and a beat come in; loads and drawings go out. */
 #include "frame.h"
 
-#include "alarm.h"
 #include "terminal.h"
 #include "ward/commands/dispatch.h"
 

@@ -5,6 +5,8 @@
 #include "ward/core/embedded.h"
 #include "ward/core/names.h"
 
+#include "ward/console/request.h"
+#include <stddef.h>
 #include <string.h>
 
 static void clear_binding(gpointer binding)
@@ -123,3 +125,11 @@ char *keymap_keys(const Keymap *keymap, Request request, const char *line, int m
     }
     return g_string_free(keys, keys->len == 0);
 }
+
+#define NAME(constant, name, scope, help) name,
+#define HELP(constant, name, scope, help) help,
+#define SCOPE(constant, name, scope, help) SCOPE_##scope,
+
+const char *const request_names[] = {REQUESTS(NAME) NULL};
+const char *const request_helps[] = {REQUESTS(HELP)};
+const RequestScope request_scopes[] = {REQUESTS(SCOPE)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/store/hospital/hospital.h"
+#include <glib.h>
 
 typedef struct Task Task;
 
@@ -29,3 +30,7 @@ void runner_start(Runner *runner, Task *task);
 
 /* Cancels it, and drops its result. */
 void runner_abandon(Task *task);
+
+/* A callback on the main thread at a time that can be moved. Set it, from any thread, with
+ * g_source_set_ready_time(). It rings once for each setting. The caller destroys and unrefs it. */
+GSource *alarm_new(GSourceFunc callback, gpointer data);

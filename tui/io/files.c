@@ -1,6 +1,9 @@
 #include "ward/io/files.h"
 
+#include "ward/core/error.h"
+#include <errno.h>
 #include <ftw.h>
+#include <gio/gio.h>
 #include <glib.h>
 #include <stdio.h>
 
@@ -16,4 +19,37 @@ static int remove_one(const char *path, G_GNUC_UNUSED const struct stat *status,
 void files_remove_tree(const char *path)
 {
     nftw(path, remove_one, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static GBytes *gzip(GBytes *content, GError **error)
+{
+    g_autoptr(GZlibCompressor) compressor =
+        g_zlib_compressor_new(G_ZLIB_COMPRESSOR_FORMAT_GZIP, -1);
+    g_autoptr(GOutputStream) memory = g_memory_output_stream_new_resizable();
+    g_autoptr(GOutputStream) stream =
+        g_converter_output_stream_new(memory, G_CONVERTER(compressor));
+    if (!g_output_stream_write_all(stream, g_bytes_get_data(content, NULL),
+                                   g_bytes_get_size(content), NULL, NULL, error) ||
+        !g_output_stream_close(stream, NULL, error))
+        return NULL;
+    return g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(memory));
+}
+
+char *archive_write(const char *folder, const char *prefix, GBytes *content, GError **error)
+{
+    if (g_mkdir_with_parents(folder, 0700) != 0) {
+        error_set(error, ERROR_FAILED, "cannot make the archive folder %s: %s", folder,
+                  g_strerror(errno));
+        return NULL;
+    }
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *name = g_strdup_printf("%s-%.8s.jsonl.gz", prefix, unique);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GBytes) zipped = gzip(content, error);
+    /* DURABLE syncs the file before the rename, and the folder after it. */
+    if (!zipped || !g_file_set_contents_full(
+                       path, g_bytes_get_data(zipped, NULL), (gssize)g_bytes_get_size(zipped),
+                       G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error))
+        return NULL;
+    return g_steal_pointer(&name);
 }

@@ -1,6 +1,7 @@
 #include "ward/report/lists.h"
 
 #include "ward/store/audit/audit.h"
+#include "ward/store/automation/alerts.h"
 #include "ward/store/causes/causes.h"
 #include "ward/store/entries/entries.h"
 #include "ward/store/handoff/handoff.h"
@@ -45,3 +46,15 @@ LAYOUT_DEFINE(handoff_layout, handoff_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"accepted_by", "ACCEPTED BY", CELL_PLAIN, 11, 0, 0},
               {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 2}, {"scope", "SCOPE", CELL_PLAIN, 12, 1, 3},
               {"message", "MESSAGE", CELL_PLAIN, 20, 3, 0});
+
+LAYOUT_DEFINE(alert_layout, alert_shape, {.field = "name", .title = "ALERT", .width = 8},
+              {.field = "since", .title = "SINCE", .width = 8, .shed = 2},
+              {.field = "silenced_until", .title = "SILENT UNTIL", .width = 12, .shed = 1},
+              {.field = "message", .title = "MESSAGE", .width = 30, .grow = 3},
+              {.field = "undelivered", .title = "UNDELIVERED", .width = 11, .grow = 1, .shed = 3});
+
+LAYOUT_DEFINE(alert_history_layout, alert_shape, {.field = "name", .title = "ALERT", .width = 8},
+              {.field = "since", .title = "SINCE", .width = 8, .shed = 1},
+              {.field = "cleared_at", .title = "CLEARED", .width = 8},
+              {.field = "message", .title = "MESSAGE", .width = 30, .grow = 3},
+              {.field = "undelivered", .title = "UNDELIVERED", .width = 11, .grow = 1, .shed = 2});

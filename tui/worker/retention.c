@@ -1,6 +1,6 @@
 /* Drops the bytes of closed entries, and deletes entries, when the rules say so. */
 #include "ward/store/audit/retention.h"
-#include "ward/io/archive.h"
+#include "ward/io/files.h"
 #include "ward/io/log.h"
 #include "ward/worker/fault.h"
 #include "ward/worker/jobs.h"

@@ -1,5 +1,6 @@
 /* The jobs that are one bounded SQL call, made again for as long as it finds work. */
-#include "ward/store/audit/chain.h"
+#include "ward/store/audit/audit.h"
+#include "ward/store/automation/policies.h"
 #include "ward/store/triage/triage.h"
 #include "ward/worker/jobs.h"
 
@@ -23,4 +24,14 @@ bool waking_job(Job *job, GError **error)
 bool chain_job(Job *job, GError **error)
 {
     return repeat(job, chain_extend, error);
+}
+
+bool policies_job(Job *job, GError **error)
+{
+    bool worked = true;
+    while (job_next(job, worked ? 0 : 250 * G_TIME_SPAN_MILLISECOND)) {
+        if (!policies_step(job_hospital(job), &worked, error))
+            return false;
+    }
+    return true;
 }

@@ -1,4 +1,10 @@
+/* What ward does to files beyond reading and writing one. */
 #pragma once
 
+#include <glib.h>
 /* Removes a directory and all in it, as far as it can. Follows no link. */
 void files_remove_tree(const char *path);
+
+/* Gzips content into a new file of `folder`, readable by its owner alone, and returns its name
+ * (owned by the caller) once file and name are both on disk. The name starts with `prefix`. */
+char *archive_write(const char *folder, const char *prefix, GBytes *content, GError **error);

@@ -8,3 +8,7 @@ extern const Layout cause_layout;       /* CauseRow */
 extern const Layout cause_group_layout; /* CauseGroup */
 extern const Layout audit_layout;       /* AuditRow */
 extern const Layout handoff_layout;     /* Handoff */
+
+/* Of Alert: for those that fire, and for a list that has cleared ones too. */
+extern const Layout alert_layout;
+extern const Layout alert_history_layout;

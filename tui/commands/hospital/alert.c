@@ -2,7 +2,7 @@
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/times.h"
-#include "ward/report/alerts.h"
+#include "ward/report/lists.h"
 #include "ward/store/automation/alerts.h"
 
 static bool run_list(Call *call, GError **error)

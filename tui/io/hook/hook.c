@@ -65,15 +65,6 @@ const HookSpec *hook_spec(const Hook *hook)
     return hook->spec;
 }
 
-const HookValue *hook_value(const HookValue *values, const char *name)
-{
-    for (; values && values->name; values++) {
-        if (g_ascii_strcasecmp(values->name, name) == 0)
-            return values;
-    }
-    return NULL;
-}
-
 static const char *text_of(const HookValue *values, const char *name)
 {
     const HookValue *value = hook_value(values, name);

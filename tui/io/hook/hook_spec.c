@@ -110,3 +110,12 @@ bool hook_spec_check(const HookSpec *spec, GError **error)
     const char *fault = spec->problem ? NULL : fault_of(spec);
     return !fault || error_set(error, ERROR_INVALID, "hook %s: %s", spec->name, fault);
 }
+
+const HookValue *hook_value(const HookValue *values, const char *name)
+{
+    for (; values && values->name; values++) {
+        if (g_ascii_strcasecmp(values->name, name) == 0)
+            return values;
+    }
+    return NULL;
+}

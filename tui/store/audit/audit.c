@@ -3,6 +3,7 @@
 #include "ward/store/entries/content_match.h"
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/masking.h"
+#include "ward/store/query.h"
 
 enum { SCAN_STEP_ROWS = 1000 };
 
@@ -150,4 +151,20 @@ bool audit_export(Hospital *hospital, const Export *export, GError **error)
                      PG_ARGS(pg_text(export->list), pg_text(export->scope), pg_text(export->format),
                              pg_bool(export->payloads), pg_int(export->entries)),
                      error);
+}
+
+SHAPE_DEFINE(chain_verdict_shape, ChainVerdict, FIELD(ChainVerdict, intact, BOOL),
+             FIELD(ChainVerdict, chained, INT), FIELD(ChainVerdict, unchained, INT),
+             FIELD(ChainVerdict, head, TEXT), FIELD(ChainVerdict, record, INT),
+             FIELD(ChainVerdict, problem, TEXT));
+
+bool chain_extend(Hospital *hospital, int64_t *chained, GError **error)
+{
+    return query_int(hospital, "chain_audit", NULL, chained, error);
+}
+
+ChainVerdict *chain_verify(Hospital *hospital, const char *known_head, GError **error)
+{
+    return chain_verdict_of(query_row(hospital, "verify_audit", PG_ARGS(pg_text(known_head)),
+                                      &chain_verdict_shape, error));
 }

@@ -1,6 +1,6 @@
 #include "ward/store/audit/retention.h"
 
-#include "ward/store/entries/packed.h"
+#include "ward/store/entries/payloads.h"
 #include "ward/store/query.h"
 
 #include <stdlib.h>

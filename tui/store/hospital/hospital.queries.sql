@@ -39,3 +39,12 @@ UPDATE ward.hospital SET code_hash = $1;
 
 -- name: migrate_finish
 SELECT ward.initialised($1);
+
+-- name: session_pid
+SELECT pg_backend_pid()
+
+-- name: heartbeat
+SELECT ward.heartbeat($1, $2, $3, $4, $5, $6);
+
+-- name: sign_off
+SELECT ward.sign_off($1);

@@ -2,7 +2,7 @@
 
 #include "ward/core/cause/effect.h"
 #include "ward/core/letter/dialect.h"
-#include "ward/store/entries/packed.h"
+#include "ward/store/entries/payloads.h"
 #include "ward/store/query.h"
 
 static const char *text_at(const PgResult *page, int row, const char *column)

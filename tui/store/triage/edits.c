@@ -1,7 +1,6 @@
 #include "ward/store/triage/edits.h"
 
 #include "ward/core/letter/packing.h"
-#include "ward/store/entries/packed.h"
 #include "ward/store/entries/payloads.h"
 #include "ward/store/query.h"
 

@@ -4,7 +4,6 @@
 
 #include "ward/report/sink.h"
 #include "ward/store/entries/detail.h"
-#include "ward/store/entries/timeline.h"
 
 enum { ENTRY_LABEL_WIDTH = 10 };
 

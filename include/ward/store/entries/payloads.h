@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/core/letter/record.h"
+#include "ward/io/pg/pg.h"
 #include "ward/store/hospital/hospital.h"
 
 /* The dead letter of an entry's nth failure, as it arrived. ERROR_NOT_FOUND once it is dropped. */
@@ -13,3 +14,9 @@ Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error
  * `unedited`, edits are passed over. */
 GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited,
                                GError **error);
+
+/* From a query that has the columns entry_id, key_bytes, value, frames and headers. */
+Record *packed_record(const PgResult *result, int row, GError **error);
+
+/* The same, with frames that were read apart. */
+Record *packed_record_with(const PgResult *result, int row, GBytes *frames, GError **error);

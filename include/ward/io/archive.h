@@ -1,8 +1,0 @@
-/* Archive files. */
-#pragma once
-
-#include <glib.h>
-
-/* Gzips content into a new file of `folder`, readable by its owner alone, and returns its name
- * (owned by the caller) once file and name are both on disk. The name starts with `prefix`. */
-char *archive_write(const char *folder, const char *prefix, GBytes *content, GError **error);

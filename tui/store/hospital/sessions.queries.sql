@@ -1,2 +1,0 @@
--- name: session_pid
-SELECT pg_backend_pid()
