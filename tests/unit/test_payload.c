@@ -24,12 +24,12 @@ TEST(spans_have_styles)
     g_autoptr(Mask) mask = mask_new((const char *[]){"a", NULL}, NULL, NULL, NULL);
     g_autoptr(GBytes) bytes = BYTES("{\"a\":1}");
     g_autoptr(PayloadView) view = payload_view(bytes, PAYLOAD_AUTO, mask);
-    const SpanStyle expected[] = {SPAN_PLAIN,  SPAN_KEY,    SPAN_PUNCTUATION, SPAN_PLAIN,
-                                  SPAN_STRING, SPAN_MASKED, SPAN_STRING};
+    const PieceStyle expected[] = {PIECE_PLAIN,  PIECE_KEY,    PIECE_PUNCTUATION, PIECE_PLAIN,
+                                   PIECE_STRING, PIECE_MASKED, PIECE_STRING};
     const GArray *line = view->lines->pdata[1];
     assert_int_equal(line->len, G_N_ELEMENTS(expected));
     for (guint i = 0; i < line->len; i++)
-        assert_int_equal(g_array_index(line, Span, i).style, expected[i]);
+        assert_int_equal(g_array_index(line, Piece, i).style, expected[i]);
 }
 
 TEST(null_empty_and_the_word_null_differ)

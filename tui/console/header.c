@@ -127,15 +127,10 @@ int header_tab_at(const Console *console, int x, int y)
 
 /* Banners */
 
-static char *first_line(const char *text)
-{
-    return g_strndup(text, strcspn(text, "\n"));
-}
-
 static void add_each(Rows *notices, GStrv texts)
 {
     for (; *texts; texts++) {
-        g_autofree char *line = first_line(*texts);
+        g_autofree char *line = error_first_line(*texts);
         lines_add(notices, TONE_BAD, "%s", line);
     }
 }
@@ -199,7 +194,7 @@ static void draw_notices(const Rows *notices, Rect *area)
 
 static void draw_lost(const Contact *contact, const char *age, Rect *area)
 {
-    g_autofree char *why = first_line(contact->error ? contact->error->message : "no answer");
+    g_autofree char *why = error_first_line(contact->error ? contact->error->message : "no answer");
     Pen pen = pen_at(rect_take_top(area, 1), 0);
     pen_fill(&pen, STYLE_ALARM);
     if (age)

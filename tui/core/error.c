@@ -1,4 +1,5 @@
 #include "ward/core/error.h"
+#include <string.h>
 
 GQuark error_quark(void)
 {
@@ -17,4 +18,9 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...)
 bool error_is(const GError *error, ErrorCode code)
 {
     return g_error_matches(error, WARD_ERROR, (gint)code);
+}
+
+char *error_first_line(const char *message)
+{
+    return g_strndup(message, strcspn(message, "\n"));
 }

@@ -34,3 +34,14 @@ char *span_to_text(Span span, size_t limit)
     span = span_trim(span);
     return span.size ? text_clean(span.data, (gssize)span.size, limit) : NULL;
 }
+
+GBytes *span_sha256(const Span *parts, size_t count)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    for (size_t i = 0; i < count; i++)
+        g_checksum_update(checksum, (const guchar *)parts[i].data, (gssize)parts[i].size);
+    guint8 digest[32];
+    gsize size = sizeof digest;
+    g_checksum_get_digest(checksum, digest, &size);
+    return g_bytes_new(digest, size);
+}

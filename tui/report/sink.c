@@ -1,4 +1,5 @@
 #include "ward/report/sink.h"
+#include "ward/core/payload/diff.h"
 
 static const char *const tone_names[] = {"plain", "heading", "quiet", "good", "warn", "bad", NULL};
 
@@ -13,6 +14,18 @@ void lines_add(Rows *lines, Tone tone, const char *format, ...)
     line->text = g_strdup_vprintf(format, args);
     va_end(args);
     g_ptr_array_add(lines, line);
+}
+
+void lines_add_diff(Rows *lines, const GArray *diff)
+{
+    static const Tone tones[] = {[DIFF_HUNK] = TONE_QUIET,
+                                 [DIFF_SAME] = TONE_PLAIN,
+                                 [DIFF_REMOVED] = TONE_BAD,
+                                 [DIFF_ADDED] = TONE_GOOD};
+    for (guint i = 0; i < diff->len; i++) {
+        const DiffLine *line = &g_array_index(diff, DiffLine, i);
+        lines_add(lines, tones[line->kind], "%s", line->text);
+    }
 }
 
 void sink_free(Sink *sink)

@@ -24,3 +24,6 @@ GQuark error_quark(void);
 bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 bool error_is(const GError *error, ErrorCode code);
+
+/* A message without its hint. Owned by the caller. */
+char *error_first_line(const char *message);

@@ -86,3 +86,6 @@ static inline Span span_take_line(Span *rest)
 
 /* Trimmed, valid UTF-8 without NUL, of at most limit bytes; NULL if empty. Owned by the caller. */
 char *span_to_text(Span span, size_t limit);
+
+/* Of the parts, one after another. Owned by the caller. */
+GBytes *span_sha256(const Span *parts, size_t count);

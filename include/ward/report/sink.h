@@ -18,6 +18,9 @@ ROW_DECLARE(Line, line)
 
 void lines_add(Rows *lines, Tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* `diff` is of DiffLine. */
+void lines_add_diff(Rows *lines, const GArray *diff);
+
 typedef struct Sink Sink;
 
 typedef struct {

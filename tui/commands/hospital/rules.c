@@ -55,15 +55,8 @@ static char *read_proposed(const Call *call, GError **error)
 
 static void add_diff(Rows *lines, const char *before, const char *after)
 {
-    static const Tone tones[] = {[DIFF_HUNK] = TONE_QUIET,
-                                 [DIFF_SAME] = TONE_PLAIN,
-                                 [DIFF_REMOVED] = TONE_BAD,
-                                 [DIFF_ADDED] = TONE_GOOD};
     g_autoptr(GArray) diff = diff_lines(before, after, DIFF_CONTEXT);
-    for (guint i = 0; i < diff->len; i++) {
-        const DiffLine *line = &g_array_index(diff, DiffLine, i);
-        lines_add(lines, tones[line->kind], "%s", line->text);
-    }
+    lines_add_diff(lines, diff);
 }
 
 static bool add_effects(Call *call, const char *text, Rows *warnings, GError **error)

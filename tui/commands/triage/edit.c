@@ -68,18 +68,11 @@ static char *part_as_text(const Record *record, EditPart part, const Mask *mask)
 
 static void add_diff(const Call *call, const Record *before, const Record *after, Rows *lines)
 {
-    static const Tone tones[] = {[DIFF_HUNK] = TONE_QUIET,
-                                 [DIFF_SAME] = TONE_PLAIN,
-                                 [DIFF_REMOVED] = TONE_BAD,
-                                 [DIFF_ADDED] = TONE_GOOD};
     const Mask *mask = hospital_rules(call->hospital)->mask;
     g_autofree char *old_text = part_as_text(before, part_of(call), mask);
     g_autofree char *new_text = part_as_text(after, part_of(call), mask);
     g_autoptr(GArray) diff = diff_lines(old_text, new_text, DIFF_CONTEXT);
-    for (guint i = 0; i < diff->len; i++) {
-        const DiffLine *line = &g_array_index(diff, DiffLine, i);
-        lines_add(lines, tones[line->kind], "%s", line->text);
-    }
+    lines_add_diff(lines, diff);
     if (diff->len == 0)
         lines_add(
             lines, TONE_QUIET,

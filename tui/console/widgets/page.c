@@ -100,17 +100,17 @@ void page_add_lines(Page *page, const Rows *lines)
 void page_add_payload(Page *page, const PayloadView *payload)
 {
     static const Style styles[] = {
-        [SPAN_PLAIN] = STYLE_TEXT,      [SPAN_KEY] = STYLE_KEY,
-        [SPAN_STRING] = STYLE_STRING,   [SPAN_NUMBER] = STYLE_NUMBER,
-        [SPAN_LITERAL] = STYLE_LITERAL, [SPAN_PUNCTUATION] = STYLE_QUIET,
-        [SPAN_OFFSET] = STYLE_QUIET,    [SPAN_MASKED] = STYLE_MASKED,
-        [SPAN_NOTE] = STYLE_QUIET,
+        [PIECE_PLAIN] = STYLE_TEXT,      [PIECE_KEY] = STYLE_KEY,
+        [PIECE_STRING] = STYLE_STRING,   [PIECE_NUMBER] = STYLE_NUMBER,
+        [PIECE_LITERAL] = STYLE_LITERAL, [PIECE_PUNCTUATION] = STYLE_QUIET,
+        [PIECE_OFFSET] = STYLE_QUIET,    [PIECE_MASKED] = STYLE_MASKED,
+        [PIECE_NOTE] = STYLE_QUIET,
     };
     for (guint i = 0; i < payload->lines->len; i++) {
-        const GArray *spans = payload->lines->pdata[i];
-        for (guint j = 0; j < spans->len; j++) {
-            const Span *span = &g_array_index(spans, Span, j);
-            page_put(page, styles[span->style], span->text);
+        const GArray *pieces = payload->lines->pdata[i];
+        for (guint j = 0; j < pieces->len; j++) {
+            const Piece *piece = &g_array_index(pieces, Piece, j);
+            page_put(page, styles[piece->style], piece->text);
         }
         page_put(page, STYLE_TEXT, "\n");
     }

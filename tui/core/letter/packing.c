@@ -181,20 +181,14 @@ bool packing_join(GBytes *frames, GBytes *headers, Record *record)
 
 GBytes *packing_hash(const Record *record)
 {
-    enum { SHA256_SIZE = 32 };
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     const guint64 time = GUINT64_TO_BE((guint64)record->time);
-    g_checksum_update(checksum, (const guchar *)&time, sizeof time);
     g_autoptr(GBytes) names = NULL;
     g_autoptr(GBytes) values = NULL;
     packing_split(record, NONE, &names, &values);
-    GBytes *const parts[] = {record->key, names, values, record->value};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        const Span part = span_of_bytes(parts[i]);
-        g_checksum_update(checksum, (const guchar *)part.data, (gssize)part.size);
-    }
-    guint8 digest[SHA256_SIZE];
-    gsize size = sizeof digest;
-    g_checksum_get_digest(checksum, digest, &size);
-    return g_bytes_new(digest, size);
+    const Span parts[] = {{(const char *)&time, sizeof time},
+                          span_of_bytes(record->key),
+                          span_of_bytes(names),
+                          span_of_bytes(values),
+                          span_of_bytes(record->value)};
+    return span_sha256(parts, G_N_ELEMENTS(parts));
 }

@@ -14,18 +14,18 @@ typedef struct {
     gsize shown;  /* bytes so far */
 } Writer;
 
-static void span_clear(gpointer span)
+static void piece_clear(gpointer piece)
 {
-    g_free(((Span *)span)->text);
+    g_free(((Piece *)piece)->text);
 }
 
 /* Takes text. */
-static GArray *line_new(SpanStyle style, char *text)
+static GArray *line_new(PieceStyle style, char *text)
 {
-    GArray *line = g_array_new(false, false, sizeof(Span));
-    g_array_set_clear_func(line, span_clear);
+    GArray *line = g_array_new(false, false, sizeof(Piece));
+    g_array_set_clear_func(line, piece_clear);
     if (text)
-        g_array_append_vals(line, &(Span){style, text}, 1);
+        g_array_append_vals(line, &(Piece){style, text}, 1);
     return line;
 }
 
@@ -53,7 +53,7 @@ static void start_line(Writer *writer)
         writer->view->cut = true;
     if (writer->view->cut)
         return;
-    writer->line = line_new(SPAN_PLAIN, NULL);
+    writer->line = line_new(PIECE_PLAIN, NULL);
     g_ptr_array_add(writer->view->lines, writer->line);
 }
 
@@ -67,7 +67,7 @@ static gsize whole_characters(const char *data, gsize length, gsize limit)
     return limit;
 }
 
-static void put(Writer *writer, SpanStyle style, const char *data, gsize length)
+static void put(Writer *writer, PieceStyle style, const char *data, gsize length)
 {
     if (writer->view->cut || length == 0)
         return;
@@ -75,12 +75,13 @@ static void put(Writer *writer, SpanStyle style, const char *data, gsize length)
     writer->shown += fits;
     writer->view->cut = fits < length;
     /* No LF gets here; this mode is for its tabs. */
-    Span span = {style, text_escape(data, (gssize)fits, TEXT_MULTI_LINE)};
-    g_array_append_val(writer->line, span);
+    Piece piece = {style, text_escape(data, (gssize)fits, TEXT_MULTI_LINE)};
+    g_array_append_val(writer->line, piece);
 }
 
 /* As put, marking what a mask left behind. */
-static void put_masked(Writer *writer, SpanStyle style, const char *data, gsize length, bool masked)
+static void put_masked(Writer *writer, PieceStyle style, const char *data, gsize length,
+                       bool masked)
 {
     const char *end = data + length;
     while (masked && !writer->view->cut) {
@@ -88,7 +89,7 @@ static void put_masked(Writer *writer, SpanStyle style, const char *data, gsize 
         if (!mark)
             break;
         put(writer, style, data, (gsize)(mark - data));
-        put(writer, SPAN_MASKED, mark, strlen(MASK_TEXT));
+        put(writer, PIECE_MASKED, mark, strlen(MASK_TEXT));
         data = mark + strlen(MASK_TEXT);
     }
     put(writer, style, data, (gsize)(end - data));
@@ -102,7 +103,7 @@ static void write_text(Writer *writer, const char *data, gsize length, bool mask
         if (newline && size > 0 && data[size - 1] == '\r')
             size--;
         start_line(writer);
-        put_masked(writer, SPAN_PLAIN, data, size, masked);
+        put_masked(writer, PIECE_PLAIN, data, size, masked);
         data = newline ? newline + 1 : end;
     }
 }
@@ -114,7 +115,7 @@ static void write_hex(Writer *writer, const char *data, gsize length)
         gsize count = MIN(length - offset, HEX_COLUMNS);
         start_line(writer);
         g_string_printf(cell, "%08zx ", offset);
-        put(writer, SPAN_OFFSET, cell->str, cell->len);
+        put(writer, PIECE_OFFSET, cell->str, cell->len);
 
         g_string_truncate(cell, 0);
         for (gsize i = 0; i < HEX_COLUMNS; i++) {
@@ -124,24 +125,24 @@ static void write_hex(Writer *writer, const char *data, gsize length)
             else
                 g_string_append(cell, "  ");
         }
-        put(writer, SPAN_PLAIN, cell->str, cell->len);
+        put(writer, PIECE_PLAIN, cell->str, cell->len);
 
         g_string_assign(cell, "  ");
         for (gsize i = 0; i < count; i++)
             g_string_append_c(cell, g_ascii_isprint(data[offset + i]) ? data[offset + i] : '.');
-        put(writer, SPAN_STRING, cell->str, cell->len);
+        put(writer, PIECE_STRING, cell->str, cell->len);
     }
 }
 
-static SpanStyle token_style(JsonTokenKind kind, JsonTokenKind next)
+static PieceStyle token_style(JsonTokenKind kind, JsonTokenKind next)
 {
     if (kind == TOKEN_STRING)
-        return next == TOKEN_COLON ? SPAN_KEY : SPAN_STRING;
+        return next == TOKEN_COLON ? PIECE_KEY : PIECE_STRING;
     if (kind == TOKEN_NUMBER)
-        return SPAN_NUMBER;
+        return PIECE_NUMBER;
     if (kind == TOKEN_INVALID)
-        return SPAN_PLAIN;
-    return kind > TOKEN_STRING ? SPAN_LITERAL : SPAN_PUNCTUATION;
+        return PIECE_PLAIN;
+    return kind > TOKEN_STRING ? PIECE_LITERAL : PIECE_PUNCTUATION;
 }
 
 /* The JSON was valid, but a pattern may have put its mark anywhere: that comes as TOKEN_INVALID. */
@@ -167,7 +168,7 @@ static void write_json(Writer *writer, const char *data, gsize length, bool mask
         JsonToken next = next_token(&scanner);
         put_masked(writer, token_style(token.kind, next.kind), token.start, token.length, masked);
         if (token.kind == TOKEN_COLON)
-            put(writer, SPAN_PLAIN, " ", 1);
+            put(writer, PIECE_PLAIN, " ", 1);
 
         bool opens = token.kind == TOKEN_OBJECT || token.kind == TOKEN_ARRAY;
         bool closes = next.kind == TOKEN_OBJECT_END || next.kind == TOKEN_ARRAY_END;
@@ -176,7 +177,7 @@ static void write_json(Writer *writer, const char *data, gsize length, bool mask
         if (opens != closes || token.kind == TOKEN_COMMA) {
             g_autofree char *indent = g_strnfill(depth * INDENT, ' ');
             start_line(writer);
-            put(writer, SPAN_PLAIN, indent, depth * INDENT);
+            put(writer, PIECE_PLAIN, indent, depth * INDENT);
         }
         token = next;
     }
@@ -204,7 +205,7 @@ static PayloadView *lay_out(GBytes *bytes, PayloadFormat format, const Mask *mas
     if (writer.view->cut) {
         g_autofree char *whole = text_size(g_bytes_get_size(bytes));
         char *note = g_strdup_printf("(cut here: `ward show ID --raw` prints all %s)", whole);
-        g_ptr_array_add(writer.view->lines, line_new(SPAN_NOTE, note));
+        g_ptr_array_add(writer.view->lines, line_new(PIECE_NOTE, note));
     }
     return writer.view;
 }
@@ -258,7 +259,8 @@ PayloadView *payload_view(GBytes *bytes, PayloadFormat format, const Mask *mask)
 void payload_view_explain(PayloadView *view, const char *note, const Mask *mask)
 {
     g_autofree char *masked = mask_text(mask, note);
-    g_ptr_array_insert(view->lines, 0, line_new(SPAN_NOTE, text_escape(masked, -1, TEXT_ONE_LINE)));
+    g_ptr_array_insert(view->lines, 0,
+                       line_new(PIECE_NOTE, text_escape(masked, -1, TEXT_ONE_LINE)));
 }
 
 char *payload_view_text(const PayloadView *view)
@@ -267,7 +269,7 @@ char *payload_view_text(const PayloadView *view)
     for (guint i = 0; i < view->lines->len; i++) {
         const GArray *line = view->lines->pdata[i];
         for (guint j = 0; j < line->len; j++)
-            g_string_append(out, g_array_index(line, Span, j).text);
+            g_string_append(out, g_array_index(line, Piece, j).text);
         g_string_append_c(out, '\n');
     }
     return g_string_free(out, false);

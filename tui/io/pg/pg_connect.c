@@ -37,8 +37,7 @@ WaitResult pg_wire_wait(PGconn *conn, GIOCondition events, GCancellable *cancell
 
 char *pg_wire_complaint(const PGconn *conn)
 {
-    const char *message = PQerrorMessage(conn);
-    return g_strndup(message, strcspn(message, "\n"));
+    return error_first_line(PQerrorMessage(conn));
 }
 
 static const char *option_value(const PQconninfoOption *options, const char *keyword)

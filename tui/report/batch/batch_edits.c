@@ -49,18 +49,11 @@ static GArray *diff_of(const Edit *edit, const Mask *mask, bool *cut)
 
 static void add_edit(Rows *lines, const Edit *edit, const Mask *mask)
 {
-    static const Tone tones[] = {[DIFF_HUNK] = TONE_QUIET,
-                                 [DIFF_SAME] = TONE_PLAIN,
-                                 [DIFF_REMOVED] = TONE_BAD,
-                                 [DIFF_ADDED] = TONE_GOOD};
     bool cut = false;
     g_autoptr(GArray) shown = diff_of(edit, mask, &cut);
     g_autoptr(GArray) whole = diff_of(edit, NULL, &cut);
     lines_add(lines, TONE_HEADING, "Edit of entry %" PRId64, edit->entry);
-    for (guint i = 0; i < shown->len; i++) {
-        const DiffLine *line = &g_array_index(shown, DiffLine, i);
-        lines_add(lines, tones[line->kind], "%s", line->text);
-    }
+    lines_add_diff(lines, shown);
     if (edit->before && edit->after && edit_diff_is_hidden(mask, edit->before, edit->after))
         lines_add(lines, TONE_WARN, "a masked part was changed, which this does not show");
     if (cut)

@@ -113,18 +113,11 @@ static char *whole_text(const Decoder *decoder, const Record *record, GCancellab
 static Rows *diff_of(const Decoder *decoder, const Record *original, const Record *edited,
                      GCancellable *cancellable)
 {
-    static const Tone tones[] = {[DIFF_HUNK] = TONE_QUIET,
-                                 [DIFF_SAME] = TONE_PLAIN,
-                                 [DIFF_REMOVED] = TONE_BAD,
-                                 [DIFF_ADDED] = TONE_GOOD};
     g_autofree char *before = whole_text(decoder, original, cancellable);
     g_autofree char *after = whole_text(decoder, edited, cancellable);
     g_autoptr(GArray) diff = diff_lines(before, after, DIFF_CONTEXT);
     Rows *lines = rows_new();
-    for (guint i = 0; i < diff->len; i++) {
-        const DiffLine *line = &g_array_index(diff, DiffLine, i);
-        lines_add(lines, tones[line->kind], "%s", line->text);
-    }
+    lines_add_diff(lines, diff);
     if (diff->len == 0)
         lines_add(lines, TONE_QUIET, "(no difference but in white space, or in what is masked)");
     return lines;
@@ -174,7 +167,7 @@ static bool add_payload(EntryContent *content, Hospital *hospital, const EntryDe
 static char *explain_absence(const EntryDetail *detail, const Config *config, const GError *problem)
 {
     if (detail->dropped_at == NONE || error_is(problem, ERROR_REFUSED))
-        return g_strndup(problem->message, strcspn(problem->message, "\n"));
+        return error_first_line(problem->message);
     g_autofree char *at = times_format_full(detail->dropped_at, config->zone);
     return g_strdup_printf("the payload and trace were dropped on %s", at);
 }

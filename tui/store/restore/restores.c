@@ -10,8 +10,6 @@ SHAPE_DEFINE(review_shape, Review, FIELD(Review, target_id, INT), FIELD(Review, 
              FIELD(Review, cluster, TEXT), FIELD(Review, target, TEXT),
              FIELD(Review, since, INSTANT), FIELD(Review, noticed_at, INSTANT));
 
-enum { SHA256_SIZE = 32 };
-
 /* Parallel arrays. */
 struct Sightings {
     GArray *entries;
@@ -44,19 +42,6 @@ void sightings_free(Sightings *sightings)
     g_free(sightings);
 }
 
-/* Of the two joined. NULL is empty. */
-static GBytes *sha256(GBytes *first, GBytes *second)
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    const Span parts[] = {span_of_bytes(first), span_of_bytes(second)};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        g_checksum_update(checksum, (const guchar *)parts[i].data, (gssize)parts[i].size);
-    guint8 digest[SHA256_SIZE];
-    gsize size = sizeof digest;
-    g_checksum_get_digest(checksum, digest, &size);
-    return g_bytes_new(digest, size);
-}
-
 guint sightings_add(Sightings *sightings, const Marker *marker, int64_t lane, int64_t position,
                     const Record *record)
 {
@@ -66,8 +51,9 @@ guint sightings_add(Sightings *sightings, const Marker *marker, int64_t lane, in
     g_array_append_val(sightings->lanes, lane);
     g_array_append_val(sightings->positions, position);
     /* As content_digest() in SQL. */
-    g_autoptr(GBytes) key = sha256(record->key, NULL);
-    g_ptr_array_add(sightings->contents, sha256(key, record->value));
+    g_autoptr(GBytes) key = span_sha256((Span[]){span_of_bytes(record->key)}, 1);
+    g_ptr_array_add(sightings->contents,
+                    span_sha256((Span[]){span_of_bytes(key), span_of_bytes(record->value)}, 2));
     return sightings->contents->len;
 }
 

@@ -9,26 +9,26 @@ enum { PAYLOAD_MAX_LINES = 20000, PAYLOAD_MAX_BYTES = 1024 * 1024 };
 typedef enum { PAYLOAD_AUTO, PAYLOAD_JSON, PAYLOAD_TEXT, PAYLOAD_HEX } PayloadFormat;
 
 typedef enum {
-    SPAN_PLAIN,
-    SPAN_KEY,
-    SPAN_STRING,
-    SPAN_NUMBER,
-    SPAN_LITERAL, /* true, false, null */
-    SPAN_PUNCTUATION,
-    SPAN_OFFSET, /* the left column of hex */
-    SPAN_MASKED,
-    SPAN_NOTE, /* ward's words, not the payload's */
-} SpanStyle;
+    PIECE_PLAIN,
+    PIECE_KEY,
+    PIECE_STRING,
+    PIECE_NUMBER,
+    PIECE_LITERAL, /* true, false, null */
+    PIECE_PUNCTUATION,
+    PIECE_OFFSET, /* the left column of hex */
+    PIECE_MASKED,
+    PIECE_NOTE, /* ward's words, not the payload's */
+} PieceStyle;
 
 typedef struct {
-    SpanStyle style;
+    PieceStyle style;
     char *text;
-} Span;
+} Piece;
 
 typedef struct {
     PayloadFormat format; /* the one used; never PAYLOAD_AUTO */
     char *label;          /* for a title: "JSON", "text", "hex", "Avro, schema 7", "null" */
-    GPtrArray *lines;     /* of GArray of Span; a line is not wrapped, and may be long */
+    GPtrArray *lines;     /* of GArray of Piece; a line is not wrapped, and may be long */
     bool cut;             /* a limit was reached; the last line says so */
 } PayloadView;
 
