@@ -9,9 +9,19 @@ CREATE FUNCTION count_causes(batch bigint, ids bigint[]) RETURNS void LANGUAGE s
     INSERT INTO batch_cause SELECT batch, * FROM causes_among(ids)
 $$;
 
+-- Where causes have joined since the plan, an entry is taken from the one that it was admitted to.
 CREATE FUNCTION uncount_causes(batch bigint, left_out bigint[]) RETURNS void LANGUAGE sql AS $$
     UPDATE batch_cause k SET entries = k.entries - o.entries, laneless = k.laneless - o.laneless
-    FROM causes_among(left_out) o WHERE (k.batch_id, k.cause_id) = (batch, o.cause_id)
+    FROM (SELECT (SELECT p.cause_id FROM batch_cause p
+                  WHERE p.batch_id = batch AND p.cause_id = ANY (causes_ever(ARRAY[g.cause_id]))
+                  ORDER BY p.cause_id = g.admitted_to DESC, p.entries DESC LIMIT 1) AS cause_id,
+                 sum(g.entries) AS entries, sum(g.laneless) AS laneless
+          FROM (SELECT e.cause_id, f.cause_id AS admitted_to, count(*) AS entries,
+                       count(*) FILTER (WHERE e.origin_lane IS NULL) AS laneless
+                FROM entry e LEFT JOIN failure f ON (f.entry_id, f.n) = (e.id, e.failures)
+                WHERE e.id = ANY (left_out) GROUP BY 1, 2) g
+          GROUP BY 1) o
+    WHERE (k.batch_id, k.cause_id) = (batch, o.cause_id)
 $$;
 
 -- A topic on another cluster than its route's is named with that cluster.

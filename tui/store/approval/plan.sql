@@ -34,7 +34,8 @@ $$;
 -- nothing of how the cause's other entries will fare.
 CREATE FUNCTION previous_batch(causes integer[]) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT max(id) FROM batch
-    WHERE id > (SELECT max(id) - 1000 FROM batch) AND sent > 0 AND cause_ids && causes AND editors = '{}'
+    WHERE id > (SELECT max(id) - 1000 FROM batch) AND sent > 0 AND editors = '{}'
+      AND cause_ids && (SELECT causes_ever(causes))
 $$;
 
 -- A dry run. The first row has the last six columns, and each further row is a finding.

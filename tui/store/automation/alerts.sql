@@ -53,7 +53,8 @@ $$;
 CREATE FUNCTION new_cause_alert(rule jsonb, start timestamptz) RETURNS SETOF alarm
 LANGUAGE sql STABLE AS $$
     SELECT 'cause:' || c.id, format('new cause %s on %s: %s', c.id, r.name, c.title)
-    FROM alert_routes(rule) r JOIN cause c ON c.route_id = r.id WHERE c.created_at > start
+    FROM alert_routes(rule) r JOIN cause c ON c.route_id = r.id
+    WHERE c.created_at > start AND c.joined_to IS NULL
 $$;
 
 -- Only a replay keeps a list of them.

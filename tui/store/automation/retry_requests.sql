@@ -143,7 +143,7 @@ CREATE FUNCTION preview_retry(
 BEGIN
     PERFORM require_role('operator', 'admin');
     ids := CASE action
-        WHEN 'classify' THEN retriable_as(ids[1]::integer, reason)
+        WHEN 'classify' THEN retriable_as(cause_now(ids[1])::integer, reason)
         WHEN 'automatic' THEN retriable_backlog()
         WHEN 'undo' THEN retriable(ARRAY(SELECT id FROM states_before(ids[1]) WHERE was = 'open'))
         ELSE retriable(ARRAY(SELECT id FROM entry WHERE id = ANY (ids)

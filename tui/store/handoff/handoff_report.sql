@@ -27,9 +27,13 @@ CREATE FUNCTION handoff_balances(chosen integer[], since timestamptz, marks json
     SELECT m.cause_id, s.at_start, m.backlog - s.at_start - d.reopened + d.resolved + d.discarded,
            d.reopened, d.resolved, d.discarded, m.backlog
     FROM handoff_marks(chosen, minute_of(since)) m
-    LEFT JOIN jsonb_to_recordset(marks)
-        was (cause_id integer, backlog bigint, reopened bigint, resolved bigint, discarded bigint)
-        USING (cause_id),
+    LEFT JOIN (
+        SELECT cause_now(k.cause_id)::integer AS cause_id, sum(k.backlog)::bigint AS backlog,
+               sum(k.reopened)::bigint AS reopened, sum(k.resolved)::bigint AS resolved,
+               sum(k.discarded)::bigint AS discarded
+        FROM jsonb_to_recordset(marks)
+            k (cause_id integer, backlog bigint, reopened bigint, resolved bigint, discarded bigint)
+        GROUP BY 1) was USING (cause_id),
     LATERAL (SELECT m.reopened - coalesce(was.reopened, 0), m.resolved - coalesce(was.resolved, 0),
                     m.discarded - coalesce(was.discarded, 0)) d (reopened, resolved, discarded),
     -- An entry that failed again may have changed cause, which no flow records.

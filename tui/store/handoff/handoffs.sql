@@ -92,9 +92,10 @@ CREATE FUNCTION handoff_at_stake(wanted bigint) RETURNS TABLE (handoff bigint, e
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('operator');
     SELECT h.id,
-           (SELECT coalesce(sum(b.entries), 0) FROM handoff_backlog(h.cause_ids) b WHERE b.owner = h.giver),
+           (SELECT coalesce(sum(b.entries), 0) FROM handoff_backlog(causes_now(h.cause_ids)) b
+            WHERE b.owner = h.giver),
            (SELECT count(*) FROM cause c
-            WHERE c.owner = h.giver AND (h.cause_ids IS NULL OR c.id = ANY (h.cause_ids)))
+            WHERE c.owner = h.giver AND (h.cause_ids IS NULL OR c.id = ANY (causes_now(h.cause_ids))))
     FROM acceptable_handoff(wanted) h;
 $$;
 
@@ -109,6 +110,7 @@ BEGIN
     PERFORM require_role('operator');
     PERFORM FROM handoff h WHERE h.id = wanted FOR NO KEY UPDATE;
     SELECT * INTO given FROM acceptable_handoff(wanted);
+    given.cause_ids := causes_now(given.cause_ids);
     ids := ARRAY(SELECT e.id FROM entry e
                  WHERE e.owner = given.giver AND e.state < 'resolved'
                    AND (given.cause_ids IS NULL OR e.cause_id = ANY (given.cause_ids))

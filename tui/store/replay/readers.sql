@@ -64,7 +64,8 @@ END $$;
 -- its target and its rules. It goes to that route's cause for the same failure, if there is one.
 CREATE FUNCTION cause_after_return(was integer, failed integer) RETURNS integer LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN own.id = other.id OR own.consumer_group = other.consumer_group THEN f.id
-                ELSE coalesce((SELECT id FROM cause WHERE (route_id, fingerprint) = (own.id, f.fingerprint)),
+                ELSE coalesce((SELECT coalesce(joined_to, id) FROM cause
+                               WHERE (route_id, fingerprint) = (own.id, f.fingerprint)),
                               w.id) END
     FROM cause w JOIN route own ON own.id = w.route_id, cause f JOIN route other ON other.id = f.route_id
     WHERE w.id = was AND f.id = failed

@@ -48,6 +48,7 @@ BEGIN
             'see: ward user list', 'P0002');
     END IF;
 
+    causes := causes_now(causes);
     SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked,queued,sent}');
     result := chosen.result;
     SELECT array_agg(e.id) FILTER (WHERE take OR NOT theirs), count(*) FILTER (WHERE theirs AND NOT take),
@@ -92,7 +93,7 @@ BEGIN
     PERFORM require_text('note', text);
     SELECT * INTO chosen FROM lock_entries(ids, NULL, enum_range(NULL::state));
     result := chosen.result;
-    causes := ARRAY(SELECT id FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE);
+    causes := ARRAY(SELECT id FROM cause WHERE id = ANY (causes_now(causes)) ORDER BY id FOR NO KEY UPDATE);
     IF result.changed + cardinality(causes) > 0 THEN
         result.audit := mention(chosen.locked, 'note', text,
             jsonb_build_object('scope', scope, 'causes', nullif(causes, '{}')), remark => true);
@@ -114,6 +115,7 @@ BEGIN
         PERFORM require_text('why', why);
     END IF;
     PERFORM take_turn();
+    cause := cause_now(cause);
     -- Held and parked entries too, so that one reopened meanwhile is counted here or there.
     PERFORM FROM entry e WHERE has_policies() AND e.cause_id = classify.cause AND e.state < 'resolved'
     ORDER BY e.id FOR NO KEY UPDATE;

@@ -45,7 +45,7 @@ SELECT c.id AS cause, c.title, r.name AS route, c.owner,
 FROM ward.causes c
 JOIN ward.routes r ON r.id = c.route_id
 LEFT JOIN ward.audits a ON a.id = c.note_id
-WHERE c.id = ANY ($1::bigint[]) ORDER BY c.id;
+WHERE c.id IN (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = ANY ($1::bigint[])) ORDER BY c.id;
 
 -- name: entries_by_keys
 SELECT DISTINCT k.key, e.id, e.version
