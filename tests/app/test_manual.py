@@ -69,9 +69,19 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def installed(path):
+    return path.resolve() == ROOT / "README.md" or path.resolve().is_relative_to(DOCS)
+
+
+def test_the_index_names_every_page():
+    linked = {DOCS / file for file in re.findall(r"\]\(([^)#]+)", (DOCS / "README.md").read_text())}
+    assert set(DOCS.glob("*/*.md")) <= linked
+
+
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name}: {file}"
+            assert installed(target) or not installed(page), f"{page.name}: {file} is not installed"
             assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"

@@ -1,4 +1,4 @@
-"""A small HTTP service for hooks to call, and the worked examples of docs/transports/databases.md."""
+"""A small HTTP service for hooks to call, and the worked examples of the manual."""
 
 import re
 import threading
@@ -9,12 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Self
 
-MANUAL = Path(__file__).parents[2] / "docs/transports/databases.md"
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = [DOCS / "transports/databases.md", DOCS / "guide/verify.md"]
 
 
 def example(label: str) -> str:
     """The block whose fence has this label, such as "ini scheduler"."""
-    (text,) = re.findall(rf"^```{label}\n(.*?)^```", MANUAL.read_text(), re.M | re.S)
+    manual = "".join(page.read_text() for page in PAGES)
+    (text,) = re.findall(rf"^```{label}\n(.*?)^```", manual, re.M | re.S)
     return text
 
 
