@@ -133,7 +133,7 @@ def test_a_long_transaction_holds_up_no_one(hospital):
 
 def test_a_killed_worker_and_its_successors_admit_each_report_once(hospital):
     hospital.sql("SELECT ward.admit('r') FROM generate_series(1, 6000)", login="reporter")
-    killed = hospital.worker(env={"WARD_FAULT": "inbox-admitted:kill"})
+    killed = hospital.worker(env={"WARD_FAULT": "queue-stored:kill"})
     assert killed.wait_for_exit() == -signal.SIGKILL
     hospital.worker()
     hospital.worker()

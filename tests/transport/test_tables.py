@@ -63,7 +63,7 @@ def test_rows_that_commit_late_are_not_missed(hospital):
 def test_a_killed_worker_and_several_others_admit_each_row_once(hospital):
     set_up(hospital)
     hospital.sql(FAIL, [1, 100])
-    killed = hospital.worker(env={"WARD_FAULT": "table-admitted:kill"})
+    killed = hospital.worker(env={"WARD_FAULT": "queue-stored:kill"})
     assert killed.wait_for_exit() == -signal.SIGKILL
     hospital.sql(FAIL, [101, 1000])
     hospital.worker()

@@ -125,9 +125,9 @@ static void test_a_client_is_freed_with_its_request_unanswered(G_GNUC_UNUSED voi
 static void test_a_moved_coordinator_is_found_again(G_GNUC_UNUSED void **state)
 {
     rd_kafka_mock_push_request_errors(mock, API_OFFSET_FETCH, 1, RD_KAFKA_RESP_ERR_NOT_COORDINATOR);
-    assert_null(target->ops->committed(target, "billing", NULL));
+    assert_null(target->ops->lanes->committed(target, "billing", NULL));
     assert_null(clients->admin);
-    g_autoptr(GArray) committed = target->ops->committed(target, "billing", NULL);
+    g_autoptr(GArray) committed = target->ops->lanes->committed(target, "billing", NULL);
     assert_int_equal(committed->len, 1);
 }
 

@@ -1,6 +1,7 @@
 #include "ward/app/arguments.h"
 
 #include "ward/commands/table.h"
+#include "ward/transport/transport.h"
 
 #include <string.h>
 
@@ -8,6 +9,7 @@ typedef enum {
     GLOBAL_DATABASE,
     GLOBAL_BROKERS,
     GLOBAL_TOPICS,
+    GLOBAL_QUEUES,
     GLOBAL_PROPERTY,
     GLOBAL_PROPERTY_FILE,
     GLOBAL_CONFIG,
@@ -17,7 +19,7 @@ typedef enum {
     GLOBAL_READ_ONLY,
     GLOBAL_HELP,
     GLOBAL_VERSION,
-    GLOBAL_COUNT,
+    GLOBAL_COUNT, /* no option; those after it are the transports' */
 } Global;
 
 #define VALUED(word, placeholder, text)                                             \
@@ -25,10 +27,11 @@ typedef enum {
         .name = (word), .kind = OPTION_TEXT, .value = (placeholder), .help = (text) \
     }
 
-const Option arguments_options[GLOBAL_COUNT + 1] = {
+static const Option own_options[GLOBAL_COUNT + 1] = {
     [GLOBAL_DATABASE] = VALUED("database", "CONNINFO", "the hospital (WARD_DATABASE, or PG*)"),
     [GLOBAL_BROKERS] = VALUED("brokers", "HOST:PORT", "the Kafka cluster (WARD_BROKERS)"),
     [GLOBAL_TOPICS] = VALUED("topics", "LIST", "dead-letter topics, or ^regexes (WARD_TOPICS)"),
+    [GLOBAL_QUEUES] = VALUED("queues", "LIST", "dead-letter queues, or ^regexes (WARD_QUEUES)"),
     [GLOBAL_PROPERTY] = VALUED("X", "NAME=VALUE", "a librdkafka property"),
     [GLOBAL_PROPERTY_FILE] = VALUED("F", "FILE", "a file of such properties"),
     [GLOBAL_CONFIG] = VALUED("config", "FILE", "in place of ~/.config/ward/config.ini"),
@@ -39,6 +42,40 @@ const Option arguments_options[GLOBAL_COUNT + 1] = {
     [GLOBAL_HELP] = {.name = "help", .help = "show this, or a command's help"},
     [GLOBAL_VERSION] = {.name = "version", .help = "show the version"},
 };
+
+static guint count_kinds(void)
+{
+    guint count = 0;
+    while (transport_sections()[count])
+        count++;
+    return count;
+}
+
+const Option *arguments_options(void)
+{
+    static Option *options;
+    if (options)
+        return options;
+    options = g_new0(Option, GLOBAL_COUNT + count_kinds() + 1);
+    Option *next = options;
+    for (Global global = 0; global < GLOBAL_COUNT; global++) {
+        for (const SectionKind *const *kind = transport_sections();
+             global == GLOBAL_QUEUES && *kind; kind++) {
+            g_autofree char *variable = config_variable(*kind);
+            g_autofree char *help = g_strdup_printf("%s (%s)", (*kind)->help, variable);
+            *next++ = (Option)VALUED((*kind)->kind, (*kind)->value, g_intern_string(help));
+        }
+        *next++ = own_options[global];
+    }
+    return options;
+}
+
+static Option option_of(Global global)
+{
+    if (global <= GLOBAL_COUNT)
+        return own_options[global];
+    return arguments_options()[GLOBAL_QUEUES + global - GLOBAL_COUNT - 1];
+}
 
 /* GLOBAL_COUNT when the word is none. *value is set if the word holds the value too. */
 static Global find_global(char *word, char **value)
@@ -54,15 +91,22 @@ static Global find_global(char *word, char **value)
     char *end = word + strcspn(word, "=");
     *value = *end ? end + 1 : NULL;
     g_autofree char *name = g_strndup(word + 2, (gsize)(end - word - 2));
-    Global global = 0;
-    while (global < GLOBAL_COUNT && !g_str_equal(arguments_options[global].name, name))
-        global++;
-    return global;
+    for (Global global = 0; global <= GLOBAL_COUNT + count_kinds(); global++) {
+        if (g_strcmp0(option_of(global).name, name) == 0)
+            return global;
+    }
+    return GLOBAL_COUNT;
 }
 
 static void set_global(Arguments *arguments, Global global, char *value)
 {
+    if (global > GLOBAL_COUNT) {
+        arguments->addresses[global - GLOBAL_COUNT - 1] =
+            g_string_chunk_insert(arguments->strings, value);
+        return;
+    }
     const char **texts[GLOBAL_COUNT] = {
+        [GLOBAL_QUEUES] = &arguments->overrides.queues,
         [GLOBAL_DATABASE] = &arguments->overrides.database,
         [GLOBAL_BROKERS] = &arguments->overrides.brokers,
         [GLOBAL_TOPICS] = &arguments->overrides.topics,
@@ -94,7 +138,8 @@ static void hide_secret(Global global, char *value)
     char *secret = NULL;
     if (global == GLOBAL_PROPERTY && strchr(value, '='))
         secret = strchr(value, '=') + 1;
-    if (global == GLOBAL_DATABASE && g_regex_match_simple("password|://[^/]*:.*@", value, 0, 0))
+    if ((global == GLOBAL_DATABASE || global > GLOBAL_COUNT) &&
+        g_regex_match_simple("password|://[^/]*:.*@", value, 0, 0))
         secret = value;
     if (secret)
         memset(secret, '*', strlen(secret));
@@ -130,7 +175,8 @@ static bool take_word(Arguments *arguments, char ***argv, GError **error)
         g_ptr_array_add(arguments->rest, word);
         return true;
     }
-    const Option *option = &arguments_options[global];
+    const Option found = option_of(global);
+    const Option *option = &found;
     if (option->kind == OPTION_FLAG && value)
         return error_set(error, ERROR_USAGE, "--%s takes no value", option->name);
     if (option->kind != OPTION_FLAG && !value && (*argv)[1] && (*argv)[1][0] != '-')
@@ -152,6 +198,7 @@ Arguments *arguments_parse(char **argv, GError **error)
 {
     g_autoptr(Arguments) arguments = g_new(Arguments, 1);
     *arguments = (Arguments){.strings = g_string_chunk_new(256),
+                             .addresses = g_new0(const char *, count_kinds() + 1),
                              .properties = new_list(),
                              .property_files = new_list(),
                              .rest = new_list()};
@@ -161,6 +208,8 @@ Arguments *arguments_parse(char **argv, GError **error)
     }
     for (; *argv; argv++)
         g_ptr_array_add(arguments->rest, *argv);
+    arguments->overrides.kinds = transport_sections();
+    arguments->overrides.addresses = arguments->addresses;
     arguments->words = (const char *const *)arguments->rest->pdata;
     arguments->overrides.properties = (const char *const *)arguments->properties->pdata;
     arguments->overrides.property_files = (const char *const *)arguments->property_files->pdata;
@@ -172,6 +221,7 @@ void arguments_free(Arguments *arguments)
     if (!arguments)
         return;
     g_string_chunk_free(arguments->strings);
+    g_free(arguments->addresses);
     g_ptr_array_unref(arguments->properties);
     g_ptr_array_unref(arguments->property_files);
     g_ptr_array_unref(arguments->rest);

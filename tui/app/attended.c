@@ -29,6 +29,7 @@ static GStrv worker_words(const ConfigOverrides *overrides)
     add_option(words, "--context", overrides->context);
     add_option(words, "--brokers", overrides->brokers);
     add_option(words, "--topics", overrides->topics);
+    add_option(words, "--queues", overrides->queues);
     for (const char *const *file = overrides->property_files; *file; file++)
         add_option(words, "-F", *file);
     for (const char *const *property = overrides->properties; *property; property++)
@@ -45,6 +46,12 @@ static GSubprocess *start_worker(const ConfigOverrides *overrides, GError **erro
         return NULL;
     if (overrides->database)
         g_subprocess_launcher_setenv(launcher, "WARD_DATABASE", overrides->database, true);
+    /* An address may hold a password, which `ps` must not show. */
+    for (guint i = 0; overrides->kinds[i]; i++) {
+        g_autofree char *variable = config_variable(overrides->kinds[i]);
+        if (overrides->addresses[i])
+            g_subprocess_launcher_setenv(launcher, variable, overrides->addresses[i], true);
+    }
     g_auto(GStrv) words = worker_words(overrides);
     return self_spawn(launcher, (const char *const *)words, error);
 }

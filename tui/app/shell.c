@@ -126,7 +126,7 @@ static void add_overview(Rows *lines)
     lines_add(lines, TONE_HEADING, "Commands");
     help_add_commands(lines, "");
     lines_add(lines, TONE_HEADING, "\nOptions, before or after the command");
-    for (const Option *option = arguments_options; option->name; option++)
+    for (const Option *option = arguments_options(); option->name; option++)
         help_add_option(lines, option);
     lines_add(lines, TONE_PLAIN,
               "\n`ward help COMMAND` has a command's own options.\n"

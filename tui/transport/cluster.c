@@ -1,7 +1,7 @@
 #include "ward/transport/cluster.h"
 
 #include "ward/core/letter/packing.h"
-#include "ward/transport/kafka/kafka_target.h"
+#include "ward/transport/transport.h"
 
 enum { MOST_WITNESSES = 64 };
 
@@ -12,7 +12,7 @@ G_LOCK_DEFINE_STATIC(answers);
 
 static char *key_of(const ClusterConfig *section)
 {
-    return g_strjoin("\n", section->name, section->brokers, NULL);
+    return g_strjoin("\n", section->kind, section->name, section->brokers, NULL);
 }
 
 static void remember(const ClusterConfig *section, const char *identity)
@@ -39,12 +39,12 @@ static bool recall(const ClusterConfig *section, const char **identity)
 const char *cluster_identify(const ClusterConfig *section, GCancellable *cancellable,
                              GError **error)
 {
-    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .cancellable = cancellable};
-    g_autoptr(KafkaClient) client = kafka_client_new(section, &options, error);
-    g_autoptr(KafkaMetadata) metadata = client ? kafka_client_metadata(client, NULL, error) : NULL;
-    g_autofree char *given = metadata ? kafka_client_identity(client) : NULL;
-    if (metadata && !given)
-        given = g_strconcat(KAFKA_NO_IDENTITY, section->name, NULL);
+    g_autofree char *given = transport_of(section)->identify(
+        &(Reach){.cluster = section, .cancellable = cancellable}, error);
+    if (given && !*given) {
+        g_free(given);
+        given = g_strconcat(CLUSTER_NO_IDENTITY, section->name, NULL);
+    }
     const char *identity = g_intern_string(given);
     remember(section, identity);
     return identity;
@@ -57,11 +57,19 @@ const char *cluster_last_identity(const ClusterConfig *section)
     return identity;
 }
 
+bool cluster_is(const ClusterRow *cluster, const ClusterConfig *section, const char *identity)
+{
+    return transport_named(cluster->transport) == transport_of(section) &&
+           g_strcmp0(cluster->identity, identity) == 0;
+}
+
 /* From the worst reason to take a section for a cluster to the best. */
 typedef enum { FIT_NONE, FIT_UNASKED, FIT_LABEL, FIT_IDENTITY, FIT_BOTH } Fit;
 
 static Fit fit_of(const ClusterConfig *section, const Rows *clusters, const ClusterRow *cluster)
 {
+    if (transport_of(section) != transport_named(cluster->transport))
+        return FIT_NONE;
     const bool labelled = clusters_called(clusters, cluster->transport, section->name) == cluster;
     const char *identity = NULL;
     const bool asked = recall(section, &identity);
@@ -88,10 +96,9 @@ static const ClusterConfig *best_section(const Config *config, const Rows *clust
     return best;
 }
 
-bool cluster_find(const Config *config, const Rows *clusters, const char *name,
-                  ClusterConfig *found)
+bool cluster_find(const Config *config, const Rows *clusters, SourceHome home, ClusterConfig *found)
 {
-    const ClusterRow *cluster = clusters_called(clusters, "kafka", name);
+    const ClusterRow *cluster = clusters_called(clusters, home.transport, home.cluster);
     if (!cluster || !cluster->identity)
         return false;
     Fit fit = FIT_NONE;
@@ -125,7 +132,7 @@ static void visit_witness(ScanVisitor *visitor, int64_t lane G_GNUC_UNUSED,
 /* A record that has expired, like a topic that is gone, says nothing. */
 static Likeness hear_witness(Target *topic, const CursorRow *cursor, GError **error)
 {
-    g_autoptr(GArray) to = topic->ops->ends(topic, error);
+    g_autoptr(GArray) to = topic->ops->lanes->ends(topic, error);
     if (!to)
         return LIKENESS_UNKNOWN;
     if (positions_at(to, cursor->lane) <= cursor->last_position)
@@ -134,7 +141,7 @@ static Likeness hear_witness(Target *topic, const CursorRow *cursor, GError **er
     g_array_index(from, int64_t, cursor->lane) = cursor->last_position;
     g_array_index(to, int64_t, cursor->lane) = cursor->last_position + 1;
     Witness witness = {{.visit = visit_witness, .deadline = NONE}, cursor, LIKENESS_UNKNOWN};
-    topic->ops->scan(topic, from, to, &witness.visitor, error);
+    topic->ops->lanes->scan(topic, from, to, &witness.visitor, error);
     return witness.likeness;
 }
 
@@ -145,20 +152,20 @@ bool cluster_compare(Hospital *hospital, const ClusterRow *cluster, const Cluste
     g_autoptr(Rows) cursors = clusters_witnesses(hospital, cluster, error);
     if (!cursors)
         return false;
-    KafkaLink *link = kafka_link_new(section);
+    Link *link = transport_of(section)->open_link(&(Reach){.cluster = section});
     g_autoptr(GError) silence = NULL;
     *likeness = LIKENESS_UNKNOWN;
     const guint count = MIN(cursors->len, MOST_WITNESSES);
     for (guint i = 0; i < count && *likeness != LIKENESS_SAME && !silence; i++) {
         const CursorRow *cursor = cursor_row_at(cursors, i);
-        Target *topic = kafka_target_new(link, cursor->name);
+        Target *topic = link->open_target(link, cursor->name);
         const Likeness heard = hear_witness(topic, cursor, &silence);
         *likeness = MAX(*likeness, heard);
         target_free(topic);
         if (!error_is(silence, ERROR_UNAVAILABLE))
             g_clear_error(&silence);
     }
-    kafka_link_free(link);
+    link->free(link);
     if (!silence)
         return true;
     g_propagate_error(error, g_steal_pointer(&silence));

@@ -1,16 +1,16 @@
 #include "ward/transport/target.h"
 
 #include "ward/transport/cluster.h"
-#include "ward/transport/hook/hook_target.h"
-#include "ward/transport/kafka/kafka_target.h"
+#include "ward/transport/transport.h"
 
 /* Far less than the time for which a cluster must be unread before its move is accepted. */
 static const Duration CLUSTERS_KEPT = G_TIME_SPAN_SECOND;
 
-/* A section of the config that is bound to one id, and its clients. */
+/* A section of the config that is bound to one id, if the transport has any, and its link. */
 typedef struct {
     ClusterConfig cluster;
-    KafkaLink *link;
+    Link *link;
+    GHashTable *targets; /* from a name to Target */
 } Bound;
 
 struct Targets {
@@ -19,8 +19,7 @@ struct Targets {
     SendStop stop;
     Rows *clusters;           /* NULL until they have been read */
     Instant clusters_read_at; /* monotonic */
-    GHashTable *links;        /* from a section's label and id to Bound */
-    GHashTable *known;        /* from a target's whole name to Target */
+    GHashTable *links;        /* from a transport, a section's label and its id to Bound */
 };
 
 int64_t positions_at(const GArray *positions, int64_t lane)
@@ -50,7 +49,8 @@ void target_free(Target *target)
 
 static void bound_free(Bound *bound)
 {
-    kafka_link_free(bound->link);
+    g_hash_table_unref(bound->targets);
+    bound->link->free(bound->link);
     g_free(bound);
 }
 
@@ -61,8 +61,6 @@ Targets *targets_new(const Config *config, Hospital *hospital)
         .config = config,
         .hospital = hospital,
         .links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)bound_free),
-        .known =
-            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free),
     };
     return targets;
 }
@@ -74,7 +72,6 @@ void targets_set_stop(Targets *targets, SendStop stop)
 
 void targets_free(Targets *targets)
 {
-    g_hash_table_unref(targets->known);
     g_hash_table_unref(targets->links);
     g_clear_pointer(&targets->clusters, g_ptr_array_unref);
     g_free(targets);
@@ -94,39 +91,50 @@ static void renew_clusters(Targets *targets)
     targets->clusters_read_at = now;
 }
 
-static Bound *bind_cluster(Targets *targets, const char *name)
+static Bound *bind_link(Targets *targets, const Transport *transport, const char *name)
 {
-    renew_clusters(targets);
-    ClusterConfig cluster;
-    if (!targets->clusters || !cluster_find(targets->config, targets->clusters, name, &cluster))
+    const bool clustered = SET_HAS(transport->traits, TRAIT_CLUSTERS);
+    ClusterConfig cluster = {0};
+    if (clustered)
+        renew_clusters(targets);
+    if (clustered &&
+        !(targets->clusters && cluster_find(targets->config, targets->clusters,
+                                            (SourceHome){transport->name, name}, &cluster)))
         return NULL;
-    g_autofree char *key = g_strjoin("\n", cluster.name, cluster.identity, NULL);
+    g_autofree char *key = g_strjoin("\n", transport->name, cluster.name, cluster.identity, NULL);
     Bound *bound = g_hash_table_lookup(targets->links, key);
     if (bound)
         return bound;
     bound = g_new(Bound, 1);
     bound->cluster = cluster;
-    bound->link = kafka_link_new(&bound->cluster);
+    bound->link = transport->open_link(&(Reach){targets->config, clustered ? &bound->cluster : NULL,
+                                                targets->hospital, targets->stop.asked,
+                                                targets->stop.overdue});
+    bound->targets =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free);
     g_hash_table_insert(targets->links, g_steal_pointer(&key), bound);
     return bound;
 }
 
 Target *targets_get(Targets *targets, TargetName name)
 {
-    const bool is_topic = g_str_equal(name.transport, "kafka");
-    const Bound *bound = is_topic ? bind_cluster(targets, name.cluster) : NULL;
-    if (is_topic && !bound)
+    const Transport *transport = transport_named(name.transport);
+    const Bound *bound =
+        transport && transport->open_link ? bind_link(targets, transport, name.cluster) : NULL;
+    if (!bound)
         return NULL;
-    g_autofree char *key =
-        g_strjoin("\n", name.transport, name.name, bound ? bound->cluster.name : NULL,
-                  bound ? bound->cluster.identity : NULL, NULL);
-    Target *target = g_hash_table_lookup(targets->known, key);
+    Target *target = g_hash_table_lookup(bound->targets, name.name);
     if (target)
         return target;
-    target = bound ? kafka_target_new(bound->link, name.name)
-                   : hook_target_new(targets->config, name, hospital_conninfo(targets->hospital),
-                                     targets->stop);
-    if (target)
-        g_hash_table_insert(targets->known, g_steal_pointer(&key), target);
+    target = bound->link->open_target(bound->link, name.name);
+    if (target) {
+        target->transport = transport;
+        g_hash_table_insert(bound->targets, g_strdup(name.name), target);
+    }
     return target;
+}
+
+Target *targets_hook(Targets *targets, const char *name)
+{
+    return targets_get(targets, (TargetName){transport_with(TRAIT_NAMED)->name, "", name});
 }

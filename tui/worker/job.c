@@ -1,6 +1,7 @@
 #include "job_control.h"
 
 #include "ward/io/log.h"
+#include "ward/transport/transport.h"
 
 static const Duration FIRST_RETRY = 250 * G_TIME_SPAN_MILLISECOND;
 static const Duration LAST_RETRY = 5 * G_TIME_SPAN_SECOND;
@@ -19,6 +20,7 @@ struct Job {
     JobRun run;
     const WorkerOptions *options;
     const Ending *ending;
+    const Transport *transport;
     const ClusterConfig *cluster;
     Hospital *hospital;
     GThread *thread;
@@ -32,15 +34,18 @@ struct Job {
 };
 
 Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const Ending *ending,
-             const ClusterConfig *cluster, Id worker)
+             const Transport *transport, const ClusterConfig *cluster, Id worker)
 {
-    const bool named = cluster && options->config->clusters->len > 1;
+    const char *place = transport && !cluster ? transport->name : NULL;
+    if (cluster && options->config->clusters->len > 1)
+        place = cluster->name;
     Job *job = g_new(Job, 1);
     *job = (Job){
-        .name = named ? g_strdup_printf("%s %s", name, cluster->name) : g_strdup(name),
+        .name = g_strjoin(" ", name, place, NULL),
         .run = run,
         .options = options,
         .ending = ending,
+        .transport = transport,
         .cluster = cluster,
         .hospital = hospital_new(options->conninfo),
     };
@@ -74,6 +79,11 @@ const Config *job_config(const Job *job)
 const ClusterConfig *job_cluster(const Job *job)
 {
     return job->cluster;
+}
+
+const Transport *job_transport(const Job *job)
+{
+    return job->transport;
 }
 
 Id job_worker(const Job *job)

@@ -5,9 +5,9 @@
 #include "ward/worker/job.h"
 #include "ward/worker/worker.h"
 
-/* Borrows options, ending and cluster, which may be NULL. */
+/* Borrows options, ending, transport and cluster. The last two may be NULL. */
 Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const Ending *ending,
-             const ClusterConfig *cluster, Id worker);
+             const Transport *transport, const ClusterConfig *cluster, Id worker);
 
 void job_free(Job *job);
 
@@ -20,6 +20,3 @@ void job_join(Job *job);
 
 /* "intake: ...", or NULL. Safe on any thread; owned by the caller. */
 char *job_problem(Job *job);
-
-/* False if it was cancelled before or while it waited. */
-bool job_wait(GCancellable *stopping, Duration wait);

@@ -1,11 +1,12 @@
 #include "ward/worker/meeting.h"
 
 #include "ward/transport/cluster.h"
+#include "ward/transport/transport.h"
 
-static bool is_known(const Rows *clusters, const char *identity)
+static bool is_known(const Rows *clusters, const ClusterConfig *section)
 {
     for (guint i = 0; i < clusters->len; i++) {
-        if (g_strcmp0(cluster_row_at(clusters, i)->identity, identity) == 0)
+        if (cluster_is(cluster_row_at(clusters, i), section, section->identity))
             return true;
     }
     return false;
@@ -16,10 +17,10 @@ static bool is_known(const Rows *clusters, const char *identity)
 static bool identify_stored(Hospital *hospital, const Rows *clusters, const ClusterRow *called,
                             const ClusterConfig *section, GError **error)
 {
-    const bool known = is_known(clusters, section->identity);
+    const bool known = is_known(clusters, section);
     for (guint i = 0; i < clusters->len; i++) {
         const ClusterRow *cluster = cluster_row_at(clusters, i);
-        if (cluster->identity || (known && cluster != called))
+        if (!cluster_is(cluster, section, NULL) || (known && cluster != called))
             continue;
         Likeness likeness = LIKENESS_UNKNOWN;
         if (!cluster_compare(hospital, cluster, section, &likeness, error))
@@ -34,8 +35,8 @@ static bool identify_stored(Hospital *hospital, const Rows *clusters, const Clus
 
 Meeting *meeting_renew(Job *job, const ClusterConfig *cluster, GError **error)
 {
-    return clusters_meet(job_hospital(job), (SourceHome){"kafka", cluster->name}, cluster->identity,
-                         error);
+    return clusters_meet(job_hospital(job), (SourceHome){job_transport(job)->name, cluster->name},
+                         cluster->identity, error);
 }
 
 Meeting *meeting_open(Job *job, ClusterConfig *cluster, GError **error)
@@ -51,7 +52,7 @@ Meeting *meeting_open(Job *job, ClusterConfig *cluster, GError **error)
     g_autoptr(Rows) clusters = clusters_list(hospital, error);
     if (!clusters)
         return NULL;
-    const ClusterRow *called = clusters_called(clusters, "kafka", cluster->name);
+    const ClusterRow *called = clusters_called(clusters, job_transport(job)->name, cluster->name);
     g_autoptr(Meeting) meeting = NULL;
     if (cluster->identity && identify_stored(hospital, clusters, called, cluster, &trouble)) {
         meeting = meeting_renew(job, cluster, error);
@@ -61,8 +62,8 @@ Meeting *meeting_open(Job *job, ClusterConfig *cluster, GError **error)
         meeting->problem = g_strdup(trouble->message);
     }
     if (meeting && meeting->problem &&
-        !intake_report(hospital, (SourceHome){"kafka", meeting->name}, NULL, meeting->problem,
-                       error))
+        !intake_report(hospital, (SourceHome){job_transport(job)->name, meeting->name}, NULL,
+                       meeting->problem, error))
         return NULL;
     return g_steal_pointer(&meeting);
 }

@@ -4,6 +4,7 @@
 #include "metrics.h"
 #include "ward/io/log.h"
 #include "ward/store/hospital/workers.h"
+#include "ward/transport/transport.h"
 #include "ward/worker/jobs.h"
 
 static const Duration BEAT = G_TIME_SPAN_SECOND;
@@ -27,26 +28,42 @@ typedef struct {
     GCancellable *finished; /* ends the heartbeat, which outlasts the jobs */
 } Worker;
 
+/* A label stands alone for the default transport, and follows the name of any other. */
 static GStrv cluster_names(const Config *config)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (guint i = 0; i < config->clusters->len; i++)
-        g_strv_builder_add(names, g_array_index(config->clusters, ClusterConfig, i).name);
+    for (guint i = 0; i < config->clusters->len; i++) {
+        const ClusterConfig *cluster = &g_array_index(config->clusters, ClusterConfig, i);
+        const Transport *transport = transport_of(cluster);
+        g_autofree char *whole = g_strjoin(" ", transport->name, cluster->name, NULL);
+        g_strv_builder_add(names,
+                           SET_HAS(transport->traits, TRAIT_DEFAULT) ? cluster->name : whole);
+    }
     return g_strv_builder_end(names);
+}
+
+static void add_job(Worker *worker, const JobSpec *spec, const Transport *transport,
+                    const ClusterConfig *cluster)
+{
+    g_ptr_array_add(worker->jobs, job_new(spec->name, spec->run, worker->options, worker->ending,
+                                          transport, cluster, worker->id));
 }
 
 static void add_jobs(Worker *worker, const JobSpec *spec)
 {
-    const WorkerOptions *options = worker->options;
-    if (spec->kind == JOB_SERVICE_ONLY && options->once)
+    if (spec->kind == JOB_SINGLE || spec->kind == JOB_SERVICE_ONLY) {
+        if (spec->kind == JOB_SINGLE || !worker->options->once)
+            add_job(worker, spec, NULL, NULL);
         return;
-    const GArray *clusters = options->config->clusters;
-    const bool per_cluster = spec->kind == JOB_PER_CLUSTER;
-    for (guint i = 0; i < (per_cluster ? clusters->len : 1); i++) {
-        const ClusterConfig *cluster =
-            per_cluster ? &g_array_index(clusters, ClusterConfig, i) : NULL;
-        g_ptr_array_add(worker->jobs, job_new(spec->name, spec->run, options, worker->ending,
-                                              cluster, worker->id));
+    }
+    const GArray *clusters = worker->options->config->clusters;
+    for (guint i = 0; i < clusters->len; i++) {
+        const ClusterConfig *cluster = &g_array_index(clusters, ClusterConfig, i);
+        add_job(worker, spec, transport_of(cluster), cluster);
+    }
+    for (const Transport *const *each = transports; *each && spec->kind == JOB_PER_HOME; each++) {
+        if ((*each)->open_queue && !SET_HAS((*each)->traits, TRAIT_CLUSTERS))
+            add_job(worker, spec, *each, NULL);
     }
 }
 
@@ -102,7 +119,8 @@ static bool sign_on(Worker *worker, GError **error)
     Hospital *hospital = worker->hospital;
     hospital_set_cancellable(hospital, worker->options->stopping);
     const bool done = hospital_refresh(hospital, error) &&
-                      hospital_check_transactions(hospital, error) && beat(worker, error);
+                      hospital_check_transactions(hospital, error) &&
+                      transport_register_all(hospital, error) && beat(worker, error);
     hospital_set_cancellable(hospital, ending_statements(worker->ending));
     return done;
 }

@@ -13,13 +13,14 @@ typedef struct {
 
     /* What the pointers above point into. */
     GStringChunk *strings;
+    const char **addresses;
     GPtrArray *properties;
     GPtrArray *property_files;
     GPtrArray *rest;
 } Arguments;
 
-/* Ends with a NULL name. */
-extern const Option arguments_options[];
+/* Ends with a NULL name. For the main thread. */
+const Option *arguments_options(void);
 
 /* Overwrites in argv what may be a secret, so that `ps` does not show it. */
 Arguments *arguments_parse(char **argv, GError **error);

@@ -14,9 +14,12 @@ const char *cluster_identify(const ClusterConfig *section, GCancellable *cancell
 /* What they last answered in this process, or NULL. */
 const char *cluster_last_identity(const ClusterConfig *section);
 
-/* The section that reaches the hospital's cluster `name`, as a copy that borrows from the config
+/* Whether the hospital's cluster has this id, and is of the section's transport. */
+bool cluster_is(const ClusterRow *cluster, const ClusterConfig *section, const char *identity);
+
+/* The section that reaches the hospital's cluster, as a copy that borrows from the config
  * and whose clients refuse any other cluster. False when there is none. */
-bool cluster_find(const Config *config, const Rows *clusters, const char *name,
+bool cluster_find(const Config *config, const Rows *clusters, SourceHome home,
                   ClusterConfig *found);
 
 typedef enum { LIKENESS_UNKNOWN, LIKENESS_OTHER, LIKENESS_SAME } Likeness;

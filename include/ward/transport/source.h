@@ -41,8 +41,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceEvent, source_event_clear)
 typedef struct Source Source;
 
 typedef struct {
-    const char *transport; /* as in the hospital's tables */
-
     /* Every lane that the config asks for, as it is now: LaneExtent, a stream's lanes together.
      * Sets *problem (owned) when a stream that the config names is withheld. */
     GArray *(*measure)(Source *source, char **problem, GError **error);

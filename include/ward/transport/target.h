@@ -17,15 +17,16 @@
 
 /* As the hospital names it. All borrowed. */
 typedef struct {
-    const char *transport; /* "kafka", "hook" or "table" */
+    const char *transport;
     const char *cluster;
     const char *name;
 } TargetName;
 
 /* One record to send. */
 typedef struct {
-    Record *record; /* with its marker */
-    int64_t lane;   /* the one to use, or NONE to let the key decide; then the one it went to */
+    Record *record;        /* with its marker */
+    const char *reference; /* with TRAIT_IN_PLACE: of the entry's latest failure; borrowed */
+    int64_t lane; /* the one to use, or NONE to let the key decide; then the one it went to */
 
     Delivery delivery;    /* starts as DELIVERY_LATER */
     int64_t position;     /* or NONE */
@@ -36,7 +37,30 @@ typedef struct {
 typedef struct {
     int64_t size_limit; /* the most that record_size() may be, or NONE */
     bool compacted;     /* it needs keys, and drops a key's older records */
+    Duration settle;    /* the least time for a failing replay to be dead-lettered, or 0 */
 } TargetFacts;
+
+/* What a target has against one record of a plan. Both texts are static or interned. */
+typedef struct {
+    const char *check;    /* its name; NULL for no objection */
+    const char *sentence; /* follows "3 entries ", as "with no room for the marker" does */
+    bool leaves_out;      /* else it is a warning */
+} Objection;
+
+typedef enum {
+    FATE_UNKNOWN,
+    FATE_ABSENT,  /* it surely never arrived */
+    FATE_WAITING, /* it arrived */
+    FATE_TAKEN,   /* a reader has finished with it, one way or the other: `quiet` after settling */
+    FATE_DONE,    /* the target says that the work succeeded: `confirmed` */
+} Fate;
+
+/* One attempt that may have been sent. All borrowed. */
+typedef struct {
+    const char *marker;
+    const char *reference; /* of the entry's latest failure, or NULL */
+    Fate fate;
+} Inquiry;
 
 /* How far each lane reaches. Both are NONE for one that is out of reach. */
 typedef struct {
@@ -65,13 +89,10 @@ struct ScanVisitor {
 
 typedef struct Target Target;
 
-/* Only `send` is required. A target has all or none of those from `starts` to `scan`;
- * without them a send that is in doubt can only be parked. */
-typedef struct {
-    /* Sends in order, and fills in each result. Starts no send after `deadline` (monotonic), and
-     * none after one of the same key whose result is not final. */
-    void (*send)(Target *target, Parcel *parcels, guint count, Instant deadline);
+typedef struct Transport Transport;
 
+/* For a target that keeps its records in order, and can be read again. All are required. */
+typedef struct {
     /* The first position that each lane still holds, and the next that it will give out. */
     GArray *(*starts)(Target *target, GError **error);
     GArray *(*ends)(Target *target, GError **error);
@@ -81,9 +102,6 @@ typedef struct {
 
     /* The lane that the target would choose for this key. */
     int64_t (*lane_of)(GBytes *key, guint lanes);
-
-    /* How much longer the target wants to be sent nothing. */
-    Duration (*throttle)(Target *target);
 
     /* The first position in each lane that is dated at or after this time; NONE where none is. */
     GArray *(*since)(Target *target, Instant time, GError **error);
@@ -99,7 +117,38 @@ typedef struct {
     /* The names of all that read it. `hidden` counts those of which ward may not know if they do.
      */
     GStrv (*readers)(Target *target, guint *hidden, GError **error);
+} LaneOps;
+
+/* Only `send` and `free` are required. A send that is in doubt is looked for with `lanes`, asked
+ * about with `inquire`, or repeated if that is harmless. Without any of these it is parked. */
+typedef struct {
+    /* Sends in order, and fills in each result. Starts no send after `deadline` (monotonic), and
+     * none after one of the same key whose result is not final. */
+    void (*send)(Target *target, Parcel *parcels, guint count, Instant deadline);
+
+    /* Asked by a plan, and before each chunk, unless the lanes' `extent` tells. */
+    bool (*exists)(Target *target, GError **error);
+
+    /* How many messages wait there or are in a reader's hands. It paces a batch by the rule
+     * max_lag. Without `inquire`, 0 shows that what was sent before has been taken. */
+    bool (*depth)(Target *target, int64_t *depth, GError **error);
+
+    /* Fills in the fate of each attempt: for evidence, and for a chunk that is in doubt. */
+    bool (*inquire)(Target *target, Inquiry *inquiries, guint count, GError **error);
+
+    /* A plan's own checks: a zeroed Objection for each record, which has no marker yet. */
+    bool (*object)(Target *target, const Record *const *records, Objection *objections, guint count,
+                   GError **error);
+
     bool (*inspect)(Target *target, TargetFacts *facts, GError **error);
+
+    /* How much longer the target wants to be sent nothing. */
+    Duration (*throttle)(Target *target);
+
+    /* For how long after a first send the same parcel can be sent again without doubling, or 0. */
+    Duration (*repeatable)(Target *target);
+
+    const LaneOps *lanes;
 
     void (*free)(Target *target);
 } TargetOps;
@@ -108,7 +157,9 @@ typedef struct {
 struct Target {
     const TargetOps *ops;
     char *name;
-    SendWatcher *watcher; /* borrowed; may be NULL */
+    SendWatcher *watcher;       /* borrowed; may be NULL */
+    Duration depth_lag;         /* how old an answer of `depth` may be */
+    const Transport *transport; /* set by targets_get() */
 };
 
 /* Not for one that came from targets_get(). */
@@ -141,3 +192,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Targets, targets_free)
 
 /* Borrowed from targets; NULL when the config lacks its hook, or brokers that are its cluster. */
 Target *targets_get(Targets *targets, TargetName name);
+
+/* The same for a hook of the config. */
+Target *targets_hook(Targets *targets, const char *name);

@@ -10,6 +10,7 @@
 #include "ward/store/hospital/hospital.h"
 
 typedef struct Job Job;
+typedef struct Transport Transport;
 
 /* Returns true when job_next() says to stop, or at once if the config gives it nothing to do. */
 typedef bool (*JobRun)(Job *job, GError **error);
@@ -18,6 +19,7 @@ typedef bool (*JobRun)(Job *job, GError **error);
 Hospital *job_hospital(const Job *job);
 const Config *job_config(const Job *job);
 const ClusterConfig *job_cluster(const Job *job); /* for a job that runs once per cluster */
+const Transport *job_transport(const Job *job);   /* or per transport */
 Id job_worker(const Job *job);
 bool job_once(const Job *job);
 
@@ -35,6 +37,9 @@ bool job_next(Job *job, Duration wait);
 
 /* Waits, under --once too. False when the worker is to stop. */
 bool job_sleep(Job *job, Duration wait);
+
+/* For any thread. False if it was cancelled before or while it waited. */
+bool job_wait(GCancellable *stopping, Duration wait);
 
 /* A trouble that the job carries on through; NULL clears it. It is logged when it changes, shows
  * beside the worker in the console, and makes --once exit with 1. */

@@ -3,15 +3,14 @@
 
 #include "ward/worker/job.h"
 
-typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_SERVICE_ONLY } JobKind;
+/* JOB_PER_HOME: for each cluster, and for each transport that has queues and no clusters. */
+typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_PER_HOME, JOB_SERVICE_ONLY } JobKind;
 
 /* X(name, kind) stands for the JobRun `name_job`. */
 /* clang-format off */
 #define JOBS(X) \
-    X(intake, JOB_PER_CLUSTER) \
+    X(intake, JOB_PER_HOME) \
     X(survey, JOB_PER_CLUSTER) \
-    X(admissions, JOB_SINGLE) \
-    X(tables, JOB_SINGLE) \
     X(restore, JOB_SINGLE) \
     X(waking, JOB_SINGLE) \
     X(policies, JOB_SINGLE) \

@@ -51,6 +51,13 @@ void doctor_find(Doctor *doctor, Verdict verdict, const char *check, const char 
     doctor->failures += verdict == VERDICT_FAIL;
 }
 
+static void hear(Examiner *examiner, Health health, const char *check, const char *text)
+{
+    static const Verdict verdicts[] = {
+        [HEALTH_OK] = VERDICT_OK, [HEALTH_WARN] = VERDICT_WARN, [HEALTH_FAIL] = VERDICT_FAIL};
+    doctor_find((Doctor *)examiner, verdicts[health], check, "%s", text);
+}
+
 /* Whether the file itself spells out a secret, rather than naming where it is. */
 static bool holds_secret(const Config *config)
 {
@@ -168,7 +175,7 @@ static void check_terminal(Doctor *doctor)
 bool doctor_run(const Config *config, bool has_database, const char *conninfo, Sink *sink,
                 GCancellable *cancellable, GError **error)
 {
-    Doctor doctor = {sink, cancellable, 0};
+    Doctor doctor = {{hear}, config, sink, cancellable, 0};
     const GArray *clusters = config->clusters;
     check_config(&doctor, config);
 
@@ -187,7 +194,7 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
     for (guint i = 0; i < clusters->len; i++)
         doctor_check_cluster(&doctor, &g_array_index(clusters, ClusterConfig, i),
                              usable ? hospital : NULL);
-    doctor_check_hooks(&doctor, config, conninfo);
+    doctor_check_hooks(&doctor, config, hospital);
     if (usable)
         doctor_check_rules(&doctor, config, hospital_rules(hospital),
                            SET_HAS(hospital_roles(hospital), ROLE_WORKER));

@@ -5,12 +5,15 @@
 #include "ward/io/config/config.h"
 #include "ward/report/sink.h"
 #include "ward/store/hospital/hospital.h"
+#include "ward/transport/transport.h"
 
 #include <gio/gio.h>
 
 typedef enum { VERDICT_OK, VERDICT_WARN, VERDICT_FAIL } Verdict;
 
 typedef struct {
+    Examiner examiner;
+    const Config *config;
     Sink *sink;
     GCancellable *cancellable;
     int64_t failures;
@@ -27,7 +30,7 @@ void doctor_check_pool(Doctor *doctor, Hospital *hospital);
 void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, Hospital *hospital);
 void doctor_check_identity(Doctor *doctor, Hospital *hospital, const ClusterConfig *section);
 
-/* The config's hooks, tables and TLS files. */
-void doctor_check_hooks(Doctor *doctor, const Config *config, const char *hospital_database);
+/* The config's hooks and TLS files, and the transports that have no clusters. */
+void doctor_check_hooks(Doctor *doctor, const Config *config, Hospital *hospital);
 /* Whether the config has the hooks that the rules name. */
 void doctor_check_rules(Doctor *doctor, const Config *config, const Rules *rules, bool is_worker);

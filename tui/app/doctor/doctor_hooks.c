@@ -1,6 +1,5 @@
 /* The doctor's checks of hooks and tables. No hook is called, since a call may have an effect. */
 #include "doctor_findings.h"
-#include "ward/transport/table/table.h"
 
 #include <errno.h>
 #include <string.h>
@@ -34,28 +33,21 @@ static void check_hook(Doctor *doctor, const HookSpec *hook)
                     hook->name);
 }
 
-static void check_table(Doctor *doctor, const TableConfig *config, const char *hospital_database)
-{
-    g_autoptr(GError) error = NULL;
-    DeadTable *table = dead_table_new(config, hospital_database, doctor->cancellable);
-    if (dead_table_check(table, &error))
-        doctor_find(doctor, VERDICT_OK, "tables", "%s: its query runs", config->name);
-    else
-        doctor_find(doctor, VERDICT_FAIL, "tables", "%s: %s", config->name, error->message);
-    dead_table_free(table);
-}
-
-void doctor_check_hooks(Doctor *doctor, const Config *config, const char *hospital_database)
+void doctor_check_hooks(Doctor *doctor, const Config *config, Hospital *hospital)
 {
     for (guint i = 0; i < config->hooks->len; i++)
         check_hook(doctor, g_ptr_array_index(config->hooks, i));
-    for (guint i = 0; i < config->tables->len; i++)
-        check_table(doctor, &g_array_index(config->tables, TableConfig, i), hospital_database);
+    const Reach reach = {config, NULL, hospital, doctor->cancellable, NULL};
+    for (const Transport *const *each = transports; *each; each++) {
+        if ((*each)->examine && !SET_HAS((*each)->traits, TRAIT_CLUSTERS))
+            (*each)->examine(&reach, NULL, &doctor->examiner);
+    }
     check_tls(doctor, "config", "the registry", &config->default_cluster.registry_tls);
     for (guint i = 0; i < config->clusters->len; i++) {
         const ClusterConfig *cluster = &g_array_index(config->clusters, ClusterConfig, i);
         if (cluster->name != config->default_cluster.name)
-            check_tls(doctor, "config", cluster->name, &cluster->registry_tls);
+            check_tls(doctor, "config", cluster->name,
+                      cluster->section ? &cluster->tls : &cluster->registry_tls);
     }
 }
 

@@ -1,12 +1,12 @@
 /* Whether a section's brokers are the cluster that the hospital means by its label. */
 #include "doctor_findings.h"
 #include "ward/transport/cluster.h"
-#include "ward/transport/kafka/kafka_client.h"
 
-static const ClusterRow *with_identity(const Rows *clusters, const char *identity)
+static const ClusterRow *with_identity(const Rows *clusters, const ClusterConfig *section,
+                                       const char *identity)
 {
     for (guint i = 0; i < clusters->len; i++) {
-        if (g_strcmp0(cluster_row_at(clusters, i)->identity, identity) == 0)
+        if (cluster_is(cluster_row_at(clusters, i), section, identity))
             return cluster_row_at(clusters, i);
     }
     return NULL;
@@ -18,10 +18,11 @@ static bool judge(Doctor *doctor, Hospital *hospital, const ClusterConfig *secti
     g_autoptr(Rows) clusters = clusters_list(hospital, error);
     if (!clusters)
         return false;
-    const ClusterRow *called = clusters_called(clusters, "kafka", section->name);
+    const ClusterRow *called =
+        clusters_called(clusters, transport_of(section)->name, section->name);
     const ClusterRow *known = called && g_strcmp0(called->identity, identity) == 0
                                   ? called
-                                  : with_identity(clusters, identity);
+                                  : with_identity(clusters, section, identity);
     Likeness likeness = LIKENESS_OTHER;
     if (!known && called && !called->identity &&
         !cluster_compare(hospital, called, section, &likeness, error))
@@ -56,7 +57,7 @@ void doctor_check_identity(Doctor *doctor, Hospital *hospital, const ClusterConf
     const char *identity = cluster_identify(section, doctor->cancellable, &error);
     if (!identity || !judge(doctor, hospital, section, identity, &error))
         doctor_find(doctor, VERDICT_FAIL, "cluster", "%s", error->message);
-    else if (g_str_has_prefix(identity, KAFKA_NO_IDENTITY))
+    else if (g_str_has_prefix(identity, CLUSTER_NO_IDENTITY))
         doctor_find(doctor, VERDICT_WARN, "cluster",
                     "the brokers of %s give no id, so only its label tells it from another\n"
                     "hint: never rename its section, or point it at other brokers",

@@ -13,7 +13,7 @@ void doctor_check_pool(Doctor *doctor, Hospital *hospital)
     g_autoptr(Hospital) other = hospital_new(hospital_conninfo(hospital));
     hospital_set_cancellable(other, doctor->cancellable);
     hospital_set_timeout(other, 5 * G_TIME_SPAN_SECOND);
-    Link link = LINK_DIRECT;
+    Pooling link = LINK_DIRECT;
     if (!hospital_check_transactions(hospital, &error))
         doctor_find(doctor, VERDICT_FAIL, "pool", "%s", error->message);
     else if (!sessions_probe(hospital, other, &link, &error))

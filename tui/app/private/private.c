@@ -5,7 +5,7 @@
 #include "ward/app/shell.h"
 #include "ward/core/text.h"
 #include "ward/store/hospital/migrate.h"
-#include "ward/transport/kafka/kafka_survey.h"
+#include "ward/transport/transport.h"
 
 /* Holds the brokers that the person agreed to copy from, a line for each cluster. */
 #define CONSENT_FILE "brokers"
@@ -27,45 +27,58 @@ bool private_exists(const Config *config)
 
 static bool fail_unconfigured(GError **error)
 {
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (const SectionKind *const *kind = transport_sections(); *kind; kind++) {
+        g_autofree char *flag = g_strdup_printf("--%s %s", (*kind)->kind, (*kind)->value);
+        g_string_append_printf(others, "  ward %-25s the same for %s\n", flag, (*kind)->help);
+    }
     return error_set(
         error, ERROR_USAGE,
         "there is no hospital yet. Start in one of these ways:\n\n"
         "  ward demo                      try it on a simulated shop; nothing is kept\n"
-        "  ward --brokers HOST:PORT       triage a real cluster, in a private hospital\n"
+        "  ward --brokers HOST:PORT       triage a real cluster, in a private hospital\n%s"
         "  ward --database CONNINFO       join your team's hospital, which `ward init` creates\n\n"
-        "`ward help` lists the commands and options.");
+        "`ward help` lists the commands and options.",
+        others->str);
 }
 
-static void add_topic(Rows *lines, const SurveyTopic *topic, int width)
+static bool removes_letters(const ClusterConfig *cluster)
 {
-    g_autofree char *records = text_plural(topic->records, "record", "records");
-    g_autofree char *partitions = text_plural(topic->partitions, "partition", "partitions");
+    return SET_HAS(transport_of(cluster)->traits, TRAIT_ONLY_COPY);
+}
+
+static void add_topic(Rows *lines, const Surveyed *topic, int width)
+{
+    g_autofree char *size = survey_size(topic);
+    const char *in = strstr(size, " in ");
     if (topic->problem || topic->left_out)
         lines_add(lines, TONE_WARN, "  %-*s  %s", width, topic->name,
                   topic->problem ? topic->problem : topic->warning);
     else
-        lines_add(lines, TONE_PLAIN, "  %-*s  %18s in %s", width, topic->name, records, partitions);
+        lines_add(lines, TONE_PLAIN, "  %-*s  %*s", width, topic->name,
+                  18 + (in ? (int)strlen(in) : 0), size);
 }
 
 static void add_topics(Rows *lines, const ClusterConfig *cluster, const Rows *topics)
 {
+    const char *noun = transport_of(cluster)->noun;
     if (topics->len == 0) {
         lines_add(lines, TONE_WARN,
-                  "No dead-letter topic was found on %s. ward will read any that appears; "
-                  "--topics names others.",
-                  cluster->brokers);
+                  "No dead-letter %s was found on %s. ward will read any that appears; "
+                  "--%ss names others.",
+                  noun, cluster->brokers, noun);
         return;
     }
-    lines_add(lines, TONE_HEADING, "Dead-letter topics on %s", cluster->brokers);
+    lines_add(lines, TONE_HEADING, "Dead-letter %ss on %s", noun, cluster->brokers);
     int width = 0;
     for (guint i = 0; i < topics->len; i++)
-        width = MAX(width, text_width(survey_topic_at(topics, i)->name));
+        width = MAX(width, text_width(surveyed_at(topics, i)->name));
     for (guint i = 0; i < topics->len; i++)
-        add_topic(lines, survey_topic_at(topics, i), width);
+        add_topic(lines, surveyed_at(topics, i), width);
     for (guint i = 0; i < topics->len; i++) {
-        const SurveyTopic *topic = survey_topic_at(topics, i);
-        g_autofree char *groups = g_strjoinv(", ", topic->hospitals);
-        if (*groups)
+        const Surveyed *topic = surveyed_at(topics, i);
+        g_autofree char *groups = topic->hospitals ? g_strjoinv(", ", topic->hospitals) : NULL;
+        if (groups && *groups)
             lines_add(lines, TONE_WARN,
                       "Another hospital already reads %s (group %s). If both replay, records are "
                       "sent twice; --database joins that one instead.",
@@ -73,22 +86,53 @@ static void add_topics(Rows *lines, const ClusterConfig *cluster, const Rows *to
     }
 }
 
+static void add_consequence(Rows *lines, const Transport *transport, const char *directory)
+{
+    if (SET_HAS(transport->traits, TRAIT_ONLY_COPY))
+        lines_add(lines, TONE_WARN,
+                  "ward REMOVES each message from %s once it is stored. The only copy, payload "
+                  "included, is then in %s.",
+                  transport->title, directory);
+    else
+        lines_add(lines, TONE_PLAIN,
+                  "The records stay in %s. Their copies, payloads included, go to %s.",
+                  transport->title, directory);
+}
+
 static bool ask_consent(const App *app, const GPtrArray *clusters, const char *directory,
                         GError **error)
 {
     g_autoptr(Rows) lines = rows_new();
+    bool removes = false;
     for (guint i = 0; i < clusters->len; i++) {
         const ClusterConfig *cluster = g_ptr_array_index(clusters, i);
-        g_autoptr(Rows) topics = kafka_survey(cluster, NULL, app->stopping, error);
+        const Transport *transport = transport_of(cluster);
+        const Reach reach = {
+            .config = app->config, .cluster = cluster, .cancellable = app->stopping};
+        g_autoptr(Rows) topics = transport->survey(&reach, false, error);
         if (!topics)
             return false;
         add_topics(lines, cluster, topics);
+        if (i + 1 == clusters->len || transport_of(g_ptr_array_index(clusters, i + 1)) != transport)
+            add_consequence(lines, transport, directory);
+        removes |= removes_letters(cluster);
     }
-    lines_add(lines, TONE_PLAIN,
-              "The records stay in Kafka. Their copies, payloads included, go to %s.", directory);
     for (guint i = 0; i < lines->len; i++)
         sink_say(app->sink, line_at(lines, i)->tone, "%s", line_at(lines, i)->text);
-    return shell_confirm(app, "Copy them into a private hospital?", error);
+    return shell_confirm(
+        app, removes ? "Move them into a private hospital?" : "Copy them into a private hospital?",
+        error);
+}
+
+/* Where ward removes what it reads, the consent is to these queues only. Otherwise NULL. */
+static char *queues_agreed_to(const ClusterConfig *cluster)
+{
+    if (!removes_letters(cluster))
+        return NULL;
+    g_autofree char *list =
+        cluster->topics ? g_strjoinv(",", (GStrv)cluster->topics) : g_strdup("");
+    g_autofree char *escaped = g_uri_escape_string(list, NULL, false);
+    return g_strdup_printf("%s#%s", cluster->brokers, escaped);
 }
 
 static bool share_an_address(const char *these, const char *those)
@@ -112,16 +156,21 @@ static bool check_consent(const App *app, const char *directory, GError **error)
     g_autoptr(GPtrArray) unasked = g_ptr_array_new();
     g_autoptr(GString) all = g_string_new(agreed);
     const GArray *clusters = app->config->clusters;
+    bool any_known = false;
     for (guint i = 0; i < clusters->len; i++) {
         ClusterConfig *cluster = &g_array_index(clusters, ClusterConfig, i);
-        if (agreed && share_an_address(agreed, cluster->brokers))
+        const bool known = agreed && share_an_address(agreed, cluster->brokers);
+        g_autofree char *queues = queues_agreed_to(cluster);
+        any_known |= known;
+        if (known && (!queues || share_an_address(agreed, queues)))
             continue;
         g_ptr_array_add(unasked, cluster);
-        g_string_append_printf(all, "%s%s", all->len ? "\n" : "", cluster->brokers);
+        g_string_append_printf(all, "%s%s%s%s", all->len ? "\n" : "", cluster->brokers,
+                               queues ? " " : "", queues ? queues : "");
     }
     if (unasked->len == 0)
         return true;
-    if (agreed && unasked->len == clusters->len)
+    if (agreed && !any_known)
         return error_set(error, ERROR_REFUSED,
                          "the private hospital belongs to the cluster at %s, not %s\n"
                          "hint: give another cluster a context of its own, or another "

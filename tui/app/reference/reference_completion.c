@@ -95,14 +95,14 @@ static void add_candidates(GString *out)
     g_string_append(
         out,
         "# Prints what may follow the given words; FILE stands for any path.\n_ward_candidates() {\n    local global='");
-    for (const Option *option = arguments_options; option->name; option++)
+    for (const Option *option = arguments_options(); option->name; option++)
         add_option_name(g_string_append_c(out, ' '), option);
     g_string_append(out, "'\n    local terms='");
     add_filter_terms(out);
     g_string_append(
         out,
         "'\n    # The last word comes again at the end, where an option's value is looked up.\n    case \" $*  ${*: -1}\" in\n");
-    for (const Option *option = arguments_options; option->name; option++)
+    for (const Option *option = arguments_options(); option->name; option++)
         add_value_case(out, "ward", option);
     add_cases(out);
     g_string_append(out, "    *) echo \"$global\" help");

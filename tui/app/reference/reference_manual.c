@@ -55,7 +55,7 @@ void reference_add_man(GString *out)
         "and lets people assign, annotate, approve and replay them, all audited.\n");
     add_roff(out, ".PP\n", introduction,
              ".SH OPTIONS\nThese may come before or after the command.\n");
-    for (const Option *option = arguments_options; option->name; option++)
+    for (const Option *option = arguments_options(); option->name; option++)
         add_man_option(out, option);
     g_string_append(out, ".SH COMMANDS\n");
     for (guint i = 0; commands_at(i); i++) {
@@ -92,7 +92,7 @@ void reference_add_markdown(GString *out)
         out,
         "<!-- Written by `make docs`, from the command table. -->\n# Commands\n\n%s\nFILTER is described in [Filters](filters.md). These options may come before or after any command:\n\n",
         introduction);
-    for (const Option *option = arguments_options; option->name; option++)
+    for (const Option *option = arguments_options(); option->name; option++)
         add_markdown_option(out, option);
     for (guint i = 0; commands_at(i); i++) {
         const Command *command = commands_at(i);

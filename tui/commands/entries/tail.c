@@ -7,7 +7,7 @@
 #include "ward/report/sources.h"
 #include "ward/store/intake/sources.h"
 #include "ward/transport/cluster.h"
-#include "ward/transport/kafka/kafka_source.h"
+#include "ward/transport/transport.h"
 
 #include <string.h>
 
@@ -22,13 +22,13 @@ static bool find_cluster(Call *call, const char *name, ClusterConfig *cluster, G
     const char *asked = call_text(call, "cluster");
     g_autoptr(Rows) clusters = clusters_list(call->hospital, error);
     g_autoptr(Rows) sources = clusters ? sources_list(call->hospital, error) : NULL;
-    const ClusterRow *called = sources && asked ? clusters_called(clusters, "kafka", asked) : NULL;
-    asked = called ? called->name : asked;
     const SourceRow *found = NULL;
     for (guint i = 0; sources && i < sources->len; i++) {
         const SourceRow *source = source_row_at(sources, i);
+        const ClusterRow *called =
+            asked ? clusters_called(clusters, source->transport, asked) : NULL;
         if (strcmp(source->name, name) != 0 || source->lanes == 0 ||
-            (asked && g_ascii_strcasecmp(asked, source->cluster) != 0))
+            (asked && g_ascii_strcasecmp(called ? called->name : asked, source->cluster) != 0))
             continue;
         if (found) {
             error_set(error, ERROR_USAGE, "more than one cluster has %s\nhint: add --cluster %s",
@@ -37,7 +37,15 @@ static bool find_cluster(Call *call, const char *name, ClusterConfig *cluster, G
         }
         found = source;
     }
-    const bool reached = found && cluster_find(call->config, clusters, found->cluster, cluster);
+    const Transport *transport = found ? transport_named(found->transport) : NULL;
+    if (transport && !transport->open_log)
+        return error_set(error, ERROR_REFUSED,
+                         "%s is a %s, which only intake reads\n"
+                         "hint: what came from it is in `ward list source:%s`",
+                         name, transport->noun, name);
+    const bool reached =
+        found && cluster_find(call->config, clusters,
+                              (SourceHome){found->transport, found->cluster}, cluster);
     if (sources && !found)
         error_set(error, ERROR_NOT_FOUND, "no source is a topic named %s\nhint: see `ward sources`",
                   name);
@@ -140,8 +148,8 @@ static bool run(Call *call, GError **error)
     if (!find_cluster(call, *topics, &cluster, error))
         return false;
     cluster.topics = topics;
-    g_autoptr(Source) source =
-        kafka_source_new(&cluster, hospital_group(call->hospital), call->cancellable, error);
+    g_autoptr(Source) source = transport_of(&cluster)->open_log(
+        &(Reach){call->config, &cluster, call->hospital, call->cancellable, NULL}, error);
     g_autofree char *withheld = NULL;
     g_autoptr(GArray) lanes = source ? source->ops->measure(source, &withheld, error) : NULL;
     if (!lanes)

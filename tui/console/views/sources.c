@@ -4,6 +4,7 @@
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
 #include "ward/store/intake/sources.h"
+#include "ward/transport/traits.h"
 
 enum { MOST_NOTICES = 200, DETAIL_LINES = 4 };
 
@@ -175,7 +176,8 @@ static const SourceRow *current_source(const SourcesView *self)
 static bool has_tail(const SourcesView *self)
 {
     const SourceRow *source = current_source(self);
-    return source && g_str_equal(source->transport, "kafka") && view_allows(&self->view, "tail");
+    return source && transport_has(source->transport, TRAIT_LANES) &&
+           view_allows(&self->view, "tail");
 }
 
 static bool show_tail(SourcesView *self)

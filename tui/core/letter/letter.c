@@ -68,6 +68,11 @@ static Failure *failure_of(const LetterReader *reader, const Letter *letter)
                      g_get_monotonic_time() + reader->clock_ahead);
     if (letter->reported)
         failure->payload_missing = !record->value;
+    if (letter->origin && !failure->topic) {
+        failure->topic = text_clean(letter->origin, -1, FAILURE_NAME_MAX);
+        g_free(failure->route);
+        failure->route = g_strdup(failure->topic);
+    }
     if (nothing) {
         failure->root_exception = g_strdup("UnreadableRecord");
         failure->root_message =

@@ -57,12 +57,11 @@ static const IniKey table_keys[] = {
 static const IniSchema schemas[] = {
     {"ward", false, ward_keys, CONFIG_KAFKA_PREFIX},
     {"context", true, ward_keys + FIRST_CONTEXT_KEY, CONFIG_KAFKA_PREFIX},
-    {"cluster", true, ward_keys + FIRST_CLUSTER_KEY, CONFIG_KAFKA_PREFIX},
+    {CONFIG_CLUSTER, true, ward_keys + FIRST_CLUSTER_KEY, CONFIG_KAFKA_PREFIX},
     {"hook", true, hook_keys, CONFIG_HEADER_PREFIX},
     {"table", true, table_keys, NULL},
     {"keys", false, NULL, ""},
     {"filters", false, NULL, ""},
-    {0},
 };
 
 static void free_list(gpointer list)
@@ -80,9 +79,15 @@ static void clear_cluster(gpointer cluster)
     g_array_unref(((ClusterConfig *)cluster)->properties);
 }
 
-static Config *config_new(void)
+static Config *config_new(const SectionKind *const *kinds)
 {
     Config *config = g_new0(Config, 1);
+    config->schemas = g_array_new(TRUE, FALSE, sizeof(IniSchema));
+    g_array_append_vals(config->schemas, schemas, G_N_ELEMENTS(schemas));
+    for (; kinds && *kinds; kinds++)
+        g_array_append_vals(config->schemas,
+                            &(IniSchema){(*kinds)->kind, true, (*kinds)->keys, NULL}, 1);
+    config->implied = g_ptr_array_new_with_free_func((GDestroyNotify)ini_free);
     config->clusters = g_array_new(FALSE, FALSE, sizeof(ClusterConfig));
     g_array_set_clear_func(config->clusters, clear_cluster);
     config->default_cluster.properties = g_array_new(FALSE, FALSE, sizeof(ConfigPair));
@@ -109,6 +114,8 @@ void config_free(Config *config)
     g_array_unref(config->filters);
     g_ptr_array_unref(config->secrets);
     ini_free(config->file);
+    g_ptr_array_unref(config->implied);
+    g_array_unref(config->schemas);
     g_string_chunk_free(config->strings);
     g_ptr_array_unref(config->lists);
     g_free(config);
@@ -128,7 +135,8 @@ static bool read_file(Config *config, const char *flag, GError **error)
         return false;
     }
     config->path = text ? config_keep(config, path) : NULL;
-    config->file = ini_read(path, text ? text : "", length, schemas, error);
+    config->file = ini_read(path, text ? text : "", length,
+                            &g_array_index(config->schemas, IniSchema, 0), error);
     return config->file != NULL;
 }
 
@@ -264,7 +272,7 @@ static bool read_other_sections(Config *config, GError **error)
 
 Config *config_load(const ConfigOverrides *overrides, GError **error)
 {
-    g_autoptr(Config) config = config_new();
+    g_autoptr(Config) config = config_new(overrides->kinds);
     ConfigLayers layers;
     if (!read_file(config, overrides->path, error) ||
         !choose_layers(config, overrides->context, &layers, error))
@@ -281,7 +289,7 @@ const ClusterConfig *config_cluster(const Config *config, const char *name)
 {
     for (guint i = 0; i < config->clusters->len; i++) {
         const ClusterConfig *cluster = &g_array_index(config->clusters, ClusterConfig, i);
-        if (g_ascii_strcasecmp(cluster->name, name) == 0)
+        if (!cluster->section && g_ascii_strcasecmp(cluster->name, name) == 0)
             return cluster;
     }
     return NULL;

@@ -176,7 +176,8 @@ static bool read_named_cluster(Config *config, const IniSection *section, GError
                         "the default cluster has no section\nhint: put its keys in [ward]");
     if (config_cluster(config, section->label))
         return true;
-    ClusterConfig cluster = {.name = section->label,
+    ClusterConfig cluster = {.kind = CONFIG_CLUSTER,
+                             .name = section->label,
                              .properties = g_array_new(FALSE, FALSE, sizeof(ConfigPair))};
     const bool ok = read_cluster(config, &cluster, &(ConfigLayers){section, section}, error);
     g_array_append_val(config->clusters, cluster);
@@ -186,30 +187,35 @@ static bool read_named_cluster(Config *config, const IniSection *section, GError
 
 /* With contexts, a cluster is used only where it is listed, so that one context's dead letters
  * never reach another's hospital. */
-static bool read_named_clusters(Config *config, const ConfigLayers *layers, GError **error)
+static bool read_named_clusters(Config *config, const ConfigLayers *layers,
+                                const ConfigOverrides *overrides, GError **error)
 {
     const IniSection *layer = config_layer(layers, "clusters");
     g_auto(GStrv) contexts = config_labels(config, "context");
     g_auto(GStrv) all = config_labels(config, "cluster");
     const bool listed = *contexts || ini_has(layer, "clusters");
     const char *const *names = listed ? ini_list(layer, "clusters") : (const char *const *)all;
+    const char *const *in_use = names ? names : (const char *const[]){NULL};
     for (; names && *names; names++) {
         if (listed && g_ascii_strcasecmp(*names, DEFAULT_NAME) == 0)
             continue;
         g_autoptr(GError) problem = NULL;
         const IniSection *section = config_find_section(config, "cluster", *names, &problem);
+        if (!section && config_has_section(config, overrides, *names))
+            continue;
         if (!section)
             return ini_fail(layer, "clusters", error, "%s", problem->message);
         if (!read_named_cluster(config, section, error))
             return false;
     }
-    return true;
+    return config_read_sections(config, listed ? in_use : NULL, overrides, error);
 }
 
 bool config_read_clusters(Config *config, const ConfigLayers *layers,
                           const ConfigOverrides *overrides, GError **error)
 {
     ClusterConfig *cluster = &config->default_cluster;
+    cluster->kind = CONFIG_CLUSTER;
     cluster->name = DEFAULT_NAME;
     if (!read_cluster(config, cluster, layers, error) ||
         !apply_overrides(config, cluster, overrides, error))
@@ -218,5 +224,5 @@ bool config_read_clusters(Config *config, const ConfigLayers *layers,
         g_array_ref(cluster->properties);
         g_array_append_vals(config->clusters, cluster, 1);
     }
-    return read_named_clusters(config, layers, error);
+    return read_named_clusters(config, layers, overrides, error);
 }

@@ -43,6 +43,13 @@ TlsFiles config_tls(Config *config, const ConfigLayers *layers, const char *pref
 bool config_read_clusters(Config *config, const ConfigLayers *layers,
                           const ConfigOverrides *overrides, GError **error);
 
+/* config_section.c */
+
+bool config_has_section(const Config *config, const ConfigOverrides *overrides, const char *label);
+/* `listed` has the labels that are in use, or is NULL when all are. */
+bool config_read_sections(Config *config, const char *const *listed,
+                          const ConfigOverrides *overrides, GError **error);
+
 /* config_hook.c */
 
 #define CONFIG_HEADER_PREFIX "header."

@@ -2,6 +2,7 @@
 
 #include "ward/core/text.h"
 #include "ward/core/times.h"
+#include "ward/transport/traits.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -68,13 +69,13 @@ static const char *text_in(const json_t *cause, const char *name)
     return json_string_value(json_object_get(cause, name));
 }
 
-/* The sum of a number over the causes that go to a topic. */
-static int64_t sum_for_topics(const BatchRow *batch, const char *name)
+/* The sum of a number over the causes whose target has this trait. */
+static int64_t sum_with(Trait trait, const BatchRow *batch, const char *name)
 {
     int64_t sum = 0;
     for (size_t i = 0; i < json_array_size(batch->by_cause); i++) {
         const json_t *cause = json_array_get(batch->by_cause, i);
-        sum += g_strcmp0(text_in(cause, "transport"), "kafka") == 0 ? number_in(cause, name) : 0;
+        sum += transport_has(text_in(cause, "transport"), trait) ? number_in(cause, name) : 0;
     }
     return sum;
 }
@@ -95,11 +96,12 @@ static void add_causes(Rows *lines, const BatchRow *batch, const CellContext *co
 
 static void append_lanes(GString *line, const BatchRow *batch)
 {
-    const int64_t entries = sum_for_topics(batch, "entries");
-    const int64_t by_key = sum_for_topics(batch, "by_key");
+    const int64_t entries = sum_with(TRAIT_LANES, batch, "entries");
+    const int64_t by_key = sum_with(TRAIT_LANES, batch, "by_key");
     g_autofree char *count = text_count(by_key);
+    const bool to_queues = entries == 0 && sum_with(TRAIT_CLUSTERS, batch, "entries") > 0;
     if (!batch->origin_lanes)
-        g_string_append(line, ", not an origin topic");
+        g_string_append(line, to_queues ? ", not an origin queue" : ", not an origin topic");
     if (by_key < entries && batch->origin_lanes)
         g_string_append(line, ", origin partitions");
     if (by_key > 0 && by_key < entries)
@@ -112,10 +114,14 @@ static void add_unchecked(Rows *lines, const BatchRow *batch)
 {
     if (batch->checked || !batch->by_cause || batch->state >= BATCH_DONE)
         return;
-    if (sum_for_topics(batch, "entries") > 0)
+    if (sum_with(TRAIT_LANES, batch, "entries") > 0)
         lines_add(lines, TONE_WARN,
                   "not checked yet, so unknown: missing-target, too-large, no-key, lost-partition, "
                   "other-groups, newer-key, origin-gone, masked-edit; a worker checks these first");
+    else if (sum_with(TRAIT_CLUSTERS, batch, "entries") > 0)
+        lines_add(
+            lines, TONE_WARN,
+            "not checked yet, so unknown: missing-target, too-large, masked-edit; a worker checks these first");
     else
         lines_add(
             lines, TONE_WARN,

@@ -25,18 +25,18 @@ CREATE FUNCTION uncount_causes(batch bigint, left_out bigint[]) RETURNS void LAN
 $$;
 
 -- A topic on another cluster than its route's is named with that cluster.
-CREATE FUNCTION target_words(transport text, cluster text, name text, route_cluster text)
+CREATE FUNCTION target_words(cluster text, name text, route_cluster text)
 RETURNS text LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN transport = 'kafka' AND cluster <> coalesce(nullif(route_cluster, ''), 'default')
+    SELECT CASE WHEN cluster <> '' AND cluster <> coalesce(nullif(route_cluster, ''), 'default')
                 THEN cluster || ':' || name ELSE name END
 $$;
 
 -- `by_key` counts the entries whose key decides their partition. `target` is NULL unless it is a replay.
 CREATE VIEW batch_causes AS
 SELECT k.batch_id, c.id, c.reason::text, k.entries, c.title, t.transport,
-       target_words(t.transport, t.cluster, t.name, r.cluster) AS target,
-       CASE WHEN t.transport IS DISTINCT FROM 'kafka' THEN 0
-            WHEN target_words(t.transport, t.cluster, t.name, r.cluster) = r.topic THEN k.laneless
+       target_words(t.cluster, t.name, r.cluster) AS target,
+       CASE WHEN NOT EXISTS (SELECT FROM transport x WHERE x.name = t.transport AND 'lanes' = ANY (x.traits)) THEN 0
+            WHEN target_words(t.cluster, t.name, r.cluster) = r.topic THEN k.laneless
             ELSE k.entries END AS by_key
 FROM batch_cause k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id
 LEFT JOIN batch_route w ON (w.batch_id, w.route_id) = (k.batch_id, r.id)
@@ -48,10 +48,10 @@ CREATE FUNCTION describe_causes(counts cause_count[], other_target text) RETURNS
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(jsonb_agg(to_jsonb(line) ORDER BY line.entries DESC, line.id), '[]') FROM (
         SELECT c.id, c.reason, k.entries, c.title, t.transport, named.target,
-               CASE WHEN t.transport <> 'kafka' THEN 0 WHEN named.target = r.topic THEN k.laneless
+               CASE WHEN NOT has_trait(t.transport, 'lanes') THEN 0 WHEN named.target = r.topic THEN k.laneless
                     ELSE k.entries END AS by_key
         FROM unnest(counts) k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id,
-             target_of(r, other_target) t, target_words(t.transport, t.cluster, t.name, r.cluster) named (target)
+             target_of(r, other_target) t, target_words(t.cluster, t.name, r.cluster) named (target)
     ) line
 $$;
 

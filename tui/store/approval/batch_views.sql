@@ -2,10 +2,11 @@
 
 CREATE VIEW batch_targets AS
 SELECT q.batch_id, q.target_id, t.transport, t.cluster, t.name, q.entries, q.taken, q.waiting_for,
-       CASE t.transport WHEN 'kafka' THEN 'cluster ' || t.cluster || coalesce(stranger_note(t.transport, t.cluster), '')
-                        WHEN 'hook' THEN 'hook ' || t.name
-                        ELSE 'a requeue statement for ' || t.name END AS needs
-FROM batch_target q JOIN target t ON t.id = q.target_id WHERE (SELECT may('viewer'));
+       CASE WHEN t.cluster <> '' THEN 'cluster ' || t.cluster || coalesce(stranger_note(t.transport, t.cluster), '')
+            WHEN 'named' = ANY (k.traits) THEN 'hook ' || t.name
+            ELSE 'a requeue statement for ' || t.name END AS needs
+FROM batch_target q JOIN target t ON t.id = q.target_id LEFT JOIN transport k ON k.name = t.transport
+WHERE (SELECT may('viewer'));
 
 CREATE VIEW batch_routes AS
 SELECT w.batch_id, w.route_id, t.transport, t.cluster, t.name AS target, w.reader, w.watched,

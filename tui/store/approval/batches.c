@@ -39,8 +39,9 @@ SHAPE_DEFINE(batch_route_shape, BatchRoute, FIELD(BatchRoute, batch, INT),
              FIELD(BatchRoute, route, INT), FIELD(BatchRoute, transport, TEXT),
              FIELD(BatchRoute, cluster, TEXT), FIELD(BatchRoute, target, TEXT),
              FIELD(BatchRoute, target_words, TEXT), FIELD(BatchRoute, reader, TEXT),
-             FIELD(BatchRoute, group, TEXT), FIELD(BatchRoute, origin_transport, TEXT),
-             FIELD(BatchRoute, origin_cluster, TEXT), FIELD(BatchRoute, origin, TEXT));
+             FIELD(BatchRoute, unseen, BOOL), FIELD(BatchRoute, group, TEXT),
+             FIELD(BatchRoute, origin_transport, TEXT), FIELD(BatchRoute, origin_cluster, TEXT),
+             FIELD(BatchRoute, origin, TEXT));
 
 Rows *batches_list(Hospital *hospital, int64_t limit, GError **error)
 {
@@ -116,7 +117,7 @@ static void describe_targets(const Rows *routes, BatchRow *batch)
             !g_str_equal(route->target_words, batch_route_at(routes, i - 1)->target_words))
             g_strv_builder_add(targets, route->target_words);
         batch->origin_lanes &= g_strcmp0(route->target_words, route->origin) == 0;
-        batch->unseen |= !route->reader && !g_str_equal(route->transport, "hook");
+        batch->unseen |= route->unseen;
     }
     batch->targets = g_strv_builder_end(targets);
 }

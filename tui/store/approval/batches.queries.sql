@@ -27,9 +27,10 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        p.returned AS previous_returned
 FROM chosen, LATERAL (SELECT * FROM ward.batches WHERE id = chosen.id LIMIT 1) b
 LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = b.previous_id LIMIT 1) p ON true,
-LATERAL (SELECT array_agg(DISTINCT ward.target_words(w.transport, w.cluster, w.target, r.cluster)) AS targets,
+LATERAL (SELECT array_agg(DISTINCT ward.target_words(w.cluster, w.target, r.cluster)) AS targets,
                 bool_and((w.cluster, w.target) IS NOT DISTINCT FROM (r.cluster, r.topic)) AS origin_lanes,
-                bool_or(w.reader IS NULL AND w.transport <> 'hook') AS unseen
+                bool_or(w.reader IS NULL AND w.transport NOT IN (
+                    SELECT name FROM ward.transports WHERE 'named' = ANY (traits))) AS unseen
          FROM ward.batch_routes w JOIN ward.routes r ON r.id = w.route_id WHERE w.batch_id = b.id) way
 ORDER BY b.state >= 'done', b.id DESC LIMIT $2
 
@@ -60,7 +61,9 @@ ORDER BY d.name NULLS FIRST
 -- name: batch_draft_routes
 SELECT r.id AS route, w.transport, w.cluster, w.target, w.reader, r.consumer_group AS "group",
        r.transport AS origin_transport, r.cluster AS origin_cluster, r.topic AS origin,
-       ward.target_words(w.transport, w.cluster, w.target, r.cluster) AS target_words
+       w.reader IS NULL AND w.transport NOT IN (
+           SELECT name FROM ward.transports WHERE 'named' = ANY (traits)) AS unseen,
+       ward.target_words(w.cluster, w.target, r.cluster) AS target_words
 FROM ward.preview_routes($1, $2) w JOIN ward.routes r ON r.id = w.route_id ORDER BY target_words, r.id
 
 -- name: batch_request

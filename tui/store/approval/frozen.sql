@@ -15,9 +15,11 @@ CREATE VIEW batch_rules AS SELECT id AS batch_id, rules_version FROM batch WHERE
 CREATE VIEW batch_hooks AS
 SELECT DISTINCT w.batch_id, h.transport, h.name
 FROM batch_route w JOIN batch b ON b.id = w.batch_id JOIN target t ON t.id = w.target_id,
-     LATERAL (VALUES (t.transport, t.name), ('hook', w.verify_hook),
-                     ('hook', CASE WHEN w.input LIKE 'fetch%' THEN w.fetch_hook END)) h (transport, name)
-WHERE h.transport IN ('hook', 'table') AND h.name IS NOT NULL AND b.policy IS NULL
+     (SELECT name FROM transport WHERE 'named' = ANY (traits)) hooks,
+     LATERAL (VALUES (t.transport, t.name), (hooks.name, w.verify_hook),
+                     (hooks.name, CASE WHEN w.input LIKE 'fetch%' THEN w.fetch_hook END)) h (transport, name)
+WHERE h.transport IN (SELECT name FROM transport WHERE 'calls' = ANY (traits))
+  AND h.name IS NOT NULL AND b.policy IS NULL
   AND (SELECT may('viewer'));
 
 -- The first call fixes the hook's destination, and puts it in the plan. A later one with another
@@ -26,7 +28,7 @@ CREATE FUNCTION hold_destination(batch bigint, transport text, name text, digest
 RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     held batch_hook;
-    what text := CASE transport WHEN 'hook' THEN 'hook ' ELSE 'the requeue of ' END || name;
+    what text := CASE WHEN has_trait(transport, 'named') THEN 'hook ' ELSE 'the requeue of ' END || name;
 BEGIN
     PERFORM require_role('worker');
     SELECT * INTO held FROM batch_hook h WHERE (h.batch_id, h.transport, h.name) = ($1, $2, $3);

@@ -3,7 +3,7 @@
 -- A requeue acts on a row, and the other inputs do without a stored payload.
 CREATE FUNCTION needs_payload(r route, other_target text) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT coalesce(r.settings ->> 'input', 'stored') = 'stored'
-       AND NOT EXISTS (SELECT FROM target_of(r, other_target) t WHERE t.transport = 'table')
+       AND NOT EXISTS (SELECT FROM target_of(r, other_target) t WHERE has_trait(t.transport, 'requeues'))
 $$;
 
 -- Routes that send their stored payloads to a topic, unverified, need no mention.
@@ -16,8 +16,8 @@ LANGUAGE sql STABLE AS $$
                    WHEN 'fetch-or-stored' THEN format(
                        'sends the record as hook %s fetches it, or the stored payload if it is gone',
                        fetcher)
-                   ELSE CASE t.transport WHEN 'table' THEN 'requeues the row in its table'
-                                         WHEN 'hook' THEN 'sends the stored payload' END
+                   ELSE CASE WHEN has_trait(t.transport, 'requeues') THEN 'requeues the row in its table'
+                             WHEN has_trait(t.transport, 'named') THEN 'sends the stored payload' END
                END AS input,
                'first asks hook ' || (r.settings ->> 'verify_hook')
                    || ' whether the work already took effect' AS verify
@@ -49,5 +49,5 @@ CREATE FUNCTION calls_hooks(batch bigint, target integer) RETURNS boolean LANGUA
     SELECT EXISTS (
         SELECT FROM batch_route w JOIN target t ON t.id = w.target_id
         WHERE (w.batch_id, w.target_id) = (calls_hooks.batch, calls_hooks.target)
-          AND (t.transport <> 'kafka' OR w.input <> 'stored' OR w.verify_hook IS NOT NULL))
+          AND (has_trait(t.transport, 'calls') OR w.input <> 'stored' OR w.verify_hook IS NOT NULL))
 $$;

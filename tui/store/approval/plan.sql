@@ -1,11 +1,20 @@
 -- Asking for a batch: freezing its entries, targets and pace.
 
 CREATE FUNCTION require_plan(other_target text, included text[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    known record;
 BEGIN
-    IF other_target !~ '^(.+:)?[A-Za-z0-9._-]{1,249}$' THEN
-        PERFORM refuse(format('%L is not the name of a topic', left(other_target, 260)),
-            'a topic has up to 249 letters, digits, dots, dashes and underscores', '22023');
-    ELSIF other_target ~ ':' AND cluster_called('kafka', substring(other_target FROM '^(.*):')) IS NULL THEN
+    SELECT bool_or(other_target ~ ('^(.+:)?(' || t.name_pattern || ')$')) AS fits,
+           string_agg(DISTINCT t.noun, ' or ') AS nouns, string_agg(t.name_hint, '; ') AS hints
+    INTO known FROM transport t
+    WHERE other_target IS NOT NULL
+      AND ('default' = ANY (t.traits) OR EXISTS (SELECT FROM cluster c WHERE c.transport = t.name));
+    IF NOT known.fits THEN
+        PERFORM refuse(format('%L is not the name of a %s', left(other_target, 260), known.nouns),
+            known.hints, '22023');
+    ELSIF other_target ~ ':' AND NOT EXISTS (
+        SELECT FROM transport t WHERE cluster_called(t.name, substring(other_target FROM '^(.*):')) IS NOT NULL)
+    THEN
         PERFORM refuse(format('there is no cluster %s', left(substring(other_target FROM '^(.*):'), 260)),
             'a worker must have met it; see: ward cluster list', 'P0002');
     ELSIF NOT coalesce(included <@ includable_checks(), false) THEN
@@ -87,7 +96,7 @@ BEGIN
     INSERT INTO batch_route (batch_id, route_id, target_id, reader, source_ids)
     SELECT b.id, r.id, known.id, t.reader, o.source_ids || ARRAY(
         SELECT s.id FROM source s
-        WHERE (t.cluster, t.name) IS DISTINCT FROM (r.cluster, r.topic)
+        WHERE (t.transport, t.cluster, t.name) IS DISTINCT FROM (r.transport, r.cluster, r.topic)
           AND (s.transport, s.cluster) = (t.transport, t.cluster)
           AND starts_with(s.name, t.name))
     FROM (SELECT route_id, array_agg(source_id) AS source_ids

@@ -19,29 +19,38 @@ CREATE FUNCTION includable_checks() RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- `said` is [CLUSTER:]NAME, or NULL for the origin. Without a cluster it means the route's own.
-CREATE FUNCTION topic_of(r route, said text, OUT cluster text, OUT name text) LANGUAGE sql STABLE AS $$
-    SELECT coalesce(cluster_called('kafka', label), label),
-           coalesce(substring(said FROM '[^:]*$'), CASE WHEN r.transport = 'kafka' THEN r.topic END)
-    FROM coalesce(substring(said FROM '^(.*):'), nullif(r.cluster, ''), 'default') label
+-- A cluster of another transport can be named if only one has that label; else `transport` is NULL.
+CREATE FUNCTION place_of(r route, said text, OUT transport text, OUT cluster text, OUT name text)
+LANGUAGE sql STABLE AS $$
+    SELECT way.transport, coalesce(cluster_called(way.transport, label), label),
+           coalesce(substring(said FROM '[^:]*$'), CASE WHEN r.cluster <> '' THEN r.topic END)
+    FROM coalesce(substring(said FROM '^(.*):'), nullif(r.cluster, ''), 'default') label,
+         coalesce(CASE WHEN r.cluster <> '' THEN r.transport END, transport_with('default')) home,
+         LATERAL (SELECT CASE WHEN count(*) = 0 OR bool_or(t.name = home) THEN home
+                              WHEN count(*) = 1 THEN min(t.name) END
+                  FROM transport t WHERE said ~ ':' AND cluster_called(t.name, label) IS NOT NULL) way (transport)
 $$;
 
 -- No row when the route has nowhere to go. The failing group is not assumed to read a topic that
--- only the requester named.
+-- only the requester named. Whoever reads a queue is the reader ''.
 CREATE FUNCTION target_of(r route, other_target text)
 RETURNS TABLE (transport text, cluster text, name text, reader text) LANGUAGE sql STABLE AS $$
-    SELECT 'hook', '', r.settings ->> 'target_hook', NULL
+    SELECT transport_with('named'), '', r.settings ->> 'target_hook', NULL
     WHERE other_target IS NULL AND r.settings ->> 'target_hook' IS NOT NULL
     UNION ALL
-    SELECT 'table', '', r.name, NULL
-    WHERE r.transport = 'table'
+    SELECT r.transport, '', r.name, NULL
+    WHERE r.cluster = '' AND has_trait(r.transport, 'requeues')
       AND coalesce(other_target, r.settings ->> 'target', r.settings ->> 'target_hook') IS NULL
     UNION ALL
-    SELECT 'kafka', t.cluster, t.name,
-           CASE WHEN (t.cluster, t.name) = (r.cluster, r.topic) OR r.cluster = '' AND t.name = r.topic
-                  OR (t.cluster, t.name) = (SELECT * FROM topic_of(r, r.settings ->> 'target'))
+    SELECT t.transport, t.cluster, t.name,
+           CASE WHEN 'depth' = ANY (k.traits) THEN ''
+                WHEN is_origin OR r.cluster = '' AND t.name = r.topic
+                  OR (t.transport, t.cluster, t.name) = (SELECT * FROM place_of(r, r.settings ->> 'target'))
                 THEN r.consumer_group END
-    FROM topic_of(r, coalesce(other_target, r.settings ->> 'target')) t
+    FROM place_of(r, coalesce(other_target, r.settings ->> 'target')) t JOIN transport k ON k.name = t.transport,
+         coalesce((t.transport, t.cluster, t.name) = (r.transport, r.cluster, r.topic), false) is_origin
     WHERE t.name IS NOT NULL AND (other_target IS NOT NULL OR r.settings ->> 'target_hook' IS NULL)
+      AND (is_origin OR 'in-place' <> ALL (k.traits))
 $$;
 
 -- One pass over the entries, which come back in groups that have the same flags.
@@ -63,7 +72,7 @@ LANGUAGE sql STABLE AS $$
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
         CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
         CASE WHEN NOT needs_payload(r, other_target) THEN NULL
-             WHEN f.bare AND f.has_origin AND r.transport = 'kafka' AND r.topic IS NOT NULL
+             WHEN f.bare AND f.has_origin AND has_trait(r.transport, 'lanes') AND r.topic IS NOT NULL
              THEN 'from-origin' WHEN f.bare THEN 'no-payload' END,
         CASE WHEN f.null_value AND NOT f.bare THEN 'null-value' END,
         CASE WHEN f.replays >= (r.settings ->> 'max_replays')::integer THEN 'replay-cap' END,
@@ -115,7 +124,7 @@ LANGUAGE sql STABLE AS $$
     FROM (SELECT array_agg(DISTINCT s.name) AS names
           FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
           JOIN source s USING (transport, cluster, name)
-          WHERE c.id = ANY (cause_ids) AND t.transport <> 'table') hit
+          WHERE c.id = ANY (cause_ids) AND t.cluster <> '') hit
     WHERE names IS NOT NULL
 $$;
 

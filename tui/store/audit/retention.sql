@@ -67,7 +67,7 @@ BEGIN
     RETURN cardinality(ids);
 END $$;
 
--- Removes what no screen reads any more: old minute flows, and frames that no failure names.
+-- Removes what no screen reads any more: old minute flows and receipts, and frames that no failure names.
 CREATE FUNCTION sweep() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     moment timestamptz := clock();
@@ -75,6 +75,8 @@ BEGIN
     PERFORM require_role('worker');
     DELETE FROM flow f USING (SELECT 0 UNION ALL SELECT id FROM cause) c (id)
     WHERE (f.grain, f.cause_id) = ('minute', c.id) AND f.at < moment - interval '8 days';
+
+    DELETE FROM receipt WHERE kept_until < moment;
 
     -- This scans the failures, so frames that are still named get another week.
     IF EXISTS (SELECT FROM frames WHERE used_at < moment - interval '8 days') THEN

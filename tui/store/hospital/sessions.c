@@ -8,7 +8,7 @@ static bool read_pid(Hospital *hospital, int64_t *pid, GError **error)
 }
 
 /* A pool gives the next transaction either the session that it last got back, or another. */
-bool sessions_probe(Hospital *hospital, Hospital *other, Link *link, GError **error)
+bool sessions_probe(Hospital *hospital, Hospital *other, Pooling *link, GError **error)
 {
     int64_t first = 0;
     int64_t between = 0;

@@ -21,8 +21,12 @@ BEGIN
            substr(frame_hashes, l.frames::integer * 16 - 15, 16), l.headers, l.effect_unknown
     FROM pg_temp.letter l WHERE ns[l.i] > 0;
 
+    -- A broker that was told to delete a letter offers it again soon, or never.
     INSERT INTO receipt
-    SELECT l.source_id, l.receipt, entry_ids[l.i] FROM pg_temp.letter l
+    SELECT l.source_id, l.receipt, entry_ids[l.i],
+           CASE WHEN l.source_id IN (SELECT s.id FROM source s WHERE has_trait(s.transport, 'only-copy'))
+                THEN moment + interval '30 days' END
+    FROM pg_temp.letter l
     WHERE l.receipt IS NOT NULL AND ns[l.i] > 0;
 END $$;
 

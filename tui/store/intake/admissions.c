@@ -67,7 +67,7 @@ GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *recei
     return g_strv_builder_end(unknown);
 }
 
-void admissions_add(Chunk *chunk, const Report *report, Letter place, G_GNUC_UNUSED Instant now)
+void admissions_add(Chunk *chunk, const Report *report, Letter place)
 {
     g_autofree char *route = report_text(report, REPORT_ROUTE);
     g_autofree char *reference = report_text(report, REPORT_REFERENCE);
@@ -88,5 +88,7 @@ bool admissions_commit(Hospital *hospital, const Chunk *chunk, GError **error)
 {
     g_autoptr(Admission) admission =
         chunk_stage(chunk, hospital, error) ? chunk_admit(chunk, hospital, error) : NULL;
+    if (admission && admission->stale && chunk_letters(chunk) > 0)
+        return error_set(error, ERROR_UNAVAILABLE, "another worker has moved the source's cursor");
     return admission != NULL;
 }

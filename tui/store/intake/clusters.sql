@@ -63,6 +63,13 @@ BEGIN
         INSERT INTO cluster_label VALUES ($1, lower($2), c.name);
     END IF;
 
+    -- Brokers may have no id to give until they have a queue.
+    IF starts_with(c.identity, 'none:') AND c.identity <> identity
+       AND NOT EXISTS (SELECT FROM source s WHERE (s.transport, s.cluster) = ($1, c.name))
+       AND NOT EXISTS (SELECT FROM target t WHERE (t.transport, t.cluster) = ($1, c.name)) THEN
+        UPDATE cluster x SET identity = $3 WHERE (x.transport, x.name) = ($1, c.name) RETURNING * INTO c;
+    END IF;
+
     name := c.name;
     IF c.identity = identity THEN
         UPDATE cluster x SET seen_at = clock() WHERE (x.transport, x.name) = ($1, c.name);

@@ -55,7 +55,7 @@ CREATE FUNCTION clear_inbox(ids bigint[]) RETURNS void LANGUAGE sql SECURITY DEF
     SELECT require_role('worker');
     DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE id = ANY (ids) FOR UPDATE SKIP LOCKED);
     SELECT report_drained(s.id, least(clock(), (SELECT added_at FROM inbox ORDER BY id LIMIT 1)))
-    FROM source s WHERE (s.transport, s.cluster, s.name) = ('direct', '', 'direct');
+    FROM source s WHERE s.transport = transport_with('inbox');
 $$;
 
 CREATE FUNCTION unknown_receipts(source integer, names text[]) RETURNS SETOF text

@@ -53,3 +53,10 @@ bool intake_report(Hospital *hospital, SourceHome home, const char *name, const 
         PG_ARGS(pg_text(home.transport), pg_text(home.cluster), pg_text(name), pg_text(problem)),
         error);
 }
+
+bool intake_note_gap(Hospital *hospital, Id source, const char *receipt, int64_t lost,
+                     const char *why, GError **error)
+{
+    return query_run(hospital, "note_gap",
+                     PG_ARGS(pg_int(source), pg_text(receipt), pg_int(lost), pg_text(why)), error);
+}

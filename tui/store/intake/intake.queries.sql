@@ -18,3 +18,6 @@ COPY pg_temp.letter FROM STDIN (FORMAT binary)
 
 -- name: admit_chunk
 SELECT * FROM ward.admit_chunk($1, $2, $3, $4)
+
+-- name: note_gap
+SELECT ward.note_gap($1, $2, $3, $4)

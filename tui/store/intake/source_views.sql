@@ -22,19 +22,20 @@ SELECT s.id, s.name, s.transport, s.cluster, s.dialect, s.added_at, s.admitted,
        c.lanes > 0 AND NOT s.left_out
            AND (r.readers = 0 OR NOT c.fresh OR coalesce(s.problem, c.problem) IS NOT NULL) AS stale
 FROM source s,
+     LATERAL (SELECT EXISTS (SELECT FROM transport t WHERE t.name = s.transport AND 'inbox' = ANY (t.traits))) kind (inbox),
      LATERAL (SELECT count(*) AS lanes, sum(end_position - position) AS lag, min(problem) AS problem,
                      CASE WHEN every(drained_at IS NOT NULL) THEN min(drained_at) END AS drained_at,
                      every((fresh_until > statement_timestamp()) IS TRUE) AS fresh
               FROM source_cursor WHERE source_id = s.id) c,
-     LATERAL (SELECT s.transport = 'direct' AND EXISTS (SELECT FROM inbox)) reports (waiting),
+     LATERAL (SELECT kind.inbox AND EXISTS (SELECT FROM inbox)) reports (waiting),
      -- A worker's problem starts with the name of the job that has it.
      LATERAL (SELECT count(*) AS readers,
                      min(format('the worker on %s fails at %s', w.host, w.problem))
-                         FILTER (WHERE w.problem ~ '^(intake|tables|admissions)') AS problem
+                         FILTER (WHERE w.problem ~ '^intake') AS problem
               FROM (SELECT worker, seen_at FROM source_reader
                     WHERE (transport, cluster) = (s.transport, s.cluster) AND s.name = ANY (names)
                     UNION ALL
-                    SELECT id, seen_at FROM worker WHERE s.transport = 'direct') reader
+                    SELECT id, seen_at FROM worker WHERE kind.inbox) reader
               LEFT JOIN worker w ON w.id = reader.worker
               WHERE reader.seen_at > statement_timestamp() - interval '6 seconds') r,
      LATERAL (SELECT count(*) AS notices, count(*) FILTER (WHERE kind = 'gap') AS gaps,

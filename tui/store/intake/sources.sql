@@ -46,6 +46,24 @@ LANGUAGE sql SECURITY DEFINER AS $$
     UPDATE source s SET drained_at = $2 WHERE s.id = $1 AND $2 > coalesce(s.drained_at, '-infinity');
 $$;
 
+-- Letters were destroyed before they could be taken. Gaps of one kind within an hour are one notice.
+CREATE FUNCTION note_gap(source_id integer, receipt text, lost bigint, why text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('worker');
+    IF receipt IS NOT NULL THEN
+        INSERT INTO receipt VALUES ($1, $2, 0) ON CONFLICT DO NOTHING;
+        IF NOT FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    UPDATE source_notice n SET records = n.records + lost, at = clock()
+    WHERE (n.source_id, n.kind, n.detail) = ($1, 'gap', why) AND n.at > clock() - interval '1 hour';
+    IF NOT FOUND THEN
+        INSERT INTO source_notice (source_id, at, kind, records, detail) VALUES ($1, clock(), 'gap', lost, why);
+    END IF;
+END $$;
+
 -- The cursors of the sources that the caller can reach. With a `reader`, it joins their readers, and
 -- `mine` marks its share. Readers may briefly disagree; advance_cursors() keeps that harmless.
 CREATE FUNCTION share_lanes(transport text, cluster text, names text[], reader bigint)

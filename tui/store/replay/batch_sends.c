@@ -11,7 +11,9 @@ SHAPE_DEFINE(send_queue_shape, SendQueue, FIELD(SendQueue, batch, INT),
              FIELD(SendQueue, ends, INTS), FIELD(SendQueue, doubted_lanes, INTS));
 
 SHAPE_DEFINE(intent_shape, Intent, FIELD(Intent, chunk, INT), FIELD(Intent, entry, INT),
-             FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL));
+             FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL),
+             FIELD(Intent, age, DURATION), FIELD(Intent, may_send, BOOL),
+             FIELD(Intent, reference, TEXT));
 
 SHAPE_DEFINE(origin_shape, Origin, FIELD(Origin, transport, TEXT), FIELD(Origin, cluster, TEXT),
              FIELD(Origin, topic, TEXT), FIELD(Origin, lane, INT), FIELD(Origin, position, INT),
@@ -173,10 +175,10 @@ Rows *batch_sends_watches(Hospital *hospital, GError **error)
 }
 
 bool batch_sends_watch(Hospital *hospital, const BatchRoute *route, const GArray *committed,
-                       const char *problem, bool *more, GError **error)
+                       Duration least_settle, const char *problem, bool *more, GError **error)
 {
-    return ask(
-        hospital, "batch_watch_route",
-        PG_ARGS(pg_int(route->batch), pg_int(route->route), pg_ints(committed), pg_text(problem)),
-        more, error);
+    return ask(hospital, "batch_watch_route",
+               PG_ARGS(pg_int(route->batch), pg_int(route->route), pg_ints(committed),
+                       pg_text(problem), pg_duration(least_settle)),
+               more, error);
 }

@@ -74,4 +74,4 @@ SELECT ward.apply_reports()
 SELECT batch, route_id AS route, transport, cluster, target, reader FROM ward.next_watches()
 
 -- name: batch_watch_route
-SELECT ward.watch_route($1, $2, $3, $4)::integer
+SELECT ward.watch_route($1, $2, $3, $4, $5)::integer

@@ -146,7 +146,8 @@ BEGIN
         RETURN;
     END IF;
     taken := take_entries(b, t.id, CASE WHEN calls_hooks(b.id, t.id) THEN 1
-                                        ELSE least(5000, ceil(pace_of(b) / 2))::integer END);
+                                        ELSE least(5000, ceil(pace_of(b) / 2), (
+        SELECT k.most_unconfirmed FROM transport k WHERE k.name = t.transport))::integer END);
     IF taken = '{}' THEN
         RETURN;
     END IF;
@@ -207,7 +208,8 @@ $$;
 
 -- Takes a chunk over, so that its sender can no longer renew the lease, and returns the attempts to
 -- look for. Its lease is pushed on so that other workers leave it alone for a while.
-CREATE FUNCTION begin_search(chunk_id bigint) RETURNS TABLE (entry bigint, attempt integer, in_doubt boolean)
+CREATE FUNCTION begin_search(chunk_id bigint)
+RETURNS TABLE (entry bigint, attempt integer, in_doubt boolean, age interval, may_send boolean)
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     WITH claimed AS (
@@ -215,8 +217,10 @@ LANGUAGE sql SECURITY DEFINER AS $$
         SET in_doubt = true, lease_until = clock(),
             look_again_at = CASE WHEN NOT c.open THEN clock() + send_timeout() END
         WHERE c.id = chunk_id AND search_due(c) <= clock()
-        RETURNING c.id, c.batch_id, c.ids
+        RETURNING c.id, c.batch_id, c.ids, c.at, may_send(c.target_id) AND (
+            SELECT b.state = 'running' AND (b.policy IS NULL OR h.automatic)
+            FROM batch b, hospital h WHERE b.id = c.batch_id) AS may_send
     )
-    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id
-    FROM claimed c, unnest(c.ids) u (id), attempt_in(c.batch_id, u.id) a ORDER BY a.entry_id;
+    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, c.may_send
+    FROM claimed c, unnest(c.ids) WITH ORDINALITY u (id, i), attempt_in(c.batch_id, u.id) a ORDER BY u.i;
 $$;

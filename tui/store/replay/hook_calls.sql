@@ -9,7 +9,7 @@ CREATE FUNCTION hook_input(entry bigint, attempt integer) RETURNS TABLE (
 ) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     SELECT e.id, a.n, r.name, t.transport, w.input, w.fetch_hook, w.verify_hook, e.edits > 0,
-           r.transport = 'table', f.key,
+           has_trait(r.transport, 'requeues'), f.key,
            (SELECT x.reference FROM failure x WHERE x.entry_id = e.id AND x.reference IS NOT NULL
             ORDER BY x.n DESC LIMIT 1),
            f.correlation_id, f.context::text,

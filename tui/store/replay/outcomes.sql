@@ -223,7 +223,7 @@ BEGIN
     PERFORM FROM entry WHERE id = ANY (clear || clouded) ORDER BY id FOR NO KEY UPDATE;
 
     IF clear IS NOT NULL THEN
-        PERFORM mark_succeeded(b, clear, CASE WHEN w.reader IS NULL THEN 'quiet' ELSE 'consumed' END::evidence);
+        PERFORM mark_succeeded(b, clear, CASE WHEN w.reader <> '' THEN 'consumed' ELSE 'quiet' END::evidence);
     END IF;
     IF clouded IS NOT NULL THEN
         UPDATE attempt SET state = 'unknown', problem = why WHERE entry_id = ANY (clouded) AND batch_id = b.id;
@@ -236,6 +236,9 @@ END $$;
 CREATE FUNCTION awaited_evidence(w batch_route, settle interval, problem text) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT CASE
+        WHEN w.reader = '' AND problem IS NOT NULL THEN format('a look at %s: %s', t.name, problem)
+        WHEN w.reader = '' AND a.consumed_at IS NULL
+            THEN format('the readers of %s to take the replays, and be seen to', t.name)
         WHEN a.consumed_at IS NULL AND problem IS NOT NULL
             THEN format('the positions of group %s: %s', w.reader, problem)
         WHEN a.consumed_at IS NULL THEN format('group %s to consume the replays in %s', w.reader, t.name)
@@ -254,14 +257,15 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- `committed` holds the reader's next position in each lane, or `problem` says why it is not known.
--- Returns whether there is more to do at once.
-CREATE FUNCTION watch_route(batch bigint, route_id integer, committed bigint[], problem text)
-RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- `least_settle` is the target's own, or NULL if it did not say. Returns whether there is more to do.
+CREATE FUNCTION watch_route(
+    batch bigint, route_id integer, committed bigint[], problem text, least_settle interval DEFAULT '0'
+) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     most constant integer := 5000;
     b batch;
     w batch_route;
-    settle interval := (SELECT settle_time(r) FROM route r WHERE r.id = route_id);
+    settle interval := (SELECT greatest(settle_time(r), least_settle) FROM route r WHERE r.id = route_id);
     consumed bigint;
     settled bigint;
     awaited text;
@@ -271,7 +275,7 @@ BEGIN
     SELECT * INTO STRICT w FROM batch_route x WHERE (x.batch_id, x.route_id) = (b.id, watch_route.route_id);
     w := forget_silent_reader(w, committed);
     consumed := mark_consumed(w, committed, most);
-    settled := settle_consumed(b, w, settle, most);
+    settled := CASE WHEN least_settle IS NULL THEN 0 ELSE settle_consumed(b, w, settle, most) END;
     awaited := awaited_evidence(w, settle, problem);
     UPDATE batch_route x SET waiting_for = awaited, watched = awaited IS NOT NULL
     WHERE (x.batch_id, x.route_id) = (b.id, w.route_id)

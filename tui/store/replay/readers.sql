@@ -55,7 +55,7 @@ BEGIN
         RETURN false;
     END IF;
     RETURN NOT is_other_reader(failing_reader(failed, source_id, context),
-        coalesce(sent.reader, CASE WHEN (sent.target).name = (sent.route).topic
+        coalesce(nullif(sent.reader, ''), CASE WHEN (sent.target).name = (sent.route).topic
                                    THEN failing_reader(sent.route, sent.source_id, sent.context) END),
         failed, sent.target);
 END $$;

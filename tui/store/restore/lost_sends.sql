@@ -38,7 +38,7 @@ BEGIN
     INSERT INTO batch_target (batch_id, target_id, entries, taken)
     VALUES (made, t.id, cardinality(ids), cardinality(ids));
     INSERT INTO batch_route (batch_id, route_id, target_id, reader, source_ids)
-    SELECT made, o.id, t.id, (SELECT reader FROM target_of(o, t.name) WHERE t.transport = 'kafka'), g.source_ids
+    SELECT made, o.id, t.id, (SELECT reader FROM target_of(o, t.name) WHERE t.cluster <> ''), g.source_ids
     FROM (SELECT c.route_id, array_agg(DISTINCT e.source_id) AS source_ids
           FROM entry e JOIN cause c ON c.id = e.cause_id WHERE e.id = ANY (ids) GROUP BY 1) g
     JOIN route o ON o.id = g.route_id;
@@ -173,7 +173,7 @@ LANGUAGE sql AS $$
         JOIN route o ON o.id = c.route_id JOIN target t ON t.id = r.target_id
         LEFT JOIN LATERAL (SELECT * FROM attempt WHERE entry_id = e.id ORDER BY n DESC LIMIT 1) latest ON true
         WHERE o.settings ->> 'verify_hook' IS NULL
-          AND ((o.settings ->> 'idempotent')::boolean AND (t.transport = 'kafka' OR e.id <= i.reused_after)
+          AND ((o.settings ->> 'idempotent')::boolean AND (NOT has_trait(t.transport, 'calls') OR e.id <= i.reused_after)
                OR latest.state = 'intended' OR latest.state = 'unknown' AND e.state = 'parked') IS NOT TRUE
     ), parked AS MATERIALIZED (
         SELECT cardinality(made.ids) AS entries, mark_unsent(lock_batch(made.batch), made.chunk, made.ids, 'unknown', why)

@@ -139,13 +139,15 @@ CREATE FUNCTION awaited_intake(i incarnation, only_cluster text) RETURNS text LA
     SELECT coalesce(
         (SELECT 'a worker that reads cluster ' || min(s.cluster)
          FROM source s JOIN source_cursor c ON c.source_id = s.id
-         WHERE s.cluster <> ALL (i.compared || ''::text) AND s.cluster = coalesce(only_cluster, s.cluster)
+         WHERE has_trait(s.transport, 'lanes') AND s.cluster <> ALL (i.compared)
+           AND s.cluster = coalesce(only_cluster, s.cluster)
            AND c.drained_at > i.whole_at - interval '1 day'
            AND (i.loss > 'possible' OR only_cluster IS NOT NULL OR clock() < i.noticed_at + send_timeout())),
         (SELECT min('intake to start') FROM worker w
          WHERE i.loss > 'possible' AND w.seen_at > statement_timestamp() - interval '10 seconds'
            AND EXISTS (SELECT FROM unnest(w.clusters) label
-                       WHERE coalesce(cluster_called('kafka', label), label) <> ALL (i.compared))
+                       WHERE split_part(label, ' ', 1) NOT IN (SELECT name FROM transport WHERE label <> name)
+                         AND coalesce(cluster_called(transport_with('default'), label), label) <> ALL (i.compared))
            AND coalesce(only_cluster <> ALL (i.compared), true)),
         (SELECT 'intake to reach the end of ' || min(l.name) FROM review_lane l
          WHERE i.loss > 'possible' AND l.cluster = coalesce(only_cluster, l.cluster) AND NOT EXISTS (
@@ -175,7 +177,7 @@ CREATE FUNCTION add_reviews(i incarnation) RETURNS void LANGUAGE sql AS $$
                      WHERE b.state < 'done')) t
     ON CONFLICT DO NOTHING;
     UPDATE review r SET searched = true, blind = 'it cannot be searched' FROM target t
-    WHERE t.id = r.target_id AND t.transport <> 'kafka' AND NOT r.searched;
+    WHERE t.id = r.target_id AND NOT has_trait(t.transport, 'lanes') AND NOT r.searched;
 $$;
 
 -- The minute allows for the clocks of the workers that dated the replays.

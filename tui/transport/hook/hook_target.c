@@ -98,31 +98,44 @@ static void free_target(Target *target)
 
 static const TargetOps hook_ops = {.send = send_parcels, .free = free_target};
 
-static HookSpec *requeue_of(const Config *config, const char *route)
+Target *hook_target_new(const Reach *reach, const HookSpec *spec, const char *name)
 {
-    for (guint i = 0; i < config->tables->len; i++) {
-        const TableConfig *table = &g_array_index(config->tables, TableConfig, i);
-        if (!table->requeue || !g_str_equal(table->route, route))
-            continue;
-        HookSpec *spec = hook_spec_new(table->name);
-        spec->problem = g_strdup(table->problem);
-        spec->sql = g_strdup(table->requeue);
-        spec->database = g_strdup(table->database);
-        return spec;
-    }
-    return NULL;
-}
-
-Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database,
-                        SendStop stop)
-{
-    const bool is_table = g_str_equal(name.transport, "table");
-    g_autoptr(HookSpec) requeue = is_table ? requeue_of(config, name.name) : NULL;
-    const HookSpec *spec = is_table ? requeue : config_hook(config, name.name);
-    Hook *hook = spec ? hook_new(spec, hospital_database, NULL) : NULL;
+    Hook *hook = spec ? hook_new(spec, hospital_conninfo(reach->hospital), NULL) : NULL;
     if (!hook)
         return NULL;
     HookTarget *target = g_new(HookTarget, 1);
-    *target = (HookTarget){{.ops = &hook_ops, .name = g_strdup(name.name)}, hook, stop};
+    *target = (HookTarget){
+        {.ops = &hook_ops, .name = g_strdup(name)}, hook, {reach->cancellable, reach->overdue}};
     return &target->target;
 }
+
+static void free_link(Link *link)
+{
+    g_free(link);
+}
+
+Link *hook_link_new(const Reach *reach, Target *(*open_target)(Link *link, const char *name))
+{
+    HookLink *made = g_new(HookLink, 1);
+    *made = (HookLink){{open_target, free_link}, *reach};
+    return &made->link;
+}
+
+static Target *open_hook(Link *link, const char *name)
+{
+    const Reach *reach = &((HookLink *)link)->reach;
+    return hook_target_new(reach, config_hook(reach->config, name), name);
+}
+
+static Link *open_link(const Reach *reach)
+{
+    return hook_link_new(reach, open_hook);
+}
+
+const Transport hook_transport = {
+    .name = "hook",
+    .title = "a hook",
+    .noun = "hook",
+    .traits = SET_OF(TRAIT_CALLS) | SET_OF(TRAIT_NAMED),
+    .open_link = open_link,
+};

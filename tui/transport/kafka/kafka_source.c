@@ -1,6 +1,6 @@
 /* Two clients: one fetches, and the other asks and commits. A broker answers a connection's
  * requests in order, so a question would otherwise wait behind a fetch. */
-#include "ward/transport/kafka/kafka_source.h"
+#include "kafka_source.h"
 
 #include "kafka_topics.h"
 #include "ward/io/log.h"
@@ -289,8 +289,7 @@ static void free_source(Source *source)
     g_free(kafka);
 }
 
-static const SourceOps kafka_ops = {"kafka", measure,     locate,  seek,
-                                    next,    acknowledge, strayed, free_source};
+static const SourceOps kafka_ops = {measure, locate, seek, next, acknowledge, strayed, free_source};
 
 Source *kafka_source_new(const ClusterConfig *cluster, const char *group, GCancellable *cancellable,
                          GError **error)

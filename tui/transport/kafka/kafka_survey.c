@@ -1,8 +1,7 @@
 /* Retention and other hospitals come from admin requests, which a broker may lack or deny. They
  * are then left unknown. */
-#include "ward/transport/kafka/kafka_survey.h"
+#include "kafka_survey.h"
 
-#include "kafka_conf.h"
 #include "kafka_topics.h"
 #include "ward/core/text.h"
 
@@ -13,24 +12,18 @@ enum { ADMIN_TIMEOUT_MS = 3000 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_event_t, rd_kafka_event_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_queue_t, rd_kafka_queue_destroy)
 
-SHAPE_DEFINE(survey_topic_shape, SurveyTopic, FIELD(SurveyTopic, name, TEXT),
-             FIELD(SurveyTopic, partitions, INT), FIELD(SurveyTopic, records, INT),
-             FIELD(SurveyTopic, retention, DURATION), FIELD(SurveyTopic, hospitals, TEXTS),
-             FIELD(SurveyTopic, problem, TEXT), FIELD(SurveyTopic, warning, TEXT),
-             FIELD(SurveyTopic, described, BOOL), FIELD(SurveyTopic, left_out, BOOL));
-
-static SurveyTopic *find_topic(const Rows *topics, const char *name)
+static Surveyed *find_topic(const Rows *topics, const char *name)
 {
     for (guint i = topics->len; i-- > 0;) {
-        if (strcmp(survey_topic_at(topics, i)->name, name) == 0)
-            return survey_topic_at(topics, i);
+        if (strcmp(surveyed_at(topics, i)->name, name) == 0)
+            return surveyed_at(topics, i);
     }
     return NULL;
 }
 
-static SurveyTopic *add_topic(Rows *topics, const char *name)
+static Surveyed *add_topic(Rows *topics, const char *name)
 {
-    SurveyTopic *topic = survey_topic_new();
+    Surveyed *topic = surveyed_new();
     topic->name = g_strdup(name);
     topic->partitions = topic->records = 0;
     topic->hospitals = g_new0(char *, 1);
@@ -40,7 +33,7 @@ static SurveyTopic *add_topic(Rows *topics, const char *name)
 
 static void add_lanes(Rows *topics, const GArray *lanes)
 {
-    SurveyTopic *topic = NULL;
+    Surveyed *topic = NULL;
     for (guint i = 0; i < lanes->len; i++) {
         const LaneExtent *lane = &g_array_index(lanes, LaneExtent, i);
         if (!topic || lane->name.lane == 0)
@@ -67,7 +60,7 @@ static void add_copies(Rows *topics, const GArray *copies)
 {
     for (guint i = 0; i < copies->len; i++) {
         const CopiedTopic *copy = &g_array_index(copies, CopiedTopic, i);
-        SurveyTopic *topic = add_topic(topics, copy->name);
+        Surveyed *topic = add_topic(topics, copy->name);
         topic->left_out = true;
         topic->warning = g_strdup_printf(
             "left out as MirrorMaker's copy from cluster %s; to read it, name it in topics",
@@ -82,7 +75,7 @@ static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue)
     return event && !rd_kafka_event_error(event) ? g_steal_pointer(&event) : NULL;
 }
 
-static void take_settings(SurveyTopic *topic, const rd_kafka_ConfigResource_t *resource)
+static void take_settings(Surveyed *topic, const rd_kafka_ConfigResource_t *resource)
 {
     size_t count = 0;
     const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
@@ -117,7 +110,7 @@ static bool read_settings(Rows *topics, KafkaClient *client)
 {
     rd_kafka_t *handle = kafka_client_handle(client);
     g_autoptr(KafkaMetadata) metadata =
-        kafka_client_metadata(client, survey_topic_at(topics, 0)->name, NULL);
+        kafka_client_metadata(client, surveyed_at(topics, 0)->name, NULL);
     if (!metadata)
         return false;
     /* By default the request waits for a controller, which may be absent. This broker answers. */
@@ -130,7 +123,7 @@ static bool read_settings(Rows *topics, KafkaClient *client)
     g_autofree rd_kafka_ConfigResource_t **asked = g_new(rd_kafka_ConfigResource_t *, topics->len);
     for (guint i = 0; i < topics->len; i++)
         asked[i] =
-            rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, survey_topic_at(topics, i)->name);
+            rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, surveyed_at(topics, i)->name);
     g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(handle);
     rd_kafka_DescribeConfigs(handle, asked, topics->len, options, queue);
     rd_kafka_AdminOptions_destroy(options);
@@ -143,14 +136,14 @@ static bool read_settings(Rows *topics, KafkaClient *client)
                      rd_kafka_event_DescribeConfigs_result(answer), &count)
                : NULL;
     for (size_t i = 0; resources && i < count; i++) {
-        SurveyTopic *topic = find_topic(topics, rd_kafka_ConfigResource_name(resources[i]));
+        Surveyed *topic = find_topic(topics, rd_kafka_ConfigResource_name(resources[i]));
         if (topic)
             take_settings(topic, resources[i]);
     }
     return answer != NULL;
 }
 
-static void add_hospital(SurveyTopic *topic, const char *group)
+static void add_hospital(Surveyed *topic, const char *group)
 {
     if (!topic || g_strv_contains((const char *const *)topic->hospitals, group))
         return;
@@ -250,9 +243,4 @@ bool kafka_survey_producer(const ClusterConfig *cluster, GError **error)
     const KafkaOptions options = {.type = RD_KAFKA_PRODUCER};
     g_autoptr(KafkaClient) client = kafka_client_new(cluster, &options, error);
     return client != NULL;
-}
-
-GStrv kafka_survey_overrides(const ClusterConfig *cluster)
-{
-    return kafka_conf_overrides(cluster);
 }

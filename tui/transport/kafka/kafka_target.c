@@ -318,18 +318,21 @@ static void free_topic(Target *target)
 
 Target *kafka_target_new(KafkaLink *link, const char *topic)
 {
-    static const TargetOps ops = {
-        .send = send_parcels,
+    static const LaneOps lanes = {
         .starts = kafka_inspect_starts,
         .ends = kafka_inspect_ends,
         .extent = kafka_inspect_extent,
         .lane_of = lane_of,
-        .throttle = throttle_of,
         .since = kafka_inspect_since,
         .scan = kafka_inspect_scan,
         .committed = kafka_inspect_committed,
         .readers = kafka_inspect_readers,
+    };
+    static const TargetOps ops = {
+        .send = send_parcels,
         .inspect = kafka_inspect_facts,
+        .throttle = throttle_of,
+        .lanes = &lanes,
         .free = free_topic,
     };
     KafkaTarget *made = g_new(KafkaTarget, 1);

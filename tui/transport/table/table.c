@@ -1,4 +1,4 @@
-#include "ward/transport/table/table.h"
+#include "table.h"
 
 #include "ward/store/intake/admissions.h"
 

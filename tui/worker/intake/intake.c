@@ -2,9 +2,9 @@
  * backlog, a second thread reads the next chunk as the job's own admits the last. */
 #include "intake_lanes.h"
 #include "intake_review.h"
+#include "queues.h"
 #include "ward/io/log.h"
-#include "ward/transport/kafka/kafka_source.h"
-#include "ward/transport/kafka/kafka_survey.h"
+#include "ward/transport/transport.h"
 #include "ward/worker/fault.h"
 #include "ward/worker/jobs.h"
 #include "ward/worker/meeting.h"
@@ -173,21 +173,27 @@ static bool run(Job *job, const ClusterConfig *cluster, Lanes *lanes, GError **e
 
 static bool read_cluster(Job *job, const ClusterConfig *cluster, const char *name, GError **error)
 {
-    g_auto(GStrv) overrides = kafka_survey_overrides(cluster);
-    for (GStrv sentence = overrides; *sentence; sentence++)
+    const Transport *transport = job_transport(job);
+    g_auto(GStrv) overrides = transport->overrides ? transport->overrides(cluster) : NULL;
+    for (GStrv sentence = overrides; sentence && *sentence; sentence++)
         log_warn("a setting is overridden", LOG_TEXT("cluster", cluster->name),
                  LOG_TEXT("why", *sentence));
-    g_autoptr(Source) source =
-        kafka_source_new(cluster, hospital_group(job_hospital(job)), job_stopping(job), error);
+    if (transport->open_queue)
+        return queues_read(job, cluster, name, error);
+    g_autoptr(Source) source = transport->open_log(
+        &(Reach){job_config(job), cluster, job_hospital(job), job_stopping(job), job_overdue(job)},
+        error);
     if (!source)
         return false;
-    g_autoptr(Lanes) lanes = lanes_new(source, cluster, !job_once(job));
-    lanes->home.cluster = name;
+    g_autoptr(Lanes) lanes =
+        lanes_new(source, (SourceHome){transport->name, name}, &cluster->start, !job_once(job));
     return run(job, cluster, lanes, error);
 }
 
 bool intake_job(Job *job, GError **error)
 {
+    if (!job_cluster(job))
+        return queues_read(job, NULL, "", error);
     for (Duration wait = 0; job_next(job, wait); wait = MEET_AGAIN_TIME) {
         ClusterConfig cluster;
         g_autoptr(Meeting) meeting = meeting_open(job, &cluster, error);

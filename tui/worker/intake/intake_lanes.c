@@ -11,13 +11,13 @@ typedef struct {
     guint count;
 } Run;
 
-Lanes *lanes_new(Source *source, const ClusterConfig *cluster, bool sharing)
+Lanes *lanes_new(Source *source, SourceHome home, const ConfigStart *start, bool sharing)
 {
     Lanes *lanes = g_new(Lanes, 1);
     *lanes = (Lanes){
         .source = source,
-        .home = {source->ops->transport, cluster->name},
-        .start = &cluster->start,
+        .home = home,
+        .start = start,
         .sharing = sharing,
         .lanes =
             g_hash_table_new_full(lane_name_hash, lane_name_equal, (GDestroyNotify)lane_free, NULL),

@@ -18,7 +18,7 @@ typedef struct {
     char *problem;         /* of the whole source, from the latest round */
 } Lanes;
 
-Lanes *lanes_new(Source *source, const ClusterConfig *cluster, bool sharing);
+Lanes *lanes_new(Source *source, SourceHome home, const ConfigStart *start, bool sharing);
 void lanes_free(Lanes *lanes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)
 

@@ -2,7 +2,7 @@
  * leaves out. It is apart from intake because a broker may be slow to describe its settings. */
 #include "ward/store/intake/clusters.h"
 #include "ward/transport/cluster.h"
-#include "ward/transport/kafka/kafka_survey.h"
+#include "ward/transport/transport.h"
 #include "ward/worker/jobs.h"
 
 static const Duration EVERY = 30 * G_TIME_SPAN_SECOND;
@@ -11,11 +11,12 @@ static const Duration UNTIL_MET = G_TIME_SPAN_SECOND;
 /* NULL until intake has met these brokers, and when it has refused them. */
 static const ClusterRow *met_as(const Rows *clusters, const ClusterConfig *section)
 {
-    const ClusterRow *called = clusters_called(clusters, "kafka", section->name);
+    const ClusterRow *called =
+        clusters_called(clusters, transport_of(section)->name, section->name);
     const ClusterRow *met = NULL;
     for (guint i = 0; section->identity && i < clusters->len; i++) {
         const ClusterRow *cluster = cluster_row_at(clusters, i);
-        if (g_strcmp0(cluster->identity, section->identity) == 0 && (!met || cluster == called))
+        if (cluster_is(cluster, section, section->identity) && (!met || cluster == called))
             met = cluster;
     }
     return met;
@@ -25,10 +26,11 @@ static const ClusterRow *met_as(const Rows *clusters, const ClusterConfig *secti
 static bool review(Job *job, const ClusterRow *cluster, const ClusterConfig *section,
                    GError **error)
 {
-    g_autoptr(Rows) topics = kafka_survey_settings(section, job_stopping(job), NULL);
+    const Reach reach = {job_config(job), section, job_hospital(job), job_stopping(job), NULL};
+    g_autoptr(Rows) topics = job_transport(job)->survey(&reach, true, NULL);
     const SourceHome home = {cluster->transport, cluster->name};
     for (guint i = 0; topics && i < topics->len; i++) {
-        const SurveyTopic *topic = survey_topic_at(topics, i);
+        const Surveyed *topic = surveyed_at(topics, i);
         if (!clusters_review_source(job_hospital(job), home, topic->name, topic->warning,
                                     topic->left_out, error))
             return false;
@@ -45,7 +47,7 @@ bool survey_job(Job *job, GError **error)
         const ClusterRow *cluster = clusters ? met_as(clusters, &section) : NULL;
         if (!clusters || (cluster && !review(job, cluster, &section, error)))
             return false;
-        wait = cluster ? EVERY : UNTIL_MET;
+        wait = cluster ? MAX(EVERY, job_transport(job)->survey_every) : UNTIL_MET;
     }
     return true;
 }

@@ -18,9 +18,11 @@ static void finding_free(Finding *finding)
     g_free(finding);
 }
 
-static Checks checks_begin(Targets *targets, GStrv included, GCancellable *cancellable)
+static Checks checks_begin(Hospital *hospital, Targets *targets, GStrv included,
+                           GCancellable *cancellable)
 {
     return (Checks){
+        .hospital = hospital,
         .targets = targets,
         .included = (const char *const *)included,
         .cancellable = cancellable,
@@ -174,7 +176,7 @@ bool checks_draft(Hospital *hospital, const Config *config, Draft *draft, GCance
                   GError **error)
 {
     g_autoptr(Targets) targets = targets_new(config, hospital);
-    g_auto(Checks) checks = checks_begin(targets, draft->batch->included, cancellable);
+    g_auto(Checks) checks = checks_begin(hospital, targets, draft->batch->included, cancellable);
     int64_t left_out = 0;
     draft->batch->checked = has_targets(targets, draft->routes);
     if (!draft->batch->checked)
@@ -203,7 +205,7 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
         !destinations_hold(hospital, targets, batch->id, &as_planned, error))
         return false;
 
-    g_auto(Checks) checks = checks_begin(targets, batch->included, job_stopping(job));
+    g_auto(Checks) checks = checks_begin(hospital, targets, batch->included, job_stopping(job));
     int64_t left_out = 0;
     if (!run_checks(&checks, hospital, ids, routes, &left_out, error))
         return false;

@@ -89,13 +89,13 @@ static bool scan_other_lanes(Target *origin, KeySearch *search, const GArray *sc
     Instant oldest = G_MAXINT64;
     for (guint i = 0; i < search->candidates->len; i++)
         oldest = MIN(oldest, search->sightings[i].time);
-    g_autoptr(GArray) from = origin->ops->since(origin, oldest, error);
+    g_autoptr(GArray) from = origin->ops->lanes->since(origin, oldest, error);
     g_autoptr(GArray) to = g_array_copy((GArray *)ends);
     for (guint lane = 0; lane < to->len; lane++) {
         if (positions_at(scanned, lane) != NONE)
             g_array_index(to, int64_t, lane) = positions_at(scanned, lane);
     }
-    return from && origin->ops->scan(origin, from, to, &search->visitor, error);
+    return from && origin->ops->lanes->scan(origin, from, to, &search->visitor, error);
 }
 
 static Candidates *superseded_candidates(const KeySearch *search)
@@ -149,7 +149,7 @@ static void check_newer_keys(Checks *checks, Target *origin, const Candidates *c
         sightings,
     };
     g_autoptr(GError) error = NULL;
-    if (!origin->ops->scan(origin, from, ends, &search.visitor, &error) ||
+    if (!origin->ops->lanes->scan(origin, from, ends, &search.visitor, &error) ||
         (ends->len > 1 && !scan_other_lanes(origin, &search, from, ends, &error)))
         checks_could_not(checks, "for newer keys in all of", origin->name, error);
 
@@ -183,11 +183,11 @@ static void check_retained(Checks *checks, const Target *origin, const Candidate
 
 void checks_origin(Checks *checks, Target *origin, const Candidates *candidates)
 {
-    if (!origin->ops->scan)
+    if (!origin->ops->lanes)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) starts = origin->ops->starts(origin, &error);
-    g_autoptr(GArray) ends = starts ? origin->ops->ends(origin, &error) : NULL;
+    g_autoptr(GArray) starts = origin->ops->lanes->starts(origin, &error);
+    g_autoptr(GArray) ends = starts ? origin->ops->lanes->ends(origin, &error) : NULL;
     if (ends || error_is(error, ERROR_NOT_FOUND))
         check_retained(checks, origin, candidates, starts, ends);
     if (ends)

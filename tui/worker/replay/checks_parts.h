@@ -6,6 +6,7 @@
 
 /* One round of checks. The first group of members is borrowed. */
 typedef struct {
+    Hospital *hospital;
     Targets *targets;
     const char *const *included; /* or NULL */
     GCancellable *cancellable;

@@ -3,8 +3,10 @@
 #include "replay_parts.h"
 #include "ward/core/letter/marker.h"
 #include "ward/core/text.h"
+#include "ward/store/entries/payloads.h"
+#include "ward/transport/transport.h"
 
-enum { GROUPS_NAMED = 8 };
+enum { GROUPS_NAMED = 8, PAGE_ENTRIES = 2000, PAGE_BYTES = 16 * 1024 * 1024 };
 
 static void check_lanes(Checks *checks, const Target *target, const Candidates *candidates,
                         guint lanes)
@@ -67,7 +69,7 @@ static void check_keys(Checks *checks, const Target *target, const Candidates *c
 static void check_facts(Checks *checks, Target *target, const Candidates *candidates)
 {
     g_autoptr(GError) error = NULL;
-    TargetFacts facts;
+    TargetFacts facts = {.size_limit = NONE};
     if (!target->ops->inspect(target, &facts, &error)) {
         checks_could_not(checks, "the size limit of", target->name, error);
         return;
@@ -127,7 +129,7 @@ static void check_readers(Checks *checks, Target *target, const Candidates *cand
 {
     g_autoptr(GError) error = NULL;
     guint hidden = 0;
-    g_auto(GStrv) readers = target->ops->readers(target, &hidden, &error);
+    g_auto(GStrv) readers = target->ops->lanes->readers(target, &hidden, &error);
     if (!readers) {
         checks_could_not(checks, "who reads", target->name, error);
         return;
@@ -156,34 +158,113 @@ static void check_readers(Checks *checks, Target *target, const Candidates *cand
         warn_of_hidden(checks, target, hidden);
 }
 
+/* The entries that have one objection in common. */
+typedef struct {
+    Objection objection;
+    Candidates *flagged;
+} Objected;
+
+static void objected_clear(Objected *objected)
+{
+    g_ptr_array_unref(objected->flagged);
+}
+
+static void add_objection(GArray *all, Objection objection, Candidate *candidate)
+{
+    guint i = 0;
+    while (i < all->len && g_array_index(all, Objected, i).objection.sentence != objection.sentence)
+        i++;
+    if (i == all->len)
+        g_array_append_vals(all, &(Objected){objection, g_ptr_array_new()}, 1);
+    g_ptr_array_add(g_array_index(all, Objected, i).flagged, candidate);
+}
+
+/* Asks the target about the records from *next on, as many as make a page. */
+static bool object_to_page(Checks *checks, Target *target, const Candidates *candidates,
+                           guint *next, GArray *all, GError **error)
+{
+    const guint first = *next;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    for (int64_t bytes = 0;
+         *next < candidates->len && ids->len < PAGE_ENTRIES && bytes < PAGE_BYTES;) {
+        const Candidate *candidate = candidates->pdata[(*next)++];
+        g_array_append_val(ids, candidate->entry);
+        bytes += candidate->size;
+    }
+    g_autoptr(GPtrArray) stored = payloads_replayable(checks->hospital, ids, false, error);
+    if (!stored)
+        return false;
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    for (guint i = 0; i < ids->len; i++) {
+        if (stored->pdata[i] && !((const Candidate *)candidates->pdata[first + i])->left_out) {
+            g_ptr_array_add(records, stored->pdata[i]);
+            g_ptr_array_add(asked, candidates->pdata[first + i]);
+        }
+    }
+    g_autofree Objection *objections = g_new0(Objection, asked->len);
+    if (asked->len > 0 && !target->ops->object(target, (const Record *const *)records->pdata,
+                                               objections, asked->len, error))
+        return false;
+    for (guint i = 0; i < asked->len; i++) {
+        if (objections[i].check)
+            add_objection(all, objections[i], asked->pdata[i]);
+    }
+    return true;
+}
+
+static void check_records(Checks *checks, Target *target, const Candidates *candidates)
+{
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Objected));
+    g_array_set_clear_func(all, (GDestroyNotify)objected_clear);
+    g_autoptr(GError) error = NULL;
+    for (guint next = 0; next < candidates->len && !error;)
+        object_to_page(checks, target, candidates, &next, all, &error);
+    if (error)
+        checks_could_not(checks, "the records for", target->name, error);
+    if (replay_is_passing(error) && !checks->unreachable)
+        checks->unreachable = replay_first_line(error->message);
+    for (guint i = 0; i < all->len; i++) {
+        const Objected *objected = &g_array_index(all, Objected, i);
+        g_autofree char *count = checks_count(objected->flagged);
+        checks_note(checks, objected->objection.check,
+                    objected->objection.leaves_out ? VERDICT_OUT : VERDICT_WARN, objected->flagged,
+                    "%s %s", count, objected->objection.sentence);
+    }
+}
+
 /* False when there is no point in asking it more. */
 static bool check_presence(Checks *checks, Target *target, const Candidates *candidates)
 {
     g_autoptr(GError) error = NULL;
     g_auto(TargetExtent) extent = {0};
-    const GArray *ends = target->ops->extent(target, &extent, &error) ? extent.ends : NULL;
+    const bool exists = target->ops->lanes ? target->ops->lanes->extent(target, &extent, &error)
+                                           : target->ops->exists(target, &error);
     g_autofree char *count = checks_count(candidates);
-    if (ends) {
+    if (exists) {
         checks_note(checks, "missing-target", VERDICT_OK, NULL, "%s exists", target->name);
-        check_lanes(checks, target, candidates, ends->len);
+        if (extent.ends)
+            check_lanes(checks, target, candidates, extent.ends->len);
     } else if (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_INVALID)) {
         checks_note(checks, "missing-target", VERDICT_OUT, candidates,
-                    "%s for %s, which does not exist; ward never creates a topic", count,
-                    target->name);
+                    "%s for %s, which does not exist; ward never creates a %s", count, target->name,
+                    target->transport->noun);
     } else {
         checks_could_not(checks, "the target", target->name, error);
         if (replay_is_passing(error) && !checks->unreachable)
             checks->unreachable = replay_first_line(error->message);
     }
-    return ends != NULL;
+    return exists;
 }
 
 void checks_target(Checks *checks, Target *target, const Candidates *candidates)
 {
-    if (target->ops->ends && !check_presence(checks, target, candidates))
+    if ((target->ops->lanes || target->ops->exists) && !check_presence(checks, target, candidates))
         return;
     if (target->ops->inspect)
         check_facts(checks, target, candidates);
-    if (target->ops->readers)
+    if (target->ops->lanes)
         check_readers(checks, target, candidates);
+    if (target->ops->object)
+        check_records(checks, target, candidates);
 }

@@ -80,7 +80,7 @@ static void keep_back(Parcel *parcel, Delivery delivery, char *problem)
 static Outcome *ask(Job *job, Targets *targets, const char *name, const Record *call,
                     Parcel *parcel)
 {
-    Target *hook = targets_get(targets, (TargetName){"hook", "", name});
+    Target *hook = targets_hook(targets, name);
     if (!hook) {
         keep_back(parcel, DELIVERY_LATER, g_strdup_printf("the worker has no [hook %s]", name));
         return NULL;
@@ -96,7 +96,8 @@ static Outcome *ask(Job *job, Targets *targets, const char *name, const Record *
 /* Makes the parcel one that goes, with this value. */
 static void set_value(Parcel *parcel, const HookInput *input, const Record *call, GBytes *value)
 {
-    if (!parcel->record && input->key && !call->key && g_str_equal(input->transport, "kafka")) {
+    if (!parcel->record && input->key && !call->key &&
+        !transport_has(input->transport, TRAIT_CALLS)) {
         keep_back(parcel, DELIVERY_REFUSED, g_strdup("its key was not kept whole"));
         return;
     }
@@ -141,7 +142,7 @@ static void choose_input(Job *job, Targets *targets, const HookInput *input, con
         set_value(parcel, input, call, reference);
     } else if (kind == INPUT_REFERENCE) {
         keep_back(parcel, DELIVERY_REFUSED, g_strdup("it has no reference"));
-    } else if (!parcel->record && g_str_equal(input->transport, "table")) {
+    } else if (!parcel->record && transport_has(input->transport, TRAIT_REQUEUES)) {
         set_value(parcel, input, call, NULL);
     }
 }
@@ -167,7 +168,7 @@ bool inputs_apply(Job *job, Targets *targets, const Intent *intent, Parcel *parc
         }
     }
     choose_input(job, targets, input, call, parcel);
-    if (parcel->record && !g_str_equal(input->transport, "kafka")) {
+    if (parcel->record && transport_has(input->transport, TRAIT_CALLS)) {
         g_bytes_unref(call->value);
         call->value = g_steal_pointer(&parcel->record->value);
         record_free(parcel->record);

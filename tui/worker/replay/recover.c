@@ -1,8 +1,10 @@
 /* Finding out what became of a chunk whose sender died, froze or got no answer. An attempt is sent
  * again only when the target is known to have kept everything since the intent, and lacks it. */
+#include "queue_evidence.h"
 #include "replay_parts.h"
 #include "ward/core/letter/marker.h"
 #include "ward/io/log.h"
+#include "ward/store/replay/queue_targets.h"
 #include "ward/worker/fault.h"
 
 typedef struct {
@@ -41,10 +43,10 @@ bool recover_check_not_compacted(Target *target, bool has_holes, GError **error)
 /* Reads what is left of all that was written since `before`. Fails unless that is all of it. */
 static bool read_since(Target *target, const GArray *before, Search *search, GError **error)
 {
-    if (!before || !target->ops->scan)
+    if (!before || !target->ops->lanes)
         return error_set(error, ERROR_FAILED, "it cannot be searched");
     g_auto(TargetExtent) extent = {0};
-    if (!target->ops->extent(target, &extent, error))
+    if (!target->ops->lanes->extent(target, &extent, error))
         return false;
     const GArray *starts = extent.starts;
     const GArray *ends = extent.ends;
@@ -62,7 +64,7 @@ static bool read_since(Target *target, const GArray *before, Search *search, GEr
         g_array_index(from, int64_t, lane) = MAX(first, positions_at(starts, lane));
         positions += positions_at(ends, lane) - first;
     }
-    return target->ops->scan(target, from, ends, &search->visitor, error) &&
+    return target->ops->lanes->scan(target, from, ends, &search->visitor, error) &&
            (whole || error_set(error, ERROR_FAILED, "it has lost records since")) &&
            recover_check_not_compacted(target, search->visited < positions, error);
 }
@@ -81,7 +83,60 @@ static void judge_absent(const Target *target, const Rows *intents, const GError
     }
 }
 
-bool recover_chunk(Job *job, Target *target, const SendQueue *queue, Delay *delay, GError **error)
+static void search_lanes(Job *job, Target *target, const SendQueue *queue, const Rows *intents,
+                         Results *results, GError **trouble)
+{
+    g_autoptr(GHashTable) sought = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < intents->len; i++)
+        g_hash_table_insert(sought, &intent_at(intents, i)->entry, rows_at(intents, i));
+    Search search = {{visit_record, NONE, job_stopping(job)},
+                     hospital_info(job_hospital(job))->id,
+                     sought,
+                     results,
+                     0};
+    read_since(target, queue->ends, &search, trouble);
+}
+
+/* Leaves in doubt those that surely never arrived. */
+static void inquire(Job *job, Target *target, const Rows *doubted, Results *results,
+                    GError **trouble)
+{
+    g_autofree Fate *fates = g_new(Fate, doubted->len);
+    if (!queue_evidence_inquire(job_hospital(job), target, doubted, fates, trouble))
+        return;
+    for (guint i = 0; i < doubted->len; i++) {
+        Intent *intent = intent_at(doubted, i);
+        intent->in_doubt = fates[i] == FATE_ABSENT;
+        if (fates[i] == FATE_UNKNOWN)
+            results_add(results, intent->entry, DELIVERY_UNKNOWN,
+                        "its target cannot say whether the send reached it");
+        else if (!intent->in_doubt)
+            results_add(results, intent->entry,
+                        fates[i] == FATE_DONE ? DELIVERY_CONFIRMED : DELIVERY_DELIVERED, NULL);
+    }
+}
+
+/* The last repeat must have arrived before the target forgets the first send. */
+static bool can_repeat(Target *target, const Intent *intent)
+{
+    return target->ops->repeatable &&
+           intent->age + SEND_WINDOW + TARGET_SEND_TIMEOUT < target->ops->repeatable(target);
+}
+
+/* Borrows from `intents`. */
+static Rows *those_in_doubt(const Rows *intents, Id chunk)
+{
+    Rows *doubted = g_ptr_array_new();
+    for (guint i = 0; i < intents->len; i++) {
+        intent_at(intents, i)->chunk = chunk;
+        if (intent_at(intents, i)->in_doubt)
+            g_ptr_array_add(doubted, rows_at(intents, i));
+    }
+    return doubted;
+}
+
+bool recover_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
+                   GError **error)
 {
     Hospital *hospital = job_hospital(job);
     g_autoptr(Rows) intents = batch_sends_begin_search(hospital, queue->chunk, error);
@@ -89,20 +144,27 @@ bool recover_chunk(Job *job, Target *target, const SendQueue *queue, Delay *dela
         return intents != NULL;
     fault_point("recover-claimed");
 
-    g_autoptr(GHashTable) sought = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < intents->len; i++)
-        g_hash_table_insert(sought, &intent_at(intents, i)->entry, rows_at(intents, i));
+    g_autoptr(Rows) doubted = those_in_doubt(intents, queue->chunk);
     g_autoptr(Results) results = results_new();
-    Search search = {
-        {visit_record, NONE, job_stopping(job)}, hospital_info(hospital)->id, sought, results, 0,
-    };
     g_autoptr(GError) trouble = NULL;
-    if (!read_since(target, queue->ends, &search, &trouble) && replay_is_passing(trouble)) {
+    const bool asks = doubted->len > 0 && target->ops->inquire;
+    const bool repeats = doubted->len > 0 && !asks && can_repeat(target, intent_at(doubted, 0));
+    if (repeats && !intent_at(doubted, 0)->may_send)
+        return true;
+    if ((repeats && !send_again(job, targets, target, doubted, results, error)) ||
+        (asks && !queue_targets_refer(hospital, doubted, error)))
+        return false;
+    if (asks)
+        inquire(job, target, doubted, results, &trouble);
+    else if (!repeats)
+        search_lanes(job, target, queue, intents, results, &trouble);
+    if (replay_is_passing(trouble)) {
         if (queue->open && !error_is(trouble, ERROR_CANCELLED))
             replay_delay(delay, target->name, trouble->message);
         return true;
     }
-    judge_absent(target, intents, trouble, results);
+    if (!repeats)
+        judge_absent(target, intents, trouble, results);
     fault_point("recover-searched");
     log_info("chunk searched", LOG_INT("batch", queue->batch), LOG_INT("chunk", queue->chunk),
              LOG_TEXT("target", target->name),

@@ -66,7 +66,7 @@ static bool serve(Rounds *rounds, const SendQueue *queue, GError **error)
     Delay delay = {.retry_after = RETRY};
     bool ok = queue->chunk == NONE
                   ? send_chunk(rounds->job, rounds->targets, target, queue, &delay, error)
-                  : recover_chunk(rounds->job, target, queue, &delay, error);
+                  : recover_chunk(rounds->job, rounds->targets, target, queue, &delay, error);
     if (ok && delay.waiting_for) {
         ok = postpone(rounds, queue, &delay, error);
         if (job_once(rounds->job) && !delay.ends_itself)

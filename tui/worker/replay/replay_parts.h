@@ -6,6 +6,9 @@
 #include "ward/transport/target.h"
 #include "ward/worker/job.h"
 
+/* No send starts later than this after the lease was asked for. See chunk_lease() in SQL. */
+#define SEND_WINDOW (4 * G_TIME_SPAN_SECOND)
+
 /* Why a queue cannot go on now. */
 typedef struct {
     char *waiting_for; /* owned; NULL when it can */
@@ -27,6 +30,10 @@ bool replay_is_passing(const GError *error);
 bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
                 GError **error);
 
+/* Repeats sends that are in doubt, where that is harmless. Adds the results that are final. */
+bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents, Results *results,
+                GError **error);
+
 /* Fills in one Parcel for each Intent: the record to send, without its marker, or else a refusal.
  * From the first that has neither, nothing can be sent yet. */
 bool send_input(Job *job, Targets *targets, const Rows *intents, Parcel *parcels, GError **error);
@@ -36,4 +43,5 @@ bool send_input(Job *job, Targets *targets, const Rows *intents, Parcel *parcels
 bool recover_check_not_compacted(Target *target, bool has_holes, GError **error);
 
 /* Looks for a chunk in its target, and records what is there. */
-bool recover_chunk(Job *job, Target *target, const SendQueue *queue, Delay *delay, GError **error);
+bool recover_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
+                   GError **error);

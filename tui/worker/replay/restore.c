@@ -41,11 +41,12 @@ static void visit_record(ScanVisitor *visitor, int64_t lane, int64_t position, c
  * it: a lane must still hold an older record, or never have lost one. */
 static bool read_target(Target *target, Search *search, GError **error)
 {
-    if (!target->ops->scan)
+    if (!target->ops->lanes)
         return error_set(error, ERROR_FAILED, "it cannot be searched");
-    g_autoptr(GArray) ends = target->ops->ends(target, error);
-    g_autoptr(GArray) from = ends ? target->ops->since(target, search->review->since, error) : NULL;
-    g_autoptr(GArray) starts = from ? target->ops->starts(target, error) : NULL;
+    g_autoptr(GArray) ends = target->ops->lanes->ends(target, error);
+    g_autoptr(GArray) from =
+        ends ? target->ops->lanes->since(target, search->review->since, error) : NULL;
+    g_autoptr(GArray) starts = from ? target->ops->lanes->starts(target, error) : NULL;
     if (!starts)
         return false;
 
@@ -57,7 +58,7 @@ static bool read_target(Target *target, Search *search, GError **error)
         whole &= positions_at(starts, lane) == 0 || positions_at(starts, lane) < first;
         positions += positions_at(ends, lane) - first;
     }
-    return target->ops->scan(target, from, ends, &search->visitor, error) &&
+    return target->ops->lanes->scan(target, from, ends, &search->visitor, error) &&
            (whole || error_set(error, ERROR_FAILED, "it may have lost records since")) &&
            recover_check_not_compacted(target, search->visited < positions, error);
 }

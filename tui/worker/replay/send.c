@@ -5,10 +5,10 @@
 #include "send_lanes.h"
 #include "ward/core/letter/marker.h"
 #include "ward/core/text.h"
+#include "ward/store/replay/queue_targets.h"
+#include "ward/transport/transport.h"
 #include "ward/worker/fault.h"
 
-/* No send starts later than this after the lease was asked for. See chunk_lease() in SQL. */
-static const Duration SEND_WINDOW = 4 * G_TIME_SPAN_SECOND;
 static const Duration LAG_RECHECK = G_TIME_SPAN_SECOND;
 
 /* A shorter throttle ends within the time that a search waits anyway. */
@@ -26,7 +26,7 @@ static bool lag_of(Target *target, const char *reader, const TargetExtent *exten
 {
     const GArray *starts = extent->starts;
     const GArray *ends = extent->ends;
-    g_autoptr(GArray) committed = target->ops->committed(target, reader, error);
+    g_autoptr(GArray) committed = target->ops->lanes->committed(target, reader, error);
     bool commits = false;
     *lag = 0;
     for (guint lane = 0; committed && lane < ends->len; lane++) {
@@ -55,6 +55,21 @@ static void wait_for_readers(Target *target, const SendQueue *queue, const Targe
                 g_strdup_printf("the lag of group %s to fall from %s to %s", *reader, now, most);
             delay->retry_after = LAG_RECHECK;
         }
+    }
+}
+
+static void wait_for_depth(Target *target, int64_t max_lag, Delay *delay)
+{
+    g_autoptr(GError) error = NULL;
+    int64_t depth = 0;
+    if (!target->ops->depth(target, &depth, &error)) {
+        replay_delay(delay, target->name, error->message);
+    } else if (depth > max_lag) {
+        g_autofree char *now = text_count(depth);
+        g_autofree char *most = text_count(max_lag);
+        delay->waiting_for =
+            g_strdup_printf("the depth of %s to fall from %s to %s", target->name, now, most);
+        delay->retry_after = LAG_RECHECK;
     }
 }
 
@@ -97,6 +112,7 @@ static void address(const Outgoing *chunk, const GArray *ends)
         marker.attempt = (int32_t)intent->attempt;
         g_autoptr(GBytes) value = marker_format(&marker);
         record_add_header(parcel->record, MARKER_HEADER, value);
+        parcel->reference = intent->reference;
         parcel->lane = ends && intent->lane < ends->len ? intent->lane : NONE;
     }
 }
@@ -124,12 +140,22 @@ static void send_runs(const Outgoing *chunk, Instant deadline)
     }
 }
 
-static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
+static bool wrap(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
 {
     if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error) ||
         !inputs_apply(chunk->job, targets, intent_at(chunk->intents, 0), chunk->parcels, error))
         return false;
+    if (SET_HAS(chunk->target->transport->traits, TRAIT_IN_PLACE) &&
+        !queue_targets_refer(job_hospital(chunk->job), chunk->intents, error))
+        return false;
     address(chunk, ends);
+    return true;
+}
+
+static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
+{
+    if (!wrap(chunk, targets, ends, error))
+        return false;
     if (!send_lanes_set_aside(job_hospital(chunk->job), chunk->target, ends, chunk->intents,
                               chunk->parcels, error))
         return false;
@@ -202,16 +228,20 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
         return true;
     g_autoptr(GError) trouble = NULL;
     g_auto(TargetExtent) extent = {0};
-    if (target->ops->extent)
-        target->ops->extent(target, &extent, &trouble);
+    if (target->ops->lanes)
+        target->ops->lanes->extent(target, &extent, &trouble);
+    else if (target->ops->exists)
+        target->ops->exists(target, &trouble);
     GArray *ends = extent.ends;
     const bool missing = error_is(trouble, ERROR_NOT_FOUND);
     if (trouble && !missing)
         replay_delay(delay, target->name, trouble->message);
     else if (ends && send_lanes_close(queue, ends) == 0)
         send_lanes_wait(target, queue, &extent, delay);
-    else if (ends && target->ops->committed)
+    else if (ends)
         wait_for_readers(target, queue, &extent, delay);
+    else if (!missing && queue->readers && target->ops->depth)
+        wait_for_depth(target, queue->max_lag, delay);
     if (delay->waiting_for)
         return true;
 
@@ -239,5 +269,25 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
         !send_lanes_narrow_doubt(job_hospital(job), intents, chunk.parcels, error))
         return false;
     fault_point("replay-recorded");
+    return true;
+}
+
+bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents, Results *results,
+                GError **error)
+{
+    const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
+    g_autoptr(GArray) parcels = empty_parcels(intents->len);
+    const Outgoing chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
+    if (!wrap(&chunk, targets, NULL, error))
+        return false;
+    send_runs(&chunk, deadline);
+    for (guint i = 0; i < intents->len; i++) {
+        const Parcel *parcel = &chunk.parcels[i];
+        /* A refusal says nothing of the first send. */
+        if (is_final(parcel))
+            results_add(results, intent_at(intents, i)->entry,
+                        parcel->delivery == DELIVERY_REFUSED ? DELIVERY_UNKNOWN : parcel->delivery,
+                        parcel->problem);
+    }
     return true;
 }

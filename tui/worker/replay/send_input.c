@@ -36,7 +36,7 @@ static bool read_at(Target *topic, int64_t lane, int64_t position, Record **reco
     g_array_index(from, int64_t, lane) = position;
     g_array_index(to, int64_t, lane) = position + 1;
     OriginRead read = {{keep_record, NONE, NULL}, NULL};
-    const bool scanned = topic->ops->scan(topic, from, to, &read.visitor, error);
+    const bool scanned = topic->ops->lanes->scan(topic, from, to, &read.visitor, error);
     *record = read.found;
     return scanned;
 }
@@ -49,7 +49,7 @@ static bool check_same_topic(Target *topic, const Origin *origin, Instant dated,
         return true;
     g_autoptr(Record) oldest = NULL;
     if (dated <= origin->admitted_at + CLOCK_SKEW) {
-        g_autoptr(GArray) first = topic->ops->since(topic, 0, error);
+        g_autoptr(GArray) first = topic->ops->lanes->since(topic, 0, error);
         const int64_t position = first ? positions_at(first, origin->lane) : NONE;
         if (!first || (position != NONE && !read_at(topic, origin->lane, position, &oldest, error)))
             return false;
@@ -65,12 +65,12 @@ static Record *read_origin(Targets *targets, const Origin *origin, GError **erro
 {
     Target *topic =
         targets_get(targets, (TargetName){origin->transport, origin->cluster, origin->topic});
-    if (!topic || !topic->ops->scan) {
+    if (!topic || !topic->ops->lanes) {
         error_set(error, ERROR_UNAVAILABLE, "this worker cannot read the origin %s", origin->topic);
         return NULL;
     }
     g_auto(TargetExtent) extent = {0};
-    if (!topic->ops->extent(topic, &extent, error))
+    if (!topic->ops->lanes->extent(topic, &extent, error))
         return NULL;
     const GArray *to = extent.ends;
     if (origin->lane >= 0 && origin->lane < to->len && positions_at(to, origin->lane) == NONE) {

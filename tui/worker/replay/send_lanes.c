@@ -40,7 +40,7 @@ static int64_t lane_for(const Target *target, const GArray *ends, const GArray *
         return intent->lane;
     if (!parcel->record)
         return NONE;
-    return parcel->record->key ? target->ops->lane_of(parcel->record->key, ends->len)
+    return parcel->record->key ? target->ops->lanes->lane_of(parcel->record->key, ends->len)
                                : g_array_index(open, int64_t, intent->entry % open->len);
 }
 

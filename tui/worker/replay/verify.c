@@ -24,7 +24,7 @@ static bool verify(Job *job, Targets *targets, const HookInput *input, Duration 
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(Id));
     g_array_append_vals(ids, &input->entry_id, 1);
     g_autoptr(GPtrArray) stored = payloads_replayable(hospital, ids, false, error);
-    Target *hook = targets_get(targets, (TargetName){"hook", "", input->verify_hook});
+    Target *hook = targets_hook(targets, input->verify_hook);
     if (!stored || !hook)
         return stored != NULL;
 

@@ -30,7 +30,7 @@ typedef enum {
     REPORT_FIELD_COUNT,
 } ReportField;
 
-typedef struct {
+typedef struct Report {
     GBytes *fields[REPORT_FIELD_COUNT]; /* owned; NULL when not given */
     GString *extra;                     /* further members of the context, as JSON; or NULL */
 } Report;

@@ -21,6 +21,7 @@ typedef struct {
                     * an envelope, and a null value is a missing one */
 
     /* Each may be NULL. */
+    const char *origin;    /* where it failed, if the record itself does not say */
     const char *work;      /* letters of one route with equal work share an entry; by default, those
                             * with a known and equal origin position, key and value do */
     const char *receipt;   /* at most 255 bytes; a source's second letter with it is passed over */

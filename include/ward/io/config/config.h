@@ -1,10 +1,25 @@
-/* One person's or one machine's settings (docs/reference/config.md). A Config never changes once loaded, so
- * threads may share it. Every pointer below is borrowed from it; an unset string is NULL; env: and
- * file: values are already resolved. */
+/* One person's or one machine's settings (docs/reference/config.md). A Config never changes once
+ * loaded, so threads may share it. Every pointer below is borrowed from it; an unset string is
+ * NULL; env: and file: values are already resolved. */
 #pragma once
 
 #include "ward/core/rules/ini.h"
 #include "ward/io/hook/hook.h"
+
+/* A kind of section, [KIND NAME], each of which is one cluster of a transport. */
+typedef struct {
+    const char *kind;
+    const IniKey *keys;  /* with `queues`; for TLS also ca_file, cert_file and key_file */
+    const char *address; /* the one key that it needs, which --KIND and WARD_KIND give too */
+    const char *value;   /* these two are the help of --KIND */
+    const char *help;
+} SectionKind;
+
+/* The kind that the config reads by itself, with the keys of the default cluster. */
+#define CONFIG_CLUSTER "cluster"
+
+/* Starts the stand-in for the id of brokers that give none. Their section's label follows. */
+#define CLUSTER_NO_IDENTITY "none:"
 
 /* What the command line said. NULL is not given; lists end in NULL. */
 typedef struct {
@@ -15,6 +30,9 @@ typedef struct {
     const char *topics;
     const char *const *properties;     /* -X, each "name=value" */
     const char *const *property_files; /* -F */
+    const SectionKind *const *kinds;
+    const char *const *addresses; /* --KIND, or NULL, for each of the kinds */
+    const char *queues;
     const char *listen;
     bool read_only;
 } ConfigOverrides;
@@ -35,13 +53,16 @@ typedef struct {
 } ConfigStart;
 
 typedef struct {
-    const char *name; /* "default" for the unnamed one */
-    const char *brokers;
+    const char *kind;     /* of its section */
+    const char *name;     /* "default" for the unnamed one; its kind for one from a flag */
+    const char *brokers;  /* its address, without a login */
     const char *identity; /* the id that its brokers must have; NULL, as when loaded, for any */
     const char *const *topics; /* names and ^regexes; NULL for the usual dead-letter names */
     ConfigStart start;
     const char *token_command;
-    GArray *properties; /* of ConfigPair, for librdkafka; each name once, never the brokers */
+    GArray *properties; /* of ConfigPair, each name once: for librdkafka, or config_setting() */
+    const IniSection *section; /* these two only for a SectionKind's */
+    TlsFiles tls;
     const char *registry;
     const char *registry_user;
     const char *registry_password;
@@ -82,6 +103,8 @@ typedef struct {
 
     /* What the pointers above point into. */
     IniFile *file;
+    GArray *schemas;
+    GPtrArray *implied; /* of IniFile: the sections that flags stand for */
     GStringChunk *strings;
     GPtrArray *lists;
 } Config;
@@ -92,7 +115,13 @@ Config *config_load(const ConfigOverrides *overrides, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
-/* NULL when there is none of that name, in any letter case. */
+/* A key of a SectionKind's section, resolved; or NULL. */
+const char *config_setting(const ClusterConfig *cluster, const char *name);
+
+/* The environment variable that stands for --KIND. Owned by the caller. */
+char *config_variable(const SectionKind *kind);
+
+/* NULL when there is none of that name, in any letter case. The first is a CONFIG_CLUSTER. */
 const ClusterConfig *config_cluster(const Config *config, const char *name);
 const HookSpec *config_hook(const Config *config, const char *name);
 const char *config_filter(const Config *config, const char *name);

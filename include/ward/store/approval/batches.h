@@ -118,6 +118,7 @@ typedef struct {
     char *target_words; /* in a draft: with its cluster, if that is not the route's */
     char *reader;       /* the group whose progress will be the evidence; NULL when it is unknown */
     char *group;        /* the one that failed, or NULL */
+    bool unseen;        /* in a draft: ward cannot see its replays being taken */
     char *origin_transport;
     char *origin_cluster;
     char *origin; /* NULL when it is unknown */

@@ -19,7 +19,7 @@ GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *recei
                          GError **error);
 
 /* Of `place`, it takes the source, the receipt and whether it is historic. */
-void admissions_add(Chunk *chunk, const Report *report, Letter place, Instant now);
+void admissions_add(Chunk *chunk, const Report *report, Letter place);
 
-/* Stages the chunk and admits it. */
+/* Stages the chunk and admits it. True means that all its letters are committed. */
 bool admissions_commit(Hospital *hospital, const Chunk *chunk, GError **error);

@@ -44,3 +44,7 @@ Rows *intake_share_lanes(Hospital *hospital, SourceHome home, const char *const 
 /* A NULL name stands for every source there, and a NULL problem clears it. */
 bool intake_report(Hospital *hospital, SourceHome home, const char *name, const char *problem,
                    GError **error);
+
+/* So many letters were destroyed before they could be read. With a receipt it counts only once. */
+bool intake_note_gap(Hospital *hospital, Id source, const char *receipt, int64_t lost,
+                     const char *why, GError **error);

@@ -33,8 +33,11 @@ typedef struct {
     Id chunk;
     Id entry;
     int64_t attempt;
-    int64_t lane;  /* its origin's, where that is the target; else NONE */
-    bool in_doubt; /* in a search: the chunk has no result for it yet */
+    int64_t lane;    /* its origin's, where that is the target; else NONE */
+    bool in_doubt;   /* in a search: the chunk has no result for it yet */
+    Duration age;    /* and since the intent */
+    bool may_send;   /* and whether its batch may still send */
+    char *reference; /* after queue_targets_refer() */
 } Intent;
 ROW_DECLARE(Intent, intent)
 
@@ -99,6 +102,7 @@ bool batch_sends_apply_reports(Hospital *hospital, bool *found, GError **error);
  * readers are adjacent. The reader is NULL unless its positions are needed. */
 Rows *batch_sends_watches(Hospital *hospital, GError **error);
 
-/* Resolves what there is evidence for. committed and problem may be NULL. */
+/* Resolves what there is evidence for. committed and problem may be NULL. While least_settle,
+ * which is the target's, is NONE, nothing settles. */
 bool batch_sends_watch(Hospital *hospital, const BatchRoute *route, const GArray *committed,
-                       const char *problem, bool *more, GError **error);
+                       Duration least_settle, const char *problem, bool *more, GError **error);

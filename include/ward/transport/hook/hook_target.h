@@ -4,15 +4,21 @@
 #pragma once
 
 #include "ward/io/hook/hook.h"
-#include "ward/transport/target.h"
+#include "ward/transport/transport.h"
 
 /* A record with this header does no harm if it is taken twice. It is not one of the values. */
 #define HOOK_TARGET_IDEMPOTENT "ward-idempotent"
 
-/* For the transport "hook" the name is a hook's, and for "table" a route's. NULL when the config
- * lacks it. A SQL hook that names no database runs in hospital_database. */
-Target *hook_target_new(const Config *config, TargetName name, const char *hospital_database,
-                        SendStop stop);
+/* The link of a transport whose targets are such calls. */
+typedef struct {
+    Link link;
+    Reach reach;
+} HookLink;
+
+Link *hook_link_new(const Reach *reach, Target *(*open_target)(Link *link, const char *name));
+
+/* NULL for a NULL spec. A SQL hook that names no database runs in the hospital's. */
+Target *hook_target_new(const Reach *reach, const HookSpec *spec, const char *name);
 
 /* Borrowed. */
 const HookSpec *hook_target_spec(const Target *target);

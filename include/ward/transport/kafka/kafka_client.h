@@ -60,9 +60,6 @@ rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 /* The id in the latest metadata, or NULL. Owned by the caller. */
 char *kafka_client_identity(const KafkaClient *client);
 
-/* Starts the stand-in for the id of brokers that give none. */
-#define KAFKA_NO_IDENTITY "none:"
-
 /* Fails with ERROR_UNAVAILABLE when the latest metadata is not that of the cluster's `identity`.
  * Asking for metadata or offsets includes this. */
 bool kafka_client_confirm(const KafkaClient *client, GError **error);
