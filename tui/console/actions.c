@@ -1,7 +1,7 @@
 /* From a key to a request or command, and the requests that the frame answers itself. */
 #include "frame.h"
 
-#include "terminal.h"
+#include "screen/terminal.h"
 
 #include <string.h>
 

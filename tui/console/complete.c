@@ -1,7 +1,7 @@
 /* Words that could stand where the cursor is. The prompt keeps those that continue its word. */
 #include "frame.h"
 
-#include "theme.h"
+#include "screen/theme.h"
 #include "ward/commands/table.h"
 #include "ward/core/names.h"
 

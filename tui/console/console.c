@@ -1,7 +1,7 @@
 /* The loop: input, signals and a beat come in; loads and drawings go out. */
 #include "frame.h"
 
-#include "terminal.h"
+#include "screen/terminal.h"
 #include "ward/commands/dispatch.h"
 
 #include <glib-unix.h>

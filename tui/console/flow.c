@@ -3,7 +3,7 @@
 #include "frame.h"
 
 #include "capture.h"
-#include "terminal.h"
+#include "screen/terminal.h"
 #include "ward/commands/call.h"
 #include "ward/commands/dispatch.h"
 #include "ward/commands/help.h"

@@ -1,7 +1,7 @@
 /* The lines above every view: who and where, the tabs, and what needs attention. */
 #include "frame.h"
 
-#include "terminal.h"
+#include "screen/terminal.h"
 #include "ward/core/times.h"
 
 #include <string.h>

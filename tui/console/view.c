@@ -1,7 +1,7 @@
 /* What the frame does for every view. */
 #include "frame.h"
 
-#include "terminal.h"
+#include "screen/terminal.h"
 #include "ward/commands/table.h"
 #include "ward/core/names.h"
 
