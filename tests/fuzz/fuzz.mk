@@ -24,3 +24,7 @@ fuzz:
 	@$(INSTALL_PACKAGES) build fuzz
 	+@$(PARALLEL_MAKE) -s $(FUZZERS)
 	@tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+
+# Part of `make lint`, so that a target cannot rot between runs. It needs no libFuzzer.
+lint-fuzzers:
+	@$(CC) $(WARD_CPPFLAGS) $(WARNINGS) -Werror -fsyntax-only $(wildcard tests/fuzz/fuzz_*.c)
