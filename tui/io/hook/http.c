@@ -118,8 +118,9 @@ static Outcome *outcome_of_transfer(const Transfer *transfer, CURLcode code,
 
 static struct curl_slist *header_list(const HttpRequest *request)
 {
-    /* No Expect, which makes a large body wait a second for servers that ignore it. */
-    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    /* No Expect, which makes a large body wait a second for servers that ignore it. But libcurl
+     * would sign the empty header that it does not send. */
+    struct curl_slist *list = request->aws_scope ? NULL : curl_slist_append(NULL, "Expect:");
     bool typed = false;
     for (const char *const *header = request->headers; header && *header; header++) {
         typed =
@@ -161,6 +162,8 @@ Outcome *http_send(Http *http, const HttpRequest *request, GCancellable *cancell
     transfer_prepare(&http->transfer, request->url, request->user, request->password, &request->tls,
                      request->timeout);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "ward/" WARD_VERSION);
+    if (request->aws_scope)
+        curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, request->aws_scope);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(easy, CURLOPT_NOBODY, (long)head);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
@@ -178,5 +181,8 @@ Outcome *http_send(Http *http, const HttpRequest *request, GCancellable *cancell
     }
     CURLcode code = transfer_run(&http->transfer, cancellable);
     curl_slist_free_all(headers);
-    return outcome_of_transfer(&http->transfer, code, &exchange);
+    Outcome *outcome = outcome_of_transfer(&http->transfer, code, &exchange);
+    if (request->refusal && outcome->kind != OUTCOME_OK)
+        g_string_append_len(request->refusal, body->str, (gssize)body->len);
+    return outcome;
 }

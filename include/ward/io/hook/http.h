@@ -13,10 +13,12 @@ typedef struct {
     const char *const *headers; /* "Name: value"; ends in NULL */
     const char *user;           /* for basic authentication */
     const char *password;
+    const char *aws_scope; /* "aws:amz:REGION:SERVICE": those two are AWS keys, and sign it */
     TlsFiles tls;
     GBytes *body;
     Duration timeout;
-    gsize max_size; /* of the response's body */
+    gsize max_size;   /* of the response's body */
+    GString *refusal; /* gets the body of an answer that is not 2xx */
 } HttpRequest;
 
 /* Keeps connections between requests. For one thread at a time. */
