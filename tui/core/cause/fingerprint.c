@@ -55,7 +55,8 @@ Fingerprint *fingerprint_masked(const Failure *failure, const Mask *mask)
     fingerprint->exception =
         mask_then_cut(mask, failure->root_exception, failure->long_exception, FAILURE_NAME_MAX);
     fingerprint->frame = g_strdup(failure->frame ? failure->frame : "");
-    fingerprint->template = template_of(message, fingerprint->exception);
+    fingerprint->template = failure->errorless ? g_strdup(failure->errorless)
+                                               : template_of(message, fingerprint->exception);
 
     /* What is hidden hashes as a placeholder, so that masking an address does not split a cause. */
     g_autoptr(GString) hashed = g_string_new(fingerprint->template);

@@ -1,6 +1,7 @@
 #include "ward/core/cause/reason.h"
 
 #include "ward/core/cause/effect.h"
+#include "ward/core/cause/errorless.h"
 #include "ward/core/span.h"
 
 /* Each table is tried in order. A list is alternatives, separated by "|". */
@@ -121,6 +122,9 @@ static Span simple_name(const char *exception)
 static Reason builtin_reason(const CauseFacts *cause)
 {
     const char *template = cause->template ? cause->template : "";
+    /* A message of the kind "PaymentTimeout" has not timed out. */
+    if (!span_of(cause->exception).size && g_str_has_prefix(template, ERRORLESS_TEXT))
+        return REASON_UNKNOWN;
     g_autofree char *lower = g_ascii_strdown(template, -1);
     Span root = simple_name(cause->exception);
     /* Kafka Connect has a ConnectException too, which is about anything but the network. */

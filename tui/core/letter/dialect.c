@@ -48,7 +48,8 @@ static const Dialect *signed_by(const Record *record, guint index, bool embedded
 {
     for (const Dialect *dialect = dialect_table; dialect->name; dialect++) {
         if (dialect->embedded == embedded &&
-            is_listed(dialect->signs, record_header(record, index)->name))
+            is_listed(dialect->signs, record_header(record, index)->name) &&
+            (!dialect->confirms || dialect->confirms(record)))
             return dialect;
     }
     return NULL;
@@ -112,8 +113,9 @@ static Failure *read_builtin(const Dialect *dialect, const Record *carrier, cons
     for (DialectField field = 0; field < DIALECT_FIELD_COUNT; field++) {
         Pick pick = pick_of(dialect, field);
         GBytes *value = pick_header(carrier, dialect->headers[field], pick);
+        value = value ? value : pick_header(carrier, dialect->fallbacks[field], pick);
         findings.fields[field] =
-            value ? value : pick_header(carrier, dialect->fallbacks[field], pick);
+            value ? value : envelope_read_path(record, dialect->paths[field], field);
     }
     if (dialect->adjust)
         dialect->adjust(record, &findings);
@@ -140,10 +142,10 @@ static Failure *read_any(const Record *record, const char *source, const GPtrArr
                          Instant now)
 {
     const Dialect *builtin = detect(record, false);
+    const bool framed = builtin != no_dialect && !builtin->bare;
     for (guint i = 0; custom && i < custom->len; i++) {
         const CustomDialect *dialect = g_ptr_array_index(custom, i);
-        if (may_claim(dialect, source, builtin != no_dialect) &&
-            envelope_is_custom(record, dialect))
+        if (may_claim(dialect, source, framed) && envelope_is_custom(record, dialect))
             return read_custom(dialect, record, now);
     }
     g_autoptr(Record) embedded =
@@ -211,6 +213,9 @@ static Record *restore_builtin(const Record *record, const Dialect *dialect)
     g_autoptr(GBytes) key = pick_header(record, dialect->headers[DIALECT_KEY], PICK_LAST);
     if (key)
         replace_bytes(&restored->key, g_bytes_get_size(key) ? g_bytes_ref(key) : NULL);
+    GBytes *payload = envelope_read_path(record, dialect->paths[DIALECT_PAYLOAD], DIALECT_PAYLOAD);
+    if (payload)
+        replace_bytes(&restored->value, payload);
     if (dialect->embedded)
         replace_bytes(&restored->value, envelope_strip_embedded(record->value, dialect->strip));
     return restored;

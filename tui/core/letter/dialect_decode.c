@@ -319,6 +319,7 @@ Failure *dialect_decode(const Dialect *dialect, const Findings *findings, const 
     failure->trace_id = find_id(findings, record, DIALECT_TRACE_ID);
     failure->retry_topics =
         dialect->retry_header && record_last_header(record, dialect->retry_header);
+    failure->death = span_to_text(span_of_bytes(findings->death), FAILURE_NAME_MAX);
     failure->payload_missing = findings->payload_missing;
     decode_times(failure, dialect, findings, record->time, now);
     decode_exception(failure, findings, record);

@@ -1,5 +1,6 @@
 #include "dialect_table.h"
 
+#include "dialect_aws.h"
 #include "ward/core/letter/dialect.h"
 #include "ward/core/span.h"
 
@@ -15,6 +16,7 @@ void findings_clear(Findings *findings)
 {
     for (DialectField field = 0; field < DIALECT_FIELD_COUNT; field++)
         findings_set(findings, field, NULL);
+    g_clear_pointer(&findings->death, g_bytes_unref);
 }
 
 /* The header names the connector, whose consumer group is "connect-<name>". */
@@ -119,6 +121,8 @@ static const char *const smallrye_strip[] = {"dead-letter-*", "delayed-retry-*",
     [DIALECT_MESSAGE] = "x-exception-message",      \
     [DIALECT_TRACE] = "x-exception-stacktrace",     \
 }
+
+#define AWS_STRIP AWS_MESSAGE_ID, AWS_SENT_AT, AWS_RECEIVES, AWS_SOURCE_ARN, AWS_SOLE_SOURCE
 
 const Dialect dialect_table[] = {
     {.name = DIALECT_NONE, .title = "No failure headers"},
@@ -338,6 +342,55 @@ const Dialect dialect_table[] = {
             [DIALECT_MESSAGE] = "__rule.exception",
         },
         .strip = LIST("__rule.*"), .adjust = adjust_converted,
+    },
+    {
+        .name = "lambda", .title = "AWS Lambda dead-letter queue",
+        .signs = LIST(AWS_MESSAGE_ID), .confirms = aws_is_lambda,
+        .headers = {
+            [DIALECT_MESSAGE] = "ErrorMessage",
+            [DIALECT_FAILED_AT] = AWS_SENT_AT,
+            [DIALECT_CORRELATION_ID] = "RequestID",
+        },
+        .strip = LIST(AWS_STRIP, "RequestID", "ErrorCode", "ErrorMessage"), .adjust = aws_adjust,
+    },
+    {
+        .name = "lambda-destination", .title = "AWS Lambda on-failure destination",
+        .signs = LIST(AWS_MESSAGE_ID), .confirms = aws_is_destination,
+        .paths = {
+            [DIALECT_EXCEPTION] = "responsePayload.errorType",
+            [DIALECT_MESSAGE] = "responsePayload.errorMessage",
+            [DIALECT_ATTEMPTS] = "requestContext.approximateInvokeCount",
+            [DIALECT_FAILED_AT] = "timestamp",
+            [DIALECT_CORRELATION_ID] = "requestContext.requestId",
+            [DIALECT_PAYLOAD] = "requestPayload",
+        },
+        .strip = LIST(AWS_STRIP), .adjust = aws_adjust_destination,
+    },
+    {
+        .name = "eventbridge", .title = "Amazon EventBridge rule",
+        .signs = LIST(AWS_MESSAGE_ID), .confirms = aws_is_eventbridge,
+        .headers = {
+            [DIALECT_EXCEPTION] = "ERROR_CODE",
+            [DIALECT_MESSAGE] = "ERROR_MESSAGE",
+            [DIALECT_ATTEMPTS] = "RETRY_ATTEMPTS",
+            [DIALECT_FAILED_AT] = AWS_SENT_AT,
+        },
+        .strip = LIST(AWS_STRIP, "RULE_ARN", "TARGET_ARN", "ERROR_CODE", "ERROR_MESSAGE",
+                      "RETRY_ATTEMPTS", "EXHAUSTED_RETRY_CONDITION"),
+        .handler_header = "TARGET_ARN", .attempts_bias = 1, .adjust = aws_adjust,
+    },
+    {
+        .name = "sns", .title = "Amazon SNS subscription",
+        .signs = LIST(AWS_MESSAGE_ID), .confirms = aws_is_sns,
+        .headers = {[DIALECT_FAILED_AT] = AWS_SENT_AT},
+        .paths = {[DIALECT_MADE_AT] = "Timestamp"},
+        .strip = LIST(AWS_STRIP), .adjust = aws_adjust_sns,
+    },
+    {
+        .name = "redrive", .title = "AWS redrive policy",
+        .signs = LIST(AWS_MESSAGE_ID),
+        .headers = {[DIALECT_MADE_AT] = AWS_SENT_AT},
+        .strip = LIST(AWS_STRIP), .bare = true, .adjust = aws_adjust_redrive,
     },
     {
         .name = "ward", .title = "Reported to ward",

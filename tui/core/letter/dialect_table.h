@@ -13,6 +13,7 @@ typedef enum { PICK_LAST, PICK_FIRST } Pick;
 /* A dead letter's fields as the dialect wrote them, before any is decoded. */
 typedef struct {
     GBytes *fields[DIALECT_FIELD_COUNT]; /* owned; NULL when absent */
+    GBytes *death;                       /* likewise: as in Failure */
     bool payload_missing;
 } Findings;
 
@@ -27,8 +28,10 @@ typedef struct {
     const char *title;
     const char *const *signs; /* a record with any of these headers is in the dialect */
     const char *unless;       /* but not with this one */
+    bool (*confirms)(const Record *record); /* and, where a sign is not enough, only if so */
     const char *headers[DIALECT_FIELD_COUNT];
     const char *fallbacks[DIALECT_FIELD_COUNT]; /* read where the first name is absent */
+    const char *paths[DIALECT_FIELD_COUNT];     /* into the value, where that is a JSON envelope */
     const char *const *strip;                   /* names; one that ends in "*" is a prefix */
     const char *retry_header;                   /* present if it came through retry topics */
     const char *handler_header;                 /* names who failed, where no group does */
@@ -39,7 +42,8 @@ typedef struct {
     int attempts_bias; /* added to the dialect's counter to give the attempts made */
     bool prepends;     /* a new failure's headers go before the older ones */
     bool keeps_time;   /* the dead letter has the source record's timestamp, not the failure's */
-    bool embedded;     /* the headers are inside the value: see core/envelope.h */
+    bool bare;     /* the broker alone wrote it, so its value may yet be an envelope of the rules */
+    bool embedded; /* the headers are inside the value: see core/envelope.h */
 } Dialect;
 
 /* Ended by a NULL name. The first is DIALECT_NONE. */

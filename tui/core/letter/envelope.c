@@ -55,16 +55,16 @@ static Nesting nesting_of(const CustomDialect *dialect, DialectField field)
     return field == DIALECT_KEY ? dialect->key_nesting : NESTED_STRING;
 }
 
-static bool read_path(const Record *record, const CustomDialect *dialect, DialectField field,
+static bool read_path(const Record *record, const char *path, DialectField field, Nesting nesting,
                       GBytes **value)
 {
     Span json = span_of_bytes(record->value);
     JsonToken token;
-    if (!json.size || !json_scan_find(json.data, json.size, dialect->fields[field].path, &token))
+    if (!json.size || !json_scan_find(json.data, json.size, path, &token))
         return false;
     if (token.kind == TOKEN_NULL)
         *value = NULL;
-    else if (nesting_of(dialect, field) == NESTED_JSON)
+    else if (nesting == NESTED_JSON)
         *value = g_bytes_new(token.start, token.length);
     else if (field == DIALECT_TRACE && token.kind == TOKEN_ARRAY)
         *value = token_lines(token);
@@ -73,13 +73,23 @@ static bool read_path(const Record *record, const CustomDialect *dialect, Dialec
     return true;
 }
 
+GBytes *envelope_read_path(const Record *record, const char *path, DialectField field)
+{
+    GBytes *value = NULL;
+    if (path)
+        read_path(record, path, field, field == DIALECT_PAYLOAD ? NESTED_JSON : NESTED_STRING,
+                  &value);
+    return value;
+}
+
 bool envelope_read_custom(const Record *record, const CustomDialect *dialect, DialectField field,
                           GBytes **value)
 {
     const FieldPlace *place = &dialect->fields[field];
     const Header *header = place->header ? record_last_header(record, place->header) : NULL;
     *value = header && header->value ? g_bytes_ref(header->value) : NULL;
-    if (!header && !(place->path && read_path(record, dialect, field, value)))
+    if (!header &&
+        !(place->path && read_path(record, place->path, field, nesting_of(dialect, field), value)))
         return false;
     if (!*value || nesting_of(dialect, field) != NESTED_BASE64)
         return true;

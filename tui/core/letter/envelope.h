@@ -17,3 +17,7 @@ Record *envelope_read_embedded(GBytes *value);
 
 /* value without the embedded headers of those names. Owned by the caller. */
 GBytes *envelope_strip_embedded(GBytes *value, const char *const *names);
+
+/* A field of a built-in dialect's JSON envelope: the payload byte for byte, any other as text. NULL
+ * when it or the path is absent or null. Owned by the caller. */
+GBytes *envelope_read_path(const Record *record, const char *path, DialectField field);

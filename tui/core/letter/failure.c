@@ -28,6 +28,8 @@ void failure_free(Failure *failure)
     g_free(failure->long_exception);
     g_free(failure->long_message);
     g_free(failure->frame);
+    g_free(failure->death);
+    g_free(failure->errorless);
     g_bytes_unref(failure->trace);
     g_free(failure->correlation_id);
     g_free(failure->trace_id);

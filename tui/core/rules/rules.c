@@ -62,6 +62,35 @@ static bool read_plain_sections(Rules *rules, GError **error)
     return refuse_zero(approval, "expires", error) && refuse_zero(causes, "per_route", error);
 }
 
+static char *after_prefix(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return g_ascii_strncasecmp(text, prefix, length) == 0 ? g_strdup(text + length) : NULL;
+}
+
+static bool read_place(const IniSection *section, const char *name, FieldPlace *place,
+                       GError **error)
+{
+    const char *text = ini_text(section, name);
+    if (!text)
+        return true;
+    place->header = after_prefix(text, "header:");
+    place->path = after_prefix(text, "json:");
+    return (place->header && *place->header) || place->path ||
+           ini_fail(section, name, error,
+                    "%s: '%s' is not a place in a record\nhint: write header:NAME or json:PATH",
+                    name, text);
+}
+
+static bool check_place(const IniSection *section, const char *name, GError **error)
+{
+    FieldPlace place = {0};
+    const bool valid = read_place(section, name, &place, error);
+    g_free(place.header);
+    g_free(place.path);
+    return valid;
+}
+
 static bool check_input(const RouteRules *route, const IniSection *section, GError **error)
 {
     const char *input = rules_input_names[route->input];
@@ -80,7 +109,7 @@ static bool check_input(const RouteRules *route, const IniSection *section, GErr
 static bool check_route(const Rules *rules, const IniSection *section, guint *globs_seen,
                         GError **error)
 {
-    if (!refuse_empty(section, "match", error))
+    if (!refuse_empty(section, "match", error) || !check_place(section, "kind", error))
         return false;
     if (ini_text(section, "target") && ini_text(section, "target_hook"))
         return ini_fail(section, "target_hook", error,
@@ -186,26 +215,6 @@ static bool read_reason(Rules *rules, const IniSection *section, GError **error)
     return rule->route || rule->exception || rule->message ||
            ini_fail(section, NULL, error, "[reason %s] needs a route, an exception or a message",
                     section->label);
-}
-
-static char *after_prefix(const char *text, const char *prefix)
-{
-    const size_t length = strlen(prefix);
-    return g_ascii_strncasecmp(text, prefix, length) == 0 ? g_strdup(text + length) : NULL;
-}
-
-static bool read_place(const IniSection *section, const char *name, FieldPlace *place,
-                       GError **error)
-{
-    const char *text = ini_text(section, name);
-    if (!text)
-        return true;
-    place->header = after_prefix(text, "header:");
-    place->path = after_prefix(text, "json:");
-    return (place->header && *place->header) || place->path ||
-           ini_fail(section, name, error,
-                    "%s: '%s' is not a place in a record\nhint: write header:NAME or json:PATH",
-                    name, text);
 }
 
 static bool read_dialect(Rules *rules, const IniSection *section, GError **error)

@@ -53,6 +53,7 @@ static void override(RouteRules *route, const IniSection *section)
     override_text(&route->fetch_hook, section, "fetch_hook");
     override_text(&route->verify_hook, section, "verify_hook");
     override_text(&route->decoder_hook, section, "decoder_hook");
+    override_text(&route->kind, section, "kind");
     route->idempotent = ini_integer(section, "idempotent", route->idempotent);
     route->resolve_within = ini_integer(section, "resolve_within", route->resolve_within);
     route->input = (RouteInput)ini_integer(section, "input", route->input);

@@ -33,6 +33,9 @@ typedef struct {
     Effect effect;
     char *frame; /* the first application frame, without line number or generated suffixes */
 
+    char *death;     /* why the broker gave it up, where no error says: "rejected", "expired" */
+    char *errorless; /* what stands for the error then: see core/cause/errorless.h */
+
     GBytes *trace;        /* as it came: any bytes, any length; NULL without one */
     int64_t trace_header; /* index of the header whose value is trace; NONE if in an envelope */
 

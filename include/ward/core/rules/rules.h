@@ -1,5 +1,6 @@
-/* The hospital's shared settings (docs/reference/rules.md). Rules never change once parsed, so threads may
- * share them. Every pointer below is borrowed from the Rules; an unset string is NULL. */
+/* The hospital's shared settings (docs/reference/rules.md). Rules never change once parsed, so
+ * threads may share them. Every pointer below is borrowed from the Rules; an unset string is NULL.
+ */
 #pragma once
 
 #include "ward/core/lifecycle.h"
@@ -49,6 +50,7 @@ typedef struct {
     const char *fetch_hook;
     const char *verify_hook;
     const char *decoder_hook;
+    const char *kind; /* "header:NAME" or "json:PATH" */
     bool store_payload;
     int64_t max_replays;
     int64_t max_lag;
