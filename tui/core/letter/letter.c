@@ -1,6 +1,7 @@
 #include "ward/core/letter/letter.h"
 
 #include "ward/core/cause/effect.h"
+#include "ward/core/cause/errorless.h"
 #include "ward/core/cause/reason.h"
 #include "ward/core/letter/dialect.h"
 #include "ward/core/letter/dialect_context.h"
@@ -205,6 +206,7 @@ Prepared letter_prepare(LetterReader *reader, const Letter *letter)
     const gsize size = letter->record ? record_size(letter->record) : 0;
     if (size > LETTER_MOST_BYTES)
         blame_size(failure, size);
+    failure->errorless = errorless_describe(failure, letter->record, reader->rules);
     const LetterCause *cause = cause_of(reader, letter->source, failure);
     Prepared prepared = {
         .failure = failure,
