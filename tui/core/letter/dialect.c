@@ -216,6 +216,8 @@ static Record *restore_builtin(const Record *record, const Dialect *dialect)
     GBytes *payload = envelope_read_path(record, dialect->paths[DIALECT_PAYLOAD], DIALECT_PAYLOAD);
     if (payload)
         replace_bytes(&restored->value, payload);
+    if (dialect->restore)
+        dialect->restore(record, restored);
     if (dialect->embedded)
         replace_bytes(&restored->value, envelope_strip_embedded(record->value, dialect->strip));
     return restored;

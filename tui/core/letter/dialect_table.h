@@ -37,6 +37,7 @@ typedef struct {
     const char *handler_header;                 /* names who failed, where no group does */
     const char *id_header;                      /* names the record, where no offset does */
     void (*adjust)(const Record *record, Findings *findings); /* for what data cannot say */
+    void (*restore)(const Record *record, Record *restored);  /* likewise, after `strip` */
     Numbers numbers;
     Pick origin;       /* for topic, partition, offset, group and the time it was made */
     int attempts_bias; /* added to the dialect's counter to give the attempts made */
@@ -45,6 +46,15 @@ typedef struct {
     bool bare;     /* the broker alone wrote it, so its value may yet be an envelope of the rules */
     bool embedded; /* the headers are inside the value: see core/envelope.h */
 } Dialect;
+
+/* In dialect_amqp.c. */
+bool confirms_x_death(const Record *record);
+void adjust_x_death(const Record *record, Findings *findings);
+void adjust_masstransit(const Record *record, Findings *findings);
+void adjust_nservicebus(const Record *record, Findings *findings);
+void restore_amqp(const Record *record, Record *restored);
+void restore_x_death(const Record *record, Record *restored);
+void restore_spring_amqp(const Record *record, Record *restored);
 
 /* Ended by a NULL name. The first is DIALECT_NONE. */
 extern const Dialect dialect_table[];
