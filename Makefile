@@ -21,7 +21,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 INSTALL_PACKAGES := tests/tools/install-packages
 PARALLEL_MAKE = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 ncursesw libpq rdkafka jansson libcurl libmicrohttpd hiredis
+LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 ncursesw libpq rdkafka librabbitmq jansson libcurl libmicrohttpd hiredis
 
 # A missing library is reported once, by build/libraries.ok, and only if something is compiled.
 pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)

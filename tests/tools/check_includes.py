@@ -21,6 +21,7 @@ LIBRARY_USERS = {
     r"(.*/)?(n?curses|term|panel|menu|form)\.h": ["console"],
     r"(.*/)?libpq[-/].*": ["io"],
     r"(.*/)?rdkafka.*": ["transport", "demo"],
+    r"amqp.*": ["transport"],
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')

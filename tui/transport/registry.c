@@ -5,6 +5,7 @@
 /* clang-format off */
 #define TRANSPORTS(X) \
     X(kafka) \
+    X(rabbitmq) \
     X(direct) \
     X(table) \
     X(hook)
