@@ -3,7 +3,6 @@
 
 #include "spots.h"
 #include "ward/store/approval/batches.h"
-#include "ward/store/replay/batch_evidence.h"
 
 typedef enum { PANEL_PLAN, PANEL_PROGRESS, PANEL_CHECKS, PANEL_EDITS } BatchPanel;
 

@@ -1,4 +1,4 @@
-/* The timeline half of report/entry_page.h. */
+/* The timeline half of entry_page.h. */
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 #include "ward/report/entry/entry_page.h"

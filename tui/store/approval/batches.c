@@ -193,3 +193,12 @@ bool batches_slow(Hospital *hospital, Id batch, int64_t rate, const char *why, G
     return query_run(hospital, "batch_slow", PG_ARGS(pg_int(batch), pg_int(rate), pg_text(why)),
                      error);
 }
+
+SHAPE_DEFINE(batch_evidence_shape, BatchEvidence, FIELD(BatchEvidence, confirmed, INT),
+             FIELD(BatchEvidence, consumed, INT), FIELD(BatchEvidence, quiet, INT));
+
+BatchEvidence *batch_evidence_get(Hospital *hospital, Id batch, GError **error)
+{
+    return batch_evidence_of(query_row(hospital, "batch_evidence", PG_ARGS(pg_int(batch)),
+                                       &batch_evidence_shape, error));
+}

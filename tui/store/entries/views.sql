@@ -33,7 +33,7 @@ FROM failure WHERE (SELECT may('viewer'));
 CREATE VIEW edits AS
 SELECT entry_id, n, audit_id, editor, dropped_at, value_hash FROM edit WHERE (SELECT may('viewer'));
 
--- The two views that hold payloads. `frames` and `headers` are packed: see core/packing.h.
+-- The two views that hold payloads. `frames` and `headers` are packed: see core/letter/packing.h.
 CREATE VIEW payloads AS
 SELECT f.entry_id, f.n, f.dialect, f.key_bytes, f.value, f.headers, f.frames AS frames_hash,
        (SELECT s.data FROM frames s WHERE s.hash = f.frames) AS frames

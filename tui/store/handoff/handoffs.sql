@@ -50,11 +50,8 @@ BEGIN
         PERFORM refuse('a scope needs both its filter and its causes', NULL, '22023');
     ELSIF recipient = session_user::text THEN
         PERFORM refuse('a handoff cannot go to its giver', 'name the login that takes over with --to');
-    ELSIF recipient IS NOT NULL AND NOT EXISTS (
-        SELECT FROM member WHERE login = recipient AND roles && '{operator,approver}') THEN
-        PERFORM refuse(format('login %s is not an operator of this hospital', recipient),
-            'see: ward user list', 'P0002');
     END IF;
+    PERFORM require_operator(recipient);
     -- One statement, so that the report and the marks see the same moment.
     INSERT INTO handoff (giver, recipient, message, scope, cause_ids, since, given_at, report, marks)
     SELECT session_user, recipient, message, scope, chosen, d.since, d.until, d.report,

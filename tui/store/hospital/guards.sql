@@ -1,5 +1,5 @@
 -- Who is asking, and whether they may. A SECURITY DEFINER function is the public interface: it
--- starts with require_role(). Any other function is internal. 99_grants.sql acts on that.
+-- starts with require_role(). Any other function is internal. grants.sql acts on that.
 
 CREATE FUNCTION clock() RETURNS timestamptz LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
@@ -45,6 +45,16 @@ BEGIN
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         PERFORM refuse('the hospital can be changed only at READ COMMITTED',
             'begin the transaction with: BEGIN ISOLATION LEVEL READ COMMITTED');
+    END IF;
+END $$;
+
+-- For a login that is to be given work. NULL, which names no one, passes.
+CREATE FUNCTION require_operator(who text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF who IS NOT NULL AND NOT EXISTS (
+        SELECT FROM member WHERE login = who AND roles && '{operator,approver}') THEN
+        PERFORM refuse(format('login %s is not an operator of this hospital', who),
+            'see: ward user list', 'P0002');
     END IF;
 END $$;
 

@@ -14,7 +14,7 @@ END $$;
 
 -- Leaves the table there and empty, for this transaction's rows alone. It is kept only to spare the
 -- catalog, and is made again after an upgrade, which a pool's session outlives. Its columns are in
--- the order of store/intake_chunk.c.
+-- the order of intake_chunk.c.
 CREATE FUNCTION open_staging() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     code text := (SELECT code_hash FROM hospital);

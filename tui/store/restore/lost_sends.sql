@@ -1,7 +1,7 @@
 -- Settling a review: recording the replays that the database had forgotten, and parking the entries
 -- of which that cannot be known.
 
--- Its twin in C is in store/restores.c.
+-- Its twin in C is in restores.c.
 CREATE FUNCTION content_digest(key bytea, value bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
     SELECT sha256(sha256(coalesce(key, '')) || coalesce(value, ''))
 $$;

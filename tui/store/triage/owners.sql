@@ -42,13 +42,8 @@ BEGIN
     IF why IS NOT NULL THEN
         PERFORM require_text('why', why);
     END IF;
-    IF owner IS NOT NULL AND NOT EXISTS (
-        SELECT FROM member WHERE login = owner AND roles && '{operator,approver}') THEN
-        PERFORM refuse(format('login %s is not an operator of this hospital', owner),
-            'see: ward user list', 'P0002');
-    END IF;
+    PERFORM require_operator(owner);
 
-    causes := causes_now(causes);
     SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked,queued,sent}');
     result := chosen.result;
     SELECT array_agg(e.id) FILTER (WHERE take OR NOT theirs), count(*) FILTER (WHERE theirs AND NOT take),

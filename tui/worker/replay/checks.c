@@ -1,10 +1,12 @@
 #include "ward/worker/replay/checks.h"
 
 #include "checks_parts.h"
-#include "destinations.h"
+#include "inputs.h"
 #include "replay_parts.h"
+#include "ward/core/payload/edit_diff.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
+#include "ward/store/triage/edits.h"
 #include "ward/worker/fault.h"
 #include "ward/worker/jobs.h"
 
@@ -80,7 +82,7 @@ Finding *checks_note(Checks *checks, const char *name, Verdict verdict, const Ca
 
 void checks_could_not(Checks *checks, const char *what, const char *name, const GError *why)
 {
-    g_autofree char *reason = replay_first_line(why->message);
+    g_autofree char *reason = error_first_line(why->message);
     Finding *finding = checks_note(checks, "unchecked", VERDICT_WARN, NULL,
                                    "unknown: could not check %s %s: %s", what, name, reason);
     g_ptr_array_add(finding->items, g_strconcat(what, " ", name, NULL));
@@ -89,6 +91,44 @@ void checks_could_not(Checks *checks, const char *what, const char *name, const 
 char *checks_count(const Candidates *candidates)
 {
     return text_plural(candidates->len, "entry", "entries");
+}
+
+/* What the edits do where an approver cannot see. Fails only when the hospital does. */
+static bool check_edits(Checks *checks, Hospital *hospital, GArray *candidates, GError **error)
+{
+    const Mask *mask = hospital_rules(hospital)->mask;
+    g_autoptr(GPtrArray) edited = g_ptr_array_new();
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    for (guint i = 0; i < candidates->len && !mask_is_empty(mask); i++) {
+        Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        if (candidate->edited && !candidate->left_out) {
+            g_ptr_array_add(edited, candidate);
+            g_array_append_val(ids, candidate->entry);
+        }
+    }
+    g_autoptr(GPtrArray) flagged = g_ptr_array_new();
+    guint starred = 0;
+    for (guint next = 0; next < ids->len;) {
+        g_autoptr(GArray) page = edits_page(hospital, ids, next, error);
+        if (!page)
+            return false;
+        for (guint i = 0; i < page->len; i++, next++) {
+            const Edit *edit = &g_array_index(page, Edit, i);
+            /* Without its original, nothing shows that it is the same. */
+            if (!edit->after ||
+                (edit->before && !edit_diff_is_hidden(mask, edit->before, edit->after)))
+                continue;
+            g_ptr_array_add(flagged, edited->pdata[next]);
+            starred += edit->before && edit_diff_has_stars(mask, edit->before, edit->after);
+        }
+    }
+    g_autofree char *count = checks_count(flagged);
+    g_autofree char *stars = g_strdup_printf("; %u would send " MASK_TEXT " for the data", starred);
+    if (flagged->len > 0)
+        checks_note(checks, "masked-edit", VERDICT_WARN, flagged,
+                    "%s edited under a mask, which only `ward reveal` shows%s", count,
+                    starred ? stars : "");
+    return true;
 }
 
 static Target *target_of(Targets *targets, const BatchRoute *route)
@@ -145,7 +185,7 @@ static bool run_checks(Checks *checks, Hospital *hospital, GArray *ids, const Ro
             g_array_append_val(ids, candidate->entry);
     }
     *left_out = candidates->len - ids->len;
-    return checks_edits(checks, hospital, candidates, error);
+    return check_edits(checks, hospital, candidates, error);
 }
 
 static bool has_targets(Targets *targets, const Rows *routes)
@@ -202,7 +242,7 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
         return ids != NULL;
     bool as_planned = false;
     if (batch->state == BATCH_CHECKING &&
-        !destinations_hold(hospital, targets, batch->id, &as_planned, error))
+        !inputs_hold_hooks(hospital, targets, batch->id, &as_planned, error))
         return false;
 
     g_auto(Checks) checks = checks_begin(hospital, targets, batch->included, job_stopping(job));

@@ -30,8 +30,5 @@ void checks_could_not(Checks *checks, const char *what, const char *name, const 
 /* "4 entries". Owned by the caller. */
 char *checks_count(const Candidates *candidates);
 
-/* candidates is of Candidate. Fails only when the hospital does. */
-bool checks_edits(Checks *checks, Hospital *hospital, GArray *candidates, GError **error);
-
 void checks_target(Checks *checks, Target *target, const Candidates *candidates);
 void checks_origin(Checks *checks, Target *origin, const Candidates *candidates);

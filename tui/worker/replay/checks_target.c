@@ -223,7 +223,7 @@ static void check_records(Checks *checks, Target *target, const Candidates *cand
     if (error)
         checks_could_not(checks, "the records for", target->name, error);
     if (replay_is_passing(error) && !checks->unreachable)
-        checks->unreachable = replay_first_line(error->message);
+        checks->unreachable = error_first_line(error->message);
     for (guint i = 0; i < all->len; i++) {
         const Objected *objected = &g_array_index(all, Objected, i);
         g_autofree char *count = checks_count(objected->flagged);
@@ -252,7 +252,7 @@ static bool check_presence(Checks *checks, Target *target, const Candidates *can
     } else {
         checks_could_not(checks, "the target", target->name, error);
         if (replay_is_passing(error) && !checks->unreachable)
-            checks->unreachable = replay_first_line(error->message);
+            checks->unreachable = error_first_line(error->message);
     }
     return exists;
 }

@@ -32,7 +32,7 @@ static void read_progress(Progress *progress, Target *target, const char *reader
     progress->reader = reader;
     if (reader && target->ops->lanes)
         progress->committed = target->ops->lanes->committed(target, reader, &error);
-    progress->problem = error ? replay_first_line(error->message) : NULL;
+    progress->problem = error ? error_first_line(error->message) : NULL;
 }
 
 /* `known` is from a target to its answer. NONE while it gives none. */
@@ -66,7 +66,7 @@ static bool watch_routes(Job *job, Targets *targets, GHashTable *settles, bool *
         if (!trouble && route->reader && target->ops->depth &&
             !queue_evidence_gather(job_hospital(job), target, route, more, &trouble, error))
             return false;
-        g_autofree char *problem = trouble ? replay_first_line(trouble->message) : NULL;
+        g_autofree char *problem = trouble ? error_first_line(trouble->message) : NULL;
         fault_point("outcomes-read");
         bool unfinished = false;
         if (!batch_sends_watch(job_hospital(job), route, progress.committed, settle,

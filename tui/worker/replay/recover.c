@@ -73,7 +73,7 @@ static bool read_since(Target *target, const GArray *before, Search *search, GEr
 static void judge_absent(const Target *target, const Rows *intents, const GError *why,
                          Results *results)
 {
-    g_autofree char *reason = why ? replay_first_line(why->message) : NULL;
+    g_autofree char *reason = why ? error_first_line(why->message) : NULL;
     g_autofree char *problem =
         why ? g_strdup_printf("the send may have reached %s, and %s", target->name, reason) : NULL;
     for (guint i = 0; i < intents->len; i++) {

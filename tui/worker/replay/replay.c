@@ -5,7 +5,6 @@
 #include "ward/worker/jobs.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static const Duration IDLE = 200 * G_TIME_SPAN_MILLISECOND;
 static const Duration RETRY = 2 * G_TIME_SPAN_SECOND;
@@ -20,11 +19,6 @@ typedef struct {
     Duration next;        /* until the soonest work that this round saw, or NONE */
 } Rounds;
 
-char *replay_first_line(const char *message)
-{
-    return g_strndup(message, strcspn(message, "\n"));
-}
-
 bool replay_is_passing(const GError *error)
 {
     return error_is(error, ERROR_UNAVAILABLE) || error_is(error, ERROR_TIMEOUT) ||
@@ -35,7 +29,7 @@ void replay_delay(Delay *delay, const char *target, const char *problem)
 {
     if (delay->waiting_for)
         return;
-    g_autofree char *line = replay_first_line(problem);
+    g_autofree char *line = error_first_line(problem);
     delay->waiting_for = g_strconcat(target, ": ", line, NULL);
     delay->is_fault = true;
 }

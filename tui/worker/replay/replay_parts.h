@@ -20,9 +20,6 @@ typedef struct {
 /* Sets the delay, unless it is set already, to "TARGET: " and the problem's first line. */
 void replay_delay(Delay *delay, const char *target, const char *problem);
 
-/* A message without its hint. Owned by the caller. */
-char *replay_first_line(const char *message);
-
 /* Whether the same call may work later without anyone's help. */
 bool replay_is_passing(const GError *error);
 
@@ -33,10 +30,6 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
 /* Repeats sends that are in doubt, where that is harmless. Adds the results that are final. */
 bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents, Results *results,
                 GError **error);
-
-/* Fills in one Parcel for each Intent: the record to send, without its marker, or else a refusal.
- * From the first that has neither, nothing can be sent yet. */
-bool send_input(Job *job, Targets *targets, const Rows *intents, Parcel *parcels, GError **error);
 
 /* Fails if the target drops records from its middle. Without its settings, it is taken to have kept
  * everything only if no position that was read is empty. */

@@ -83,7 +83,7 @@ static bool search_target(Job *job, Target *target, const Review *review, Delay 
         replay_delay(delay, target->name, trouble->message);
         return true;
     }
-    g_autofree char *blind = trouble ? replay_first_line(trouble->message) : NULL;
+    g_autofree char *blind = trouble ? error_first_line(trouble->message) : NULL;
     return restores_record_search(search.hospital, review, blind, error);
 }
 

@@ -1,5 +1,4 @@
 /* Sending one chunk: the target's ends, the intent, the lease, the records, the results. */
-#include "destinations.h"
 #include "inputs.h"
 #include "replay_parts.h"
 #include "send_lanes.h"
@@ -142,8 +141,7 @@ static void send_runs(const Outgoing *chunk, Instant deadline)
 
 static bool wrap(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
 {
-    if (!send_input(chunk->job, targets, chunk->intents, chunk->parcels, error) ||
-        !inputs_apply(chunk->job, targets, intent_at(chunk->intents, 0), chunk->parcels, error))
+    if (!inputs_fill(chunk->job, targets, chunk->intents, chunk->parcels, error))
         return false;
     if (SET_HAS(chunk->target->transport->traits, TRAIT_IN_PLACE) &&
         !queue_targets_refer(job_hospital(chunk->job), chunk->intents, error))
@@ -246,7 +244,7 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
         return true;
 
     bool as_planned = false;
-    if (!destinations_hold(job_hospital(job), targets, queue->batch, &as_planned, error))
+    if (!inputs_hold_hooks(job_hospital(job), targets, queue->batch, &as_planned, error))
         return false;
     if (!as_planned)
         return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/store/entries/selection.h"
+#include "ward/store/hospital/hospital.h"
 
 typedef enum { KIND_REPLAY, KIND_DISCARD, KIND_RESOLVE, KIND_RETRY } BatchKind;
 typedef enum { VERDICT_OK, VERDICT_WARN, VERDICT_OUT } Verdict;
@@ -158,3 +159,14 @@ typedef enum {
 /* why may be NULL, except to self-approve, reject and pass. */
 bool batches_steer(Hospital *hospital, Id batch, Steer steer, const char *why, GError **error);
 bool batches_slow(Hospital *hospital, Id batch, int64_t rate, const char *why, GError **error);
+
+/* On what evidence the entries of a batch were resolved. */
+typedef struct {
+    Row row;
+    int64_t confirmed;
+    int64_t consumed;
+    int64_t quiet;
+} BatchEvidence;
+ROW_DECLARE(BatchEvidence, batch_evidence)
+
+BatchEvidence *batch_evidence_get(Hospital *hospital, Id batch, GError **error);

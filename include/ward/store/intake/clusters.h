@@ -36,7 +36,7 @@ Rows *clusters_witnesses(Hospital *hospital, const ClusterRow *cluster, GError *
 char *clusters_stranger_words(Hospital *hospital, const ClusterRow *cluster, const char *identity,
                               GError **error);
 
-/* These three need the role worker. 29_clusters.sql says what each does. */
+/* These three need the role worker. clusters.sql says what each does. */
 bool clusters_identify(Hospital *hospital, const ClusterRow *cluster, const char *identity,
                        bool proven, GError **error);
 Meeting *clusters_meet(Hospital *hospital, SourceHome label, const char *identity, GError **error);
