@@ -26,6 +26,9 @@ lint-shell:
 lint-includes:
 	@python3 tests/tools/check_includes.py
 
+lint-transports:
+	@python3 tests/tools/check_transports.py
+
 tidy: $(patsubst %.c,build/tidy/%.ok,$(or $(F),$(call files_under,tui,*.c)))
 
 build/tidy/%.ok: %.c .clang-tidy
