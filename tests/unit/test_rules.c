@@ -46,20 +46,6 @@ static void test_a_route_has_only_its_own_keys_in_json(void **state G_GNUC_UNUSE
                            "'match':['a/*'],'target_hook':null}]"));
 }
 
-static void test_example_routes(void **state G_GNUC_UNUSED)
-{
-    g_autoptr(Rules) rules = load_example();
-    const RouteRules billing = rules_route(rules, "orders/billing");
-    assert_string_equal(billing.owner, "operator");
-    assert_string_equal(billing.target, "orders-billing-retry");
-    assert_int_equal(billing.retention.keep_payload, 90 * G_TIME_SPAN_DAY);
-    const RouteRules shipping = rules_route(rules, "orders/shipping");
-    assert_null(shipping.target);
-    assert_int_equal(shipping.retention.keep_payload, 30 * G_TIME_SPAN_DAY);
-    assert_true(rules_route(rules, "catalogue/feed-eu").idempotent);
-    assert_false(rules_route(rules, "indexers").idempotent);
-}
-
 static void test_example_masks_reasons_and_dialects(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = load_example();
@@ -79,9 +65,8 @@ static void test_later_sections_override(void **state G_GNUC_UNUSED)
                                          "[route a]\ntarget_hook=h\nowner=\ninput=fetch",
                                          -1, NULL);
     const RouteRules route = rules_route(rules, "a");
-    assert_null(route.target);
-    assert_null(route.owner);
-    assert_string_equal(route.target_hook, "h");
+    assert_string_equal(route.fetch_hook, "h");
+    assert_int_equal(route.input, INPUT_FETCH);
 }
 
 static void test_globs_know_only_the_star(void **state G_GNUC_UNUSED)
@@ -125,7 +110,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_defaults),
         cmocka_unit_test(test_a_route_has_only_its_own_keys_in_json),
-        cmocka_unit_test(test_example_routes),
         cmocka_unit_test(test_example_masks_reasons_and_dialects),
         cmocka_unit_test(test_later_sections_override),
         cmocka_unit_test(test_globs_know_only_the_star),

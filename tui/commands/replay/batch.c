@@ -125,13 +125,12 @@ static bool check_approver(const Call *call, const BatchRow *batch, GError **err
     if (info->is_private || call_flag(call, "emergency") ||
         !(asked || g_strv_contains((const char *const *)batch->editors, info->login)))
         return true;
-    return error_set(error, ERROR_REFUSED,
-                     "login %s %s batch %" PRId64 ", so cannot approve it\n"
-                     "hint: another approver can run: ward batch approve %" PRId64 "%s",
-                     info->login, asked ? "asked for" : "edited an entry of", batch->id, batch->id,
-                     hospital_rules(call->hospital)->approval.emergency
-                         ? "; in an emergency, add --emergency"
-                         : "");
+    return error_set(
+        error, ERROR_REFUSED,
+        "login %s %s batch %" PRId64 ", so cannot approve it\n"
+        "hint: another approver can run: ward batch approve %" PRId64 "%s",
+        info->login, asked ? "asked for" : "edited an entry of", batch->id, batch->id,
+        hospital_rules(call->hospital)->emergency ? "; in an emergency, add --emergency" : "");
 }
 
 static bool preview_steer(Call *call, Preview *preview, GError **error)

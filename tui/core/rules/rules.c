@@ -34,31 +34,14 @@ static bool refuse_zero(const IniSection *section, const char *name, GError **er
 static bool read_plain_sections(Rules *rules, GError **error)
 {
     const IniSection *approval = ini_section(rules->file, "approval", NULL);
-    rules->approval = (ApprovalRules){
-        .threshold = ini_integer(approval, "threshold", NONE),
-        .window = ini_integer(approval, "window", NONE),
-        .expires = ini_integer(approval, "expires", NONE),
-        .emergency = ini_integer(approval, "emergency", false),
-    };
+    rules->emergency = ini_integer(approval, "emergency", false);
     const IniSection *replay = ini_section(rules->file, "replay", NULL);
     rules->replay = (ReplayRules){
         .rate = ini_integer(replay, "rate", NONE),
         .canary = ini_integer(replay, "canary", NONE),
         .max_returns = ini_number(replay, "max_returns", 0),
-        .max_replays = ini_integer(replay, "max_replays", NONE),
-        .max_lag = ini_integer(replay, "max_lag", NONE),
-        .settle = ini_integer(replay, "settle", NONE),
-        .retry_settle = ini_integer(replay, "retry_settle", NONE),
-        .automatic_rate = ini_integer(replay, "automatic_rate", NONE),
-    };
-    const IniSection *retention = ini_section(rules->file, "retention", NULL);
-    rules->retention = (RetentionRules){
-        .keep_payload = ini_integer(retention, "keep_payload", NONE),
-        .keep_entry = ini_integer(retention, "keep_entry", NONE),
-        .archive = ini_integer(retention, "archive", false),
     };
     const IniSection *causes = ini_section(rules->file, "causes", NULL);
-    rules->causes_per_route = ini_integer(causes, "per_route", NONE);
     return refuse_zero(approval, "expires", error) && refuse_zero(causes, "per_route", error);
 }
 

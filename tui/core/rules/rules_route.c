@@ -44,43 +44,16 @@ static void override_text(const char **text, const IniSection *section, const ch
 
 static void override(RouteRules *route, const IniSection *section)
 {
-    if (ini_text(section, "target") || ini_text(section, "target_hook"))
-        route->target = route->target_hook = NULL;
-    override_text(&route->target, section, "target");
-    override_text(&route->target_hook, section, "target_hook");
-    override_text(&route->owner, section, "owner");
-    override_text(&route->runbook, section, "runbook");
     override_text(&route->fetch_hook, section, "fetch_hook");
-    override_text(&route->verify_hook, section, "verify_hook");
     override_text(&route->decoder_hook, section, "decoder_hook");
     override_text(&route->kind, section, "kind");
-    route->idempotent = ini_integer(section, "idempotent", route->idempotent);
-    route->resolve_within = ini_integer(section, "resolve_within", route->resolve_within);
     route->input = (RouteInput)ini_integer(section, "input", route->input);
     route->store_payload = ini_integer(section, "store_payload", route->store_payload);
-    route->max_replays = ini_integer(section, "max_replays", route->max_replays);
-    route->max_lag = ini_integer(section, "max_lag", route->max_lag);
-    route->settle = ini_integer(section, "settle", route->settle);
-    route->retry_settle = ini_integer(section, "settle", route->retry_settle);
-
-    RetentionRules *retention = &route->retention;
-    retention->keep_payload = ini_integer(section, "keep_payload", retention->keep_payload);
-    retention->keep_entry = ini_integer(section, "keep_entry", retention->keep_entry);
-    retention->archive = ini_integer(section, "archive", retention->archive);
 }
 
 RouteRules rules_route(const Rules *rules, const char *route)
 {
-    RouteRules found = {
-        .resolve_within = NONE,
-        .input = INPUT_STORED,
-        .store_payload = true,
-        .max_replays = rules->replay.max_replays,
-        .max_lag = rules->replay.max_lag,
-        .settle = rules->replay.settle,
-        .retry_settle = rules->replay.retry_settle,
-        .retention = rules->retention,
-    };
+    RouteRules found = {.input = INPUT_STORED, .store_payload = true};
     for (guint i = 0; i < rules->file->sections->len; i++) {
         const IniSection *section = g_ptr_array_index(rules->file->sections, i);
         if (rules_section_kind(section) != SECTION_ROUTE)

@@ -8,28 +8,10 @@
 #include "ward/core/rules/ini.h"
 
 typedef struct {
-    int64_t threshold;
-    Duration window;
-    Duration expires; /* or NONE */
-    bool emergency;
-} ApprovalRules;
-
-typedef struct {
     int64_t rate; /* a second; 0 is unlimited */
     int64_t canary;
     double max_returns; /* percent */
-    int64_t max_replays;
-    int64_t max_lag; /* 0 is off */
-    Duration settle;
-    Duration retry_settle;
-    int64_t automatic_rate;
 } ReplayRules;
-
-typedef struct {
-    Duration keep_payload; /* NONE is forever */
-    Duration keep_entry;   /* NONE is forever */
-    bool archive;
-} RetentionRules;
 
 typedef enum {
     INPUT_STORED,
@@ -38,36 +20,22 @@ typedef enum {
     INPUT_FETCH_OR_STORED,
 } RouteInput;
 
-/* What holds for one route, after every matching section and the hospital's defaults. */
+/* What C needs of one route, after every matching section. route_settings() in SQL has it all. */
 typedef struct {
-    const char *target; /* a topic; at most one of target and target_hook is set */
-    const char *target_hook;
-    bool idempotent;
-    const char *owner;
-    Duration resolve_within; /* or NONE */
-    const char *runbook;
     RouteInput input;
     const char *fetch_hook;
-    const char *verify_hook;
     const char *decoder_hook;
     const char *kind; /* "header:NAME" or "json:PATH" */
     bool store_payload;
-    int64_t max_replays;
-    int64_t max_lag;
-    Duration settle;
-    Duration retry_settle; /* the route's own settle, if it has one */
-    RetentionRules retention;
 } RouteRules;
 
 /* Indexed by RouteInput and ended by NULL. */
 extern const char *const rules_input_names[];
 
-/* Policies and alerts are checked here, and carried out in SQL from rules_to_json(). */
+/* What C needs. The rest is checked here, and carried out in SQL from rules_to_json(). */
 typedef struct {
-    ApprovalRules approval;
+    bool emergency; /* of [approval] */
     ReplayRules replay;
-    int64_t causes_per_route;
-    RetentionRules retention;
     GPtrArray *reasons;  /* of ReasonRule, in file order, as are the dialects */
     GPtrArray *dialects; /* of CustomDialect */
     Mask *mask;
