@@ -21,7 +21,7 @@ from chaos.setting import Setting
 
 STEPS = (
     "queue-taken",
-    "queue-admitted",
+    "queue-stored",
     "checks-done",
     "replay-intended",
     "replay-held",

@@ -8,6 +8,7 @@
     X(rabbitmq) \
     X(direct) \
     X(table) \
+    X(bullmq) \
     X(hook)
 /* clang-format on */
 

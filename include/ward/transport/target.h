@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     Record *record;        /* with its marker */
     const char *reference; /* with TRAIT_IN_PLACE: of the entry's latest failure; borrowed */
+    bool edited;  /* and whether its value is an edit or a hook's, and not the dead letter's own */
     int64_t lane; /* the one to use, or NONE to let the key decide; then the one it went to */
 
     Delivery delivery;    /* starts as DELIVERY_LATER */
@@ -53,6 +54,7 @@ typedef enum {
     FATE_WAITING, /* it arrived */
     FATE_TAKEN,   /* a reader has finished with it, one way or the other: `quiet` after settling */
     FATE_DONE,    /* the target says that the work succeeded: `confirmed` */
+    FATE_FAILED,  /* it arrived, did not succeed, and left no dead letter: a return */
 } Fate;
 
 /* One attempt that may have been sent. All borrowed. */
@@ -60,6 +62,7 @@ typedef struct {
     const char *marker;
     const char *reference; /* of the entry's latest failure, or NULL */
     Fate fate;
+    const char *why; /* static, for FATE_FAILED */
 } Inquiry;
 
 /* How far each lane reaches. Both are NONE for one that is out of reach. */
@@ -147,6 +150,10 @@ typedef struct {
 
     /* For how long after a first send the same parcel can be sent again without doubling, or 0. */
     Duration (*repeatable)(Target *target);
+
+    /* With TRAIT_IN_PLACE: removes that failed work, for the rule remove_discarded. Returns why it
+     * was left, which is static, or "" if it is gone; NULL with an error. */
+    const char *(*remove)(Target *target, const char *reference, GError **error);
 
     const LaneOps *lanes;
 

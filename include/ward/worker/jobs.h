@@ -18,6 +18,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_PER_HOME, JOB_SERVICE_ONLY } Job
     X(replay, JOB_SINGLE) \
     X(verify, JOB_SINGLE) \
     X(outcomes, JOB_SINGLE) \
+    X(removals, JOB_SINGLE) \
     X(alerts, JOB_SINGLE) \
     X(retention, JOB_SINGLE) \
     X(chain, JOB_SINGLE) \

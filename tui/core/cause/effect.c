@@ -40,6 +40,8 @@ static const char *const cut_off[] = {
     /* Node: http, undici, pg */
     "socket hang up", "other side closed", "und_err_socket", "headerstimeout", "bodytimeout",
     "esockettimedout", "read etimedout", "connection terminated unexpectedly",
+    /* A job whose worker stopped renewing its lock while it ran */
+    "job stalled more than",
     /* .NET: HttpClient, SqlClient, Npgsql */
     "response ended prematurely", "unable to read data from the transport",
     "transport-level error has occurred", "execution timeout expired", "while reading from stream",

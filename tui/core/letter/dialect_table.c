@@ -441,6 +441,18 @@ const Dialect dialect_table[] = {
         .adjust = adjust_nservicebus, .restore = restore_amqp,
     },
     {
+        .name = "bullmq", .title = "BullMQ",
+        .signs = LIST("bullmq-failure-queue"),
+        .headers = {
+            [DIALECT_TOPIC] = "bullmq-failure-queue",
+            [DIALECT_MADE_AT] = "bullmq-failure-made",
+            [DIALECT_MESSAGE] = "bullmq-failure-reason",
+            [DIALECT_TRACE] = "bullmq-failure-trace",
+            [DIALECT_ATTEMPTS] = "bullmq-failure-attempts",
+        },
+        .strip = LIST("bullmq-failure-*"),
+    },
+    {
         .name = "ward", .title = "Reported to ward",
         .signs = LIST("ward-failure-route"),
         .headers = {

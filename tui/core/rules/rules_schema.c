@@ -53,16 +53,27 @@ static const IniKey mask_keys[] = {
 
 /* No defaults: a key that is not set leaves an earlier section's value in place. */
 static const IniKey route_keys[] = {
-    {"match", INI_LIST, NULL, NULL},         {"target", INI_NAME, NULL, NULL},
-    {"target_hook", INI_NAME, NULL, NULL},   {"idempotent", INI_BOOL, NULL, NULL},
-    {"owner", INI_NAME, NULL, NULL},         {"resolve_within", INI_LIMIT, NULL, NULL},
-    {"runbook", INI_TEXT, NULL, NULL},       {"input", INI_CHOICE, NULL, rules_input_names},
-    {"fetch_hook", INI_NAME, NULL, NULL},    {"verify_hook", INI_NAME, NULL, NULL},
-    {"decoder_hook", INI_NAME, NULL, NULL},  {"kind", INI_TEXT, NULL, NULL},
-    {"store_payload", INI_BOOL, NULL, NULL}, {"max_replays", INI_COUNT, NULL, NULL},
-    {"max_lag", INI_COUNT, NULL, NULL},      {"settle", INI_DURATION, NULL, NULL},
-    {"keep_payload", INI_LIMIT, NULL, NULL}, {"keep_entry", INI_LIMIT, NULL, NULL},
-    {"archive", INI_BOOL, NULL, NULL},       {0},
+    {"match", INI_LIST, NULL, NULL},
+    {"target", INI_NAME, NULL, NULL},
+    {"target_hook", INI_NAME, NULL, NULL},
+    {"idempotent", INI_BOOL, NULL, NULL},
+    {"owner", INI_NAME, NULL, NULL},
+    {"resolve_within", INI_LIMIT, NULL, NULL},
+    {"runbook", INI_TEXT, NULL, NULL},
+    {"input", INI_CHOICE, NULL, rules_input_names},
+    {"fetch_hook", INI_NAME, NULL, NULL},
+    {"verify_hook", INI_NAME, NULL, NULL},
+    {"decoder_hook", INI_NAME, NULL, NULL},
+    {"kind", INI_TEXT, NULL, NULL},
+    {"store_payload", INI_BOOL, NULL, NULL},
+    {"max_replays", INI_COUNT, NULL, NULL},
+    {"max_lag", INI_COUNT, NULL, NULL},
+    {"settle", INI_DURATION, NULL, NULL},
+    {"keep_payload", INI_LIMIT, NULL, NULL},
+    {"keep_entry", INI_LIMIT, NULL, NULL},
+    {"archive", INI_BOOL, NULL, NULL},
+    {"remove_discarded", INI_LIMIT, NULL, NULL},
+    {0},
 };
 
 static const IniKey policy_keys[] = {

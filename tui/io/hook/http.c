@@ -1,7 +1,7 @@
 #include "ward/io/hook/http.h"
 
-#include "transfer.h"
 #include "ward/core/text.h"
+#include "ward/io/hook/transfer.h"
 
 #include <string.h>
 

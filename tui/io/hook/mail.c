@@ -1,7 +1,7 @@
 #include "mail.h"
 
-#include "transfer.h"
 #include "ward/core/text.h"
+#include "ward/io/hook/transfer.h"
 #include "ward/io/log.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "transfer.h"
+#include "ward/io/hook/transfer.h"
 
 enum { POLL_MS = 1000 };
 

@@ -47,6 +47,8 @@ static const Wording wordings[] = {
     {"return", "saw it return", NULL, TONE_WARN},
     {"fail-again", "admitted a further failure", NULL, TONE_QUIET},
     {"duplicate", "found a duplicate", NULL, TONE_BAD},
+    {"remove", "removed its work from the broker", NULL, TONE_PLAIN},
+    {"leave", "left its work on the broker", NULL, TONE_WARN},
     {"send", "sent it", NULL, TONE_PLAIN},
 };
 

@@ -48,7 +48,8 @@ bool admissions_clear_inbox(Hospital *hospital, const GArray *ids, GError **erro
     return query_run(hospital, "clear_inbox", PG_ARGS(pg_ints(ids)), error);
 }
 
-GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *receipts, GError **error)
+static GStrv sift_receipts(Hospital *hospital, const char *query, Id source,
+                           const char *const *receipts, GError **error)
 {
     g_autoptr(GStrvBuilder) unknown = g_strv_builder_new();
     g_autofree const char **some = g_new(const char *, RECEIPTS_AT_ONCE + 1);
@@ -57,14 +58,24 @@ GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *recei
         while (*receipts && count < RECEIPTS_AT_ONCE)
             some[count++] = *receipts++;
         some[count] = NULL;
-        g_autoptr(PgResult) result = query_result(hospital, "unknown_receipts",
-                                                  PG_ARGS(pg_int(source), pg_texts(some)), error);
+        g_autoptr(PgResult) result =
+            query_result(hospital, query, PG_ARGS(pg_int(source), pg_texts(some)), error);
         if (!result)
             return NULL;
         for (int row = 0; row < pg_row_count(result); row++)
             g_strv_builder_add(unknown, pg_get_text(result, row, 0));
     }
     return g_strv_builder_end(unknown);
+}
+
+GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *receipts, GError **error)
+{
+    return sift_receipts(hospital, "unknown_receipts", source, receipts, error);
+}
+
+GStrv admissions_unseen(Hospital *hospital, Id source, const char *const *starts, GError **error)
+{
+    return sift_receipts(hospital, "unseen_receipts", source, starts, error);
 }
 
 void admissions_add(Chunk *chunk, const Report *report, Letter place)

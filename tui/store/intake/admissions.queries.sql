@@ -24,3 +24,6 @@ SELECT ward.clear_inbox($1::bigint[])
 
 -- name: unknown_receipts
 SELECT * FROM ward.unknown_receipts($1, $2)
+
+-- name: unseen_receipts
+SELECT * FROM ward.unseen_receipts($1, $2)

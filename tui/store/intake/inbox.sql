@@ -64,3 +64,11 @@ LANGUAGE sql SECURITY DEFINER AS $$
     SELECT u.name FROM unnest(names) u (name)
     WHERE NOT EXISTS (SELECT FROM receipt r WHERE (r.source_id, r.name) = (source, u.name));
 $$;
+
+CREATE FUNCTION unseen_receipts(source integer, starts text[]) RETURNS SETOF text
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    SELECT u.start FROM unnest(starts) u (start)
+    WHERE (SELECT starts_with(r.name, u.start) FROM receipt r
+           WHERE r.source_id = source AND r.name >= u.start ORDER BY r.name LIMIT 1) IS NOT TRUE;
+$$;

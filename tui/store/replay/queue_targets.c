@@ -9,8 +9,10 @@ bool queue_targets_refer(Hospital *hospital, const Rows *intents, GError **error
         g_array_append_val(ids, intent_at(intents, i)->entry);
     g_autoptr(PgResult) result =
         query_result(hospital, "latest_references", PG_ARGS(pg_ints(ids)), error);
-    for (guint i = 0; result && i < intents->len; i++)
+    for (guint i = 0; result && i < intents->len; i++) {
         intent_at(intents, i)->reference = g_strdup(pg_get_text(result, (int)i, 0));
+        intent_at(intents, i)->edited = pg_get_bool(result, (int)i, 1);
+    }
     return result != NULL;
 }
 
@@ -30,9 +32,10 @@ Rows *queue_targets_untaken(Hospital *hospital, const BatchRoute *route, int64_t
                       &intent_shape, error);
 }
 
-bool queue_targets_record_fates(Hospital *hospital, const BatchRoute *route, const GArray *taken,
-                                const GArray *done, GError **error)
+bool queue_targets_record_fates(Hospital *hospital, const BatchRoute *route, const GArray *entries,
+                                const char *const *fates, const char *const *whys, GError **error)
 {
-    return query_run(hospital, "record_fates",
-                     PG_ARGS(pg_int(route->batch), pg_ints(taken), pg_ints(done)), error);
+    return query_run(
+        hospital, "record_fates",
+        PG_ARGS(pg_int(route->batch), pg_ints(entries), pg_texts(fates), pg_texts(whys)), error);
 }

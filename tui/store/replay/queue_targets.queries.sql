@@ -8,4 +8,4 @@ SELECT ward.record_empty($1, $2, $3)
 SELECT * FROM ward.untaken_attempts($1, $2, $3)
 
 -- name: record_fates
-SELECT ward.record_fates($1, $2, $3)
+SELECT ward.record_fates($1, $2, $3, $4)

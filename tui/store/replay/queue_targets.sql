@@ -2,9 +2,11 @@
 -- as one reader, whose name is ''.
 
 -- In the order of `ids`.
-CREATE FUNCTION latest_references(ids bigint[]) RETURNS SETOF text LANGUAGE sql SECURITY DEFINER AS $$
+CREATE FUNCTION latest_references(ids bigint[]) RETURNS TABLE (reference text, edited boolean)
+LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
-    SELECT (SELECT f.reference FROM failure f WHERE f.entry_id = u.id ORDER BY f.n DESC LIMIT 1)
+    SELECT (SELECT f.reference FROM failure f WHERE f.entry_id = u.id ORDER BY f.n DESC LIMIT 1),
+           (SELECT e.edits > 0 FROM entry e WHERE e.id = u.id)
     FROM unnest(ids) WITH ORDINALITY u (id, i) ORDER BY u.i;
 $$;
 
@@ -26,16 +28,36 @@ RETURNS TABLE (entry bigint, attempt integer) LANGUAGE sql SECURITY DEFINER AS $
     LIMIT most;
 $$;
 
--- The target says that a reader has finished with `taken`, and has succeeded with `done`.
-CREATE FUNCTION record_fates(batch bigint, taken bigint[], done bigint[]) RETURNS void
+-- What the target says of attempts that were sent. The arrays are parallel. One that is `absent` may
+-- have been acted on before the target forgot it.
+CREATE FUNCTION record_fates(batch bigint, ids bigint[], fates text[], whys text[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
+    forgotten constant text := 'its target no longer knows of the send, as after a failover';
     b batch;
+    alike record;
 BEGIN
     PERFORM require_role('worker');
     b := lock_batch(batch);
-    PERFORM FROM entry WHERE id = ANY (done) ORDER BY id FOR NO KEY UPDATE;
-    PERFORM mark_succeeded(b, done, 'confirmed') WHERE done <> '{}';
-    UPDATE attempt a SET consumed_at = clock() FROM unnest(taken) u (id), attempt_in(b.id, u.id) due
-    WHERE (a.entry_id, a.n) = (due.entry_id, due.n) AND due.state = 'sent' AND due.consumed_at IS NULL;
+    PERFORM FROM entry WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
+    FOR alike IN
+        SELECT u.fate, u.why, array_agg(u.id) AS ids
+        FROM unnest(ids, fates, whys) u (id, fate, why), attempt_in(b.id, u.id) a
+        WHERE a.state = 'sent' GROUP BY 1, 2
+    LOOP
+        CASE alike.fate
+        WHEN 'done' THEN
+            PERFORM mark_succeeded(b, alike.ids, 'confirmed');
+        WHEN 'failed' THEN
+            PERFORM mark_returned(b, alike.ids, alike.why);
+        WHEN 'taken' THEN
+            UPDATE attempt SET consumed_at = clock()
+            WHERE entry_id = ANY (alike.ids) AND batch_id = b.id AND consumed_at IS NULL;
+        WHEN 'absent' THEN
+            UPDATE attempt SET state = 'unknown', problem = forgotten
+            WHERE entry_id = ANY (alike.ids) AND batch_id = b.id;
+            PERFORM move_for(b, lock_members(b.id, alike.ids, '{sent}'), 'parked', 'park',
+                'outcome unknown: ' || forgotten);
+        END CASE;
+    END LOOP;
 END $$;

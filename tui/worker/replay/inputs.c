@@ -221,6 +221,7 @@ static void set_value(Parcel *parcel, const HookInput *input, const Record *call
         parcel->record = record_new(call->key, NULL);
     g_bytes_unref(parcel->record->value);
     parcel->record->value = value ? g_bytes_ref(value) : NULL;
+    parcel->edited = true;
     parcel->delivery = DELIVERY_LATER;
     g_clear_pointer(&parcel->problem, g_free);
 }

@@ -5,11 +5,10 @@
 
 enum { MOST_INQUIRIES = 5000 };
 
-bool queue_evidence_inquire(Hospital *hospital, Target *target, const Rows *intents, Fate *fates,
-                            GError **trouble)
+bool queue_evidence_inquire(Hospital *hospital, Target *target, const Rows *intents,
+                            Inquiry *inquiries, GError **trouble)
 {
     g_autoptr(GStringChunk) markers = g_string_chunk_new(4096);
-    g_autofree Inquiry *inquiries = g_new(Inquiry, intents->len);
     Marker marker = {0};
     g_strlcpy(marker.hospital, hospital_info(hospital)->id, sizeof marker.hospital);
     for (guint i = 0; i < intents->len; i++) {
@@ -19,14 +18,16 @@ bool queue_evidence_inquire(Hospital *hospital, Target *target, const Rows *inte
         g_autoptr(GBytes) text = marker_format(&marker);
         inquiries[i] = (Inquiry){g_string_chunk_insert_len(markers, g_bytes_get_data(text, NULL),
                                                            (gssize)g_bytes_get_size(text)),
-                                 intent->reference, FATE_UNKNOWN};
+                                 intent->reference, FATE_UNKNOWN, NULL};
     }
-    if (!target->ops->inquire(target, inquiries, intents->len, trouble))
-        return false;
-    for (guint i = 0; i < intents->len; i++)
-        fates[i] = inquiries[i].fate;
-    return true;
+    return target->ops->inquire(target, inquiries, intents->len, trouble);
 }
+
+/* Those that end the wait. */
+static const char *const fate_names[] = {[FATE_ABSENT] = "absent",
+                                         [FATE_TAKEN] = "taken",
+                                         [FATE_DONE] = "done",
+                                         [FATE_FAILED] = "failed"};
 
 static bool ask_fates(Hospital *hospital, Target *target, const BatchRoute *route, bool *more,
                       GError **trouble, GError **error)
@@ -34,19 +35,23 @@ static bool ask_fates(Hospital *hospital, Target *target, const BatchRoute *rout
     g_autoptr(Rows) intents = queue_targets_untaken(hospital, route, MOST_INQUIRIES, error);
     if (!intents || !queue_targets_refer(hospital, intents, error))
         return false;
-    g_autofree Fate *fates = g_new(Fate, intents->len);
-    if (intents->len == 0 || !queue_evidence_inquire(hospital, target, intents, fates, trouble))
+    g_autofree Inquiry *answers = g_new(Inquiry, intents->len);
+    if (intents->len == 0 || !queue_evidence_inquire(hospital, target, intents, answers, trouble))
         return true;
-    g_autoptr(GArray) taken = g_array_new(false, false, sizeof(Id));
-    g_autoptr(GArray) done = g_array_new(false, false, sizeof(Id));
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Id));
+    g_autofree const char **fates = g_new0(const char *, intents->len + 1);
+    g_autofree const char **whys = g_new0(const char *, intents->len + 1);
     for (guint i = 0; i < intents->len; i++) {
-        if (fates[i] == FATE_TAKEN || fates[i] == FATE_DONE)
-            g_array_append_val(fates[i] == FATE_DONE ? done : taken, intent_at(intents, i)->entry);
+        if (!fate_names[answers[i].fate])
+            continue;
+        fates[entries->len] = fate_names[answers[i].fate];
+        whys[entries->len] = answers[i].why ? answers[i].why : "";
+        g_array_append_val(entries, intent_at(intents, i)->entry);
     }
-    if (taken->len + done->len == 0)
+    if (entries->len == 0)
         return true;
     *more |= intents->len == MOST_INQUIRIES;
-    return queue_targets_record_fates(hospital, route, taken, done, error);
+    return queue_targets_record_fates(hospital, route, entries, fates, whys, error);
 }
 
 bool queue_evidence_gather(Hospital *hospital, Target *target, const BatchRoute *route, bool *more,

@@ -5,9 +5,10 @@
 #include "ward/store/replay/batch_sends.h"
 #include "ward/transport/target.h"
 
-/* Fills in one Fate for each Intent, whose references must have been read. */
-bool queue_evidence_inquire(Hospital *hospital, Target *target, const Rows *intents, Fate *fates,
-                            GError **trouble);
+/* Fills in one Inquiry for each Intent, whose references must have been read. Only its `fate`
+ * and `why` outlive the call. */
+bool queue_evidence_inquire(Hospital *hospital, Target *target, const Rows *intents,
+                            Inquiry *inquiries, GError **trouble);
 
 /* Records which of the route's replays have been taken. Sets *more if others can be asked about. */
 bool queue_evidence_gather(Hospital *hospital, Target *target, const BatchRoute *route, bool *more,

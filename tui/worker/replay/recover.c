@@ -101,18 +101,19 @@ static void search_lanes(Job *job, Target *target, const SendQueue *queue, const
 static void inquire(Job *job, Target *target, const Rows *doubted, Results *results,
                     GError **trouble)
 {
-    g_autofree Fate *fates = g_new(Fate, doubted->len);
-    if (!queue_evidence_inquire(job_hospital(job), target, doubted, fates, trouble))
+    g_autofree Inquiry *answers = g_new(Inquiry, doubted->len);
+    if (!queue_evidence_inquire(job_hospital(job), target, doubted, answers, trouble))
         return;
     for (guint i = 0; i < doubted->len; i++) {
         Intent *intent = intent_at(doubted, i);
-        intent->in_doubt = fates[i] == FATE_ABSENT;
-        if (fates[i] == FATE_UNKNOWN)
+        intent->in_doubt = answers[i].fate == FATE_ABSENT;
+        if (answers[i].fate == FATE_UNKNOWN)
             results_add(results, intent->entry, DELIVERY_UNKNOWN,
                         "its target cannot say whether the send reached it");
         else if (!intent->in_doubt)
             results_add(results, intent->entry,
-                        fates[i] == FATE_DONE ? DELIVERY_CONFIRMED : DELIVERY_DELIVERED, NULL);
+                        answers[i].fate == FATE_DONE ? DELIVERY_CONFIRMED : DELIVERY_DELIVERED,
+                        NULL);
     }
 }
 

@@ -112,6 +112,7 @@ static void address(const Outgoing *chunk, const GArray *ends)
         g_autoptr(GBytes) value = marker_format(&marker);
         record_add_header(parcel->record, MARKER_HEADER, value);
         parcel->reference = intent->reference;
+        parcel->edited |= intent->edited;
         parcel->lane = ends && intent->lane < ends->len ? intent->lane : NONE;
     }
 }

@@ -18,6 +18,9 @@ Report *admissions_read_row(const PgResult *result, int row);
 GStrv admissions_unknown(Hospital *hospital, Id source, const char *const *receipts,
                          GError **error);
 
+/* Those of the texts with which none of the source's receipts starts. Owned by the caller. */
+GStrv admissions_unseen(Hospital *hospital, Id source, const char *const *starts, GError **error);
+
 /* Of `place`, it takes the source, the receipt and whether it is historic. */
 void admissions_add(Chunk *chunk, const Report *report, Letter place);
 

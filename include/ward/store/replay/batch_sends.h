@@ -37,7 +37,8 @@ typedef struct {
     bool in_doubt;   /* in a search: the chunk has no result for it yet */
     Duration age;    /* and since the intent */
     bool may_send;   /* and whether its batch may still send */
-    char *reference; /* after queue_targets_refer() */
+    char *reference; /* after queue_targets_refer(), like the next */
+    bool edited;
 } Intent;
 ROW_DECLARE(Intent, intent)
 

@@ -3,7 +3,7 @@
 
 #include "ward/store/replay/batch_sends.h"
 
-/* Fills in each Intent's reference. */
+/* Fills in each Intent's `reference` and `edited`. */
 bool queue_targets_refer(Hospital *hospital, const Rows *intents, GError **error);
 
 /* Whatever the route had sent by this time has been taken. */
@@ -14,6 +14,6 @@ bool queue_targets_record_empty(Hospital *hospital, const BatchRoute *route, Ins
 Rows *queue_targets_untaken(Hospital *hospital, const BatchRoute *route, int64_t most,
                             GError **error);
 
-/* Both are of Id. */
-bool queue_targets_record_fates(Hospital *hospital, const BatchRoute *route, const GArray *taken,
-                                const GArray *done, GError **error);
+/* For each Id, a fate as record_fates() names it, and why or "". Both lists end in NULL. */
+bool queue_targets_record_fates(Hospital *hospital, const BatchRoute *route, const GArray *entries,
+                                const char *const *fates, const char *const *whys, GError **error);
