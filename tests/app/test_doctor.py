@@ -75,3 +75,26 @@ def test_missing_topics_and_acls_are_told_apart(hospital, kafka, broker):
 def test_a_small_terminal_is_a_warning(hospital):
     terminal = hospital.console(size=(70, 20), env={"WARD_BROKERS": None}, args=["doctor"])
     terminal.wait_for_text("70x20 is small")
+
+
+def test_settings_that_only_a_console_or_a_worker_reads_are_checked(hospital):
+    hospital.config("[ward]\nlisten = 99999\ntheme = nope\n")
+    found = troubles(hospital, login="worker", env={"WARD_BROKERS": None}, status=1)
+    assert "fail config: cannot listen on '99999'" in found
+    assert any("fail config" in line and "nope" in line for line in found.splitlines())
+    assert "warn brokers: none are configured, nor a table" in found
+
+
+def test_what_the_rules_name_must_exist(hospital, kafka):
+    hospital.drain()
+    hospital.rules(
+        "[route a]\ntarget = nocluster:x\nowner = ghost\n"
+        f"[route b]\ntarget = {kafka.name('typo')}\n"
+        f"[route c]\ntarget = {kafka.topic('there')}\nowner = operator\n"
+    )
+    found = troubles(hospital, status=1)
+    assert "fail rules: [route a] has the target nocluster:x, and there is no cluster" in found
+    assert "fail rules: [route a] has the owner ghost" in found
+    assert f"fail rules: [route b] has the target {kafka.name('typo')}" in found
+    assert "[route c]" not in found
+    assert kafka.name("typo") not in kafka.topics()

@@ -19,7 +19,9 @@ HELD = {
 # Any other SECURITY DEFINER function must be the worker's alone.
 NEEDS = {
     "anyone": "clock may my_roles whoami current_rules",
-    "viewer": "audit_head verify_audit draft_handoff record_export stranger_note",
+    "viewer": """
+        audit_head verify_audit draft_handoff record_export stranger_note
+        rule_targets shared_causes""",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
         replay preview_replay preview_routes preview_causes
@@ -29,7 +31,7 @@ NEEDS = {
     "approver": "reject_batch",
     "admin": """
         add_user remove_user apply_rules rules_effects reclassify erase set_automatic
-        retitle preview_retry declare_database accept_cluster""",
+        retitle preview_retry declare_database accept_cluster retire_cluster""",
     "reporter": "admit confirm fail",
 }
 

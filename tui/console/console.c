@@ -329,3 +329,12 @@ bool console_run(const ConsoleOptions *options, GError **error)
     g_propagate_error(error, console.fatal);
     return false;
 }
+
+bool console_check_config(const Config *config, GError **error)
+{
+    enum { FULL_COLOURS = 256 };
+    Theme theme;
+    g_autoptr(GArray) keymap = keymap_load(config, error);
+    return keymap && theme_load(config->theme ? config->theme : "default", &theme, error) &&
+           (!config->colour || theme_colour_header(&theme, config->colour, FULL_COLOURS, error));
+}

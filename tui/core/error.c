@@ -24,3 +24,10 @@ char *error_first_line(const char *message)
 {
     return g_strndup(message, strcspn(message, "\n"));
 }
+
+char *error_one_line(const char *message)
+{
+    GString *line = g_string_new(message);
+    g_string_replace(line, "\nhint: ", "; ", 0);
+    return g_string_free(line, false);
+}

@@ -1,5 +1,6 @@
 #include "ward/report/layout.h"
 
+#include "ward/core/error.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 
@@ -81,6 +82,8 @@ char *layout_cell(const Row *row, const Column *column, const CellContext *conte
         g_autofree char *count = text_count(value.number);
         return g_strconcat(count, "?", NULL);
     }
+    if (g_str_equal(column->field, "problem"))
+        return escape_and_free(error_one_line(value.text));
     switch (field->type) {
     case FIELD_REAL:
         return real_cell(value.real, column->format);

@@ -2,6 +2,7 @@
 
 #include "ward/io/log.h"
 #include "ward/worker/jobs.h"
+#include "ward/worker/worker.h"
 
 #include <fcntl.h>
 #include <microhttpd.h>
@@ -36,6 +37,12 @@ static GSocketAddress *parse_address(const char *text, GError **error)
             "cannot listen on '%s': the host is unknown\nhint: use an address of this machine",
             text);
     return address;
+}
+
+bool worker_check_listen(const char *listen, GError **error)
+{
+    g_autoptr(GSocketAddress) address = listen ? parse_address(listen, error) : NULL;
+    return !listen || address;
 }
 
 static GSocket *listen_on(const char *text, GError **error)

@@ -23,6 +23,7 @@ static const Metric metrics[] = {
     {"intake_lag_stale", "source", "Whether that lag is out of date."},
     {"batches", "state", "Live batches."},
     {"alerts_firing", "name", "Alerts that fire, by rule."},
+    {"restore_stopped", NULL, "Whether the review of a restore holds back any sending."},
     {"workers", NULL, "Workers that are alive."},
 };
 

@@ -30,3 +30,6 @@ typedef struct {
  * Fails without a terminal, on a bad theme or key binding, and when the hospital refuses the first
  * connection for a reason that waiting will not cure. */
 bool console_run(const ConsoleOptions *options, GError **error);
+
+/* Whether the config's theme, colour and keys would let a console start. Needs no terminal. */
+bool console_check_config(const Config *config, GError **error);

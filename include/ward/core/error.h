@@ -27,3 +27,6 @@ bool error_is(const GError *error, ErrorCode code);
 
 /* A message without its hint. Owned by the caller. */
 char *error_first_line(const char *message);
+
+/* A message and its hint, for a place that has one line. Owned by the caller. */
+char *error_one_line(const char *message);

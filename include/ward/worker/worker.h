@@ -16,3 +16,6 @@ typedef struct {
 
 /* Fails if the hospital cannot be used at the start or, under `once`, if any job failed. */
 bool worker_run(const WorkerOptions *options, GError **error);
+
+/* Whether `listen` is an address. It is not bound, since a worker may have it. NULL passes. */
+bool worker_check_listen(const char *listen, GError **error);

@@ -1,9 +1,11 @@
 #include "ward/app/doctor/doctor.h"
 
 #include "doctor_findings.h"
+#include "ward/console/console.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
 #include "ward/store/intake/sources.h"
+#include "ward/worker/worker.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
@@ -82,6 +84,17 @@ static void check_config(Doctor *doctor, const Config *config)
     else
         doctor_find(doctor, VERDICT_OK, "config", "%s%s%s", config->path,
                     config->context ? ", context " : "", config->context ? config->context : "");
+}
+
+/* The settings that only a console or a worker reads, at its start. */
+static void check_settings(Doctor *doctor, const Config *config)
+{
+    g_autoptr(GError) error = NULL;
+    if (!worker_check_listen(config->listen, &error))
+        doctor_find(doctor, VERDICT_FAIL, "config", "%s", error->message);
+    g_clear_error(&error);
+    if (!console_check_config(config, &error))
+        doctor_find(doctor, VERDICT_FAIL, "config", "%s", error->message);
 }
 
 static void check_workers(Doctor *doctor, Hospital *hospital)
@@ -178,6 +191,7 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
     Doctor doctor = {{hear}, config, sink, cancellable, 0};
     const GArray *clusters = config->clusters;
     check_config(&doctor, config);
+    check_settings(&doctor, config);
 
     g_autoptr(Hospital) hospital = hospital_new(conninfo);
     hospital_set_cancellable(hospital, cancellable);
@@ -188,7 +202,13 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
             "hint: give --database, or run `ward --brokers HOST:PORT` for a private hospital");
     const bool usable = has_database && check_hospital(&doctor, hospital, clusters->len > 0);
 
-    if (clusters->len == 0)
+    const bool is_worker = usable && SET_HAS(hospital_roles(hospital), ROLE_WORKER);
+    if (clusters->len == 0 && is_worker && config->tables->len == 0)
+        doctor_find(
+            &doctor, VERDICT_WARN, "brokers",
+            "none are configured, nor a table, so a worker here admits only what is reported\n"
+            "hint: give --brokers, or add a cluster or a table to the config");
+    else if (clusters->len == 0)
         doctor_find(&doctor, usable ? VERDICT_OK : VERDICT_WARN, "brokers",
                     "none are configured; only a worker needs them");
     for (guint i = 0; i < clusters->len; i++)
@@ -196,8 +216,9 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
                              usable ? hospital : NULL);
     doctor_check_hooks(&doctor, config, hospital);
     if (usable)
-        doctor_check_rules(&doctor, config, hospital_rules(hospital),
-                           SET_HAS(hospital_roles(hospital), ROLE_WORKER));
+        doctor_check_rules(&doctor, config, hospital_rules(hospital), is_worker);
+    if (usable && SET_HAS(hospital_roles(hospital), ROLE_VIEWER))
+        doctor_check_routes(&doctor, hospital);
     check_terminal(&doctor);
 
     g_autofree char *failed = text_plural(doctor.failures, "check", "checks");

@@ -34,3 +34,5 @@ void doctor_check_identity(Doctor *doctor, Hospital *hospital, const ClusterConf
 void doctor_check_hooks(Doctor *doctor, const Config *config, Hospital *hospital);
 /* Whether the config has the hooks that the rules name. */
 void doctor_check_rules(Doctor *doctor, const Config *config, const Rules *rules, bool is_worker);
+/* Whether the targets and owners that the rules name exist. Needs the role viewer. */
+void doctor_check_routes(Doctor *doctor, Hospital *hospital);

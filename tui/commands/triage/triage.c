@@ -102,7 +102,7 @@ static bool preview_move(Call *call, Preview *preview, GError **error)
         warn_of_sent(preview);
 
     int64_t left = eligible;
-    if (closes && !triage_closings_left(call->hospital, &left, error))
+    if (closes && !triage_closings_left(call->hospital, entries, &left, error))
         return false;
     if (eligible > left)
         lines_add(preview->lines, TONE_WARN,

@@ -93,11 +93,18 @@ bool triage_warn_of_retry(Call *call, Preview *preview, const char *action, cons
     if (!retry)
         return false;
     g_autofree char *entries = text_plural(retry->entries, "entry", "entries");
+    g_autofree char *sent = text_plural(retry->entries - retry->parked, "entry", "entries");
+    g_autofree char *parked = text_plural(retry->parked, "entry", "entries");
     if (retry->approval_for)
-        lines_add(preview->lines, TONE_WARN, "A policy would replay %s, which needs approval: %s.",
-                  entries, retry->approval_for);
-    else if (retry->entries > 0)
-        lines_add(preview->lines, TONE_WARN, "A policy will replay %s.", entries);
+        lines_add(preview->lines, TONE_WARN, "A policy would %s %s, which needs approval: %s.",
+                  retry->parked > 0 ? "take" : "replay", entries, retry->approval_for);
+    else if (retry->entries > retry->parked)
+        lines_add(preview->lines, TONE_WARN, "A policy will replay %s.", sent);
+    if (retry->parked > 0)
+        lines_add(
+            preview->lines, TONE_WARN,
+            "A policy will park %s that a check leaves out; `ward replay --dry-run` says which.",
+            parked);
     return true;
 }
 

@@ -51,13 +51,19 @@ static void clear_snapshot(Snapshot *snapshot)
     g_clear_pointer(&((SourcesSnapshot *)snapshot)->workers, g_ptr_array_unref);
 }
 
+/* A source that works may have a warning in the place of a problem. */
+static Style problem_style(const SourceRow *source)
+{
+    return source->is_warning ? STYLE_WARN : STYLE_BAD;
+}
+
 static Style cell_style(const View *view G_GNUC_UNUSED, const Row *row, const Column *column,
                         Style usual)
 {
     if (row->shape == &notice_row_shape)
         return g_str_equal(column->field, "kind") ? STYLE_WARN : usual;
-    if (g_str_equal(column->field, "problem"))
-        return usual == STYLE_QUIET ? usual : STYLE_BAD;
+    if (g_str_equal(column->field, "problem") && usual != STYLE_QUIET)
+        return row->shape == &source_row_shape ? problem_style(source_row_of(row)) : STYLE_BAD;
     if (g_str_equal(column->field, "lost"))
         return source_row_of(row)->lost > 0 ? STYLE_BAD : STYLE_QUIET;
     return g_str_equal(column->field, "status") && usual == STYLE_TEXT ? STYLE_WARN : usual;
@@ -85,7 +91,7 @@ static void clear(View *view)
 static void describe_source(Page *page, const SourceRow *source, const CellContext *cells)
 {
     if (source->problem)
-        page_printf(page, STYLE_BAD, "%s\n", source->problem);
+        page_printf(page, problem_style(source), "%s\n", source->problem);
     else if (g_str_equal(source->status, "unread"))
         page_put(page, STYLE_WARN, "No worker is reading it; its lag may have grown since.\n");
     else if (source->stale)

@@ -1,5 +1,6 @@
 #include "ward/core/payload/payload.h"
 
+#include "ward/core/error.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/text.h"
 
@@ -258,7 +259,8 @@ PayloadView *payload_view(GBytes *bytes, PayloadFormat format, const Mask *mask)
 
 void payload_view_explain(PayloadView *view, const char *note, const Mask *mask)
 {
-    g_autofree char *masked = mask_text(mask, note);
+    g_autofree char *line = error_one_line(note);
+    g_autofree char *masked = mask_text(mask, line);
     g_ptr_array_insert(view->lines, 0,
                        line_new(PIECE_NOTE, text_escape(masked, -1, TEXT_ONE_LINE)));
 }

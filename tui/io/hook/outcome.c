@@ -1,5 +1,6 @@
 #include "ward/io/hook/outcome.h"
 
+#include "ward/core/error.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
 
@@ -11,8 +12,9 @@ Outcome *outcome_new(OutcomeKind kind, const char *format, ...)
     va_start(args, format);
     g_autofree char *reason = g_strdup_vprintf(format, args);
     va_end(args);
+    g_autofree char *line = error_one_line(reason);
     /* Redact before cutting, which could leave half a secret. */
-    g_autofree char *redacted = log_redact(reason);
+    g_autofree char *redacted = log_redact(line);
     g_autofree char *escaped = text_escape(g_strstrip(redacted), -1, TEXT_ONE_LINE);
 
     Outcome *outcome = g_new0(Outcome, 1);

@@ -194,8 +194,11 @@ static void add_pace(Rows *lines, const BatchRow *batch)
     g_autofree char *resolved = text_count(batch->previous_resolved);
     g_autofree char *returned = text_count(batch->previous_returned);
     g_autofree char *sent = text_count(batch->previous_sent);
+    g_autofree char *likeness = batch->previous_shared
+                                    ? g_strdup_printf(": %s; in all,", batch->previous_shared)
+                                    : g_strdup(", same cause:");
     lines_add(lines, batch->previous_returned > 0 ? TONE_WARN : TONE_PLAIN,
-              "batch %" PRId64 ", same cause: %s of %s resolved, %s returned", batch->previous,
+              "batch %" PRId64 "%s %s of %s resolved, %s returned", batch->previous, likeness,
               resolved, sent, returned);
 }
 

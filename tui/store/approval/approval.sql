@@ -84,6 +84,7 @@ BEGIN
         optional_why(why), checks_seen(b) || jsonb_build_object('emergency', nullif(emergency, false)),
         b.entries, b.id);
     PERFORM withhold_members(b, false);
+    PERFORM note_rejection(b, NULL);
     IF b.kind <> 'replay' THEN
         PERFORM close_approved(b);
     END IF;
@@ -95,6 +96,7 @@ BEGIN
     PERFORM require_role('approver');
     PERFORM require_text('why', why);
     PERFORM withhold_members(lock_batch(batch_id, '{checking,pending}', 'rejected'), true);
+    PERFORM note_rejection(lock_batch(batch_id), batch_id);
     PERFORM end_batch(lock_batch(batch_id), 'rejected', why, 'reject');
 END $$;
 

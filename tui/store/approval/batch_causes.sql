@@ -60,3 +60,18 @@ LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('operator');
     SELECT describe_causes(ARRAY(SELECT k FROM causes_among(ids) k), other_target);
 $$;
+
+-- What an earlier batch had of some causes, as "30 of its 45 entries had cause 3". No row when it had
+-- just those causes, since only then does its outcome speak for them.
+CREATE FUNCTION shared_causes(earlier bigint, cause_ids integer[]) RETURNS TABLE (words text)
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT format('%s of its %s had %s', count_text(coalesce(sum(entries) FILTER (WHERE shared), 0)),
+               counted(sum(entries)::bigint),
+               CASE WHEN count(DISTINCT id) FILTER (WHERE shared) = 1 THEN 'cause ' || min(id) FILTER (WHERE shared)
+                    ELSE count(DISTINCT id) FILTER (WHERE shared) || ' of these causes' END)
+    FROM (SELECT ARRAY(SELECT DISTINCT cause_now(unnest(cause_ids)))) wanted (ids), LATERAL (
+        SELECT id, k.entries, id = ANY (wanted.ids) AS shared FROM batch_cause k, cause_now(k.cause_id) id
+        WHERE k.batch_id = earlier AND k.entries > 0) had
+    WHERE may('viewer')
+    HAVING NOT every(shared) OR count(DISTINCT id) < max(cardinality(wanted.ids))
+$$;

@@ -17,7 +17,7 @@ FROM batch_route w JOIN target t ON t.id = w.target_id WHERE (SELECT may('viewer
 -- nothing more can happen.
 CREATE VIEW batches AS
 WITH failing (said) AS (
-    SELECT coalesce(min(format('; the worker on %s fails at %s', host, problem)), '')
+    SELECT coalesce(min(format('; the worker on %s fails at %s', host, split_part(problem, chr(10), 1))), '')
     FROM workers WHERE alive AND problem IS NOT NULL)
 SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested_at, b.request_id,
        b.cause_ids, b.previous_id, b.other_target, b.included, b.rate, b.canary, b.max_returns,

@@ -28,8 +28,8 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              BATCH(pace, REAL), FIELD_NAMED(BatchRow, time_left, DURATION, "time_left_seconds"),
              BATCH(started_at, INSTANT), BATCH(ended_at, INSTANT), BATCH(previous, INT),
              BATCH(previous_sent, INT), BATCH(previous_resolved, INT),
-             BATCH(previous_returned, INT), BATCH(checked, BOOL), BATCH(by_cause, JSON),
-             BATCH(checks, JSON));
+             BATCH(previous_returned, INT), BATCH(previous_shared, TEXT), BATCH(checked, BOOL),
+             BATCH(by_cause, JSON), BATCH(checks, JSON));
 
 SHAPE_DEFINE(check_row_shape, CheckRow, FIELD(CheckRow, name, TEXT),
              FIELD_OF(CheckRow, verdict, verdict_names), FIELD(CheckRow, entries, INT),

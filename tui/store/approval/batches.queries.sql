@@ -24,9 +24,10 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
            CASE WHEN b.pace < b.rate THEN ln(1 + b.waiting * ln(1.44) / b.pace) / ln(1.44) END
        )) * interval '1 second' END AS time_left_seconds,
        p.id AS previous, p.sent AS previous_sent, p.resolved AS previous_resolved,
-       p.returned AS previous_returned
+       p.returned AS previous_returned, shared.words AS previous_shared
 FROM chosen, LATERAL (SELECT * FROM ward.batches WHERE id = chosen.id LIMIT 1) b
-LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = b.previous_id LIMIT 1) p ON true,
+LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = b.previous_id LIMIT 1) p ON true
+LEFT JOIN LATERAL ward.shared_causes(p.id, b.cause_ids) shared ON true,
 LATERAL (SELECT array_agg(DISTINCT ward.target_words(w.cluster, w.target, r.cluster)) AS targets,
                 bool_and((w.cluster, w.target) IS NOT DISTINCT FROM (r.cluster, r.topic)) AS origin_lanes,
                 bool_or(w.reader IS NULL AND w.transport NOT IN (
@@ -51,11 +52,12 @@ SELECT ward.preview_causes($1, $2) AS by_cause
 -- name: batch_draft
 SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded, d.by_cause,
        d.cause_ids::bigint[], d.approval_for, p.id AS previous, p.sent AS previous_sent,
-       p.resolved AS previous_resolved, p.returned AS previous_returned,
+       p.resolved AS previous_resolved, p.returned AS previous_returned, shared.words AS previous_shared,
        cardinality(d.cause_ids) AS causes, d.cause_ids[1] AS cause,
        (SELECT title FROM ward.causes WHERE id = d.cause_ids[1]) AS cause_title
 FROM ward.preview_replay($1, $2, coalesce($3::text[], '{}')) d
 LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = d.previous_id LIMIT 1) p ON true
+LEFT JOIN LATERAL ward.shared_causes(p.id, d.cause_ids) shared ON true
 ORDER BY d.name NULLS FIRST
 
 -- name: batch_draft_routes

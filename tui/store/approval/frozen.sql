@@ -40,6 +40,9 @@ BEGIN
         END IF;
         INSERT INTO batch_check AS c VALUES (batch, 0, 'destination', 'ok', what || ' ' || place, 0, '{}', '{}')
         ON CONFLICT ON CONSTRAINT batch_check_pkey DO UPDATE SET sentence = c.sentence || '; ' || excluded.sentence;
+        UPDATE batch_check c SET verdict = 'ok', sentence = replace(c.sentence, unmet_hook_words(), '')
+        WHERE (c.batch_id, c.round) = ($1, 0) AND c.name IN ('input', 'verify')
+          AND c.items <@ ARRAY(SELECT h.name FROM batch_hook h WHERE h.batch_id = $1 AND has_trait(h.transport, 'named'));
     ELSIF held.digest <> digest THEN
         PERFORM stop_batch(batch, format(
             '%s is not as planned: in a worker''s config it %s; put the config back and resume, or cancel and ask again',
@@ -93,6 +96,35 @@ BEGIN
         HAVING count(*) > 0);
 END $$;
 
+-- The same for a route that starts or ceases to let through what may have taken effect. A batch is
+-- checked for that until it starts, and not after.
+CREATE FUNCTION repeat_effects(proposed jsonb) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    WITH changed AS MATERIALIZED (
+        SELECT id, name, NOT allows_repeats(settings) AS allows FROM route
+        WHERE allows_repeats(settings) <> allows_repeats(route_settings(name, proposed))
+    ), summed AS (
+        SELECT r.name, r.allows, CASE WHEN e.state = 'queued' THEN e.batch_id END AS batch_id,
+               count(*) AS entries, count(*) FILTER (WHERE e.effect_unknown) AS dropped
+        FROM changed r JOIN cause c ON c.route_id = r.id JOIN entry e ON e.cause_id = c.id
+        WHERE e.state < 'resolved' AND e.state <= 'queued' AND (e.effect_unknown OR c.reason = 'timeout')
+        GROUP BY 1, 2, 3
+    )
+    SELECT CASE
+        WHEN s.allows THEN format('route %s lets through %s that may have taken effect, for policies too',
+                                  s.name, counted(s.entries))
+        WHEN b.id IS NULL THEN format('route %s holds back %s that may have taken effect: it %s',
+                                      s.name, counted(s.entries), lack)
+        WHEN b.started_at IS NULL AND s.dropped > 0 AND 'timeout' <> ALL (b.included)
+        THEN format('batch %s is %s, and will leave out %s that may have taken effect, and so %s: route %s %s',
+                    b.id, b.state, counted(s.dropped),
+                    CASE WHEN s.dropped >= b.entries THEN 'cancel itself' ELSE 'may stop' END, s.name, lack)
+        ELSE format('batch %s is %s, and still sends %s that may have taken effect, though route %s %s; to stop that, cancel it',
+                    b.id, b.state, counted(s.entries), s.name, lack) END
+    FROM summed s LEFT JOIN batch b ON b.id = s.batch_id,
+         CAST('will be neither idempotent nor verified' AS text) lack
+    WHERE b.id IS NULL OR b.kind = 'replay' AND NOT s.allows ORDER BY s.batch_id NULLS FIRST, s.name
+$$;
+
 -- What new rules would change in replays, a sentence each: for the backlog, then for live batches.
 CREATE FUNCTION rules_effects(proposed jsonb) RETURNS SETOF text LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -124,4 +156,5 @@ BEGIN
                     b.id, b.state, counted(s.entries), s.what) END
     FROM summed s LEFT JOIN batch b ON b.id = s.batch_id
     WHERE b.kind IS NULL OR b.kind = 'replay' ORDER BY s.batch_id NULLS FIRST, s.what;
+    RETURN QUERY SELECT repeat_effects(proposed);
 END $$;

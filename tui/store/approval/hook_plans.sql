@@ -6,7 +6,12 @@ CREATE FUNCTION needs_payload(r route, other_target text) RETURNS boolean LANGUA
        AND NOT EXISTS (SELECT FROM target_of(r, other_target) t WHERE has_trait(t.transport, 'requeues'))
 $$;
 
--- Routes that send their stored payloads to a topic, unverified, need no mention.
+CREATE FUNCTION unmet_hook_words() RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT '; unknown: no worker has shown that it has the hook'
+$$;
+
+-- Routes that send their stored payloads to a topic, unverified, need no mention. A finding's items
+-- are the hooks that it promises, and it warns until hold_destination() has met them all.
 CREATE FUNCTION input_findings(cause_ids integer[], other_target text) RETURNS finding[]
 LANGUAGE sql STABLE AS $$
     WITH said AS (
@@ -20,15 +25,18 @@ LANGUAGE sql STABLE AS $$
                              WHEN has_trait(t.transport, 'named') THEN 'sends the stored payload' END
                END AS input,
                'first asks hook ' || (r.settings ->> 'verify_hook')
-                   || ' whether the work already took effect' AS verify
+                   || ' whether the work already took effect' AS verify,
+               CASE WHEN input LIKE 'fetch%' THEN fetcher END AS fetcher, r.settings ->> 'verify_hook' AS verifier
         FROM route r, target_of(r, other_target) t,
              LATERAL (VALUES (r.settings ->> 'input', r.settings ->> 'fetch_hook')) s (input, fetcher)
         WHERE r.id IN (SELECT c.route_id FROM cause c WHERE c.id = ANY (cause_ids))
     )
     SELECT ARRAY(
-        SELECT (c.name, 'ok', string_agg(said.name || ' ' || c.words, '; ' ORDER BY said.name),
-                '{}', '{}')::finding
-        FROM said, LATERAL (VALUES ('input', input), ('verify', verify)) c (name, words)
+        SELECT (c.name, CASE WHEN count(c.hook) > 0 THEN 'warn' ELSE 'ok' END::verdict,
+                string_agg(said.name || ' ' || c.words, '; ' ORDER BY said.name)
+                    || CASE WHEN count(c.hook) > 0 THEN unmet_hook_words() ELSE '' END,
+                '{}', array_remove(array_agg(DISTINCT c.hook), NULL))::finding
+        FROM said, LATERAL (VALUES ('input', input, fetcher), ('verify', verify, verifier)) c (name, words, hook)
         WHERE c.words IS NOT NULL GROUP BY c.name)
 $$;
 

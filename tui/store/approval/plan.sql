@@ -27,7 +27,7 @@ END $$;
 -- counts too, so that splitting a change does not evade the threshold.
 CREATE FUNCTION approval_for(entries bigint, findings finding[], other_target text, included text[])
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT nullif(concat_ws(', ',
+    SELECT nullif(concat_ws(', ', overruling(findings),
         CASE WHEN entries > threshold THEN 'more than ' || counted(threshold)
              WHEN entries + alone > threshold
              THEN format('more than %s within %s', counted(threshold), span_words(span)) END,
@@ -141,7 +141,10 @@ BEGIN
               JOIN edit x ON x.entry_id = ANY (f.ids) WHERE f.name = 'edited'),
         cardinality(draft.going), cardinality(locked) - cardinality(draft.going)
     ) RETURNING * INTO b;
-    PERFORM keep_findings(b.id, 0, draft.findings);
+    -- A policy's batch is not held to its hooks, so nothing would ever confirm them.
+    PERFORM keep_findings(b.id, 0, ARRAY(
+        SELECT f FROM unnest(draft.findings) f
+        WHERE policy IS NULL OR f.name NOT IN ('input', 'verify') OR f.verdict = 'ok'));
     PERFORM freeze_targets(b, draft.origins);
     INSERT INTO batch_cause SELECT b.id, * FROM unnest(draft.counts);
 
@@ -203,18 +206,21 @@ RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     made bigint;
     request bigint;
+    findings finding[] := rejection_findings(locked_ids, kind);
 BEGIN
     INSERT INTO batch (
         kind, state, requester, why, scope, requested_at, expires_at, approval_for, entries
     ) VALUES (
         kind, 'pending', session_user, why, scope, clock(),
         clock() + seconds(rules() #> '{approval,expires}'),
-        format('more than %s within %s', counted((rules() #>> '{approval,threshold}')::bigint),
-               span_words(seconds(rules() #> '{approval,window}'))),
+        concat_ws(', ', overruling(findings), CASE WHEN findings = '{}' OR cardinality(locked_ids) > closings_left()
+            THEN format('more than %s within %s', counted((rules() #>> '{approval,threshold}')::bigint),
+                        span_words(seconds(rules() #> '{approval,window}'))) END),
         cardinality(locked_ids)
     ) RETURNING id INTO made;
     request := move(locked_ids, 'queued', 'ask-' || kind, why, jsonb_build_object('scope', scope), made);
     UPDATE batch SET request_id = request WHERE id = made;
     PERFORM count_causes(made, locked_ids);
+    PERFORM keep_findings(made, 0, findings);
     RETURN made;
 END $$;

@@ -53,6 +53,11 @@ RETURNS TABLE (transport text, cluster text, name text, reader text) LANGUAGE sq
       AND (is_origin OR 'in-place' <> ALL (k.traits))
 $$;
 
+-- Whether a route's settings let through what may have taken effect.
+CREATE FUNCTION allows_repeats(settings jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce((settings ->> 'idempotent')::boolean OR settings ->> 'verify_hook' IS NOT NULL, false)
+$$;
+
 -- One pass over the entries, which come back in groups that have the same flags.
 CREATE FUNCTION flag_entries(entry_ids bigint[], other_target text)
 RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[], laneless bigint)
@@ -78,6 +83,8 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN f.replays >= (r.settings ->> 'max_replays')::integer THEN 'replay-cap' END,
         CASE WHEN (f.effect_unknown OR c.reason = 'timeout') AND NOT idempotent THEN 'timeout' END,
         CASE WHEN f.unknown AND NOT idempotent THEN 'outcome-unknown' END,
+        CASE WHEN (f.effect_unknown OR c.reason = 'timeout' OR f.unknown) AND idempotent
+              AND r.settings ->> 'verify_hook' IS NULL THEN 'idempotent' END,
         CASE WHEN c.last_seen > clock() - interval '5 minutes' THEN 'arriving' END,
         CASE WHEN f.held THEN 'held' END,
         CASE WHEN c.reason IN ('invalid', 'poison') AND NOT f.edited AND needs_payload(r, other_target)
@@ -86,8 +93,7 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN f.historic THEN 'historic' END,
         CASE WHEN f.edited THEN 'edited' END], NULL), f.ids, f.laneless
     FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
-         coalesce((r.settings ->> 'idempotent')::boolean OR r.settings ->> 'verify_hook' IS NOT NULL,
-                  false) idempotent
+         allows_repeats(r.settings) idempotent
 $$;
 
 -- Two readers failed on one record, and both entries would put it in the same topic. Readers that
@@ -139,6 +145,7 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                WHEN 'replay-cap' THEN 'already replayed as often as the rules allow'
                WHEN 'timeout' THEN 'that got no answer and may have taken effect; the route is not idempotent'
                WHEN 'outcome-unknown' THEN 'whose last replay may have taken effect'
+               WHEN 'idempotent' THEN 'that may have taken effect: let through only because the route is marked idempotent'
                WHEN 'arriving' THEN 'of a cause that still failed in the last 5 minutes'
                WHEN 'held' THEN 'on hold for a fix: sending ends the hold'
                WHEN 'bad-data' THEN 'of bad data, not edited: bound to return unless the consumer was mended'
@@ -195,7 +202,7 @@ BEGIN
     INTO going, findings, cause_ids, origins, counts;
 
     findings := findings || recut_findings(going) || input_findings(cause_ids, other_target) || moved_findings(going, cause_ids)
-        || source_findings(cause_ids, other_target);
+        || source_findings(cause_ids, other_target) || rejection_findings(going, 'replay');
     doubled := double_sends(going, cause_ids, other_target);
     IF doubled IS NOT NULL THEN
         findings := findings || describe_flag('double-send', doubled, false, included);

@@ -73,13 +73,17 @@ LANGUAGE sql STABLE AS $$
                      JOIN alert_routes(rule) r ON r.id = c.route_id) END
 $$;
 
+-- A lag that is not known may be any. The minute lets a worker start, or take over from another.
 CREATE FUNCTION lag_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE AS $$
-    SELECT 'source:' || name, format('the intake lag of %s is %s, above %s', name, count_text(lag),
-                                     count_text((rule -> 'above')::bigint))
-    FROM (SELECT s.name, sum(greatest(c.end_position - c.position, 0)) AS lag
-          FROM source s JOIN source_cursor c ON c.source_id = s.id
-          WHERE matches(rule -> 'route', s.name) GROUP BY s.name) lags
-    WHERE lag > (rule -> 'above')::bigint
+    SELECT 'source:' || name, CASE WHEN stale
+        THEN format('the intake lag of %s is unknown; it was %s when last measured', name, count_text(coalesce(lag, 0)))
+        ELSE format('the intake lag of %s is %s, above %s', name, count_text(lag),
+                    count_text((rule -> 'above')::bigint)) END
+    FROM (SELECT s.name, sum(greatest(c.end_position - c.position, 0)) AS lag,
+                 bool_or(s.stale AND coalesce(c.fresh_until, s.added_at) < statement_timestamp() - interval '1 minute') AS stale
+          FROM source_statuses s JOIN source_cursor c ON c.source_id = s.id
+          WHERE matches(rule -> 'route', s.name) AND s.status <> 'retired' GROUP BY s.name) lags
+    WHERE stale OR lag > (rule -> 'above')::bigint
 $$;
 
 CREATE FUNCTION notice_alert(rule jsonb, start timestamptz, wording text) RETURNS SETOF alarm

@@ -3,7 +3,7 @@
 #include "ward/store/query.h"
 
 SHAPE_DEFINE(retry_preview_shape, RetryPreview, FIELD(RetryPreview, entries, INT),
-             FIELD(RetryPreview, approval_for, TEXT));
+             FIELD(RetryPreview, parked, INT), FIELD(RetryPreview, approval_for, TEXT));
 
 static bool ask(Hospital *hospital, const char *name, const PgValue *args, bool *answer,
                 GError **error)

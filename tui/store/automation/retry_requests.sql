@@ -47,13 +47,14 @@ $$;
 
 -- Why giving these to a policy needs a second login, or NULL.
 CREATE FUNCTION retry_approval_for(login text, ids bigint[]) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN ids = '{}' THEN NULL
+    SELECT nullif(concat_ws(', ', overruling(rejection_findings(ids, 'retry')),
+           CASE WHEN ids = '{}' THEN NULL
                 WHEN cardinality(ids) > threshold THEN 'more than ' || counted(threshold)
                 WHEN cardinality(ids) + sent_alone(login) > threshold
                 THEN format('more than %s within %s', counted(threshold),
                             span_words(seconds(rules() #> '{approval,window}')))
-                WHEN EXISTS (SELECT FROM entry WHERE id = ANY (ids) AND withheld)
-                THEN 'an entry that was not approved before' END
+                WHEN EXISTS (SELECT FROM entry WHERE id = ANY (ids) AND withheld AND replay_rejection IS NULL)
+                THEN 'an entry that was not approved before' END), '')
     FROM CAST(rules() #>> '{approval,threshold}' AS bigint) threshold
 $$;
 
@@ -93,7 +94,7 @@ BEGIN
             automatic => login <> session_user::text, actor => login);
         UPDATE batch SET request_id = request WHERE id = made;
         PERFORM count_causes(made, waiting);
-        PERFORM keep_findings(made, 0, ARRAY(
+        PERFORM keep_findings(made, 0, rejection_findings(waiting, 'retry') || ARRAY(
             SELECT ('policy', 'warn', format('%s will be replayed by policy %s, with no canary',
                         counted(count(*)), p.name), array_agg(id), '{}')::finding
             FROM unnest(waiting) id, (SELECT string_agg(DISTINCT sending_policy(c, c.reason), ', ')
@@ -135,10 +136,21 @@ BEGIN
     PERFORM ask_retry(ids, session_user, 'automatic on', why);
 END $$;
 
--- How many entries an action would give to policies. `ids` are entries for reopen, one cause for
+-- How many of `ids` a policy's checks would leave out, which parks them. `reason` is their new one.
+CREATE FUNCTION unsendable(entry_ids bigint[], reason reason) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT count(*)
+    FROM flag_entries(entry_ids, NULL) g JOIN cause c ON c.id = g.cause_id JOIN route r ON r.id = c.route_id,
+         unnest(g.ids) u (id) JOIN entry e USING (id)
+    WHERE g.flags && '{no-target,no-payload,null-value,replay-cap}'
+       OR (e.effect_unknown OR coalesce(unsendable.reason, c.reason) = 'timeout') AND NOT allows_repeats(r.settings)
+$$;
+
+-- How many entries an action would give to policies, and how many of those would be `parked`.
+-- `ids` are entries for reopen, one cause for
 -- classify, and one audit record for undo.
 CREATE FUNCTION preview_retry(
-    action text, ids bigint[], reason reason DEFAULT NULL, OUT entries bigint, OUT approval_for text
+    action text, ids bigint[], reason reason DEFAULT NULL,
+    OUT entries bigint, OUT approval_for text, OUT parked bigint
 ) LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('operator', 'admin');
@@ -150,5 +162,6 @@ BEGIN
                                                     AND state IN ('held', 'parked', 'resolved', 'discarded')))
         END;
     entries := cardinality(ids);
+    parked := unsendable(ids, reason);
     approval_for := retry_approval_for(session_user, ids);
 END $$;

@@ -62,6 +62,8 @@ WITH backlog AS (
            (SELECT count(*) FROM ward.alerts a WHERE a.firing AND a.name = rule ->> 'name')
     FROM rules, jsonb_array_elements(settings -> 'alerts') rule
     UNION ALL
+    SELECT 'restore_stopped', NULL, stopped::integer FROM ward.restore_status
+    UNION ALL
     SELECT 'workers', NULL, count(*) FROM ward.workers WHERE alive
 )
 SELECT name, label, coalesce(value, 0)::double precision AS value FROM samples ORDER BY 1, 2;

@@ -5,7 +5,8 @@
 SHAPE_DEFINE(cluster_row_shape, ClusterRow, FIELD(ClusterRow, transport, TEXT),
              FIELD(ClusterRow, name, TEXT), FIELD(ClusterRow, identity, TEXT),
              FIELD(ClusterRow, labels, TEXTS), FIELD(ClusterRow, strangers, TEXTS),
-             FIELD(ClusterRow, seen_at, INSTANT), FIELD(ClusterRow, moved_at, INSTANT));
+             FIELD(ClusterRow, seen_at, INSTANT), FIELD(ClusterRow, moved_at, INSTANT),
+             FIELD(ClusterRow, retired_at, INSTANT));
 
 SHAPE_DEFINE(meeting_shape, Meeting, FIELD(Meeting, name, TEXT), FIELD(Meeting, problem, TEXT));
 
@@ -78,5 +79,12 @@ bool clusters_accept(Hospital *hospital, const ClusterRow *cluster, const char *
     return query_run(hospital, "clusters_accept",
                      PG_ARGS(pg_text(cluster->transport), pg_text(cluster->name), pg_text(identity),
                              pg_text(why)),
+                     error);
+}
+
+bool clusters_retire(Hospital *hospital, const ClusterRow *cluster, const char *why, GError **error)
+{
+    return query_run(hospital, "clusters_retire",
+                     PG_ARGS(pg_text(cluster->transport), pg_text(cluster->name), pg_text(why)),
                      error);
 }

@@ -21,3 +21,6 @@ SELECT ward.accept_cluster($1, $2, $3, $4)
 
 -- name: clusters_review_source
 SELECT ward.review_source($1, $2, $3, $4, $5)
+
+-- name: clusters_retire
+SELECT ward.retire_cluster($1, $2, $3)

@@ -1,9 +1,15 @@
--- Which cluster a worker has reached, and moving one.
+-- Which cluster a worker has reached, and moving or retiring one.
+
+-- A worker that meets it again brings it back.
+CREATE FUNCTION is_retired(c cluster) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT c.retired_at IS NOT NULL AND coalesce(c.seen_at <= c.retired_at, true)
+$$;
 
 CREATE VIEW clusters AS
 SELECT c.transport, c.name, c.identity, c.seen_at, c.moved_at, c.strangers, c.stranger_at,
        ARRAY(SELECT l.label FROM cluster_label l
-             WHERE (l.transport, l.name) = (c.transport, c.name) ORDER BY 1) AS labels
+             WHERE (l.transport, l.name) = (c.transport, c.name) ORDER BY 1) AS labels,
+       CASE WHEN is_retired(c) THEN c.retired_at END AS retired_at
 FROM cluster c WHERE (SELECT may('viewer'));
 
 -- The hospital's name for what a config or a rule calls `label`; NULL when it knows none.
@@ -182,6 +188,30 @@ BEGIN
     WHERE (x.transport, x.name) = (c.transport, c.name);
     PERFORM write_audit('cluster-accept', why,
         jsonb_build_object('cluster', c.name, 'was', c.identity, 'id', identity));
+END $$;
+
+-- Nothing waits for the cluster `label` from here on. Its entries and cursors stay.
+CREATE FUNCTION retire_cluster(transport text, label text, why text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    c cluster;
+BEGIN
+    PERFORM require_role('admin');
+    PERFORM require_text('why', why);
+    PERFORM FROM incarnation FOR UPDATE;
+    SELECT * INTO c FROM cluster x WHERE (x.transport, x.name) = ($1, cluster_called($1, $2))
+    FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        PERFORM refuse(format('there is no cluster %s', label), 'see: ward cluster list', 'P0002');
+    ELSIF is_retired(c) THEN
+        PERFORM refuse(format('cluster %s is already retired', c.name));
+    ELSIF c.seen_at > clock() - interval '6 seconds' THEN
+        PERFORM refuse(format('a worker still reads cluster %s', c.name),
+            'take it out of that worker''s config, and try again in a few seconds');
+    END IF;
+    PERFORM stop_batches_to(c, format('cluster %s is retired', c.name));
+    UPDATE cluster x SET retired_at = clock() WHERE (x.transport, x.name) = (c.transport, c.name);
+    PERFORM write_audit('cluster-retire', why, jsonb_build_object('cluster', c.name, 'id', c.identity));
 END $$;
 
 -- What a survey found of one source. One that is left out gets a row too, so that people see it.

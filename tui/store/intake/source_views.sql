@@ -11,6 +11,7 @@ SELECT s.id, s.name, s.transport, s.cluster, s.dialect, s.added_at, s.admitted,
        (SELECT coalesce(sum(f.letters), 0) FROM source_flow f
         WHERE f.source_id = s.id AND f.at > (SELECT clock()) - interval '1 minute') AS rate,
        CASE WHEN s.left_out THEN 'copy'
+            WHEN gone.retired THEN 'retired'
             WHEN coalesce(s.problem, c.problem) IS NOT NULL THEN 'error'
             WHEN (c.lanes > 0 OR reports.waiting) AND r.readers = 0 THEN 'unread'
             WHEN NOT c.fresh THEN 'stale'
@@ -19,9 +20,11 @@ SELECT s.id, s.name, s.transport, s.cluster, s.dialect, s.added_at, s.admitted,
             ELSE 'ok' END AS status,
        coalesce(CASE WHEN s.left_out THEN s.warning END, s.problem, c.problem,
                 CASE WHEN NOT c.fresh OR c.lag > 0 OR reports.waiting THEN r.problem END, s.warning) AS problem,
-       c.lanes > 0 AND NOT s.left_out
+       c.lanes > 0 AND NOT s.left_out AND NOT gone.retired
            AND (r.readers = 0 OR NOT c.fresh OR coalesce(s.problem, c.problem) IS NOT NULL) AS stale
 FROM source s,
+     LATERAL (SELECT EXISTS (SELECT FROM cluster k WHERE (k.transport, k.name) = (s.transport, s.cluster)
+                                                     AND is_retired(k))) gone (retired),
      LATERAL (SELECT EXISTS (SELECT FROM transport t WHERE t.name = s.transport AND 'inbox' = ANY (t.traits))) kind (inbox),
      LATERAL (SELECT count(*) AS lanes, sum(end_position - position) AS lag, min(problem) AS problem,
                      CASE WHEN every(drained_at IS NOT NULL) THEN min(drained_at) END AS drained_at,

@@ -1,5 +1,6 @@
 -- name: sources_list
-SELECT * FROM ward.source_statuses ORDER BY name, cluster
+SELECT t.*, coalesce(t.problem = s.warning, false) AS is_warning
+FROM ward.source_statuses t JOIN ward.sources s USING (id) ORDER BY t.name, t.cluster
 
 -- name: sources_notices
 SELECT n.*, s.name AS source

@@ -54,13 +54,15 @@ END $$;
 
 -- Judges the 500 or so sends that led up to a return, so that a long good run cannot hide a new
 -- fault. The canary is judged as a whole. After it, two returns are too few to judge by.
+-- Returns can outrun the record of their chunk, so an open one counts as wholly sent until then.
 CREATE FUNCTION judge_returns(b batch, latest_chunk bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     recent record;
 BEGIN
     SELECT sum(sent) AS sent, sum(returned) AS returned INTO recent FROM (
         SELECT sent, returned, sum(sent) OVER (ORDER BY id DESC) - sent AS newer
-        FROM chunk WHERE batch_id = b.id AND id > b.judged_after AND (id <= latest_chunk OR in_canary(b))
+        FROM (SELECT id, batch_id, returned, CASE WHEN open THEN cardinality(ids) ELSE sent END AS sent FROM chunk) c
+        WHERE batch_id = b.id AND id > b.judged_after AND (id <= latest_chunk OR in_canary(b))
         ORDER BY id DESC LIMIT 500
     ) span WHERE newer < 500;
     IF recent.returned * 100 > b.max_returns * greatest(recent.sent,
@@ -169,13 +171,15 @@ CREATE FUNCTION find_strays(
 $$;
 
 -- A stray that no one has touched becomes a further failure of its entry. One that someone has
--- carries the work on, and the entry is parked so that the two are not both replayed.
-CREATE FUNCTION adopt_strays(b batch, entry_ids bigint[], stray_ids bigint[]) RETURNS void
-LANGUAGE plpgsql AS $$
+-- carries the work on, and the entry is parked so that the two are not both replayed. What was done
+-- to the `excused` does not count.
+CREATE FUNCTION adopt_strays(b batch, entry_ids bigint[], stray_ids bigint[], excused bigint[] DEFAULT '{}')
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     untouched bigint[] := ARRAY(
         SELECT min(s.id) FROM unnest(entry_ids, stray_ids) u (id, stray) JOIN entry s ON s.id = u.stray
-        WHERE s.state = 'open' AND coalesce(s.story, '{}') = '{}' GROUP BY u.id);
+        WHERE s.state = 'open' AND (coalesce(s.story, '{}') = '{}' OR s.id IN (SELECT unnest(excused)))
+        GROUP BY u.id);
 BEGIN
     PERFORM mark_returned(b, entry_ids);
     WITH pair AS (

@@ -164,5 +164,6 @@ BEGIN
         UPDATE chunk SET look_again_at = NULL WHERE id = c.id AND look_again_at <= clock() + send_timeout();
     END IF;
     PERFORM finish_if_sent(b.id);
+    PERFORM judge_returns(b, c.id) WHERE c.open AND c.returned > 0;
     PERFORM judge_doubts(b, c.target_id) WHERE 'unknown' = ANY (deliveries);
 END $$;

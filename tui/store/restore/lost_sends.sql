@@ -19,11 +19,15 @@ CREATE FUNCTION bound_for(i incarnation, r review) RETURNS SETOF entry LANGUAGE 
                WHERE w.target_id = r.target_id))
 $$;
 
--- A batch, already ended, for entries that were sent by one that is forgotten.
-CREATE FUNCTION add_lost_batch(ids bigint[], t target, why text) RETURNS bigint LANGUAGE plpgsql AS $$
+-- The letters that may have been admitted before, under other ids. A forgotten `--to`, or forgotten
+-- rules, could have sent them to any target.
+CREATE FUNCTION admitted_again(i incarnation, r review) RETURNS SETOF entry LANGUAGE sql STABLE AS $$
+    SELECT e.* FROM entry e WHERE e.state < 'resolved' AND e.id > r.last_entry AND e.failed_at <= i.noticed_at
+$$;
+
+-- Takes those of some locked entries that are queued out of their batches.
+CREATE FUNCTION release_queued(ids bigint[], why text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    made bigint;
-    request bigint;
     holder record;
 BEGIN
     FOR holder IN SELECT batch_id, array_agg(id) AS ids FROM entry
@@ -31,6 +35,15 @@ BEGIN
         PERFORM move_for(lock_batch(holder.batch_id), holder.ids, NULL, 'release', why);
         UPDATE batch SET released = released + cardinality(holder.ids) WHERE id = holder.batch_id;
     END LOOP;
+END $$;
+
+-- A batch, already ended, for entries that were sent by one that is forgotten.
+CREATE FUNCTION add_lost_batch(ids bigint[], t target, why text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    made bigint;
+    request bigint;
+BEGIN
+    PERFORM release_queued(ids, why);
     INSERT INTO batch (kind, state, requester, why, requested_at, started_at, ended_at, entries, cause_ids)
     VALUES ('replay', 'done', 'ward:restore', why, clock(), clock(), clock(), cardinality(ids),
             ARRAY(SELECT DISTINCT cause_id FROM entry WHERE id = ANY (ids)))
@@ -97,9 +110,11 @@ CREATE FUNCTION match_lost_sends(i incarnation, r review) RETURNS void LANGUAGE 
         WHERE target_id = r.target_id AND NOT settled AND entry_id IS NULL
     ), waiting AS MATERIALIZED (
         SELECT e.id, content_digest(f.key_bytes, f.value) AS content
-        FROM bound_for(i, r) e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n)
-        LEFT JOIN lost_returns(r) back ON back.stray = e.id
-        WHERE e.id > r.last_entry AND back.stray IS NULL AND EXISTS (SELECT FROM sent)
+        FROM (SELECT id, payload_n FROM admitted_again(i, r)
+              UNION SELECT id, payload_n FROM bound_for(i, r) WHERE id > r.last_entry) e
+        JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n)
+        LEFT JOIN (SELECT stray FROM review x, lost_returns(x)) back ON back.stray = e.id
+        WHERE back.stray IS NULL AND EXISTS (SELECT FROM sent)
     ), same AS MATERIALIZED (
         SELECT w.id, w.content FROM waiting w JOIN sent s ON (s.marker_entry, s.content) = (w.id, w.content)
     ), pair AS (
@@ -113,7 +128,8 @@ CREATE FUNCTION match_lost_sends(i incarnation, r review) RETURNS void LANGUAGE 
         -- Under another id, the marker's own number could be that of another work's marker.
         SELECT l.marker_entry, l.marker_attempt, p.id,
                CASE WHEN p.id = l.marker_entry THEN l.marker_attempt
-                    ELSE i.first_attempt - 1 + row_number() OVER (PARTITION BY p.id ORDER BY l.marker_attempt)
+                    ELSE greatest(i.first_attempt - 1, (SELECT max(a.n) FROM attempt a WHERE a.entry_id = p.id))
+                         + row_number() OVER (PARTITION BY p.id ORDER BY l.marker_attempt)
                END AS n
         FROM pair p JOIN lost_send l USING (marker_entry, content)
         WHERE l.target_id = r.target_id AND NOT l.settled AND l.entry_id IS NULL
@@ -121,6 +137,19 @@ CREATE FUNCTION match_lost_sends(i incarnation, r review) RETURNS void LANGUAGE 
     UPDATE lost_send l SET entry_id = m.id, n = m.n FROM numbered m
     WHERE (l.marker_entry, l.marker_attempt) = (m.marker_entry, m.marker_attempt);
 $$;
+
+-- A stray that was only put in a batch, which the review held back, is still the return of its entry.
+CREATE FUNCTION adopt_lost_returns(b batch, ids bigint[], strays bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    unsent bigint[] := ARRAY(
+        SELECT s.id FROM entry s
+        WHERE s.id = ANY (strays) AND NOT EXISTS (SELECT FROM attempt a WHERE a.entry_id = s.id));
+BEGIN
+    PERFORM release_queued(unsent, 'it is the return of a replay from before a restore');
+    PERFORM adopt_strays(b, ids, strays, ARRAY(
+        SELECT s.id FROM entry s WHERE s.id = ANY (unsent) AND NOT s.withheld
+          AND NOT EXISTS (SELECT FROM audit a WHERE a.id = ANY (s.story) AND a.batch_id IS NULL)));
+END $$;
 
 -- Each entry's first lost send, then its return, then its second, and so on. Returns how many.
 CREATE FUNCTION record_lost_sends(r review) RETURNS bigint LANGUAGE plpgsql AS $$
@@ -145,7 +174,7 @@ BEGIN
             PERFORM mark_sent(lock_batch(part.batch_id), part.ids, part.lanes, part.positions);
             recorded := recorded + cardinality(part.ids);
         END LOOP;
-        PERFORM adopt_strays(lock_batch(batch_id), ids, strays) FROM (
+        PERFORM adopt_lost_returns(lock_batch(batch_id), ids, strays) FROM (
             SELECT a.batch_id, array_agg(d.entry_id) AS ids, array_agg(back.stray) AS strays
             FROM unnest(due) d JOIN attempt a USING (entry_id, n)
             JOIN lost_returns(r) back USING (marker_entry, marker_attempt)
@@ -188,8 +217,11 @@ DECLARE
     name text := (SELECT t.name FROM target t WHERE t.id = r.target_id);
     live bigint[] := ARRAY(SELECT b.id FROM batch b WHERE b.state < 'done' ORDER BY b.id FOR NO KEY UPDATE);
     contents bytea[];
+    strays bigint[];
+    markers bigint;
+    unmatched bigint;
     recorded bigint;
-    parked bigint;
+    parked bigint := 0;
     outcome text;
 BEGIN
     UPDATE review SET settled = true WHERE target_id = r.target_id;
@@ -200,26 +232,32 @@ BEGIN
     END IF;
     PERFORM FROM entry WHERE id IN (
         SELECT id FROM bound_for(i, r)
-        UNION SELECT marker_entry FROM lost_send WHERE target_id = r.target_id AND NOT settled)
+        UNION SELECT marker_entry FROM lost_send WHERE target_id = r.target_id AND NOT settled
+        UNION SELECT id FROM admitted_again(i, r)
+              WHERE EXISTS (SELECT FROM lost_send WHERE target_id = r.target_id AND NOT settled))
     ORDER BY id FOR NO KEY UPDATE;
 
     PERFORM match_lost_sends(i, r);
-    contents := ARRAY(SELECT content FROM lost_send WHERE target_id = r.target_id AND NOT settled);
+    SELECT array_agg(content), count(*), count(*) FILTER (WHERE entry_id IS NULL) INTO contents, markers, unmatched
+    FROM lost_send WHERE target_id = r.target_id AND NOT settled;
+    strays := ARRAY(SELECT stray FROM lost_returns(r));
     recorded := record_lost_sends(r);
     IF r.blind IS NOT NULL THEN
         parked := park_doubtful(i, r, ARRAY(SELECT id FROM bound_for(i, r)),
             format('it may have gone to %s before a restore, and %s', name, r.blind));
-    ELSE
-        -- A replay that fits no entry may have been an edit of any. A return that names no origin
-        -- is known only by its content.
-        parked := park_doubtful(i, r, ARRAY(
-            SELECT e.id FROM bound_for(i, r) e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n)
-            WHERE e.id > r.last_entry AND e.replays = 0 AND (
-                EXISTS (SELECT FROM lost_send WHERE target_id = r.target_id AND NOT settled)
-                OR e.origin_position IS NULL
-                   AND content_digest(f.key_bytes, f.value) IN (SELECT unnest(contents)))),
-            format('%s holds a replay from before a restore that may be of this entry', name));
     END IF;
+    -- A replay that fits no entry may have been an edit of any, save one that another target's review
+    -- has yet to judge. A return that names no origin is known only by its content, and one that
+    -- stayed an entry of its own may have been replayed since as its first.
+    parked := parked + park_doubtful(i, r, ARRAY(
+        SELECT e.id FROM admitted_again(i, r) e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n),
+             content_digest(f.key_bytes, f.value) digest
+        WHERE markers > 0 AND e.state <= 'queued' AND e.replays = 0 AND (
+            unmatched > 0 AND digest NOT IN (SELECT content FROM lost_send WHERE target_id <> r.target_id AND NOT settled)
+            OR e.origin_position IS NULL AND digest IN (SELECT unnest(contents))
+            OR e.id IN (SELECT unnest(strays))
+               AND coalesce((SELECT o.state >= 'sent' FROM entry o WHERE o.id = e.linked_to), recorded < markers))),
+        format('%s holds a replay from before a restore that may be of this entry', name));
     UPDATE lost_send SET settled = true WHERE target_id = r.target_id AND NOT settled;
 
     PERFORM end_batch(b, 'done', NULL) FROM batch b
@@ -229,9 +267,12 @@ BEGIN
     WHERE b.id = ANY (live) AND q.target_id = r.target_id AND b.policy IS NULL AND i.loss = 'certain'
       AND b.requested_at < i.noticed_at;
     outcome := format('%s: %s found and recorded as sent, %s parked', name,
-                      counted(recorded, 'replay', 'replays'), counted(parked));
-    PERFORM write_audit('reconcile', outcome, jsonb_build_object('found', recorded, 'parked', parked),
-        automatic => true);
+                      counted(recorded, 'replay', 'replays'), counted(parked))
+        || concat(', ' || nullif(unmatched, 0) || ' more found and matched to no entry',
+                  ', ' || nullif(markers - unmatched - recorded, 0) || ' more found of entries already sent or closed',
+                  ' (' || r.blind || ')');
+    PERFORM write_audit('reconcile', outcome,
+        jsonb_build_object('found', recorded, 'parked', parked, 'unmatched', unmatched), automatic => true);
     RETURN outcome;
 END $$;
 

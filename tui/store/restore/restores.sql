@@ -96,7 +96,7 @@ BEGIN
         PERFORM suspect_loss('certain', format('%s says that the database was restored', session_user));
     ELSIF (SELECT loss FROM incarnation) = 'certain' THEN
         PERFORM refuse('the database has forgotten something: ' || (SELECT i.why FROM incarnation i),
-            'let the workers finish their review');
+            'let the workers finish their review; if it waits for a cluster that is gone, run: ward cluster retire NAME');
     ELSE
         UPDATE incarnation SET loss = 'possible', search_at = clock();
     END IF;
@@ -108,10 +108,20 @@ CREATE FUNCTION wants_comparison(cluster text) RETURNS boolean LANGUAGE plpgsql 
 BEGIN
     PERFORM require_role('worker');
     IF NOT notice_signs() THEN
-        RETURN false;
+        RETURN EXISTS (SELECT FROM cluster c WHERE c.name = $1 AND c.unreviewed_since IS NOT NULL);
     END IF;
-    RETURN (SELECT cluster <> ALL (compared) FROM incarnation);
+    RETURN (SELECT $1 <> ALL (compared) FROM incarnation);
 END $$;
+
+-- A cluster that a review went on without is back. If it was read after the backup, its letters may
+-- have been replayed, so the review is done again from that time.
+CREATE FUNCTION review_again(c cluster) RETURNS void LANGUAGE sql AS $$
+    UPDATE incarnation
+    SET whole_at = least(whole_at, c.unreviewed_since), last_entry = least(last_entry, c.unreviewed_after);
+    SELECT begin_review();
+    DELETE FROM review WHERE since > c.unreviewed_since;
+    UPDATE lost_send SET settled = false WHERE entry_id IS NULL;
+$$;
 
 -- An offset is committed only after its cursor has moved, so the group is never ahead by itself.
 CREATE FUNCTION compare_group(cluster text, names text[], lanes bigint[], committed bigint[], ends bigint[])
@@ -120,18 +130,30 @@ DECLARE
     ahead text;
 BEGIN
     PERFORM require_role('worker');
+    PERFORM FROM incarnation FOR UPDATE;
+    SELECT min(s.name) INTO ahead
+    FROM unnest(names, lanes, committed) u (name, lane, position)
+    JOIN source s ON (s.cluster, s.name) = (compare_group.cluster, u.name)
+    JOIN source_cursor c ON (c.source_id, c.lane) = (s.id, u.lane) WHERE u.position > c.position;
+    PERFORM review_again(c) FROM cluster c WHERE c.name = $1 AND c.unreviewed_since IS NOT NULL AND ahead IS NOT NULL;
+    UPDATE cluster c SET unreviewed_since = NULL, unreviewed_after = NULL
+    WHERE c.name = $1 AND c.unreviewed_since IS NOT NULL;
     UPDATE incarnation SET compared = compared || cluster WHERE reviewing AND cluster <> ALL (compared);
     IF NOT FOUND THEN
         RETURN;
     END IF;
     INSERT INTO review_lane SELECT cluster, u.* FROM unnest(names, lanes, ends) u;
-    SELECT min(s.name) INTO ahead
-    FROM unnest(names, lanes, committed) u (name, lane, position)
-    JOIN source s ON (s.cluster, s.name) = (compare_group.cluster, u.name)
-    JOIN source_cursor c ON (c.source_id, c.lane) = (s.id, u.lane) WHERE u.position > c.position;
     PERFORM suspect_loss('certain', format('ward has read more of %s than the database remembers', ahead))
     WHERE ahead IS NOT NULL;
 END $$;
+
+-- Whether a review needs a worker for a cluster: it has a backlog, or something was planned to go there.
+CREATE FUNCTION is_at_stake(transport text, cluster text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT NOT EXISTS (SELECT FROM cluster c WHERE (c.transport, c.name) = ($1, $2) AND is_retired(c))
+       AND (EXISTS (SELECT FROM target t WHERE (t.transport, t.cluster) = ($1, $2))
+            OR EXISTS (SELECT FROM route r JOIN cause c ON c.route_id = r.id JOIN tally y ON y.cause_id = c.id
+                       WHERE (r.transport, r.cluster) = ($1, $2) AND y.state < 'resolved' AND y.entries > 0))
+$$;
 
 -- Completes "waits for ...", while letters that may have been replayed are still to be admitted
 -- from that cluster, or with NULL from any that was in use.
@@ -141,7 +163,7 @@ CREATE FUNCTION awaited_intake(i incarnation, only_cluster text) RETURNS text LA
          FROM source s JOIN source_cursor c ON c.source_id = s.id
          WHERE has_trait(s.transport, 'lanes') AND s.cluster <> ALL (i.compared)
            AND s.cluster = coalesce(only_cluster, s.cluster)
-           AND c.drained_at > i.whole_at - interval '1 day'
+           AND c.drained_at > i.whole_at - interval '1 day' AND is_at_stake(s.transport, s.cluster)
            AND (i.loss > 'possible' OR only_cluster IS NOT NULL OR clock() < i.noticed_at + send_timeout())),
         (SELECT min('intake to start') FROM worker w
          WHERE i.loss > 'possible' AND w.seen_at > statement_timestamp() - interval '10 seconds'
@@ -150,17 +172,22 @@ CREATE FUNCTION awaited_intake(i incarnation, only_cluster text) RETURNS text LA
                          AND coalesce(cluster_called(transport_with('default'), label), label) <> ALL (i.compared))
            AND coalesce(only_cluster <> ALL (i.compared), true)),
         (SELECT 'intake to reach the end of ' || min(l.name) FROM review_lane l
-         WHERE i.loss > 'possible' AND l.cluster = coalesce(only_cluster, l.cluster) AND NOT EXISTS (
+         WHERE i.loss > 'possible' AND l.cluster = coalesce(only_cluster, l.cluster)
+           AND l.cluster NOT IN (SELECT c.name FROM cluster c WHERE is_retired(c)) AND NOT EXISTS (
              SELECT FROM source s LEFT JOIN source_cursor c ON (c.source_id, c.lane) = (s.id, l.lane)
              WHERE (s.cluster, s.name) = (l.cluster, l.name)
                AND coalesce(c.position >= l.until, c.drained_at >= i.noticed_at))))
     WHERE i.reviewing
 $$;
 
--- The targets of the backlog and of live batches. After a loss, also any that was ever used.
+-- The targets and origins of the backlog, and the targets of live batches. After a loss, also any
+-- that was ever used.
 CREATE FUNCTION add_reviews(i incarnation) RETURNS void LANGUAGE sql AS $$
     WITH wanted AS (
-        SELECT DISTINCT t.transport, t.cluster, t.name FROM route r, target_of(r, NULL) t
+        SELECT DISTINCT t.* FROM route r, LATERAL (
+            SELECT transport, cluster, name FROM target_of(r, NULL)
+            UNION ALL
+            SELECT r.transport, r.cluster, r.topic WHERE r.topic IS NOT NULL AND has_trait(r.transport, 'lanes')) t
         WHERE r.id IN (SELECT c.route_id FROM cause c JOIN tally y ON y.cause_id = c.id
                        WHERE y.state < 'resolved' AND y.entries > 0)
     ), added AS (
@@ -226,14 +253,36 @@ LANGUAGE sql SECURITY DEFINER AS $$
     WHERE r.target_id = target AND NOT r.searched AND i.noticed_at = noticed;
 $$;
 
--- What one target's review waits for, or NULL. One that found nothing to go by gives the others
--- a while to find something.
+-- What one target's review waits for, or NULL. Its entries may have gone to any other target, and a
+-- replay in it may be of a letter from any cluster. While a loss is only possible, one that found
+-- nothing to go by gives the others a while to find something.
 CREATE FUNCTION awaited_for_review(i incarnation, r review) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN NOT r.searched THEN 'a search of ' || t.name ELSE coalesce(
-        awaited_intake(i, nullif(t.cluster, '')),
+    SELECT CASE WHEN NOT r.searched
+        THEN CASE WHEN t.cluster <> ALL (i.compared) THEN format('a search of %s on cluster %s', t.name, t.cluster)
+                  ELSE 'a search of ' || t.name END
+        ELSE coalesce(
+        awaited_intake(i, CASE WHEN NOT EXISTS (
+            SELECT FROM lost_send l WHERE l.target_id = t.id AND NOT l.settled AND l.marker_entry > r.last_entry)
+            THEN nullif(t.cluster, '') END),
+        (SELECT 'a search of ' || min(o.name) FROM review x JOIN target o ON o.id = x.target_id
+         WHERE NOT x.searched AND i.reviewing AND i.loss > 'possible' AND o.cluster = ANY (i.compared)),
         CASE WHEN r.blind IS NOT NULL AND i.loss = 'possible' AND clock() < i.noticed_at + send_timeout()
               AND EXISTS (SELECT FROM review WHERE NOT searched) THEN 'a search of the other targets' END) END
     FROM target t WHERE t.id = r.target_id
+$$;
+
+-- What a review holds up and, if no worker reads one of its clusters, the way out.
+CREATE FUNCTION review_trouble(i incarnation, awaited text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT 'sending has stopped' || CASE WHEN EXISTS (SELECT FROM review WHERE settled) OR NOT i.reviewing
+        THEN coalesce(' for ' || nullif(concat_ws(', ', CASE WHEN i.reviewing THEN 'policies' END, (
+            SELECT array_to_string((array_agg(t.name ORDER BY t.name))[:3], ', ')
+                   || CASE WHEN count(*) > 3 THEN format(' and %s more', count(*) - 3) ELSE '' END
+            FROM review r JOIN target t ON t.id = r.target_id WHERE NOT r.settled HAVING count(*) > 0)), ''), '')
+        ELSE '' END
+        || ', because ' || i.why || '; it waits for ' || awaited || coalesce((
+            SELECT E'\nhint: start a worker for cluster ' || min(c.name)
+                   || '; if it is gone for good, an admin can run: ward cluster retire ' || min(c.name)
+            FROM cluster c WHERE right(awaited, length(c.name) + 8) = 'cluster ' || c.name), '')
 $$;
 
 -- One round of the review, if there is one. `trouble` says why sending has stopped, once a loss is
@@ -261,6 +310,9 @@ BEGIN
     -- Judged before the targets are listed, so that the list has those of every letter.
     first_awaited := awaited_intake(i, NULL);
     PERFORM add_reviews(i) WHERE i.reviewing;
+    UPDATE review x SET searched = true, blind = 'its cluster is retired'
+    FROM target t JOIN cluster c ON (c.transport, c.name) = (t.transport, t.cluster)
+    WHERE t.id = x.target_id AND NOT x.searched AND is_retired(c);
     FOR r IN SELECT * FROM review WHERE NOT settled ORDER BY blind IS NOT NULL, target_id LOOP
         awaited := awaited_for_review(i, r);
         first_awaited := coalesce(first_awaited, awaited);
@@ -278,8 +330,14 @@ BEGIN
     UPDATE incarnation SET reviewing = false
     WHERE reviewing AND (first_awaited IS NULL OR clock() > i.search_at + interval '10 minutes'
                                                   AND awaited_intake(i, NULL) IS NULL);
+    IF FOUND THEN
+        i.reviewing := false;
+        UPDATE cluster c SET unreviewed_since = least(unreviewed_since, i.whole_at),
+                             unreviewed_after = least(unreviewed_after, i.last_entry)
+        WHERE i.loss > 'possible' AND c.name <> ALL (i.compared) AND has_trait(c.transport, 'lanes');
+    END IF;
     IF i.loss > 'possible' THEN
-        trouble := 'sending has stopped, because ' || i.why || '; it waits for ' || first_awaited;
+        trouble := review_trouble(i, first_awaited);
     END IF;
     wait := CASE WHEN i.search_at > clock() THEN i.search_at - clock() END;
 END $$;

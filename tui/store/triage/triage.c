@@ -56,9 +56,10 @@ Change *triage_classify(Hospital *hospital, Id cause, Reason reason, const char 
                   PG_ARGS(pg_int(cause), pg_text(reason_names[reason]), pg_text(why)), error);
 }
 
-bool triage_closings_left(Hospital *hospital, int64_t *left, GError **error)
+bool triage_closings_left(Hospital *hospital, const Selection *entries, int64_t *left,
+                          GError **error)
 {
-    return query_int(hospital, "closings_left", NULL, left, error);
+    return query_int(hospital, "closings_left", PG_ARGS(pg_ints(entries->ids)), left, error);
 }
 
 Rows *triage_parts(Hospital *hospital, const Selection *entries, GError **error)

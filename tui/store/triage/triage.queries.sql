@@ -20,7 +20,7 @@ SELECT * FROM ward.resolve($1, $2, $3, $4);
 SELECT * FROM ward.reopen($1, $2, $3, $4);
 
 -- name: closings_left
-SELECT ward.closings_left();
+SELECT ward.closings_left($1);
 
 -- name: undoable
 SELECT * FROM ward.undoable;

@@ -12,7 +12,7 @@ BEGIN
     SELECT * INTO chosen FROM lock_entries(ids, versions, states);
     result := chosen.result;
     PERFORM give_up_evidence(chosen.locked) WHERE 'sent' = ANY (states);
-    IF target >= 'resolved' AND result.changed > closings_left() THEN
+    IF target >= 'resolved' AND result.changed > closings_left(chosen.locked) THEN
         result.batch := plan_closing(chosen.locked, action::batch_kind, why, scope);
         result.audit := (SELECT min(id) FROM audit WHERE batch_id = result.batch);
     ELSE
@@ -26,9 +26,10 @@ BEGIN
 END $$;
 
 -- How many more entries the caller may close without approval. Counted over the window, so that
--- splitting a change does not evade the threshold.
-CREATE FUNCTION closings_left() RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT greatest(0, (rules() #>> '{approval,threshold}')::bigint - coalesce(sum(entries), 0))::bigint
+-- splitting a change does not evade the threshold. None, if an approver refused to close one of `ids`.
+CREATE FUNCTION closings_left(ids bigint[] DEFAULT '{}') RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT CASE WHEN EXISTS (SELECT FROM entry WHERE id = ANY (ids) AND closing_rejection IS NOT NULL) THEN 0
+           ELSE greatest(0, (rules() #>> '{approval,threshold}')::bigint - coalesce(sum(entries), 0))::bigint END
     FROM audit
     WHERE login = session_user::text AND NOT automatic AND batch_id IS NULL
       AND action IN ('discard', 'resolve') AND at > clock() - seconds(rules() #> '{approval,window}')

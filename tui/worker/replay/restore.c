@@ -5,6 +5,8 @@
 #include "ward/store/restore/restores.h"
 #include "ward/worker/jobs.h"
 
+#include <string.h>
+
 static const Duration IDLE = 500 * G_TIME_SPAN_MILLISECOND;
 
 enum { MOST_SIGHTINGS = 5000 };
@@ -94,8 +96,9 @@ static ReviewStep *take_step(Job *job, const Delay *delay, GError **error)
         return NULL;
     if (step->outcome)
         log_warn("reconciled after a restore", LOG_TEXT("outcome", step->outcome));
-    g_autofree char *problem =
-        step->trouble ? g_strjoin(": ", step->trouble, delay->waiting_for, NULL) : NULL;
+    g_autofree char *what = step->trouble ? error_first_line(step->trouble) : NULL;
+    g_autofree char *why = what ? g_strjoin(": ", what, delay->waiting_for, NULL) : NULL;
+    g_autofree char *problem = why ? g_strconcat(why, step->trouble + strlen(what), NULL) : NULL;
     job_report(job, problem);
     return step;
 }

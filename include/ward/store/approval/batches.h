@@ -75,6 +75,7 @@ typedef struct {
     int64_t previous_sent;
     int64_t previous_resolved;
     int64_t previous_returned;
+    char *previous_shared; /* what it had of these causes; NULL when it had just these */
 
     json_t *checks; /* for programs; NULL until batch_report_attach() */
 } BatchRow;

@@ -11,6 +11,7 @@ bool policies_step(Hospital *hospital, bool *worked, GError **error);
 typedef struct {
     Row row;
     int64_t entries;
+    int64_t parked;     /* those of them that a check would leave out */
     char *approval_for; /* why that needs a second login, or NULL */
 } RetryPreview;
 ROW_DECLARE(RetryPreview, retry_preview)

@@ -12,6 +12,7 @@ typedef struct {
     GStrv strangers; /* the ids that were refused in its place, newest first */
     Instant seen_at;
     Instant moved_at;
+    Instant retired_at; /* NONE while it is in use */
 } ClusterRow;
 ROW_DECLARE(ClusterRow, cluster_row)
 
@@ -43,6 +44,8 @@ Meeting *clusters_meet(Hospital *hospital, SourceHome label, const char *identit
 bool clusters_review_source(Hospital *hospital, SourceHome home, const char *name,
                             const char *warning, bool left_out, GError **error);
 
-/* Needs the role admin. */
+/* These need the role admin. */
 bool clusters_accept(Hospital *hospital, const ClusterRow *cluster, const char *identity,
                      const char *why, GError **error);
+bool clusters_retire(Hospital *hospital, const ClusterRow *cluster, const char *why,
+                     GError **error);

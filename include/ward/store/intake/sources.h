@@ -22,6 +22,7 @@ typedef struct {
     char *status;       /* ok, behind, stale, error, or unread when no worker is reading it */
     bool stale;         /* the lag may have changed since it was measured */
     char *problem;
+    bool is_warning; /* the problem is only a risk */
 } SourceRow;
 ROW_DECLARE(SourceRow, source_row)
 

@@ -25,7 +25,8 @@ Change *triage_classify(Hospital *hospital, Id cause, Reason reason, const char 
                         GError **error);
 
 /* How many more entries this login may discard or resolve without approval. */
-bool triage_closings_left(Hospital *hospital, int64_t *left, GError **error);
+bool triage_closings_left(Hospital *hospital, const Selection *entries, int64_t *left,
+                          GError **error);
 
 /* Entries of one cause, state and owner, or else a whole cause. */
 typedef struct {

@@ -1,0 +1,2 @@
+-- name: rule_targets
+SELECT * FROM ward.rule_targets()
