@@ -162,3 +162,12 @@ def test_each_kind_of_hook_gets_masked_and_harmless_text(hospital, kafka, chat, 
     hospital.drain()
     (alert,) = hospital.json("alert", "list")
     assert alert["undelivered"] == "missing: the worker's config has no such hook"
+
+
+def test_a_lag_that_is_not_known_fires(hospital, kafka):
+    hospital.rules("[alert slow]\nwhen = lag\nabove = 5\n")
+    kafka.dead_letters(1)
+    hospital.drain()
+    assert firing(hospital) == {}
+    hospital.sql("UPDATE ward.source_cursor SET fresh_until = now() - interval '2 minutes'")
+    assert "is unknown; it was 0 when last measured" in firing(hospital)["slow"]

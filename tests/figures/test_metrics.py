@@ -63,6 +63,7 @@ def test_metrics_are_right_and_pass_promtool(hospital, kafka):
         'ward_alerts_firing{name="deep"}': 1,
         "ward_automatic_enabled": 1,
         "ward_workers": 1,
+        "ward_restore_stopped": 0,
     }
     assert {name: seen[name] for name in expected} == expected
     assert 0 < seen["ward_oldest_age_seconds"] < 600

@@ -50,6 +50,7 @@ def test_another_cluster_with_the_same_topics_is_refused(hospital, kafka, elsewh
     assert (states(hospital), elsewhere.replays("orders")) == ({"queued": 3}, [])
     (source,) = hospital.json("sources")
     assert source["status"] == "error" and elsewhere.id in source["problem"]
+    assert "\\nhint" not in hospital.ward("sources").stdout
     assert f"not another cluster, id {elsewhere.id}" in status(hospital, batch)["waiting_for"]
     assert STRANGER in hospital.ward("doctor", env=at(elsewhere), status=1).stdout
     hospital.ward("tail", source["name"], env=at(elsewhere), status=1)
