@@ -36,34 +36,34 @@ class Field:
         return cls(tag, struct.pack(">I", len(data)) + data)
 
 
-_encode, _decode = pika.data.encode_value, pika.data.decode_value
+_encode, _decode = pika.data._encode_value, pika.data._decode_value
 
 
-def _encode_field(pieces: list[bytes], value: object) -> int:
+def _encode_field(pieces: list[bytes], value: object, depth: int) -> int:
     if not isinstance(value, Field):
-        return _encode(pieces, value)
+        return _encode(pieces, value, depth)
     pieces.append(value.tag.encode() + value.data)
     return 1 + len(value.data)
 
 
-def _decode_field(encoded: bytes, offset: int) -> tuple[object, int]:
+def _decode_field(encoded: bytes, offset: int, depth: int) -> tuple[object, int]:
     tag = chr(encoded[offset])
     if tag in "SAF":
-        return _decode(encoded, offset)
+        return _decode(encoded, offset, depth)
     size = SIZES[tag] if tag in SIZES else 4 + struct.unpack_from(">I", encoded, offset + 1)[0]
     return Field(tag, bytes(encoded[offset + 1 : offset + 1 + size])), offset + 1 + size
 
 
-pika.data.encode_value = _encode_field
+pika.data._encode_value = _encode_field
 
 
 @contextlib.contextmanager
 def _exact_types() -> Iterator[None]:
-    pika.data.decode_value = _decode_field
+    pika.data._decode_value = _decode_field
     try:
         yield
     finally:
-        pika.data.decode_value = _decode
+        pika.data._decode_value = _decode
 
 
 @dataclass

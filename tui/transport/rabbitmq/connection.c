@@ -192,12 +192,13 @@ static bool log_in(Connection *connection, const Address *address, Use use, GErr
         {amqp_cstring_bytes("capabilities"),
          {AMQP_FIELD_KIND_TABLE, .value.table = {G_N_ELEMENTS(capabilities), capabilities}}},
     };
+    /* With a certificate the broker ignores the name, but librabbitmq cannot send an empty one. */
     const amqp_rpc_reply_t reply = amqp_login_with_properties(
         connection->state, address->vhost, CHANNEL, AMQP_DEFAULT_FRAME_SIZE,
         use == USE_CONSUMING ? HEARTBEAT_SECONDS : 0,
         &(amqp_table_t){G_N_ELEMENTS(properties), properties},
         address->user ? AMQP_SASL_METHOD_PLAIN : AMQP_SASL_METHOD_EXTERNAL,
-        address->user ? address->user : "", address->password);
+        address->user ? address->user : "certificate", address->password);
     if (!judge(connection, reply, error))
         return false;
     connection->lost = false;

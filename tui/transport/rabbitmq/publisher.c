@@ -226,6 +226,8 @@ static bool fly(Publisher *publisher, Flight *flight, guint count, Instant deadl
     for (bool heard = true; flight->unanswered > 0;) {
         if (!hear(publisher, flight, TARGET_SEND_TIMEOUT, &heard, error))
             return false;
+        if (!heard)
+            return connection_check(publisher->connection, AMQP_STATUS_TIMEOUT, error);
     }
     return true;
 }
