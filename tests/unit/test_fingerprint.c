@@ -50,6 +50,14 @@ static const char *const traces[][2] = {
      "    at async Pay.charge [as run] (/app/pay.js:10:5) {\n"
      "  [cause]: Error: connect ECONNREFUSED 10.0.0.7:443\n      at Wrap.done (node:net:1:1)\n}",
      "Error|pay.js:Pay.charge|connect ECONNREFUSED <addr>|network"},
+    {"/gems/json/common.rb:2:in `parse': bad token (JSON::ParserError)\n"
+     "\tfrom /app/pay.rb:8:in `fetch'\n\tfrom /app/pay.rb:8:in `block in decode'\n",
+     "JSON::ParserError|pay.rb:decode|bad token|poison"},
+    {"PDOException: gone in /app/vendor/db/Db.php:3\nStack trace:\n"
+     "#0 /app/src/Pay.php(9): Db->run()\n#1 /app/run.php(2): App\\Pay->charge(7)\n#2 {main}",
+     "PDOException|Pay.php:Pay->charge|gone|unknown"},
+    {"java.lang.NullPointerException\n\tat shop.A.b(A.java:1)\n",
+     "java.lang.NullPointerException|shop.A.b||unknown"},
     {"Request failed with status code 429", "||Request failed with status code 429|throttled"},
     {"a.XError: [401 Unauthorized] during [GET]", "a.XError||[401 Unauthorized] during [GET]|auth"},
     {"too long (SQLSTATE 22001)", "||too long (SQLSTATE 22001)|invalid"},
@@ -60,11 +68,71 @@ static void every_language_gives_root_frame_template_and_reason(void **state G_G
 {
     for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
         g_autoptr(Fingerprint) print = fingerprint_of(traces[i][0]);
-        const CauseFacts cause = {"r", print->exception, print->template, NULL};
+        const CauseFacts cause = {"r", print->exception, print->template, NULL, print->wording};
         g_autofree char *actual = g_strjoin("|", print->exception, print->frame, print->template,
                                             reason_names[reason_classify(&cause, NULL)], NULL);
         assert_string_equal(actual, traces[i][1]);
     }
+}
+
+#define CHAIN(error)                                                                                \
+    "java.sql.SQLException: Exception chain:\njava.sql.BatchUpdateException: Batch entry 0 INSERT " \
+    "INTO t VALUES ('a') was aborted: " error "\norg.postgresql.util.PSQLException: " error "\n"
+
+/* A trace, and its "title|reason". */
+static const char *const titles[][2] = {
+    {CHAIN("ERROR: null value in column \"id\" violates not-null constraint"),
+     "SQLException: ERROR: null value in column \"id\" violates not-null constraint|invalid"},
+    {CHAIN("ERROR: duplicate key value violates unique constraint \"t_pkey\""),
+     "SQLException: ERROR: duplicate key value violates unique constraint \"t_pkey\"|rejected"},
+    {CHAIN("ERROR: could not extend file \"base/1/2\": No space left on device"),
+     "SQLException: ERROR: could not extend file <str>: No space left on device|outage"},
+    {CHAIN("ERROR: canceling statement due to statement timeout"),
+     "SQLException: ERROR: canceling statement due to statement timeout|timeout"},
+    {"KeyError: 'timeout'", "KeyError: 'timeout'|unknown"},
+    {"Client error '429 Too Many Requests' for url 'http://a/7'",
+     "Client error '429 Too Many Requests' for url <str>|throttled"},
+    {"ZodError: [\n {\n \"code\": \"too_small\",\n \"path\": [\"lines\", 0, \"qty\"],\n"
+     " \"message\": \"Too small\"\n }\n]",
+     "ZodError: lines.qty: Too small (code=too_small)|invalid"},
+    {"ValidationError: 2 validation errors for Order\nlines.0.qty\n  Field required [type=missing]",
+     "ValidationError: Order: lines.qty: Field required|invalid"},
+    {"402 : \"{\"id\":\"r-1\",\"error\":{\"code\":\"expired\",\"message\":\"Card 7 is old\"}}\"",
+     "402: Card <n> is old (code=expired)|rejected"},
+};
+
+static void a_title_says_what_is_wrong(void **state G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++) {
+        g_autoptr(Fingerprint) print = fingerprint_of(titles[i][0]);
+        const CauseFacts cause = {"r", print->exception, print->template, NULL, print->wording};
+        g_autofree char *title = fingerprint_title(print);
+        g_autofree char *actual =
+            g_strjoin("|", title, reason_names[reason_classify(&cause, NULL)], NULL);
+        assert_string_equal(actual, titles[i][1]);
+    }
+}
+
+static void every_prefix_of_a_message_has_a_valid_title(void **state G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(titles) + G_N_ELEMENTS(traces); i++) {
+        const char *whole =
+            i < G_N_ELEMENTS(titles) ? titles[i][0] : traces[i - G_N_ELEMENTS(titles)][0];
+        for (size_t size = 0; size <= strlen(whole); size++) {
+            g_autofree char *text = g_strndup(whole, size);
+            g_autoptr(Fingerprint) print = fingerprint_of(text);
+            json_t *described = fingerprint_json(print);
+            assert_non_null(described);
+            json_decref(described);
+        }
+    }
+}
+
+static void the_values_of_open_places_are_given(void **state G_GNUC_UNUSED)
+{
+    g_auto(GStrv) values = fingerprint_values("", "no 'vat' for Ann Lee in A-17", NULL);
+    g_autofree char *actual = g_strjoinv("|", values);
+    assert_string_equal(actual, "'vat'|Ann Lee|A-17");
 }
 
 static bool one_cause(const char *const pair[2])
@@ -84,7 +152,7 @@ static void data_does_not_split_a_cause(void **state G_GNUC_UNUSED)
         {"ids [1, 2, 3] of $1,200.50", "ids [4] of $3"},
         {"at Mon Dec 25 21:58:09 UTC 2026", "at Tue Jan 2 01:00:00 UTC 2027"},
         {"bad Order(name=Ann Lee, n=1)", "bad Order(name=Bo, n=2)"},
-        {"can't mail a@b.org: 'it's'", "can't mail zoé@c.de: 'x'"},
+        {"can't mail a@b.org: 'it's 1'", "can't mail zoé@c.de: 'x 2'"},
         {"400 Bad Request: \"{\"a\":\"b\"}\"", "400 Bad Request: \"{\"c\":\"d e\"}\""},
         {"订单123不存在", "订单9不存在"},
     };
@@ -143,6 +211,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_language_gives_root_frame_template_and_reason),
+        cmocka_unit_test(a_title_says_what_is_wrong),
+        cmocka_unit_test(every_prefix_of_a_message_has_a_valid_title),
+        cmocka_unit_test(the_values_of_open_places_are_given),
         cmocka_unit_test(data_does_not_split_a_cause),
         cmocka_unit_test(different_bugs_stay_apart),
         cmocka_unit_test(every_prefix_of_a_trace_is_read_and_reassembles),

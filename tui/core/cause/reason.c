@@ -4,6 +4,8 @@
 #include "ward/core/cause/errorless.h"
 #include "ward/core/span.h"
 
+enum { PART_MAX = 48 };
+
 /* Each table is tried in order. A list is alternatives, separated by "|". */
 typedef struct {
     Reason reason;
@@ -27,6 +29,12 @@ static const BuiltinRule sqlstate_rules[] = {
     {REASON_OUTAGE, "25006|3D|42|53|57|58|XX"},
 };
 
+/* Drivers have one exception for every kind of constraint. */
+static const BuiltinRule constraint_rules[] = {
+    {REASON_INVALID, "not-null constraint|not null constraint|check constraint|null not allowed|"
+                     "cannot be null|insert the value null"},
+};
+
 /* Parts of an exception's simple name. */
 static const BuiltinRule exception_rules[] = {
     {REASON_NETWORK, "ConnectTimeout"},
@@ -36,21 +44,25 @@ static const BuiltinRule exception_rules[] = {
                        "SerializationFailure"},
     {REASON_AUTH, "Unauthorized|Unauthenticated|Forbidden|AccessDenied|Authentication|"
                   "Authorization|PermissionDenied|PermissionError|Credentials|TokenExpired|"
-                  "ExpiredToken|InsufficientPrivilege|Certificate|CertPath"},
+                  "ExpiredToken|InsufficientPrivilege|Certificate|CertPath|JsonWebToken|"
+                  "Jwt|JWT|ExpiredSignature|InvalidSignature"},
     {REASON_OUTAGE, "Unavailable|BadGateway|InternalServerError|HttpServerError|CallNotPermitted|"
                     "BrokenCircuit|CircuitBreaker|OutOfMemory|NotEnoughReplicas"},
     {REASON_NETWORK, "ConnectionRefused|ConnectionReset|ConnectionError|ConnectError|"
                      "ConnectionException|SocketException|UnknownHost|NoRouteToHost|BrokenPipe|"
                      "ClosedChannel|NoHttpResponse|PrematureClose|SSL|gaierror|NetworkException|"
                      "RemoteDisconnected"},
-    {REASON_POISON, "Deserializ|Serialization|JsonParse|JsonEOF|JsonMapping|JsonSyntax|JsonReader|"
-                    "JsonException|StreamRead|DecodeError|MismatchedInput|UnrecognizedProperty|"
-                    "InvalidProtocolBuffer|Avro|MessageConversion|MalformedInput|CharConversion"},
+    {REASON_POISON,
+     "Deserializ|Serialization|JsonParse|JsonEOF|JsonMapping|JsonSyntax|JsonReader|"
+     "JsonException|StreamRead|DecodeError|MismatchedInput|UnrecognizedProperty|"
+     "InvalidProtocolBuffer|Avro|MessageConversion|MalformedInput|CharConversion|"
+     "ParserError|ParseError|ScannerError|SAXParse|XMLSyntax|XmlException|YAML|Unpickling|MalformedJson"},
     {REASON_REJECTED, "Duplicate|UniqueViolation|ForeignKey|Integrity|Conflict|Declined|Rejected|"
                       "Insufficient|AlreadyExists|EntityNotFound|DoesNotExist"},
     {REASON_INVALID, "Validation|ConstraintViolation|NotValid|IllegalArgument|ArgumentException|"
                      "ArgumentNull|ArgumentOutOfRange|FormatException|DateTimeParse|BadRequest|"
-                     "Unprocessable|NotNullViolation|CheckViolation|ValueError|ZodError"},
+                     "Unprocessable|DataTruncation|RightTruncation|DataError|"
+                     "NotNullViolation|CheckViolation|ValueError|ZodError"},
 };
 
 /* Parts of the message template, in lower case. */
@@ -63,15 +75,23 @@ static const BuiltinRule message_rules[] = {
     {REASON_TIMEOUT, "timed out|timeout|etimedout|deadline exceeded|deadline_exceeded"},
     {REASON_NETWORK, "connection reset|econnreset|broken pipe|socket hang up|connection closed"},
     {REASON_AUTH, "unauthorized|unauthenticated|forbidden|permission denied|permission_denied|"
-                  "access denied|authentication failed|token expired|invalid api key|x509"},
+                  "access denied|authentication failed|token expired|invalid api key|x509|"
+                  "invalid signature|invalid credentials|signature is invalid|token is expired"},
     {REASON_OUTAGE, "unavailable|bad gateway|internal server error|shutting down|starting up|"
-                    "read-only transaction|no space left|circuit breaker"},
+                    "read-only transaction|no space left|disk full|disk is full|out of memory|"
+                    "circuit breaker"},
     {REASON_POISON, "deserializ|unknown magic byte|unmarshal|not valid json|in json at position|"
-                    "end of json input|looking for beginning of"},
+                    "end of json input|looking for beginning of|is not json|json is cut short|"
+                    "syntax error on line|illegal base64|wire-format|json: unknown field"},
     {REASON_REJECTED, "duplicate key|duplicate entry|foreign key|already exists|declined|"
-                      "insufficient funds|rejected"},
-    {REASON_INVALID, "not-null constraint|check constraint|value too long|invalid|validation|"
-                     "is required|must be|must not be"},
+                      "insufficient funds|rejected|unique constraint"},
+    {REASON_INVALID,
+     "out of range for|field overflow|"
+     "value too long|invalid|validation|"
+     "is required|must be|must not be|must have|must contain|should be|not a valid|"
+     "is not valid|cannot parse|unable to parse|failed to parse|could not parse|"
+     "could not be parsed|cannot convert|could not convert|wrong number of|missing |"
+     "but received|but got|malformed"},
 };
 
 /* Names that say little, so they count only when the message says nothing either. */
@@ -81,15 +101,44 @@ static const BuiltinRule vague_exception_rules[] = {
     {REASON_REJECTED, "NotFound"},
 };
 
+/* A caller gives up when its own time runs out. */
+static const BuiltinRule cancelled_exceptions[] = {
+    {REASON_TIMEOUT, "Canceled|Cancelled|AbortError"},
+};
+
+/* What a language raises for a mistake in the program. Such a failure's reason is `unknown`, which
+ * rules and programs already know, but its advice is its own. */
+static const BuiltinRule bug_exceptions[] = {
+    {REASON_UNKNOWN,
+     "NullPointer|NullReference|ClassCast|InvalidCast|IndexOutOf|IndexError|"
+     "NoMethodError|NoSuchMethod|NoClassDefFound|NameError|AttributeError|TypeError|"
+     "UnboundLocal|ReferenceError|ZeroDivision|DivideByZero|DivisionByZero|"
+     "ConcurrentModification|StackOverflow|RecursionError|TypeAssertion"},
+};
+static const BuiltinRule bug_messages[] = {
+    {REASON_UNKNOWN,
+     "runtime error: |entry in nil map|interface conversion: |attempted merging values|"
+     "same key has already been added|call to a member function"},
+};
+/* Node raises a TypeError for these too. */
+static const BuiltinRule no_bug_messages[] = {
+    {REASON_UNKNOWN, "fetch failed|failed to fetch|terminated|invalid url"},
+};
+
 typedef bool (*Matcher)(Span text, const char *part);
 
 /* REASON_COUNT when no rule matches. */
 static Reason first_match(const BuiltinRule *rules, size_t count, Matcher matches, Span text)
 {
     for (size_t i = 0; i < count; i++) {
-        g_auto(GStrv) parts = g_strsplit(rules[i].list, "|", -1);
-        for (char **part = parts; *part; part++) {
-            if (matches(text, *part))
+        for (const char *rest = rules[i].list; *rest; rest += *rest == '|') {
+            char part[PART_MAX];
+            const size_t size = strcspn(rest, "|");
+            g_assert(size < sizeof part);
+            memcpy(part, rest, size);
+            part[size] = '\0';
+            rest += size;
+            if (matches(text, part))
                 return rules[i].reason;
         }
     }
@@ -101,7 +150,7 @@ static Reason first_match(const BuiltinRule *rules, size_t count, Matcher matche
 /* A template keeps a bare number only if it is a status or an SQLSTATE. */
 static Reason by_code(const char *template)
 {
-    g_auto(GStrv) words = g_strsplit_set(template, " :;,.=()[]", -1);
+    g_auto(GStrv) words = g_strsplit_set(template, " :;,.=()[]'\"", -1);
     Reason reason = REASON_COUNT;
     for (char **word = words; *word && reason == REASON_COUNT; word++) {
         Span code = span_of(*word);
@@ -118,27 +167,50 @@ static Span simple_name(const char *exception)
     return span_after_last(span_of(exception), '.');
 }
 
+/* Without the names in quotes: a missing field called "timeout" is no timeout. */
+static char *telling_text(const CauseFacts *cause)
+{
+    char *text = g_strdup(cause->wording ? cause->wording : cause->template ? cause->template : "");
+    for (char *open = strpbrk(text, "'\""); open; open = strpbrk(open + 1, "'\"")) {
+        const size_t size = 1 + strcspn(open + 1, "'\" ");
+        if (open[size] == *open)
+            memset(open, ' ', size + 1);
+    }
+    return text;
+}
+
+static bool is_own_bug(const CauseFacts *cause, Span lower)
+{
+    return (MATCH(bug_exceptions, span_has, simple_name(cause->exception)) != REASON_COUNT &&
+            MATCH(no_bug_messages, span_has, lower) == REASON_COUNT) ||
+           MATCH(bug_messages, span_has, lower) != REASON_COUNT;
+}
+
 /* The most specific evidence first. */
 static Reason builtin_reason(const CauseFacts *cause)
 {
-    const char *template = cause->template ? cause->template : "";
+    g_autofree char *template = telling_text(cause);
     /* A message of the kind "PaymentTimeout" has not timed out. */
     if (!span_of(cause->exception).size && g_str_has_prefix(template, ERRORLESS_TEXT))
         return REASON_UNKNOWN;
     g_autofree char *lower = g_ascii_strdown(template, -1);
+    if (is_own_bug(cause, span_of(lower)))
+        return REASON_UNKNOWN;
     Span root = simple_name(cause->exception);
     /* Kafka Connect has a ConnectException too, which is about anything but the network. */
     bool refused = span_is(span_of(cause->exception), "java.net.ConnectException");
     const Span chain[] = {span_of(cause->exception), span_of(template),
                           span_of(cause->outer_exception)};
+    const Effect effect = effect_of(chain, G_N_ELEMENTS(chain));
     const Reason verdicts[] = {
         by_code(template),
-        refused || effect_of(chain, G_N_ELEMENTS(chain)) == EFFECT_NOT_SENT ? REASON_NETWORK
-                                                                            : REASON_COUNT,
+        refused || effect == EFFECT_NOT_SENT ? REASON_NETWORK : REASON_COUNT,
+        MATCH(constraint_rules, span_has, span_of(lower)),
         MATCH(exception_rules, span_has, root),
         MATCH(message_rules, span_has, span_of(lower)),
         MATCH(exception_rules, span_has, simple_name(cause->outer_exception)),
         MATCH(vague_exception_rules, span_has, root),
+        MATCH(cancelled_exceptions, span_has, root),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++) {
         if (verdicts[i] != REASON_COUNT)
@@ -161,7 +233,8 @@ static bool rule_applies(const ReasonRule *rule, const CauseFacts *cause)
            (!rule->exception || exception_matches(rule->exception, cause->exception) ||
             exception_matches(rule->exception, cause->outer_exception)) &&
            (!rule->message ||
-            g_regex_match(rule->message, cause->template ? cause->template : "", 0, NULL));
+            g_regex_match(rule->message, cause->template ? cause->template : "", 0, NULL) ||
+            (cause->wording && g_regex_match(rule->message, cause->wording, 0, NULL)));
 }
 
 Reason reason_classify(const CauseFacts *cause, const GPtrArray *rules)
@@ -185,8 +258,12 @@ void reason_rule_free(ReasonRule *rule)
     g_free(rule);
 }
 
-const char *reason_advice(Reason reason)
+const char *reason_advice(Reason reason, const CauseFacts *cause)
 {
+    g_autofree char *text = telling_text(cause);
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    if (reason == REASON_UNKNOWN && is_own_bug(cause, span_of(lower)))
+        return "This looks like the consumer's own bug: deploy a fix, then replay.";
     static const char *const advice[REASON_COUNT] = {
         [REASON_TIMEOUT] = "Check the target first: the call may have taken effect.",
         [REASON_NETWORK] = "Retry once the target can be reached.",

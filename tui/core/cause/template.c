@@ -53,7 +53,7 @@ static void replace(Scanner *scanner, size_t size, const char *placeholder)
     scanner->rest = span_skip(scanner->rest, size);
 }
 
-static size_t size_until(Span text, const char *stops)
+size_t template_size_until(Span text, const char *stops)
 {
     size_t size = 0;
     while (size < text.size && !strchr(stops, text.data[size]))
@@ -69,7 +69,7 @@ static bool is_word_byte(char byte)
     return (guchar)byte < 0xE3 && (guchar)byte > ' ' && !strchr("\"'`()[]{}<>,;=|", byte);
 }
 
-static size_t word_size(Span text)
+size_t template_word_size(Span text)
 {
     size_t size = 0;
     bool plain = true;
@@ -77,7 +77,7 @@ static size_t word_size(Span text)
     for (; size < text.size && is_word_byte(text.data[size]); size++) {
         char byte = text.data[size];
         if (byte == ':' && span_starts(span_skip(text, size), "://")) {
-            size = size_until(text, " \t\"'<>)]");
+            size = template_size_until(text, " \t\"'<>)]");
             break;
         }
         /* "id:42" is a label and a value; "fe80::1" and "10:30" are not. */
@@ -104,7 +104,7 @@ static void scan_word(Scanner *scanner, size_t size)
 }
 
 /* To the matching bracket, or to the end of a line that was cut short. */
-static size_t bracketed_size(Span text)
+size_t template_bracketed_size(Span text)
 {
     int depth = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -116,12 +116,12 @@ static size_t bracketed_size(Span text)
 }
 
 /* With both quotes. A quote before a letter is an apostrophe; a quoted document holds quotes. */
-static size_t quoted_size(Span text)
+size_t template_quoted_size(Span text)
 {
     Span inside = span_skip(text, 1);
     size_t end = 1;
     if (span_starts(inside, "{\"") || span_starts(inside, "[{\""))
-        end += bracketed_size(inside);
+        end += template_bracketed_size(inside);
     else if (span_starts(inside, "<!") || span_starts(inside, "<html"))
         return text.size;
     for (; end < text.size; end++) {
@@ -136,7 +136,7 @@ static size_t quoted_size(Span text)
 
 static void scan_quoted(Scanner *scanner)
 {
-    size_t size = quoted_size(scanner->rest);
+    size_t size = template_quoted_size(scanner->rest);
     Span quoted = span_head(scanner->rest, size);
     bool is_name = word_is_one_of(scanner->previous, naming_words) && !word_has_digit(quoted) &&
                    !span_has(quoted, "@");
@@ -155,8 +155,9 @@ static void scan_assignment(Scanner *scanner)
     if (!value.size || strchr(" =\"'", *value.data) ||
         word_is_one_of(scanner->previous, verdict_keys))
         return;
-    size_t size = strchr("{[(", *value.data) ? bracketed_size(value)
-                                             : size_until(value, scanner->depth ? ",;)]}" : " ,;");
+    size_t size = strchr("{[(", *value.data)
+                      ? template_bracketed_size(value)
+                      : template_size_until(value, scanner->depth ? ",;)]}" : " ,;");
     replace(scanner, size, "<value>");
 }
 
@@ -168,15 +169,15 @@ static void scan_next(Scanner *scanner)
     bool follows_word = out->len && g_ascii_isalnum(out->str[out->len - 1]);
     /* Python writes bytes as b'...'. */
     if (!follows_word && span_starts(rest, "b'")) {
-        replace(scanner, 1 + quoted_size(span_skip(rest, 1)), "<str>");
+        replace(scanner, 1 + template_quoted_size(span_skip(rest, 1)), "<str>");
     } else if (byte == '"' || (!follows_word && (byte == '\'' || byte == '`'))) {
         scan_quoted(scanner);
     } else if (span_starts(rest, "{\"") || span_starts(rest, "{'")) {
-        replace(scanner, bracketed_size(rest), "<json>");
+        replace(scanner, template_bracketed_size(rest), "<json>");
     } else if (byte == '=') {
         scan_assignment(scanner);
-    } else if (byte != ':' && byte != '.' && word_size(rest)) {
-        scan_word(scanner, word_size(rest));
+    } else if (byte != ':' && byte != '.' && template_word_size(rest)) {
+        scan_word(scanner, template_word_size(rest));
     } else {
         if (byte == '(' || byte == '[' || byte == '{')
             scanner->depth++;

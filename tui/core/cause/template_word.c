@@ -1,7 +1,5 @@
 #include "template_word.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 typedef struct {
     const char *status;
     const char *phrase; /* its first word is enough */

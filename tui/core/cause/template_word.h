@@ -3,6 +3,8 @@
 
 #include "ward/core/span.h"
 
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* A word and its surroundings. */
 typedef struct {
     Span word;

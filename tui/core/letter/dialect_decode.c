@@ -168,12 +168,11 @@ static void unwrap_message(TraceSummary *summary)
 }
 
 /* The trace goes deepest, but a cause header outranks a trace that was cut before its causes. */
-static TraceSummary find_root(const Findings *findings)
+static TraceSummary find_root(const Findings *findings, Span trace)
 {
     Span exception = field(findings, DIALECT_EXCEPTION);
     Span message = field(findings, DIALECT_MESSAGE);
     Span cause = field(findings, DIALECT_ROOT_EXCEPTION);
-    Span trace = span_of_bytes(findings->fields[DIALECT_TRACE]);
     /* Early Kafka Streams and many home-grown formats put class and message in one field. */
     Span inline_message = {0};
     if (trace_read_exception(exception, &exception, &inline_message))
@@ -218,16 +217,39 @@ static Effect find_effect(const Findings *findings)
     return effect_of(chain, G_N_ELEMENTS(chain));
 }
 
-static void decode_exception(Failure *failure, const Findings *findings, const Record *record)
+static void decode_root(Failure *failure, TraceSummary summary)
 {
-    TraceSummary summary = find_root(findings);
     failure->exception = span_to_text(summary.exception, FAILURE_NAME_MAX);
     failure->root_exception = span_to_text(summary.root_exception, FAILURE_NAME_MAX);
     failure->root_message = span_to_text(summary.root_message, FAILURE_MESSAGE_MAX);
     failure->long_exception = text_if_longer(summary.root_exception, FAILURE_NAME_MAX);
     failure->long_message = text_if_longer(summary.root_message, FAILURE_MESSAGE_MAX);
-    failure->effect = find_effect(findings);
     failure->frame = frame_name(&summary.frame, FAILURE_NAME_MAX);
+}
+
+static void decode_exception(Failure *failure, const Findings *findings, const Record *record)
+{
+    const Span text = span_of_bytes(findings->fields[DIALECT_TRACE]);
+    const Span lines = trace_whole_lines(text);
+    const TraceSummary first = find_root(findings, text);
+    failure->trace_cut = lines.size < text.size;
+    TraceSummary summary = failure->trace_cut ? find_root(findings, lines) : first;
+    const bool amended = trace_amend(either(lines, field(findings, DIALECT_MESSAGE)), &summary);
+    /* Python's trace does not show where a message with an empty line ends. */
+    const Span told = field(findings, DIALECT_MESSAGE);
+    const bool goes_on = summary.root_message.size &&
+                         same(summary.root_message, span_head(told, summary.root_message.size)) &&
+                         span_starts(span_skip(told, summary.root_message.size), "\n\n");
+    if (goes_on)
+        summary.root_message = told;
+    if (amended || goes_on || failure->trace_cut) {
+        failure->unamended = failure_new();
+        decode_root(failure->unamended, first);
+    }
+    decode_root(failure, summary);
+    Span outer = either(field(findings, DIALECT_MESSAGE), lines);
+    failure->outer_message = span_to_text(span_take_line(&outer), FAILURE_MESSAGE_MAX);
+    failure->effect = find_effect(findings);
     GBytes *trace = findings->fields[DIALECT_TRACE];
     failure->trace = trace ? g_bytes_ref(trace) : NULL;
     failure->trace_header = index_of_value(record, trace);

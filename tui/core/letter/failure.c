@@ -14,6 +14,7 @@ Failure *failure_new(void)
     return failure;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): an unamended failure has none of its own. */
 void failure_free(Failure *failure)
 {
     if (!failure)
@@ -28,6 +29,8 @@ void failure_free(Failure *failure)
     g_free(failure->long_exception);
     g_free(failure->long_message);
     g_free(failure->frame);
+    g_free(failure->outer_message);
+    failure_free(failure->unamended);
     g_free(failure->death);
     g_free(failure->errorless);
     g_bytes_unref(failure->trace);

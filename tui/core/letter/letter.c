@@ -54,6 +54,7 @@ static void blame_size(Failure *failure, gsize size)
                             &failure->frame,     &failure->long_exception, &failure->long_message};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_clear_pointer(texts[i], g_free);
+    g_clear_pointer(&failure->unamended, failure_free);
     failure->exception = g_strdup("RecordTooLarge");
     failure->root_exception = g_strdup(failure->exception);
     failure->root_message = g_strdup_printf(
@@ -86,6 +87,7 @@ static const LetterCause *cause_of(LetterReader *reader, Id source, const Failur
 {
     g_autoptr(Fingerprint) print = fingerprint_masked(failure, reader->rules->mask);
     GString *parts = g_string_new_len((const char *)print->hash, sizeof print->hash);
+    g_string_append_len(parts, (const char *)print->first_hash, sizeof print->first_hash);
     g_string_append_len(parts, (const char *)&source, sizeof source);
     g_string_append_c(parts, (char)failure->retry_topics);
     g_autoptr(GBytes) identity = g_string_free_to_bytes(g_string_append(parts, failure->route));
@@ -93,8 +95,8 @@ static const LetterCause *cause_of(LetterReader *reader, Id source, const Failur
     LetterCause *cause = g_hash_table_lookup(reader->causes, identity);
     if (cause)
         return cause;
-    const CauseFacts facts = {failure->route, print->exception, print->template,
-                              failure->exception};
+    const CauseFacts facts = {failure->route, print->exception, print->template, failure->exception,
+                              print->wording};
     const Reason reason = reason_classify(&facts, reader->rules->reasons);
     cause = g_new(LetterCause, 1);
     *cause = (LetterCause){

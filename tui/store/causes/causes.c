@@ -62,7 +62,7 @@ Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by,
 
 bool causes_mask(Hospital *hospital, GError **error)
 {
-    enum { ID, EXCEPTION, FRAME, TEMPLATE, MESSAGE };
+    enum { ID, EXCEPTION, FRAME, TITLE, MESSAGE };
     const Mask *mask = hospital_rules(hospital)->mask;
     if (mask_is_empty(mask))
         return true;
@@ -80,11 +80,12 @@ bool causes_mask(Hospital *hospital, GError **error)
         failure->root_message = g_strdup(pg_get_text(causes, i, MESSAGE));
         g_autoptr(Fingerprint) plain = fingerprint_new(failure);
         g_autoptr(Fingerprint) masked = fingerprint_masked(failure, mask);
-        if (g_str_equal(masked->template, plain->template) ||
-            g_str_equal(masked->template, pg_get_text(causes, i, TEMPLATE)))
+        g_autofree char *title = fingerprint_title(masked);
+        if ((g_str_equal(masked->template, plain->template) &&
+             g_str_equal(masked->wording, plain->wording)) ||
+            g_str_equal(title, pg_get_text(causes, i, TITLE)))
             continue;
         const Id id = pg_get_int(causes, i, ID);
-        g_autofree char *title = fingerprint_title(masked);
         g_array_append_val(ids, id);
         g_strv_builder_add(templates, masked->template);
         g_strv_builder_add(titles, title);
@@ -100,7 +101,7 @@ bool causes_mask(Hospital *hospital, GError **error)
 
 bool causes_reclassify(Hospital *hospital, GError **error)
 {
-    enum { ID, REASON, ROUTE, EXCEPTION, TEMPLATE, OUTER_EXCEPTION };
+    enum { ID, REASON, ROUTE, EXCEPTION, TEMPLATE, OUTER_EXCEPTION, WORDING };
     if (!hospital_refresh(hospital, error))
         return false;
     g_autoptr(PgResult) causes = query_result(hospital, "causes_to_classify", NULL, error);
@@ -113,7 +114,8 @@ bool causes_reclassify(Hospital *hospital, GError **error)
         const CauseFacts facts = {.route = pg_get_text(causes, i, ROUTE),
                                   .exception = pg_get_text(causes, i, EXCEPTION),
                                   .template = pg_get_text(causes, i, TEMPLATE),
-                                  .outer_exception = pg_get_text(causes, i, OUTER_EXCEPTION)};
+                                  .outer_exception = pg_get_text(causes, i, OUTER_EXCEPTION),
+                                  .wording = pg_get_text(causes, i, WORDING)};
         const char *name = reason_names[reason_classify(&facts, hospital_rules(hospital)->reasons)];
         if (g_str_equal(name, pg_get_text(causes, i, REASON)))
             continue;

@@ -38,16 +38,19 @@ SELECT coalesce(p.name, 'none') AS name,
 FROM parts p GROUP BY p.name ORDER BY backlog DESC, 1
 
 -- name: causes_to_classify
-SELECT c.id, c.reason, r.name, c.exception, c.template, c.outer_exception
-FROM ward.causes c JOIN ward.routes r ON r.id = c.route_id WHERE NOT c.corrected
+SELECT c.id, c.reason, r.name, c.exception, c.template, c.outer_exception, c.wording
+FROM ward.causes c JOIN ward.routes r ON r.id = c.route_id
+WHERE NOT c.corrected AND c.joined_to IS NULL
 
 -- name: causes_to_mask
 -- With the message of one failure.
-SELECT c.id, c.exception, c.frame, c.template, f.message
+SELECT c.id, c.exception, c.frame, c.title, f.message
 FROM ward.causes c, LATERAL (
-    (SELECT id, failures FROM ward.entries WHERE cause_id = c.id AND state < 'resolved' LIMIT 1)
+    (SELECT id, failures FROM ward.entries
+     WHERE cause_id = coalesce(c.joined_to, c.id) AND state < 'resolved' LIMIT 1)
     UNION ALL
-    (SELECT id, failures FROM ward.entries WHERE cause_id = c.id AND state >= 'resolved' LIMIT 1)
+    (SELECT id, failures FROM ward.entries
+     WHERE cause_id = coalesce(c.joined_to, c.id) AND state >= 'resolved' LIMIT 1)
     LIMIT 1) e
 JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.failures)
 WHERE c.template <> '' AND f.message IS NOT NULL

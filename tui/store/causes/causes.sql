@@ -1,5 +1,5 @@
--- What the letters of a chunk share: routes, causes and frames. Each function finds or adds them,
--- and returns their keys in the order that it was given them.
+-- What the letters of a chunk share: routes, causes (see grouping.sql) and frames. Each is found or
+-- added, and a function returns their keys in the order that it was given them.
 
 -- Also locks the routes, so that one admission at a time adds causes and work to each.
 CREATE FUNCTION admit_routes(causes chunk_cause[]) RETURNS integer[] LANGUAGE plpgsql AS $$
@@ -19,57 +19,11 @@ BEGIN
     FROM unnest(causes) WITH ORDINALITY c JOIN source s ON s.id = c.source_id
     JOIN route r ON (r.transport, r.cluster, r.name) = (s.transport, s.cluster, c.route);
 
-    -- Routes share 64 locks, because the server's table of locks is small.
-    PERFORM pg_advisory_xact_lock('ward.route'::regclass::oid::integer, stripe)
-    FROM (SELECT DISTINCT id % 64 AS stripe FROM unnest(ids) id ORDER BY 1) stripes;
+    PERFORM lock_routes(ids);
 
     UPDATE route r SET retry_topics = true FROM unnest(causes) WITH ORDINALITY c
     WHERE r.id = ids[c.ordinality] AND c.retry_topics AND NOT r.retry_topics;
     RETURN ids;
-END $$;
-
--- Once a route has as many causes with a backlog as the rules allow, new ones overflow into one.
-CREATE FUNCTION admit_causes(causes chunk_cause[], route_ids integer[]) RETURNS integer[]
-LANGUAGE plpgsql AS $$
-DECLARE
-    most bigint := rules() #>> '{causes,per_route}';
-    moment timestamptz := clock();
-BEGIN
-    WITH unknown AS (
-        SELECT DISTINCT ON (1, c.fingerprint) route_ids[c.ordinality] AS route_id, c.*
-        FROM unnest(causes) WITH ORDINALITY c
-        WHERE NOT EXISTS (SELECT FROM cause k
-                          WHERE (k.route_id, k.fingerprint) = (route_ids[c.ordinality], c.fingerprint))
-        ORDER BY 1, c.fingerprint, c.ordinality
-    ), room AS MATERIALIZED (
-        SELECT r.route_id, most - (
-            SELECT count(*) FROM cause k
-            WHERE k.route_id = r.route_id AND k.fingerprint <> '' AND EXISTS (
-                SELECT FROM tally t WHERE t.cause_id = k.id AND t.state < 'resolved' AND t.entries > 0)
-        ) AS places
-        FROM (SELECT DISTINCT route_id FROM unknown) r
-    ), ranked AS (
-        SELECT *, row_number() OVER (PARTITION BY route_id ORDER BY ordinality) <= places AS fits
-        FROM unknown JOIN room USING (route_id)
-    )
-    INSERT INTO cause (route_id, fingerprint, fingerprint_version, exception, outer_exception, frame,
-                       template, title, reason, created_at, first_seen, last_seen)
-    -- see_causes() sets the two times before this transaction ends.
-    SELECT n.*, moment, 'infinity', '-infinity' FROM (
-        (SELECT route_id, fingerprint, fingerprint_version, exception, outer_exception, frame,
-                template, title, reason
-         FROM ranked WHERE fits ORDER BY ordinality)
-        UNION ALL
-        SELECT DISTINCT route_id, ''::bytea, 0, '', NULL::text, '', '',
-               'Other failures: this route has too many causes', 'unknown'::reason
-        FROM ranked r WHERE NOT fits AND NOT EXISTS (
-            SELECT FROM cause k WHERE (k.route_id, k.fingerprint) = (r.route_id, ''))) n;
-
-    RETURN ARRAY(
-        SELECT (SELECT k.id FROM cause k
-                WHERE k.route_id = route_ids[c.ordinality] AND k.fingerprint IN (c.fingerprint, '')
-                ORDER BY k.fingerprint DESC LIMIT 1)
-        FROM unnest(causes) WITH ORDINALITY c ORDER BY c.ordinality);
 END $$;
 
 -- Locks the causes, so that an owner given to one meanwhile also gets these entries.

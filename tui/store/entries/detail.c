@@ -41,7 +41,8 @@ static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **err
     const Mask *mask = masked ? hospital_rules(hospital)->mask : NULL;
     entry_fields_mask(&detail->entry, mask);
     masking_id(mask, &detail->trace_id);
-    detail->advice = g_strdup(reason_advice(detail->entry.reason));
+    const CauseFacts facts = {.exception = detail->entry.exception, .wording = detail->template};
+    detail->advice = g_strdup(reason_advice(detail->entry.reason, &facts));
     return detail;
 }
 

@@ -28,7 +28,9 @@ BEGIN
     UPDATE alert a SET message = replace(a.message, c.title, given.title)
     FROM unnest(ids, titles) given (id, title) JOIN cause c ON c.id = given.id
     WHERE a.subject = 'cause:' || c.id;
-    UPDATE cause c SET template = given.template, title = given.title
+    UPDATE cause c SET template = given.template, title = given.title,
+        wording = CASE WHEN c.wording IS NOT NULL THEN regexp_replace(given.title,
+            CASE WHEN c.exception = '' THEN '^' ELSE '^.*?: ' END, '') END
     FROM unnest(ids, templates, titles) given (id, template, title) WHERE c.id = given.id;
     PERFORM write_audit('retitle', detail => jsonb_build_object('causes', ids));
 END $$;

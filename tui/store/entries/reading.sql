@@ -47,7 +47,8 @@ FROM causes c;
 
 CREATE VIEW cause_rows AS
 SELECT c.id, c.reason, c.title, r.name AS route, c.owner, c.first_seen, c.last_seen, c.exception,
-       c.frame, c.template, c.corrected, n.why AS note, n.actor AS note_by, n.at AS note_at, hours.trend,
+       c.frame, coalesce(c.wording, c.template) AS template, c.corrected,
+       n.why AS note, n.actor AS note_by, n.at AS note_at, hours.trend,
        age.oldest AS oldest_age_seconds,
        c.first_seen > moment - interval '1 hour' AS new,
        c.first_seen <= moment - interval '1 hour' AND recent.arrived >= 10

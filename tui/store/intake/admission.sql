@@ -3,7 +3,7 @@
 
 CREATE FUNCTION add_failures(
     entry_ids bigint[], ns integer[], attempt_ns integer[], route_ids integer[], cause_ids integer[],
-    frame_hashes bytea
+    fingerprints bigint[], frame_hashes bytea
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     moment timestamptz := clock();
@@ -12,13 +12,14 @@ BEGIN
         entry_id, n, cause_id, failed_at, admitted_at, made_at, work, position, origin_position,
         source_id, lane, origin_lane, framework_attempts, attempt_n, dialect, key, message,
         correlation_id, trace_id, reference, context, dropped_at, value_hash, key_bytes, value,
-        frames, headers, effect_unknown)
+        frames, headers, effect_unknown, fingerprint)
     SELECT entry_ids[l.i], ns[l.i], cause_ids[l.cause], least(l.failed_at, moment), moment, l.made_at,
            l.work # route_ids[l.cause], l.position, l.origin_position, l.source_id, l.lane,
            l.origin_lane, l.framework_attempts, nullif(attempt_ns[l.i], 0), l.dialect, l.key,
            l.message, l.correlation_id, l.trace_id, l.reference, l.context::jsonb,
            CASE WHEN l.frames IS NULL THEN moment END, l.value_hash, l.key_bytes, l.value,
-           substr(frame_hashes, l.frames::integer * 16 - 15, 16), l.headers, l.effect_unknown
+           substr(frame_hashes, l.frames::integer * 16 - 15, 16), l.headers, l.effect_unknown,
+           fingerprints[l.cause]
     FROM pg_temp.letter l WHERE ns[l.i] > 0;
 
     -- A broker that was told to delete a letter offers it again soon, or never.
@@ -143,7 +144,7 @@ CREATE FUNCTION admit_staged(causes chunk_cause[], frames bytea[]) RETURNS place
 LANGUAGE plpgsql AS $$
 DECLARE
     route_ids integer[] := admit_routes(causes);
-    cause_ids integer[] := admit_causes(causes, route_ids);
+    cause_ids integer[];
     frame_hashes bytea := admit_frames(frames);
     -- The routes are locked, so every entry that these letters can join is older than this.
     first_new bigint := coalesce(pg_sequence_last_value('entry_ids'), 0) + 1;
@@ -155,9 +156,11 @@ BEGIN
         placed := place_letters(route_ids);
         placed.ns := number_failures(placed, first_new);
     END IF;
+    -- A join locks entries, causes and counts, which come after a return's batch.
+    cause_ids := admit_causes(causes, route_ids);
     PERFORM see_causes(cause_ids);
     PERFORM add_failures(placed.entry_ids, placed.ns, placed.attempt_ns, route_ids, cause_ids,
-                         frame_hashes);
+                         ARRAY(SELECT fine FROM unnest(causes)), frame_hashes);
     PERFORM add_entries(placed.entry_ids, placed.ns, placed.linked_to, cause_ids);
     IF 1 < ANY (placed.ns) THEN
         PERFORM join_entries(placed.entry_ids, placed.ns, placed.attempt_ns, cause_ids);

@@ -93,18 +93,15 @@ static int64_t add_cause(Chunk *chunk, Id source, const Failure *failure, const 
     if (index)
         return index;
     const Fingerprint *print = cause->print;
-    g_autofree char *title = fingerprint_title(print);
-    json_array_append_new(
-        chunk->causes,
-        json_pack("{sI ss ss? ss? sb so si ss ss? ss ss ss ss}", "source_id", (json_int_t)source,
-                  "route", failure->route, "topic", failure->topic, "consumer_group",
-                  failure->group, "retry_topics", failure->retry_topics, "fingerprint",
-                  json_bytea((Span){(const char *)print->hash, sizeof print->hash}),
-                  "fingerprint_version", FINGERPRINT_VERSION, "exception", print->exception,
-                  "outer_exception", failure->exception, "frame", print->frame, "template",
-                  print->template, "title", title, "reason", reason_names[cause->reason]));
+    json_t *described =
+        json_pack("{sI ss ss? ss? sb ss? ss}", "source_id", (json_int_t)source, "route",
+                  failure->route, "topic", failure->topic, "consumer_group", failure->group,
+                  "retry_topics", failure->retry_topics, "outer_exception", failure->exception,
+                  "reason", reason_names[cause->reason]);
+    json_object_update_new(described, fingerprint_json(print));
+    json_array_append_new(chunk->causes, described);
     /* Roughly, with its copy as JSON text. */
-    chunk->shared_size += 2 * (1024 + strlen(print->template) + strlen(title));
+    chunk->shared_size += 2 * (1024 + strlen(print->template) + 2 * strlen(print->pieces));
     const guint count = (guint)json_array_size(chunk->causes);
     g_hash_table_insert(chunk->cause_index, (LetterCause *)cause, GUINT_TO_POINTER(count));
     return count;

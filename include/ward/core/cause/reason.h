@@ -9,7 +9,7 @@
 typedef struct {
     char *route;     /* glob */
     char *exception; /* glob on the root or outer exception, with or without its package */
-    GRegex *message; /* searched for in the message template */
+    GRegex *message; /* searched for in the template and in the wording */
     Reason reason;
 } ReasonRule;
 
@@ -23,10 +23,11 @@ typedef struct {
     const char *exception; /* the root */
     const char *template;
     const char *outer_exception; /* of the cause's first failure */
+    const char *wording;
 } CauseFacts;
 
 /* The first of rules (ReasonRule pointers; may be NULL) that applies, else the built-in rules. */
 Reason reason_classify(const CauseFacts *cause, const GPtrArray *rules);
 
 /* One sentence. Static. */
-const char *reason_advice(Reason reason);
+const char *reason_advice(Reason reason, const CauseFacts *cause);

@@ -1,4 +1,5 @@
-/* Stack traces of Java, Python, Go, .NET and Node. Any bytes are accepted, in linear time. */
+/* Stack traces of Java, Python, Go, .NET, Node, Ruby and PHP. Any bytes are accepted, in linear
+ * time. */
 #pragma once
 
 #include "ward/core/cause/trace_frame.h"
@@ -12,6 +13,13 @@ typedef struct {
 } TraceSummary;
 
 TraceSummary trace_parse(Span trace);
+
+/* Adds Ruby's and PHP's root and frame, and takes no frame for a message. False if that changes
+ * nothing. */
+bool trace_amend(Span trace, TraceSummary *summary);
+
+/* The trace without its last line if its writer cut that short, and otherwise all of it. */
+Span trace_whole_lines(Span trace);
 
 /* Splits "a.b.SomeError: message". False, with both untouched, if text does not start so. */
 bool trace_read_exception(Span text, Span *exception, Span *message);

@@ -16,7 +16,7 @@ typedef enum {
     EFFECT_UNKNOWN,  /* a call ended without an answer */
 } Effect;
 
-typedef struct {
+typedef struct Failure {
     char *dialect; /* never NULL */
     char *route;   /* never NULL: "topic/group", "topic", or the source's name */
 
@@ -32,6 +32,10 @@ typedef struct {
     char *long_message;
     Effect effect;
     char *frame; /* the first application frame, without line number or generated suffixes */
+    char *outer_message; /* its first line */
+    bool trace_cut;      /* its writer cut the trace short */
+    /* The root and frame as fingerprint version 1 read them, where that differs. */
+    struct Failure *unamended;
 
     char *death;     /* why the broker gave it up, where no error says: "rejected", "expired" */
     char *errorless; /* what stands for the error then: see core/cause/errorless.h */

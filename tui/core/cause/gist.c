@@ -1,0 +1,172 @@
+#include "gist.h"
+
+#include "gist_document.h"
+#include "template_word.h"
+#include "ward/core/cause/trace.h"
+
+#define FIELD_CHAIN "(through reference chain: "
+#define NOT_JSON "the text is not JSON"
+#define BROKEN_JSON "the JSON is cut short or malformed"
+
+enum { FURTHER_LINES = 2, CHAIN_WITHIN = 2000 };
+
+static size_t find_any(Span text, const char *const *phrases)
+{
+    size_t first = text.size;
+    for (; *phrases; phrases++)
+        first = MIN(first, span_find(text, *phrases));
+    return first;
+}
+
+static void append(GString *gist, const char *separator, Span text)
+{
+    if (gist->len && text.size)
+        g_string_append(gist, gist->str[gist->len - 1] == ':' ? " " : separator);
+    g_string_append_len(gist, text.data, (gssize)text.size);
+}
+
+static Span next_line(Span *rest)
+{
+    Span line = {0};
+    while (rest->size && !line.size)
+        line = span_trim(span_take_line(rest));
+    return line;
+}
+
+/* A JSON parser words one fault in many ways, by the byte that it happened to stop at. */
+static bool read_syntax_error(GString *gist, Span line, Span exception)
+{
+    const char *verdict = NOT_JSON;
+    size_t at = line.size;
+    if (span_has(line, "invalid character '") &&
+        find_any(line, WORDS("beginning of value", "' in literal ")) < line.size)
+        at = span_find(line, "invalid character '");
+    else if (!span_has(line, "JSON") && !span_has(exception, "JSON") &&
+             !span_has(exception, "Json") && !span_has(exception, "jackson"))
+        return false;
+    else if (find_any(line, WORDS("is not valid JSON", "Unrecognized token", "(char 0)",
+                                  "invalid start of a value", "invalid JSON literal")) < line.size)
+        at = 0;
+    if (at == line.size) {
+        verdict = BROKEN_JSON;
+        at = span_ends(exception, "JSONDecodeError")
+                 ? 0
+                 : find_any(line, WORDS("Unexpected end", "unexpected end", "Unterminated ",
+                                        "in JSON at position", "reached end of data",
+                                        "Expected depth to be zero"));
+    }
+    if (at == line.size)
+        return false;
+    /* What the wrappers said before it stays. */
+    while (at > 0 && !span_ends(span_head(line, at), ": "))
+        at--;
+    g_string_append_len(gist, line.data, (gssize)at);
+    g_string_append(gist, verdict);
+    return true;
+}
+
+bool gist_is_of_syntax(const char *gist)
+{
+    return g_str_has_suffix(gist, NOT_JSON) || g_str_has_suffix(gist, BROKEN_JSON);
+}
+
+/* "2 validation errors for Order", then a field and its fault for each. One bug can spoil any
+ * number of a list's items, so the first stands for all. */
+static bool read_counted_errors(GString *gist, Span first, Span rest)
+{
+    if (!rest.size || !g_ascii_isdigit(*first.data) || !span_has(first, " validation error"))
+        return false;
+    append(gist, "", span_skip(first, span_find(first, " for ") + strlen(" for ")));
+    if (!span_starts(rest, " "))
+        append(gist, ": ", next_line(&rest));
+    Span fault = next_line(&rest);
+    fault = span_head(fault, find_any(fault, WORDS(" [type=", " (type=")));
+    /* What follows is about the one value. */
+    if (span_has(fault, " a valid "))
+        fault = span_head(fault, find_any(fault, WORDS(", ", ": ")));
+    append(gist, ": ", fault);
+    return true;
+}
+
+/* A statement is long, holds data, and comes before the database's answer. */
+static Span without_statement(Span line)
+{
+    static const char aborted[] = " was aborted: ";
+    if (span_has(line, aborted))
+        line = span_skip(line, span_find(line, aborted) + strlen(aborted));
+    else if (span_has(line, "; SQL [") && span_find(line, "]; ") + strlen("]; ") < line.size)
+        line = span_skip(line, span_find(line, "]; ") + strlen("]; "));
+    return span_trim(span_head(line, span_find(line, "Call getNextException")));
+}
+
+/* The message of the last exception that the lines list. */
+static Span last_listed(Span rest)
+{
+    Span found = {0};
+    while (rest.size) {
+        Span exception = {0};
+        trace_read_exception(next_line(&rest), &exception, &found);
+    }
+    return span_trim(found);
+}
+
+static void read_lines(GString *gist, Span first, Span rest)
+{
+    const bool announces = span_ends(first, ":") || span_ends(first, "[");
+    const Span listed = announces ? last_listed(rest) : (Span){0};
+    append(gist, "", without_statement(listed.size ? listed : first));
+    if (listed.size || !rest.size)
+        return;
+    /* An excerpt of code lies between such a heading and the fault. */
+    if (span_ends(first, " in")) {
+        append(gist, ": ", span_trim(span_after_last(rest, '\n')));
+        return;
+    }
+    bool reads_on = announces || span_has(first, "alidation failed");
+    for (int count = 0; reads_on && count < FURTHER_LINES; count++) {
+        const Span line = next_line(&rest);
+        append(gist, "; ", line);
+        reads_on = span_ends(line, ":") || span_ends(line, "[") || span_has(line, " = ");
+    }
+    /* JSON Schema validators name the place further down. */
+    Span place = span_skip(rest, span_find(rest, "\nFailed validating "));
+    place = span_skip(next_line(&place), strlen("Failed "));
+    append(gist, ", ", span_head(place, span_index(place, ':')));
+}
+
+static Span chain_in(Span text)
+{
+    Span rest = span_skip(text, span_find(text, FIELD_CHAIN));
+    return span_trim(span_take_line(&rest));
+}
+
+Span gist_field_chain(Span trace)
+{
+    return chain_in(span_head(trace, CHAIN_WITHIN));
+}
+
+/* a.Order["lines"]->java.util.ArrayList[0]->a.Line["qty"] is lines.qty. */
+static void append_field_chain(GString *gist, Span chain)
+{
+    const char *separator = ", in field ";
+    for (size_t at = span_find(chain, "[\""); at < chain.size; at = span_find(chain, "[\"")) {
+        chain = span_skip(chain, at + strlen("[\""));
+        append(gist, separator, span_head(chain, span_index(chain, '"')));
+        separator = ".";
+    }
+}
+
+char *gist_of(const char *message, const char *exception)
+{
+    const Span whole = span_trim(span_of(message));
+    Span rest = whole;
+    Span first = next_line(&rest);
+    GString *gist = g_string_sized_new(first.size);
+    if (!first.size || read_syntax_error(gist, first, span_of(exception)))
+        return g_string_free(gist, FALSE);
+    first = span_trim(span_head(first, span_find(first, FIELD_CHAIN)));
+    if (first.size && !read_counted_errors(gist, first, rest) && !gist_read_document(gist, whole))
+        read_lines(gist, first, rest);
+    append_field_chain(gist, chain_in(whole));
+    return g_string_free(gist, FALSE);
+}

@@ -1,0 +1,311 @@
+#include "wording.h"
+
+#include "template.h"
+#include "template_word.h"
+#include "vocabulary.h"
+#include "ward/core/payload/mask.h"
+
+/* In tokens and not bytes, so that the length of the data does not move the end. */
+enum { TOKENS_MAX = 160, PLACE_MAX = 100, NAME_DIGITS_MAX = 2, SENTENCE_WORDS = 3 };
+
+/* What follows one of these is named by the code or the schema, not by the record. */
+static const char *const *const naming_words =
+    WORDS("constraint", "column", "relation", "table", "field", "property", "attribute", "class",
+          "type", "invoke", "because", "reading", "parameter", "argument", "method");
+
+/* What follows one of these in quotes is the record's. */
+static const char *const *const quoting_words =
+    WORDS("value", "string", "input", "data", "text", "token", "entry", "character", "literal");
+
+/* What follows one of these and "=" tells failures apart. */
+static const char *const *const verdict_keys =
+    WORDS("code", "errorcode", "error_code", "error", "err", "reason", "desc", "status",
+          "statuscode", "status_code", "sqlstate", "field", "propertypath", "message", "details",
+          "interpolatedmessage");
+
+typedef enum { PLACE_WORD, PLACE_NAME, PLACE_QUOTED, PLACE_DATA } PlaceKind;
+
+typedef struct {
+    GString *out;
+    Span rest;
+    Span previous;     /* the last word read */
+    bool verdict;      /* the next word follows a verdict key */
+    size_t last_start; /* in out: of the last place's text, and just after its closing mark */
+    size_t last_end;
+    PlaceKind last_kind;
+    int depth; /* of open brackets */
+    const char *exception;
+    const char *token; /* where the text being read starts */
+    const char *value; /* and where that of the last place does */
+    GPtrArray *values;
+} Scanner;
+
+static void put(Scanner *scanner, Span text)
+{
+    g_string_append_len(scanner->out, text.data, (gssize)text.size);
+}
+
+static Span take(Scanner *scanner, size_t size)
+{
+    const Span taken = span_head(scanner->rest, size);
+    scanner->rest = span_skip(scanner->rest, size);
+    return taken;
+}
+
+/* A list of any length, a date in several words and a person's name are each one place. */
+static bool continues_place(const Scanner *scanner, PlaceKind kind)
+{
+    const char *since = scanner->out->str + scanner->last_end;
+    const PlaceKind last = scanner->last_kind;
+    if (!scanner->last_end)
+        return false;
+    if (kind == PLACE_NAME && last == PLACE_NAME && strlen(since) == 1 && strchr(" '", *since))
+        return true;
+    if (since[strspn(since, ", ")] != '\0')
+        return false;
+    if (kind == PLACE_DATA && last == PLACE_DATA)
+        return true;
+    return *since == ',' && (scanner->depth || (kind >= PLACE_QUOTED && last >= PLACE_QUOTED));
+}
+
+static void note_value(Scanner *scanner, bool continued)
+{
+    if (!continued) {
+        scanner->value = scanner->token;
+        g_ptr_array_add(scanner->values, NULL);
+    }
+    gpointer *last = &scanner->values->pdata[scanner->values->len - 1];
+    g_free(*last);
+    *last = g_strndup(scanner->value, (gsize)(scanner->rest.data - scanner->value));
+}
+
+static void put_place(Scanner *scanner, Span text, PlaceKind kind)
+{
+    GString *out = scanner->out;
+    const bool continued = continues_place(scanner, kind);
+    if (scanner->values)
+        note_value(scanner, continued);
+    if (!continued) {
+        g_string_append(out, WORDING_MARK);
+        scanner->last_start = out->len;
+    } else if (scanner->last_kind == PLACE_DATA && !span_is(text, MASK_TEXT)) {
+        g_string_truncate(out, scanner->last_end);
+        return;
+    } else if (kind == PLACE_DATA && scanner->last_kind != PLACE_DATA) {
+        g_string_truncate(out, scanner->last_start);
+    } else {
+        g_string_erase(out, (gssize)scanner->last_end - 1, 1);
+    }
+    put(scanner, text);
+    g_string_append(out, WORDING_MARK);
+    scanner->last_end = out->len;
+    scanner->last_kind = kind;
+}
+
+static void put_data(Scanner *scanner, size_t size, const char *placeholder)
+{
+    take(scanner, size);
+    put_place(scanner, span_of(placeholder), PLACE_DATA);
+}
+
+/* "lines.0.qty" and "lines[0].qty" as "lines.qty", or NULL unless the text is a name in code. Such
+ * a name has few digits, as in "address2". */
+static char *field_path(Span text)
+{
+    if (!text.size || text.size > PLACE_MAX || !(g_ascii_isalpha(*text.data) || *text.data == '$'))
+        return NULL;
+    g_autoptr(GString) path = g_string_sized_new(text.size);
+    int digits = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char byte = text.data[i];
+        size_t end = i + 1;
+        while (end < text.size && g_ascii_isdigit(text.data[end]))
+            end++;
+        const bool indexes = end > i + 1 && end < text.size;
+        if (indexes && byte == '[' && text.data[end] == ']')
+            i = end;
+        else if (indexes && strchr("./", byte) && text.data[end] == byte)
+            i = end - 1;
+        else if (g_ascii_isalnum(byte) || strchr("._$/", byte))
+            g_string_append_c(path, byte);
+        else
+            return NULL;
+        digits += g_ascii_isdigit(byte);
+    }
+    /* One that ends in an index is a file or a record. */
+    const bool ends_in_number =
+        path->len > 1 && g_ascii_isdigit(path->str[path->len - 1]) && span_has(text, "/");
+    return digits <= NAME_DIGITS_MAX && !ends_in_number
+               ? g_string_free(g_steal_pointer(&path), FALSE)
+               : NULL;
+}
+
+static bool is_code(const Scanner *scanner, Span word)
+{
+    const WordInContext context = {word, scanner->previous, scanner->rest};
+    return word_is_code(&context, scanner->exception) ||
+           (word.size == 3 && *word.data == '5' && span_starts(scanner->rest, " error resp"));
+}
+
+/* The "de" of "Carla de Souza". */
+static bool is_particle(const Scanner *scanner, Span word)
+{
+    return word.size <= strlen("van") && scanner->last_kind == PLACE_NAME &&
+           scanner->rest.size > 1 && *scanner->rest.data == ' ' &&
+           g_ascii_isupper(scanner->rest.data[1]);
+}
+
+static void scan_word(Scanner *scanner, size_t size)
+{
+    const Span word = take(scanner, size);
+    const char *placeholder = span_has(word, MASK_TEXT) ? MASK_TEXT : word_placeholder(word);
+    g_autofree char *path = placeholder ? field_path(word) : NULL;
+    const bool names = word_is_one_of(scanner->previous, naming_words);
+    if (path && strlen(path) < word.size)
+        put_place(scanner, span_of(path), PLACE_WORD);
+    else if ((placeholder && !is_code(scanner, word)) || size > PLACE_MAX)
+        put_place(scanner, span_of(placeholder ? placeholder : "<id>"), PLACE_DATA);
+    else if (placeholder || scanner->verdict || vocabulary_has(word) ||
+             (size == 1 && g_ascii_ispunct(*word.data)) ||
+             (names && (span_has(word, ".") || span_has(word, "_"))))
+        put(scanner, word);
+    else
+        put_place(scanner, word,
+                  g_ascii_islower(*word.data) && !is_particle(scanner, word) ? PLACE_WORD
+                                                                             : PLACE_NAME);
+    scanner->previous = word;
+    scanner->verdict = false;
+}
+
+/* Whether a quotation says more than its data. */
+static bool is_sentence(Span text)
+{
+    int words = 0;
+    for (; text.size; text = span_skip(text, span_index(text, ' ') + 1))
+        words += g_ascii_isalpha(*text.data);
+    return words >= SENTENCE_WORDS;
+}
+
+/* Ruby opens with a backquote and closes with an apostrophe. */
+static size_t quoted_size(Span text)
+{
+    const size_t size = template_quoted_size(text);
+    const size_t apostrophe = span_index(span_head(text, size), '\'');
+    return *text.data == '`' && apostrophe < span_index(text, ' ') ? MIN(size, apostrophe + 1)
+                                                                   : size;
+}
+
+static void scan_quoted(Scanner *scanner)
+{
+    const Span quoted = take(scanner, quoted_size(scanner->rest));
+    const Span inside = span_head(span_skip(quoted, 1), MAX(quoted.size, 2) - 2);
+    const bool quotes_data = word_is_one_of(scanner->previous, quoting_words);
+    g_autofree char *text = field_path(inside);
+    if (!text && !quotes_data && inside.size &&
+        g_utf8_validate_len(inside.data, inside.size, NULL)) {
+        g_autofree char *whole = g_strndup(inside.data, inside.size);
+        text = template_of(whole, "");
+    }
+    /* A template starts with a digit only where that is a status. */
+    const bool is_status = text && g_ascii_isdigit(*text);
+    if (quotes_data || !text || strlen(text) > PLACE_MAX || strstr(text, MASK_TEXT) ||
+        (strchr(text, '<') && !is_status && !is_sentence(span_of(text)))) {
+        put_place(scanner, span_of(span_has(inside, MASK_TEXT) ? MASK_TEXT : "<str>"), PLACE_DATA);
+    } else {
+        const char quote[] = {*quoted.data == '"' ? '"' : '\'', '\0'};
+        g_autofree char *shown = g_strconcat(quote, text, quote, NULL);
+        if (is_status || word_is_one_of(scanner->previous, naming_words))
+            put(scanner, span_of(shown));
+        else
+            put_place(scanner, span_of(shown), PLACE_QUOTED);
+    }
+    scanner->previous = quoted;
+    scanner->verdict = false;
+}
+
+/* "name=value", as toString() writes it: the value is data even if it looks like a word. */
+static void scan_assignment(Scanner *scanner)
+{
+    put(scanner, take(scanner, 1));
+    const Span value = scanner->rest;
+    scanner->token = value.data;
+    scanner->verdict = word_is_one_of(scanner->previous, verdict_keys);
+    if (!value.size || strchr(" =>", *value.data) || scanner->verdict)
+        return;
+    put_data(scanner,
+             strchr("{[(", *value.data) ? template_bracketed_size(value)
+             : strchr("\"'", *value.data)
+                 ? quoted_size(value)
+                 : template_size_until(value, scanner->depth ? ",;)]}" : " ,;"),
+             "<value>");
+}
+
+static void scan_next(Scanner *scanner)
+{
+    const Span rest = scanner->rest;
+    const char byte = *rest.data;
+    scanner->token = rest.data;
+    const bool follows_word = scanner->previous.size && g_ascii_isalnum(rest.data[-1]);
+    if (!follows_word && span_starts(rest, "b'")) {
+        put_data(scanner, 1 + quoted_size(span_skip(rest, 1)), "<str>");
+    } else if (byte == '"' || (!follows_word && (byte == '\'' || byte == '`'))) {
+        scan_quoted(scanner);
+    } else if (byte == '{' && !follows_word) {
+        put_data(scanner, template_bracketed_size(rest), "<json>");
+    } else if (span_starts(rest, "#<")) {
+        put_data(scanner, span_index(rest, '>') + 1, "<object>");
+    } else if (span_starts(rest, "...")) {
+        take(scanner, strlen("..."));
+    } else if (byte == '=') {
+        scan_assignment(scanner);
+    } else if (byte != ':' && byte != '.' && template_word_size(rest)) {
+        scan_word(scanner, template_word_size(rest));
+    } else {
+        if (strchr("([{", byte))
+            scanner->depth++;
+        else if (scanner->depth && strchr(")]}", byte))
+            scanner->depth--;
+        put(scanner, take(scanner, (size_t)g_utf8_skip[(guchar)byte]));
+    }
+}
+
+/* A validator tells one fault again for each item of a list. */
+static void drop_repeats(GString *wording)
+{
+    for (size_t at = 0; at + 2 < wording->len; at++) {
+        if (!strchr(",;.", wording->str[at]) || wording->str[at + 1] != ' ')
+            continue;
+        const char separator[] = {wording->str[at], ' ', '\0'};
+        const Span after = span_of(wording->str + at + 2);
+        const size_t size = span_find(after, separator);
+        if (size <= at && span_has(span_head(after, size), " ") &&
+            memcmp(wording->str + at - size, after.data, size) == 0)
+            g_string_erase(wording, (gssize)at--, (gssize)size + 2);
+    }
+}
+
+char *wording_of(const char *gist, const char *exception, GPtrArray *values)
+{
+    g_autofree char *line = g_strdelimit(g_strdup(gist), WORDING_MARK "\t\r\n", ' ');
+    Scanner scanner = {.out = g_string_sized_new(2 * strlen(line)),
+                       .rest = span_of(line),
+                       .exception = exception,
+                       .values = values};
+    for (int tokens = 0; scanner.rest.size && tokens < TOKENS_MAX; tokens++)
+        scan_next(&scanner);
+    drop_repeats(scanner.out);
+    return g_string_free(scanner.out, FALSE);
+}
+
+void wording_take(Span *rest, Span *fixed, Span *place)
+{
+    *fixed = span_head(*rest, span_index(*rest, *WORDING_MARK));
+    const Span after = span_skip(*rest, fixed->size + 1);
+    *place = after.size ? span_head(after, span_index(after, *WORDING_MARK)) : (Span){0};
+    *rest = span_skip(after, place->size + 1);
+}
+
+bool wording_is_data(Span place)
+{
+    return span_starts(place, "<") || span_starts(place, MASK_TEXT);
+}
