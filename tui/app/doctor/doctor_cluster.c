@@ -83,7 +83,7 @@ void doctor_check_cluster(Doctor *doctor, const ClusterConfig *cluster, Hospital
     g_autoptr(Rows) sources = transport->survey(&reach, false, &error);
     g_autoptr(GHashTable) answers =
         sources && transport->open_log ? try_reading(doctor, cluster, &error) : NULL;
-    if (error) {
+    if (!sources || error) {
         doctor_find(doctor, VERDICT_FAIL, "brokers", "%s", error->message);
         return;
     }

@@ -4,7 +4,7 @@
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
 #include "ward/store/intake/sources.h"
-#include "ward/transport/traits.h"
+#include "ward/transport/transport.h"
 
 enum { MOST_NOTICES = 200, DETAIL_LINES = 4 };
 
@@ -102,8 +102,11 @@ static void describe_source(Page *page, const SourceRow *source, const CellConte
     g_autofree char *added = times_format_short(source->added_at, cells->now, cells->zone);
     page_printf(page, STYLE_STRONG, "%s", source->name);
     page_printf(page, STYLE_TEXT, ": %s admitted since %s", admitted, added);
-    if (source->lanes > 0)
+    const Transport *transport = transport_named(source->transport);
+    if (transport && transport->open_log && source->lanes > 0)
         page_printf(page, STYLE_TEXT, ", from %s", lanes);
+    else if (transport && *source->cluster)
+        page_printf(page, STYLE_TEXT, ", a %s on %s", transport->noun, transport->title);
     if (source->dialect)
         page_printf(page, STYLE_TEXT, ", dialect %s", source->dialect);
     g_autofree char *drained = times_format_short(source->drained_at, cells->now, cells->zone);
@@ -111,7 +114,9 @@ static void describe_source(Page *page, const SourceRow *source, const CellConte
         page_printf(page, STYLE_TEXT, "; read to its end at %s", drained);
     g_autofree char *gaps = text_plural(source->gaps, "gap", "gaps");
     g_autofree char *lost = text_plural(source->lost, "offset", "offsets");
-    if (source->gaps > 0)
+    if (source->gaps > 0 && transport && transport->open_queue)
+        page_printf(page, STYLE_BAD, "; %s, in which letters were lost", gaps);
+    else if (source->gaps > 0)
         page_printf(page, STYLE_BAD, "; %s, %s expired unread", gaps, lost);
     else
         page_put(page, STYLE_TEXT, "; no gaps");

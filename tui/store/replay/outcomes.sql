@@ -210,7 +210,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     settled_before timestamptz := drained_at(w) - settle;
     gap_at timestamptz := coalesce(last_gap_at(w), '-infinity');
-    why constant text := 'its dead-letter topic lost records that were not read, perhaps its return';
+    why constant text := format('its dead-letter %s lost records that were not read, perhaps its return', (
+        SELECT min(t.noun) FROM source s JOIN transport t ON t.name = s.transport WHERE s.id = ANY (w.source_ids)));
     clear bigint[];
     clouded bigint[];
 BEGIN
@@ -275,7 +276,9 @@ BEGIN
     SELECT * INTO STRICT w FROM batch_route x WHERE (x.batch_id, x.route_id) = (b.id, watch_route.route_id);
     w := forget_silent_reader(w, committed);
     consumed := mark_consumed(w, committed, most);
-    settled := CASE WHEN least_settle IS NULL THEN 0 ELSE settle_consumed(b, w, settle, most) END;
+    -- A restore may have forgotten a return that its queue no longer has.
+    settled := CASE WHEN least_settle IS NULL OR w.reader = '' AND NOT may_send(w.target_id) THEN 0
+                    ELSE settle_consumed(b, w, settle, most) END;
     awaited := awaited_evidence(w, settle, problem);
     UPDATE batch_route x SET waiting_for = awaited, watched = awaited IS NOT NULL
     WHERE (x.batch_id, x.route_id) = (b.id, w.route_id)

@@ -59,6 +59,10 @@ BEGIN
     IF FOUND THEN
         UPDATE review SET settled = false;
         PERFORM write_audit('restore', why, jsonb_build_object('loss', level), automatic => true);
+        INSERT INTO source_notice (source_id, at, kind, detail)
+        SELECT s.id, clock(), 'gap', 'the database may have gone back in time, and letters that it forgot '
+                                     'are no longer on the broker'
+        FROM source s WHERE has_trait(s.transport, 'only-copy');
     END IF;
 END $$;
 

@@ -222,7 +222,7 @@ static void check_records(Checks *checks, Target *target, const Candidates *cand
         object_to_page(checks, target, candidates, &next, all, &error);
     if (error)
         checks_could_not(checks, "the records for", target->name, error);
-    if (replay_is_passing(error) && !checks->unreachable)
+    if (error && replay_is_passing(error) && !checks->unreachable)
         checks->unreachable = error_first_line(error->message);
     for (guint i = 0; i < all->len; i++) {
         const Objected *objected = &g_array_index(all, Objected, i);
