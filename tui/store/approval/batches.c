@@ -8,7 +8,7 @@
 const char *const batch_kind_names[] = {"replay", "discard", "resolve", "retry", NULL};
 const char *const verdict_names[] = {"ok", "warn", "out", NULL};
 const char *const includable_checks[] = {
-    "null-value", "replay-cap", "timeout", "outcome-unknown", "too-large", NULL,
+    "null-value", "replay-cap", "timeout", "outcome-unknown", "too-large", "possible-copy", NULL,
 };
 
 #define BATCH(member, kind) FIELD(BatchRow, member, kind)

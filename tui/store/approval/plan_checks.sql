@@ -15,7 +15,7 @@ $$;
 
 -- The exclusions that a requester may override. The others could only fail.
 CREATE FUNCTION includable_checks() RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
-    SELECT '{null-value,replay-cap,timeout,outcome-unknown,too-large}'::text[]
+    SELECT '{null-value,replay-cap,timeout,outcome-unknown,too-large,possible-copy}'::text[]
 $$;
 
 -- `said` is [CLUSTER:]NAME, or NULL for the origin. Without a cluster it means the route's own.
@@ -71,8 +71,10 @@ LANGUAGE sql STABLE AS $$
                e.state = 'parked' AND (SELECT a.state FROM attempt a WHERE a.entry_id = e.id
                                        ORDER BY a.n DESC LIMIT 1) IS NOT DISTINCT FROM 'unknown'
                    AS unknown,
+               e.id IN (SELECT f.entry_id FROM failure f WHERE f.n = 1 AND f.context ? 'possible_copy')
+                   AS copy,
                array_agg(e.id) AS ids, count(*) FILTER (WHERE e.origin_lane IS NULL) AS laneless
-        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
     )
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
         CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
@@ -85,6 +87,7 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN f.unknown AND NOT idempotent THEN 'outcome-unknown' END,
         CASE WHEN (f.effect_unknown OR c.reason = 'timeout' OR f.unknown) AND idempotent
               AND r.settings ->> 'verify_hook' IS NULL THEN 'idempotent' END,
+        CASE WHEN f.copy THEN 'possible-copy' END,
         CASE WHEN c.last_seen > clock() - interval '5 minutes' THEN 'arriving' END,
         CASE WHEN f.held THEN 'held' END,
         CASE WHEN c.reason IN ('invalid', 'poison') AND NOT f.edited AND needs_payload(r, other_target)
@@ -146,6 +149,7 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                WHEN 'timeout' THEN 'that got no answer and may have taken effect; the route is not idempotent'
                WHEN 'outcome-unknown' THEN 'whose last replay may have taken effect'
                WHEN 'idempotent' THEN 'that may have taken effect: let through only because the route is marked idempotent'
+               WHEN 'possible-copy' THEN 'delivered again after a crash, and equal to an earlier one: a copy, or a twin'
                WHEN 'arriving' THEN 'of a cause that still failed in the last 5 minutes'
                WHEN 'held' THEN 'on hold for a fix: sending ends the hold'
                WHEN 'bad-data' THEN 'of bad data, not edited: bound to return unless the consumer was mended'
@@ -179,7 +183,7 @@ CREATE FUNCTION draft_plan(
     OUT counts cause_count[]
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    excluding constant text[] := '{no-target,no-payload,null-value,replay-cap,timeout,outcome-unknown}';
+    excluding constant text[] := '{no-target,no-payload,null-value,replay-cap,timeout,outcome-unknown,possible-copy}';
     stopping text[] := ARRAY(SELECT unnest(excluding) EXCEPT SELECT unnest(included));
     doubled bigint[];
 BEGIN
