@@ -10,6 +10,7 @@ from support.batches import (
     quick_rules,
     skip_time,
     states,
+    steer,
     wait_for_states,
     wait_until,
     why_parked,
@@ -95,9 +96,11 @@ def test_priority_lifo_and_edited_data_are_honoured(hospital, app):
     app.fail("orders", "mended badly")
     hospital.drain()
     edit(hospital, 3, '{"total": 19.90}')
-    hospital.ward("edit", 5, "--file", hospital.file("edit", "{"), "--why", "x", "--yes")
-    ask(hospital)
+    edit(hospital, 5, "{")
+    batch = ask(hospital)
     hospital.worker()
+    wait_until(hospital, batch, state="pending")
+    steer(hospital, "approve", batch)
     wait_for_states(hospital, sent=4, parked=1)
     assert "must be JSON" in why_parked(hospital)[0]
 

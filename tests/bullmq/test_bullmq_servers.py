@@ -17,11 +17,11 @@ PAGE = (ROOT / "docs/transports/bullmq.md").read_text()
 
 
 def test_the_manual_leads_from_a_url_to_a_resolved_entry(ward, app):
-    app.fail("orders", 1, 2)
+    app.fail("orders", *range(12))
     console = ward.terminal("--bullmq", app.server.url)
     console.wait_for_text("orders", "[y/N]")
     console.type("y\r")
-    console.wait_for_text("2 unresolved")
+    console.wait_for_text("12 unresolved")
     app.work("orders")
     steps = re.search(r"^    ward causes.*?\n\n", PAGE, re.MULTILINE | re.DOTALL)[0]
     for step in steps.strip().splitlines():
@@ -30,7 +30,7 @@ def test_the_manual_leads_from_a_url_to_a_resolved_entry(ward, app):
             wait_for(lambda: ward.json("batch", "show", 1)[0]["state"] == "pending")
         ward.run(*words, "--yes")
     console.wait_for_text("0 unresolved")
-    assert len(app.replays()) == 2
+    assert len(app.replays()) == 12
 
 
 def test_tls_a_client_certificate_and_a_user_with_the_manuals_rights(hospital, scratch):
