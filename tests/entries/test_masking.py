@@ -95,7 +95,9 @@ def test_a_mask_comes_before_templating_and_cutting(hospital, kafka):
         kafka.dead_letters(1, Failure("shop.NoBedException", f"no bed for patient 17 {name}"))
     card = " 4111222233334444"
     long = Failure("shop.DeclinedException", "x" * 1985 + card)
-    kafka.dead_letters([Record("{}", "k" * 240 + card)], long)
+    kafka.dead_letters(
+        [Record("{}", "k" * 240 + card, [("correlation_id", "c" * 240 + card)])], long
+    )
     hospital.drain()
     shown = everything_shown(hospital)
     assert [word for word in ("Smithers", "Joneses", "41112222") if word in shown] == []

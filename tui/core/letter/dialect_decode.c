@@ -290,9 +290,9 @@ const char *dialect_id_header(guint index)
 /* Spring's request-reply ids are 16 raw bytes. */
 static char *id_text(Span id)
 {
-    id = span_head(id, FAILURE_NAME_MAX);
+    id = span_head(id, FAILURE_LONG_MAX);
     if (id.size != 16 || g_utf8_validate_len(id.data, id.size, NULL))
-        return span_to_text(id, FAILURE_NAME_MAX);
+        return span_to_text(id, FAILURE_LONG_MAX);
     GString *hex = g_string_new(NULL);
     for (size_t i = 0; i < id.size; i++)
         g_string_append_printf(hex, "%02x", (guchar)id.data[i]);

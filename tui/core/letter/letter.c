@@ -170,6 +170,14 @@ static char *cut_text(const Mask *mask, const char *text, gsize limit)
     return text_clean(g_bytes_get_data(head, NULL), (gssize)g_bytes_get_size(head), limit);
 }
 
+static void cut_id(const Mask *mask, char **id)
+{
+    if (*id && strlen(*id) > FAILURE_NAME_MAX) {
+        g_autofree char *whole = *id;
+        *id = cut_text(mask, whole, FAILURE_NAME_MAX);
+    }
+}
+
 static char *key_text(const Mask *mask, GBytes *key)
 {
     if (!key)
@@ -208,6 +216,8 @@ Prepared letter_prepare(LetterReader *reader, const Letter *letter)
     const gsize size = letter->record ? record_size(letter->record) : 0;
     if (size > LETTER_MOST_BYTES)
         blame_size(failure, size);
+    cut_id(reader->rules->mask, &failure->correlation_id);
+    cut_id(reader->rules->mask, &failure->trace_id);
     failure->errorless = errorless_describe(failure, letter->record, reader->rules);
     const LetterCause *cause = cause_of(reader, letter->source, failure);
     Prepared prepared = {
