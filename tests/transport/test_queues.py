@@ -14,6 +14,7 @@ from support.batches import (
     wait_until,
     why_parked,
 )
+from support.clock import advance
 from support.waiting import wait_for
 
 
@@ -43,6 +44,27 @@ def test_what_may_not_be_stored_whole_stays_on_the_broker(hospital, rabbit):
     hospital.rules("[route orders]\nstore_payload = yes\n")
     wait_for_states(hospital, open=3)
     wait_for(lambda: source(hospital)["status"] in ("ok", "warn"), lambda: str(source(hospital)))
+
+
+@pytest.mark.parametrize("rabbit", [3], indirect=True)  # 4 takes no message of that size
+def test_an_oversized_letter_stays_on_the_broker_and_the_rest_come_in(hospital, rabbit):
+    huge = b"x" * (18 << 20)
+    rabbit.publish("orders.dlq", huge)
+    rabbit.dead_letters(2)
+    assert "1 letter stays on the broker" in hospital.drain(status=1).stderr
+    assert states(hospital) == {"open": 2}
+    rabbit.wait_for_depth("orders.dlq", 1)
+    assert rabbit.take("orders.dlq")[0].body == huge
+
+
+def test_receipts_end_after_30_days(hospital, rabbit):
+    rabbit.dead_letters(2, message_id="m")
+    kept = []
+    for days in (0, 29, 2):
+        advance(hospital, f"{days} days")
+        hospital.drain()
+        kept.append(hospital.value("SELECT count(*) > 0 FROM ward.receipt"))
+    assert kept == [True, True, False]
 
 
 def test_a_batch_spans_transports_and_waits_for_a_deep_queue(hospital, rabbit, kafka):

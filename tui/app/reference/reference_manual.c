@@ -51,7 +51,7 @@ void reference_add_man(GString *out)
         ".SH NAME\nward \\- triage, approve and replay dead letters\n"
         ".SH SYNOPSIS\n\\fBward\\fR [\\fIOPTION\\fR...] [\\fICOMMAND\\fR]\n"
         ".SH DESCRIPTION\n"
-        "ward drains dead-letter topics and tables into PostgreSQL, groups the failures by cause,\n"
+        "ward drains dead letters from brokers and tables into PostgreSQL, groups them by cause,\n"
         "and lets people assign, annotate, approve and replay them, all audited.\n");
     add_roff(out, ".PP\n", introduction,
              ".SH OPTIONS\nThese may come before or after the command.\n");

@@ -89,10 +89,10 @@ static void clear(View *view)
 static const char *why_nothing_arrived(const Status *status)
 {
     if (status && status->sources > 0)
-        return "No dead letter has arrived yet\nSources shows the topics that are being read.";
+        return "No dead letter has arrived yet\nSources shows what is being read.";
     if (status && status->workers > 0)
-        return "No dead-letter topic has been found\n"
-               "Name yours with --topics. To see what ward can see: ward doctor";
+        return "No dead-letter topic or queue has been found\n"
+               "Name yours with --topics or --queues. To see what ward can see: ward doctor";
     return "Nothing has been admitted, and no worker is running\n"
            "Start one: ward worker --brokers HOST:PORT\n"
            "Or look around first: ward demo";

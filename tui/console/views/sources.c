@@ -275,7 +275,7 @@ const ViewOps sources_view = {
     .key = "id",
     .noun = {"source", "sources"},
     .empty = "No source has been found yet\n"
-             "A worker finds dead-letter topics by name. Give it yours with --topics.\n"
+             "A worker looks for dead letters itself. Name yours with --topics or --queues.\n"
              "To see what it can see: ward doctor",
     .init = init,
     .clear = clear,
