@@ -150,6 +150,7 @@ DECLARE
     first_new bigint := coalesce(pg_sequence_last_value('entry_ids'), 0) + 1;
     placed placement;
 BEGIN
+    PERFORM follow_send_receipts(route_ids);
     IF is_all_new_work(route_ids) THEN
         placed := place_new_work((SELECT count(*) FROM pg_temp.letter)::integer);
     ELSE
