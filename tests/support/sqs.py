@@ -13,6 +13,7 @@ import botocore.session
 from botocore.config import Config
 
 from support.elasticmq import ACCOUNT, REGION, ElasticMQ
+from support.hospital import Hospital
 from support.sqs_front import KEY, SECRET, Front
 from support.waiting import wait_for
 
@@ -68,6 +69,11 @@ class Sqs(contextlib.ExitStack):
 
     def config(self, more: str = "") -> str:
         return f"[sqs shop]\nregion = {REGION}\nendpoint = {self.front.url}\n{more}"
+
+    def connect(self, hospital: Hospital, more: str = "") -> None:
+        """Makes these queues the hospital's only source. What a killed worker held is soon back."""
+        hospital.env = dict(self.env)
+        hospital.config(self.config(f"visibility = 2s\n{more}"))
 
     def name(self, queue: str) -> str:
         return self.prefix + queue

@@ -6,6 +6,7 @@
 #define TRANSPORTS(X) \
     X(kafka) \
     X(rabbitmq) \
+    X(sqs) \
     X(direct) \
     X(table) \
     X(bullmq) \
