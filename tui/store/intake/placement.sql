@@ -34,10 +34,13 @@ CREATE FUNCTION is_all_new_work(route_ids integer[]) RETURNS boolean LANGUAGE pl
 BEGIN
     RETURN NOT EXISTS (
         SELECT FROM pg_temp.letter l
-        WHERE l.receipt IS NOT NULL OR l.marker_entry IS NOT NULL OR (
+        WHERE l.marker_entry IS NOT NULL OR l.receipt IS NOT NULL AND (
+            SELECT true FROM receipt r WHERE (r.source_id, r.name) = (l.source_id::integer, l.receipt)
+        ) OR (
             SELECT true FROM failure f
             WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause] LIMIT 1)
-    ) AND (SELECT count(work) = count(DISTINCT work # route_ids[cause]) FROM pg_temp.letter)
+    ) AND (SELECT count(work) = count(DISTINCT work # route_ids[cause])
+                  AND count(receipt) = count(DISTINCT receipt) FROM pg_temp.letter)
       AND NOT EXISTS (SELECT FROM staged_returns(route_ids));
 END $$;
 
