@@ -319,7 +319,7 @@ def test_a_job_cannot_be_sent_to_another_queue(hospital, app):
     app.fail("other", 1)
     hospital.drain()
     words = ("replay", "route:orders", "--to", "other", "--why", "mended", "--yes")
-    assert "check:no-target" in hospital.ward(*words).stderr
+    assert "only in the queue where it failed" in hospital.ward(*words).stderr
     assert states(hospital) == {"open": 2}
 
 

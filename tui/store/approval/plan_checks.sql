@@ -142,7 +142,11 @@ RETURNS finding LANGUAGE sql STABLE AS $$
     SELECT flag,
            CASE WHEN excludes AND flag <> ALL (included) THEN 'out' ELSE 'warn' END::verdict,
            counted(cardinality(ids)) || ' ' || CASE flag
-               WHEN 'no-target' THEN 'with no origin, on a route that names no target'
+               WHEN 'no-target' THEN CASE WHEN (
+                   SELECT has_trait(s.transport, 'in-place') FROM entry e JOIN source s ON s.id = e.source_id
+                   WHERE e.id = ids[1])
+                   THEN 'whose work can be retried only in the queue where it failed'
+                   ELSE 'with no origin, on a route that names no target' END
                WHEN 'no-payload' THEN 'with no payload, and no origin to read it from'
                WHEN 'null-value' THEN 'with a null value, which deletes its key on a compacted topic'
                WHEN 'replay-cap' THEN 'already replayed as often as the rules allow'
