@@ -27,6 +27,8 @@ NEEDS = {
         replay preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
         approve_batch pass_canary countersign_batch
+        mute_causes unmute_causes mark_fixed link_cause
+        preview_merge merge_causes preview_split split_cause
         give_handoff accept_handoff handoff_at_stake silence_alert set_automatic preview_retry""",
     "approver": "reject_batch",
     "admin": """

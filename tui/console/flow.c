@@ -414,6 +414,12 @@ bool flow_start(Console *console, const char *const *words, const char *output, 
     if (!take_subject(flow, view, error) ||
         (output && !capture_to_file(flow->capture, flow->output, error)))
         return false;
+    if (flow->view && (int)g_strv_length(flow->call->words) < flow->call->command->least_words) {
+        /* The view gave the first operands, and the person types the rest. */
+        g_autofree char *typed = g_strconcat(flow->about, " ", NULL);
+        command_line_open(console, typed);
+        return true;
+    }
     console->flow = g_rc_box_acquire(flow);
     advance(flow);
     return true;

@@ -22,17 +22,34 @@ LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 1},
               {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 7},
               {"last_seen", "LAST", CELL_PLAIN, 12, 0, 6}, {"reason", "REASON", CELL_WORD, 8, 0, 2},
-              {"owner", "OWNER", CELL_PLAIN, 8, 0, 1}, {"route", "ROUTE", CELL_PLAIN, 14, 2, 2},
-              {"title", "CAUSE", CELL_PLAIN, 36, 8, 0}, {"note", "NOTE", CELL_PLAIN, 24, 2, 8});
+              {"incident", "INCIDENT", CELL_ID, 8, 0, 5}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 1},
+              {"route", "ROUTE", CELL_PLAIN, 14, 2, 2}, {"title", "CAUSE", CELL_PLAIN, 36, 8, 0},
+              {"note", "NOTE", CELL_PLAIN, 24, 2, 8});
 
-LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_WORD, 16, 1, 0},
-              {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
-              {"causes", "CAUSES", CELL_PLAIN, 6, 0, 0},
-              {"unowned", "UNOWNED", CELL_PLAIN, 7, 0, 2},
-              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 1},
-              {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 0},
-              {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 4},
-              {"last_seen", "LAST", CELL_PLAIN, 12, 0, 3});
+static LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_WORD, 16, 1, 0},
+                     {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
+                     {"causes", "CAUSES", CELL_PLAIN, 6, 0, 0},
+                     {"unowned", "UNOWNED", CELL_PLAIN, 7, 0, 2},
+                     {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 1},
+                     {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 0},
+                     {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 4},
+                     {"last_seen", "LAST", CELL_PLAIN, 12, 0, 3});
+
+static LAYOUT_DEFINE(incident_layout, cause_group_shape, {"term", "NAME", CELL_WORD, 12, 0, 0},
+                     {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
+                     {"causes", "CAUSES", CELL_PLAIN, 6, 0, 1},
+                     {"routes", "ROUTES", CELL_PLAIN, 6, 0, 0},
+                     {"began_at", "BEGAN", CELL_PLAIN, 8, 0, 1},
+                     {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 2},
+                     {"last_seen", "LAST", CELL_PLAIN, 12, 0, 3},
+                     {"title", "LARGEST CAUSE", CELL_PLAIN, 20, 8, 0});
+
+const Layout *cause_layout_by(CauseGrouping by)
+{
+    return by == BY_CAUSE      ? &cause_layout
+           : by == BY_INCIDENT ? &incident_layout
+                               : &cause_group_layout;
+}
 
 LAYOUT_DEFINE(audit_layout, audit_row_shape, {"id", "ID", CELL_ID, 4, 0, 2},
               {"at", "AT", CELL_PLAIN, 12, 0, 0}, {"actor", "ACTOR", CELL_PLAIN, 9, 0, 0},

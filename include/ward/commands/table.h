@@ -27,6 +27,8 @@ bool command_needs_filter(const Command *command);
     X(stats) X(sources) X(causes) X(list) X(show) X(history) X(export) X(tail) \
     X(admit) X(assign) X(note) X(hold) X(discard) X(resolve) X(reopen) X(undo) X(classify) \
     X(edit) X(reveal) X(erase) \
+    X(cause_show) X(cause_mute) X(cause_unmute) X(cause_fixed) X(cause_link) X(cause_merge) \
+    X(cause_split) \
     X(replay) X(batch_list) X(batch_show) X(batch_approve) X(batch_reject) X(batch_pause) \
     X(batch_resume) X(batch_slow) X(batch_pass) X(batch_cancel) X(batch_countersign) \
     X(automatic) X(alert_list) X(alert_silence) \

@@ -31,7 +31,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(MARK, "mark", VIEW, "mark or unmark this row")                       \
     X(MARK_ALL, "mark-all", VIEW, "mark every match, or none")             \
     X(WINDOW, "window", VIEW, "the next window of time")                   \
-    X(GROUP, "group", VIEW, "group by cause, reason, route or owner")      \
+    X(GROUP, "group", VIEW, "group by reason, route, owner or incident")   \
     X(ENTRIES, "list-entries", VIEW, "list its entries")                   \
     X(RELATED, "related", VIEW, "list related entries")                    \
     X(NEXT_ENTRY, "next-entry", VIEW, "the next entry of the list")        \

@@ -27,6 +27,9 @@ void table_move_to(Table *table, int index);
 /* Rows stay in the order given until the person sorts them, or this does. */
 void table_sort(Table *table, const char *field, bool descending);
 
+/* Rows for which this boolean field is true go last, however the table sorts. */
+void table_keep_last(Table *table, const char *field);
+
 /* For rows that come sorted: the table only shows the arrow, and leaves sorting to the view. */
 void table_show_order(Table *table, const char *field, bool descending);
 

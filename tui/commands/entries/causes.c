@@ -20,7 +20,7 @@ static bool run(Call *call, GError **error)
         return false;
     if (limit != NONE && limit < rows->len)
         g_ptr_array_set_size(rows, (gint)limit);
-    listing_put(call, by == BY_CAUSE ? &cause_layout : &cause_group_layout, rows, true);
+    listing_put(call, cause_layout_by(by), rows, true);
     return true;
 }
 
@@ -32,7 +32,7 @@ const Command causes_command = {
     .options = OPTIONS({.name = "by",
                         .kind = OPTION_TEXT,
                         .value = "WHAT",
-                        .help = "group by cause, reason, route or owner",
+                        .help = "group by cause, reason, route, owner or incident",
                         .choices = cause_grouping_names},
                        OPTION_LIMIT, OPTION_EXPORT_FORMAT),
     .roles = SET_OF(ROLE_VIEWER),

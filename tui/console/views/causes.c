@@ -1,4 +1,4 @@
-/* What is failing? The backlog by cause, reason, route or owner. */
+/* What is failing? The backlog by cause, reason, route, owner or incident. */
 #include "ward/store/causes/causes.h"
 #include "triage.h"
 #include "ward/console/registry.h"
@@ -34,8 +34,10 @@ static Style cell_style(const View *view G_GNUC_UNUSED, const Row *row, const Co
                         Style usual)
 {
     const CauseRow *cause = cause_row_of(row);
+    if (cause->muted)
+        return STYLE_QUIET;
     if (g_str_equal(column->field, "flags") && cause->flags)
-        return cause->spiking || cause->overdue ? STYLE_BAD : STYLE_WARN;
+        return cause->spiking || cause->overdue || cause->regressed ? STYLE_BAD : STYLE_WARN;
     return g_str_equal(column->field, "backlog") ? STYLE_STRONG : usual;
 }
 
@@ -47,6 +49,7 @@ static const char *shorter(const Row *row, const Column *column)
 
 static void dress_table(View *view)
 {
+    table_keep_last(view->table, "muted");
     table_sort(view->table, "backlog", true);
     if (by_cause(view))
         table_decorate(view->table, (TableDecor){view, is_marked, cell_style, shorter});
@@ -91,8 +94,7 @@ static void loaded(View *view)
         self->shown = grouped->by;
         unmark(view);
         table_free(view->table);
-        view->table = by_cause(view) ? table_new(&cause_layout, "id")
-                                     : table_new(&cause_group_layout, "term");
+        view->table = table_new(cause_layout_by(self->shown), by_cause(view) ? "id" : "term");
         dress_table(view);
     }
     table_set_rows(view->table, grouped->groups);
@@ -107,15 +109,17 @@ static void summary(const View *view, Pen *pen)
 {
     const Causes *self = (const Causes *)view;
     int64_t entries = 0;
+    int count = 0;
     for (int i = 0; i < table_count(view->table); i++) {
         const Row *row = table_row(view->table, i);
         entries += by_cause(view) ? cause_row_of(row)->backlog : cause_group_of(row)->backlog;
+        count += self->shown != BY_INCIDENT || cause_group_of(row)->began_at != NONE;
     }
     g_autofree char *marked = g_strdup_printf("   %u marked", marks_listed(&self->marks));
     g_autofree char *total = text_plural(entries, "entry", "entries");
-    g_autofree char *text = g_strdup_printf("%s in %d %s%s", total, table_count(view->table),
-                                            cause_grouping_names[self->shown],
-                                            table_count(view->table) == 1 ? "" : "s");
+    g_autofree char *text =
+        g_strdup_printf("%s%s %d %s%s", total, self->shown == BY_INCIDENT ? "," : " in", count,
+                        cause_grouping_names[self->shown], count == 1 ? "" : "s");
     pen_right(pen, STYLE_MARK, marks_any(&self->marks) ? marked : NULL);
     pen_right(pen, STYLE_TEXT, text);
 }
@@ -134,12 +138,26 @@ static void count_fact(Pen *pen, const char *label, int64_t count)
         pen_fact(pen, label, STYLE_TEXT, text);
 }
 
+static char *detail_title(const CauseRow *cause, const CellContext *cells)
+{
+    const char *dot = glyph(GLYPH_DOT);
+    g_autofree char *until = times_format_short(cause->muted_until, cells->now, cells->zone);
+    GString *title = g_string_new(NULL);
+    g_string_printf(title, "Cause %" G_GINT64_FORMAT " %s %s", cause->id, dot, cause->route);
+    if (cause->fixed_at != NONE)
+        g_string_append_printf(title, " %s %s", dot, cause->regressed ? "regressed" : "fixed");
+    if (cause->muted)
+        g_string_append_printf(title, " %s muted until %s", dot, until);
+    if (cause->incident != NONE)
+        g_string_append_printf(title, " %s incident:%" G_GINT64_FORMAT, dot, cause->incident);
+    return g_string_free(title, FALSE);
+}
+
 /* What a narrow table has to cut or shed. */
 static void draw_detail(const View *view, const CauseRow *cause, Rect area)
 {
     const CellContext cells = view_cells(view);
-    g_autofree char *title = g_strdup_printf("Cause %" G_GINT64_FORMAT " %s %s", cause->id,
-                                             glyph(GLYPH_DOT), cause->route);
+    g_autofree char *title = detail_title(cause, &cells);
     g_autofree char *first = times_format_short(cause->first_seen, cells.now, cells.zone);
     g_autofree char *last = times_format_short(cause->last_seen, cells.now, cells.zone);
     g_autofree char *noted = times_format_age(MAX(0, cells.now - cause->note_at));
@@ -159,6 +177,8 @@ static void draw_detail(const View *view, const CauseRow *cause, Rect area)
     count_fact(&pen, "unowned", cause->unowned);
     count_fact(&pen, "held", cause->held);
     count_fact(&pen, "parked", cause->parked);
+    if (*cause->links)
+        pen_fact(&pen, "link", STYLE_TEXT, *cause->links);
     pen = labelled(inside, 4, "note");
     if (cause->note)
         pen_printf(&pen, STYLE_QUIET, "%s, %s ago: ", cause->note_by, noted);
@@ -202,7 +222,7 @@ static bool handle(View *view, const Event *event)
     const Row *row = table_current(view->table);
     const Request request = event->request;
     if (request == REQUEST_GROUP) {
-        self->wanted = self->wanted == BY_OWNER ? BY_CAUSE : self->wanted + 1;
+        self->wanted = self->wanted == BY_INCIDENT ? BY_CAUSE : self->wanted + 1;
         view_reload(view, FEED_MAIN);
     } else if (row && (request == REQUEST_OPEN || request == REQUEST_ENTRIES)) {
         g_autofree char *filter = selected(view, true);
@@ -220,6 +240,21 @@ static bool handle(View *view, const Event *event)
     return true;
 }
 
+static void life_hints(const View *view, Hints *hints)
+{
+    if (by_cause(view)) {
+        hints_command(hints, "cause show", "show");
+        hints_command(hints, "cause link", NULL);
+        hints_command(hints, "cause merge", NULL);
+        hints_command(hints, "cause split", NULL);
+    }
+    if (by_cause(view) || ((const Causes *)view)->shown == BY_INCIDENT) {
+        hints_command(hints, "cause mute", "mute");
+        hints_command(hints, "cause unmute", NULL);
+        hints_command(hints, "cause fixed", "fixed");
+    }
+}
+
 static void hints(const View *view, Hints *hints)
 {
     const bool has_row = table_current(view->table) != NULL;
@@ -229,6 +264,7 @@ static void hints(const View *view, Hints *hints)
     if (has_row) {
         triage_hints(hints);
         hints_request(hints, REQUEST_FILTER, "filter");
+        life_hints(view, hints);
         triage_rare_hints(hints);
     }
     if (has_row && by_cause(view)) {
@@ -241,11 +277,33 @@ static void hints(const View *view, Hints *hints)
     hints_command(hints, "undo", "undo");
 }
 
+/* For the `cause` commands. The marked causes come in the table's order, if it takes several. */
+static char *cause_operands(const View *view, const Command *command)
+{
+    const Row *current = table_current(view->table);
+    if (!by_cause(view))
+        return g_strdup(cause_group_of(current)->term);
+    const bool by_marks =
+        marks_any(&((const Causes *)view)->marks) && g_str_has_suffix(command->operands, "...");
+    GString *ids = g_string_new(NULL);
+    for (int i = 0; i < table_count(view->table); i++) {
+        const Row *row = table_row(view->table, i);
+        if (by_marks ? is_marked(view, row) : row == current)
+            g_string_append_printf(ids, "%s%" G_GINT64_FORMAT, ids->len ? " " : "",
+                                   cause_row_of(row)->id);
+    }
+    return g_string_free(ids, FALSE);
+}
+
 /* An owner, a note and a reason belong to the cause itself, whatever the filter. */
 static void subject(const View *view, const Command *command, Subject *subject)
 {
     static const char *const whole[] = {"assign", "note", "classify", NULL};
-    subject->operands = selected(view, !by_cause(view) || !g_strv_contains(whole, command->name));
+    if (g_str_has_prefix(command->name, "cause "))
+        subject->operands = cause_operands(view, command);
+    else
+        subject->operands =
+            selected(view, !by_cause(view) || !g_strv_contains(whole, command->name));
 }
 
 const ViewOps causes_view = {

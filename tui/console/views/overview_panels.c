@@ -277,6 +277,8 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
     put_cell(&pen, STYLE_QUIET, reason_names[cause->reason], widths.reason, TEXT_LEFT);
     put_cell(&pen, STYLE_ACCENT, cause->owner, widths.owner, TEXT_LEFT);
     put_cell(&pen, STYLE_QUIET, cause->route, widths.route, TEXT_LEFT);
+    pen_put(&pen, STYLE_QUIET, cause->muted ? "muted " : NULL);
+    pen_put(&pen, STYLE_BAD, cause->regressed ? "REGRESSED " : NULL);
     pen_put(&pen, STYLE_WARN, cause->is_new ? "NEW " : NULL);
     pen_put(&pen, STYLE_BAD, cause->spiking ? "SPIKE " : NULL);
     /* Where the title would be cut, the message says more than the exception before it. */

@@ -18,6 +18,7 @@ struct Table {
     int top;
 
     const Field *order;
+    const Field *last;
     bool descending;
     bool sorts; /* rather than only showing the order */
     GStrv words;
@@ -119,6 +120,9 @@ static int compare_rows(gconstpointer first, gconstpointer second, gpointer data
     const Table *table = data;
     const Row *a = *(Row *const *)first;
     const Row *b = *(Row *const *)second;
+    const int apart = table->last ? row_compare(a, b, table->last) : 0;
+    if (apart)
+        return apart;
     const bool has_null = row_is_null(a, table->order) || row_is_null(b, table->order);
     return table->descending && !has_null ? row_compare(b, a, table->order)
                                           : row_compare(a, b, table->order);
@@ -175,6 +179,11 @@ void table_sort(Table *table, const char *field, bool descending)
     table_show_order(table, field, descending);
     table->sorts = true;
     arrange(table);
+}
+
+void table_keep_last(Table *table, const char *field)
+{
+    table->last = shape_field(table->layout->shape, field);
 }
 
 void table_show_order(Table *table, const char *field, bool descending)

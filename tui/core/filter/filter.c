@@ -10,10 +10,10 @@
 #define NEGATION "not:"
 
 const char *const filter_term_names[] = {
-    "id",    "state",   "reason", "cause",  "batch",   "source",   "route",
-    "topic", "group",   "owner",  "key",    "age",     "failures", "since",
-    "until", "changed", "text",   "header", "payload", "evidence", "correlation",
-    "check", "audit",   "is",     "actor",  "action",  NULL,
+    "id",    "state",   "reason", "cause",    "batch",   "source",   "route",
+    "topic", "group",   "owner",  "key",      "age",     "failures", "since",
+    "until", "changed", "text",   "header",   "payload", "evidence", "correlation",
+    "check", "audit",   "is",     "incident", "actor",   "action",   NULL,
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(filter_term_names) == TERM_COUNT + 1);
 

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-static const char *const filter_trait_names[] = {"overdue",        "historic", "edited",
-                                                 "effect-unknown", "withheld", NULL};
+static const char *const filter_trait_names[] = {
+    "overdue", "historic", "edited", "effect-unknown", "withheld", "muted", "regressed", NULL};
 const char *const filter_evidence_names[] = {"confirmed", "consumed", "quiet", "manual", NULL};
 
 static const char *const state_words[] = {
@@ -118,6 +118,7 @@ bool filter_value_parse(TermKind kind, const char *text, bool quoted, const Filt
     case TERM_CAUSE:
     case TERM_BATCH:
     case TERM_AUDIT:
+    case TERM_INCIDENT:
         return parse_id(text, &value->id, error);
     case TERM_STATE:
     case TERM_REASON:
@@ -195,6 +196,7 @@ void filter_value_print(TermKind kind, const FilterValue *value, GString *out)
     case TERM_CAUSE:
     case TERM_BATCH:
     case TERM_AUDIT:
+    case TERM_INCIDENT:
         g_string_append_printf(out, "%" G_GINT64_FORMAT, value->id);
         break;
     case TERM_STATE:

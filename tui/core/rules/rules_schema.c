@@ -9,7 +9,7 @@ const char *const rules_policy_names[] = {
 };
 
 static const char *const alert_names[] = {
-    "backlog",  "oldest", "arrivals", "new-cause",      "paused",
+    "backlog",  "oldest", "arrivals", "new-cause",      "regression", "paused",
     "approval", "lag",    "gap",      "foreign-marker", NULL,
 };
 

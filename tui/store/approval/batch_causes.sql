@@ -9,11 +9,11 @@ CREATE FUNCTION count_causes(batch bigint, ids bigint[]) RETURNS void LANGUAGE s
     INSERT INTO batch_cause SELECT batch, * FROM causes_among(ids)
 $$;
 
--- Where causes have joined since the plan, an entry is taken from the one that it was admitted to.
+-- Where causes have joined or split since the plan, an entry is taken from the one that it was admitted to.
 CREATE FUNCTION uncount_causes(batch bigint, left_out bigint[]) RETURNS void LANGUAGE sql AS $$
     UPDATE batch_cause k SET entries = k.entries - o.entries, laneless = k.laneless - o.laneless
     FROM (SELECT (SELECT p.cause_id FROM batch_cause p
-                  WHERE p.batch_id = batch AND p.cause_id = ANY (causes_ever(ARRAY[g.cause_id]))
+                  WHERE p.batch_id = batch AND p.cause_id = ANY (causes_ever(cause_lineage(g.cause_id)))
                   ORDER BY p.cause_id = g.admitted_to DESC, p.entries DESC LIMIT 1) AS cause_id,
                  sum(g.entries) AS entries, sum(g.laneless) AS laneless
           FROM (SELECT e.cause_id, f.cause_id AS admitted_to, count(*) AS entries,

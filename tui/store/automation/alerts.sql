@@ -17,10 +17,11 @@ CREATE FUNCTION backlog_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABL
     SELECT alert_scope(rule), format('the backlog of %s is %s, above %s', alert_scope(rule),
                                      count_text(sum(t.entries)), count_text((rule -> 'above')::bigint))
     FROM alert_routes(rule) r JOIN cause c ON c.route_id = r.id JOIN tally t ON t.cause_id = c.id
-    WHERE t.state < 'resolved' HAVING sum(t.entries) > (rule -> 'above')::bigint
+    WHERE t.state < 'resolved' AND NOT is_muted(c) HAVING sum(t.entries) > (rule -> 'above')::bigint
 $$;
 
--- The buckets know the minute. Only when that is the limit's own minute are entries looked at.
+-- The buckets know the minute. Entries are looked at only when that is the limit's own minute, or
+-- when they may be of a muted cause.
 CREATE FUNCTION oldest_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE AS $$
     SELECT alert_scope(rule), format('the oldest entry of %s is older than %s', alert_scope(rule),
                                      span_words(seconds(rule -> 'after')))
@@ -28,10 +29,13 @@ CREATE FUNCTION oldest_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE
     WHERE EXISTS (
         SELECT FROM alert_routes(rule) r,
              LATERAL (SELECT min(b.minute) FROM age_bucket b WHERE b.route_id = r.id) b (minute)
-        WHERE CASE WHEN b.minute <> minute_of(moment) THEN b.minute < moment
+        WHERE CASE WHEN b.minute > moment THEN false
+                   WHEN b.minute < minute_of(moment)
+                        AND NOT EXISTS (SELECT FROM cause c WHERE c.route_id = r.id AND is_muted(c)) THEN true
                    ELSE (SELECT min((SELECT min(e.failed_at) FROM entry e
                                      WHERE e.cause_id = c.id AND e.state < 'resolved'))
-                         FROM cause c WHERE c.route_id = r.id AND b.minute IS NOT NULL) < moment END)
+                         FROM cause c WHERE c.route_id = r.id AND b.minute IS NOT NULL AND NOT is_muted(c))
+                        < moment END)
 $$;
 
 CREATE FUNCTION arrivals_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE AS $$
@@ -41,7 +45,7 @@ CREATE FUNCTION arrivals_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STAB
                   count_text((rule -> 'above')::bigint))
     FROM (SELECT clock() - seconds(rule -> 'window'), seconds(rule -> 'window') > '6 hours')
              w (start, hourly),
-         alert_routes(rule) r JOIN cause c ON c.route_id = r.id,
+         alert_routes(rule) r JOIN cause c ON c.route_id = r.id AND NOT is_muted(c),
          LATERAL (SELECT sum(f.arrived) FROM flow f
                   WHERE f.grain = CASE WHEN hourly THEN 'hour' ELSE 'minute' END::grain
                     AND f.cause_id = c.id
@@ -54,7 +58,17 @@ CREATE FUNCTION new_cause_alert(rule jsonb, start timestamptz) RETURNS SETOF ala
 LANGUAGE sql STABLE AS $$
     SELECT 'cause:' || c.id, format('new cause %s on %s: %s', c.id, r.name, c.title)
     FROM alert_routes(rule) r JOIN cause c ON c.route_id = r.id
-    WHERE c.created_at > start AND c.joined_to IS NULL
+    WHERE c.created_at > start AND c.joined_to IS NULL AND c.split_from IS NULL AND NOT is_muted(c)
+$$;
+
+-- It goes on while the cause has a backlog, so one that a mute hid fires when the mute ends.
+CREATE FUNCTION regression_alert(rule jsonb, start timestamptz) RETURNS SETOF alarm
+LANGUAGE sql STABLE AS $$
+    SELECT 'cause:' || c.id, format('cause %s on %s has regressed: %s', c.id, r.name, c.title)
+    FROM alert_routes(rule) r JOIN cause c ON c.route_id = r.id
+    WHERE c.regressed_at IS NOT NULL AND c.joined_to IS NULL AND NOT is_muted(c)
+      AND (c.regressed_at > start
+           OR EXISTS (SELECT FROM tally t WHERE t.cause_id = c.id AND t.state < 'resolved' AND t.entries > 0))
 $$;
 
 -- Only a replay keeps a list of them.
@@ -107,6 +121,7 @@ BEGIN
     WHEN 'oldest' THEN RETURN QUERY SELECT * FROM oldest_alert(rule);
     WHEN 'arrivals' THEN RETURN QUERY SELECT * FROM arrivals_alert(rule);
     WHEN 'new-cause' THEN RETURN QUERY SELECT * FROM new_cause_alert(rule, start);
+    WHEN 'regression' THEN RETURN QUERY SELECT * FROM regression_alert(rule, start);
     WHEN 'paused' THEN RETURN QUERY SELECT * FROM batch_alert(rule, 'paused', 'is paused');
     WHEN 'approval' THEN
         RETURN QUERY SELECT * FROM batch_alert(rule, 'pending', 'waits for approval');

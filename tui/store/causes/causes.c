@@ -4,30 +4,22 @@
 #include "ward/core/cause/reason.h"
 #include "ward/store/entries/entries.h"
 #include "ward/store/entries/filter_sql.h"
+#include "ward/store/entries/masking.h"
 #include "ward/store/entries/selection.h"
 
-const char *const cause_grouping_names[] = {"cause", "reason", "route", "owner", NULL};
+const char *const cause_grouping_names[] = {"cause", "reason", "route", "owner", "incident", NULL};
 
-SHAPE_DEFINE(cause_row_shape, CauseRow, FIELD(CauseRow, id, INT),
-             FIELD_OF(CauseRow, reason, reason_names), FIELD(CauseRow, title, MASKED),
-             FIELD(CauseRow, route, TEXT), FIELD(CauseRow, owner, TEXT),
-             FIELD(CauseRow, backlog, INT), FIELD(CauseRow, unowned, INT),
-             FIELD(CauseRow, held, INT), FIELD(CauseRow, parked, INT), FIELD(CauseRow, trend, INTS),
-             FIELD_NAMED(CauseRow, oldest, DURATION, "oldest_age_seconds"),
-             FIELD(CauseRow, first_seen, INSTANT), FIELD(CauseRow, last_seen, INSTANT),
-             FIELD_NAMED(CauseRow, is_new, BOOL, "new"), FIELD(CauseRow, spiking, BOOL),
-             FIELD(CauseRow, overdue, BOOL), FIELD(CauseRow, flags, TEXT),
-             FIELD(CauseRow, note, MASKED), FIELD(CauseRow, note_by, TEXT),
-             FIELD(CauseRow, note_at, INSTANT), FIELD(CauseRow, exception, MASKED),
-             FIELD(CauseRow, frame, MASKED), FIELD(CauseRow, template, MASKED),
-             FIELD(CauseRow, corrected, BOOL));
+SHAPE_DEFINE(cause_row_shape, CauseRow, CAUSE_ROW_FIELDS);
 
 SHAPE_DEFINE(cause_group_shape, CauseGroup, FIELD(CauseGroup, name, TEXT),
              FIELD(CauseGroup, term, TEXT), FIELD(CauseGroup, backlog, INT),
              FIELD(CauseGroup, causes, INT), FIELD(CauseGroup, unowned, INT),
              FIELD(CauseGroup, trend, INTS),
              FIELD_NAMED(CauseGroup, oldest, DURATION, "oldest_age_seconds"),
-             FIELD(CauseGroup, first_seen, INSTANT), FIELD(CauseGroup, last_seen, INSTANT));
+             FIELD(CauseGroup, first_seen, INSTANT), FIELD(CauseGroup, last_seen, INSTANT),
+             FIELD(CauseGroup, routes, INT), FIELD(CauseGroup, cause_ids, INTS),
+             FIELD(CauseGroup, title, MASKED), FIELD(CauseGroup, began_at, INSTANT),
+             FIELD(CauseGroup, muted, BOOL));
 
 /* Runs a named query, which reads the filter's matches from `matched` and has one parameter. */
 static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *query,
@@ -50,13 +42,17 @@ static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *
 
 Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GError **error)
 {
-    return read_matched(hospital, filter, "causes_of_matched", pg_int(limit), &cause_row_shape,
-                        error);
+    Rows *causes =
+        read_matched(hospital, filter, "causes_of_matched", pg_int(limit), &cause_row_shape, error);
+    for (guint i = 0; causes && i < causes->len; i++)
+        masking_texts(hospital_rules(hospital)->mask, cause_row_at(causes, i)->links);
+    return causes;
 }
 
 Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, GError **error)
 {
-    return read_matched(hospital, filter, "cause_groups_of_matched",
+    return read_matched(hospital, filter,
+                        by == BY_INCIDENT ? "incidents_of_matched" : "cause_groups_of_matched",
                         pg_text(cause_grouping_names[by]), &cause_group_shape, error);
 }
 

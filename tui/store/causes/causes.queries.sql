@@ -1,22 +1,22 @@
 -- Reading causes. `matched` is a WITH clause that C builds, with the columns of ward.entry_groups.
 
 -- name: causes_of_matched
-SELECT r.*, m.*,
-       nullif(concat_ws(' ', CASE WHEN r.new THEN 'NEW' END, CASE WHEN r.spiking THEN 'SPIKE' END,
-                        CASE WHEN r.overdue THEN 'overdue' END), '') AS flags
+SELECT r.*, m.*, i.incident
 FROM (
     SELECT cause_id, sum(entries) AS backlog,
            coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
            coalesce(sum(entries) FILTER (WHERE state = 'held'), 0) AS held,
            coalesce(sum(entries) FILTER (WHERE state = 'parked'), 0) AS parked
-    FROM matched GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $1
-) m, LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
-ORDER BY m.backlog DESC, m.cause_id
+    FROM matched GROUP BY 1
+    ORDER BY cause_id IN (SELECT id FROM ward.causes WHERE muted_until > (SELECT ward.clock())), 2 DESC, 1 LIMIT $1
+) m LEFT JOIN ward.incident_causes i USING (cause_id),
+LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
+ORDER BY r.muted, m.backlog DESC, m.cause_id
 
 -- name: cause_groups_of_matched
 , parts AS (
     SELECT CASE $1::text WHEN 'reason' THEN r.reason::text WHEN 'route' THEN r.route ELSE m.owner END AS name,
-           m.entries, m.owner, r.id, r.trend, r.oldest_age_seconds, r.first_seen, r.last_seen
+           m.entries, m.owner, r.id, r.trend, r.oldest_age_seconds, r.first_seen, r.last_seen, r.muted
     FROM (SELECT cause_id, owner, sum(entries) AS entries FROM matched GROUP BY 1, 2) m,
          LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
 ), trends AS (
@@ -34,7 +34,8 @@ SELECT coalesce(p.name, 'none') AS name,
        sum(entries) AS backlog, count(DISTINCT id) AS causes,
        coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
        (SELECT trend FROM trends t WHERE t.name IS NOT DISTINCT FROM p.name),
-       max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen, max(last_seen) AS last_seen
+       max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen, max(last_seen) AS last_seen,
+       every(muted) AS muted
 FROM parts p GROUP BY p.name ORDER BY backlog DESC, 1
 
 -- name: causes_to_classify

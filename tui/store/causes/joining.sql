@@ -86,6 +86,7 @@ BEGIN
     record_id := write_audit(CASE WHEN automatic THEN 'join' ELSE 'merge' END, why,
         jsonb_build_object('causes', everyone, 'into', survivor), automatic => automatic);
 
+    PERFORM join_lives(survivor, everyone, automatic);
     UPDATE cause c
     SET (owner, note_id, created_at, first_seen, last_seen) = (
             SELECT coalesce(c.owner, (array_agg(k.owner ORDER BY k.id) FILTER (WHERE k.owner IS NOT NULL))[1]),

@@ -10,6 +10,9 @@ static const char *const by_id[TERM_COUNT] = {
     [TERM_ID] = "e.id = ?::bigint",
     [TERM_CAUSE] = "e.cause_id = coalesce("
                    "(SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = ?::bigint), 0)",
+    [TERM_INCIDENT] = "e.cause_id = ANY (ARRAY(SELECT cause_id FROM ward.incident_members"
+                      " WHERE named = (SELECT coalesce(joined_to, id) FROM ward.causes"
+                      " WHERE id = ?::bigint)))",
     [TERM_BATCH] = "e.id IN (SELECT entry_id FROM ward.batch_entries WHERE batch_id = ?::bigint)",
     [TERM_AUDIT] =
         "e.id IN (SELECT unnest(ids) FROM ward.audit_entries WHERE audit_id = ?::bigint)",
@@ -32,13 +35,25 @@ static const char *const by_trait[] = {
     [TRAIT_EDITED] = "e.edits > 0",
     [TRAIT_EFFECT_UNKNOWN] = "e.effect_unknown",
     [TRAIT_WITHHELD] = "e.withheld",
+    [TRAIT_MUTED] = OF_CAUSE("muted_until > (SELECT ward.clock())"),
+    [TRAIT_REGRESSED] = OF_CAUSE("regressed_at IS NOT NULL"),
 };
+
+/* A term that chooses whole causes counts as cause:, so that the kept counts can answer it. */
+static TermKind counted_as(const FilterTerm *term)
+{
+    static const unsigned of_causes = SET_OF(TRAIT_MUTED) | SET_OF(TRAIT_REGRESSED);
+    bool whole = term->kind == TERM_IS || term->kind == TERM_INCIDENT;
+    for (guint i = 0; term->kind == TERM_IS && i < term->values->len; i++)
+        whole = whole && SET_HAS(of_causes, filter_value(term, i)->trait);
+    return whole ? TERM_CAUSE : term->kind;
+}
 
 TermSet filter_sql_kinds(const Filter *filter)
 {
     TermSet kinds = 0;
     for (guint i = 0; filter && i < filter->terms->len; i++)
-        kinds |= SET_OF(filter_term(filter, i)->kind);
+        kinds |= SET_OF(counted_as(filter_term(filter, i)));
     return kinds;
 }
 
@@ -193,7 +208,7 @@ void filter_sql_terms(Statement *statement, const Filter *filter, TermSet kinds,
 {
     for (guint i = 0; filter && i < filter->terms->len; i++) {
         const FilterTerm *term = filter_term(filter, i);
-        if (!SET_HAS(kinds, term->kind))
+        if (!SET_HAS(kinds, counted_as(term)))
             continue;
         bool unite = add_value == add_entry_value && is_lookup_list(term);
         statement_add(statement, unite ? " AND e.id IN (" : " AND (");

@@ -50,10 +50,11 @@ SELECT c.id, c.reason, c.title, r.name AS route, c.owner, c.first_seen, c.last_s
        c.frame, coalesce(c.wording, c.template) AS template, c.corrected,
        n.why AS note, n.actor AS note_by, n.at AS note_at, hours.trend,
        age.oldest AS oldest_age_seconds,
-       c.first_seen > moment - interval '1 hour' AS new,
-       c.first_seen <= moment - interval '1 hour' AND recent.arrived >= 10
-           AND recent.arrived * 5 >= hours.arrived AS spiking,
-       coalesce(age.oldest_at < minute_of(moment - seconds(r.settings -> 'resolve_within')), false) AS overdue
+       c.links, c.fixed_at, f.*, CASE WHEN f.muted THEN c.muted_until END AS muted_until,
+       nullif(concat_ws(' ', CASE WHEN f.muted THEN 'muted' END,
+                        CASE WHEN f.regressed THEN 'REGRESSED' WHEN c.fixed_at IS NOT NULL THEN 'fixed' END,
+                        CASE WHEN f.new THEN 'NEW' END, CASE WHEN f.spiking THEN 'SPIKE' END,
+                        CASE WHEN f.overdue THEN 'overdue' END), '') AS flags
 FROM causes c
 JOIN route r ON r.id = c.route_id
 CROSS JOIN LATERAL (SELECT (SELECT clock())) m (moment)
@@ -72,4 +73,11 @@ CROSS JOIN LATERAL (
 CROSS JOIN LATERAL (
     SELECT coalesce(sum(arrived), 0) AS arrived FROM flow
     WHERE grain = 'minute' AND cause_id = c.id AND at >= minute_of(moment) - interval '15 minutes'
-) recent;
+) recent
+CROSS JOIN LATERAL (
+    SELECT c.first_seen > moment - interval '1 hour' AS new,
+           c.first_seen <= moment - interval '1 hour' AND recent.arrived >= 10
+               AND recent.arrived * 5 >= hours.arrived AS spiking,
+           coalesce(age.oldest_at < minute_of(moment - seconds(r.settings -> 'resolve_within')), false) AS overdue,
+           coalesce(c.muted_until > moment, false) AS muted, c.regressed_at IS NOT NULL AS regressed
+) f;

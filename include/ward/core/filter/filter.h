@@ -1,5 +1,5 @@
-/* The filter language of docs/reference/filters.md. Every term must hold; a term holds when any of its values
- * matches, or when none does if it is negated. Parsers fail with ERROR_USAGE. */
+/* The filter language of docs/reference/filters.md. Every term must hold; a term holds when any of
+ * its values matches, or when none does if it is negated. Parsers fail with ERROR_USAGE. */
 #pragma once
 
 #include "ward/core/lifecycle.h"
@@ -39,6 +39,7 @@ typedef enum {
     TERM_CHECK,       /* text; the filter also has a batch: term */
     TERM_AUDIT,       /* id */
     TERM_IS,          /* trait */
+    TERM_INCIDENT,    /* id, of any of its causes */
     TERM_ACTOR,       /* person (never PERSON_NONE), and text for PERSON_LOGIN */
     TERM_ACTION,      /* text, in lower case */
     TERM_COUNT,
@@ -50,7 +51,9 @@ typedef enum {
     TRAIT_HISTORIC,
     TRAIT_EDITED,
     TRAIT_EFFECT_UNKNOWN,
-    TRAIT_WITHHELD
+    TRAIT_WITHHELD,
+    TRAIT_MUTED,
+    TRAIT_REGRESSED,
 } FilterTrait;
 typedef enum {
     FILTER_CONFIRMED,

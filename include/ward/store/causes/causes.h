@@ -1,4 +1,4 @@
-/* The backlog by cause, reason, route or owner. */
+/* The backlog by cause, reason, route, owner or incident. */
 #pragma once
 
 #include "ward/core/filter/filter.h"
@@ -6,7 +6,7 @@
 
 enum { CAUSE_TREND_HOURS = 12 };
 
-typedef enum { BY_CAUSE, BY_REASON, BY_ROUTE, BY_OWNER } CauseGrouping;
+typedef enum { BY_CAUSE, BY_REASON, BY_ROUTE, BY_OWNER, BY_INCIDENT } CauseGrouping;
 
 extern const char *const cause_grouping_names[];
 
@@ -28,7 +28,7 @@ typedef struct {
     bool is_new;
     bool spiking;
     bool overdue;
-    char *flags; /* the three above in words, such as "NEW overdue"; or NULL */
+    char *flags; /* what stands out, in words, such as "NEW overdue"; or NULL */
     char *note;  /* the latest */
     char *note_by;
     Instant note_at;
@@ -36,8 +36,33 @@ typedef struct {
     char *frame;
     char *template;
     bool corrected;
+    bool muted;
+    Instant muted_until; /* NONE unless it is muted */
+    Instant fixed_at;
+    bool regressed;
+    GStrv links;
+    Id incident;
 } CauseRow;
 ROW_DECLARE(CauseRow, cause_row)
+
+/* Also for the shape of a record that starts with a CauseRow. */
+#define CAUSE_ROW_FIELDS                                                                         \
+    FIELD(CauseRow, id, INT), FIELD_OF(CauseRow, reason, reason_names),                          \
+        FIELD(CauseRow, title, MASKED), FIELD(CauseRow, route, TEXT),                            \
+        FIELD(CauseRow, owner, TEXT), FIELD(CauseRow, backlog, INT),                             \
+        FIELD(CauseRow, unowned, INT), FIELD(CauseRow, held, INT), FIELD(CauseRow, parked, INT), \
+        FIELD(CauseRow, trend, INTS),                                                            \
+        FIELD_NAMED(CauseRow, oldest, DURATION, "oldest_age_seconds"),                           \
+        FIELD(CauseRow, first_seen, INSTANT), FIELD(CauseRow, last_seen, INSTANT),               \
+        FIELD_NAMED(CauseRow, is_new, BOOL, "new"), FIELD(CauseRow, spiking, BOOL),              \
+        FIELD(CauseRow, overdue, BOOL), FIELD(CauseRow, flags, TEXT),                            \
+        FIELD(CauseRow, note, MASKED), FIELD(CauseRow, note_by, TEXT),                           \
+        FIELD(CauseRow, note_at, INSTANT), FIELD(CauseRow, exception, MASKED),                   \
+        FIELD(CauseRow, frame, MASKED), FIELD(CauseRow, template, MASKED),                       \
+        FIELD(CauseRow, corrected, BOOL), FIELD(CauseRow, muted, BOOL),                          \
+        FIELD(CauseRow, muted_until, INSTANT), FIELD(CauseRow, fixed_at, INSTANT),               \
+        FIELD(CauseRow, regressed, BOOL), FIELD(CauseRow, links, TEXTS),                         \
+        FIELD(CauseRow, incident, INT)
 
 typedef struct {
     Row row;
@@ -50,11 +75,17 @@ typedef struct {
     Duration oldest; /* the field "oldest_age_seconds" */
     Instant first_seen;
     Instant last_seen;
+    /* Only by incident, where a cause that is in none is a group by itself. */
+    int64_t routes;
+    GArray *cause_ids;
+    char *title; /* of its largest cause */
+    Instant began_at;
+    bool muted; /* all its causes are */
 } CauseGroup;
 ROW_DECLARE(CauseGroup, cause_group)
 
-/* Of CauseRow, largest first: the causes with entries that the filter matches. filter may be NULL,
- * and limit NONE. Reads only kept counts when entries_count_is_kept(). */
+/* Of CauseRow, largest first and muted last: the causes with entries that the filter matches.
+ * filter may be NULL, and limit NONE. Reads only kept counts when entries_count_is_kept(). */
 Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GError **error);
 
 /* Of CauseGroup, largest first. Not for BY_CAUSE. */

@@ -1,0 +1,102 @@
+-- Changing causes, and reading one whole.
+
+-- name: causes_mute
+SELECT ward.mute_causes($1, $2, $3)
+
+-- name: causes_unmute
+SELECT ward.unmute_causes($1, $2)
+
+-- name: causes_mark_fixed
+SELECT ward.mark_fixed($1, $2)
+
+-- name: cause_link
+SELECT ward.link_cause($1, $2, $3, $4)
+
+-- name: causes_preview_merge
+SELECT ward.preview_merge($1)
+
+-- name: causes_merge
+SELECT ward.merge_causes($1, $2)
+
+-- name: cause_newest_entry
+SELECT coalesce(max(id), 0) FROM ward.entries
+
+-- name: cause_preview_split
+SELECT *, $1 AS "from" FROM ward.preview_split($1, $2, $3)
+
+-- name: cause_split
+SELECT *, $1 AS "from" FROM ward.split_cause($1, $2, $3, $4, $5)
+
+-- name: incident_causes
+SELECT cause_id FROM ward.incident_members
+WHERE named = (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = $1::bigint) ORDER BY 1
+
+-- name: cause_row
+SELECT r.*, m.*, i.incident
+FROM ward.cause_rows r LEFT JOIN ward.incident_causes i ON i.cause_id = r.id, LATERAL (
+    SELECT coalesce(sum(entries), 0) AS backlog, coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
+           coalesce(sum(entries) FILTER (WHERE state = 'held'), 0) AS held,
+           coalesce(sum(entries) FILTER (WHERE state = 'parked'), 0) AS parked
+    FROM ward.entry_groups WHERE cause_id = r.id AND state < 'resolved') m
+WHERE r.id = (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = $1::bigint)
+
+-- name: cause_routes
+-- Its own, and then those where the same is thrown.
+SELECT r.name AS route, k.id AS cause,
+       (SELECT coalesce(sum(entries), 0) FROM ward.tallies WHERE cause_id = k.id AND state < 'resolved') AS backlog
+FROM ward.causes c
+JOIN ward.causes k ON k.id = c.id OR (k.exception, k.title) = (c.exception, c.title) AND k.route_id <> c.route_id
+JOIN ward.routes r ON r.id = k.route_id
+WHERE c.id = $1 AND k.joined_to IS NULL ORDER BY k.id <> c.id, backlog DESC, k.id LIMIT 20
+
+-- name: cause_samples
+-- The newest of the backlog, and then closed entries.
+SELECT e.id, e.state::text, e.last_failed_at AS failed_at, f.key, f.message
+FROM ((SELECT * FROM ward.entries WHERE cause_id = $1 AND state < 'resolved' ORDER BY failed_at DESC, id DESC LIMIT $2)
+      UNION ALL
+      (SELECT * FROM ward.entries WHERE cause_id = $1 AND state >= 'resolved'
+       ORDER BY dropped < failures DESC, changed_at DESC LIMIT $2)
+      LIMIT $2) e
+LEFT JOIN LATERAL (SELECT * FROM ward.failures WHERE (entry_id, n) = (e.id, e.failures) LIMIT 1) f ON true
+ORDER BY e.state >= 'resolved', e.failed_at DESC, e.id DESC
+
+-- name: cause_story
+SELECT a.at, a.actor, a.action, a.why FROM ward.audits a
+WHERE a.id = ANY ((SELECT story FROM ward.causes WHERE id = $1)::bigint[]) AND (a.action = 'note') = $2
+ORDER BY a.id DESC LIMIT 20
+
+-- name: cause_treatments
+-- Its latest replays, and what people did to the entries that have not changed since.
+WITH ever AS (SELECT ARRAY(SELECT id FROM ward.causes WHERE $1 IN (id, joined_to)) AS ids)
+(SELECT b.requested_at AS at, b.requester AS actor, 'replay' AS action, b.why, b.id AS batch, b.state::text,
+        (SELECT sum(k.entries) FROM ward.batch_causes k WHERE k.batch_id = b.id AND k.id = ANY (ever.ids)) AS entries,
+        b.entries AS batch_entries, b.sent, b.resolved, b.returned
+ FROM ward.batches b, ever WHERE b.kind = 'replay' AND b.cause_ids && ever.ids ORDER BY b.id DESC LIMIT 5)
+UNION ALL
+SELECT a.at, a.actor, a.action, a.why, a.batch_id, NULL, e.entries, NULL, NULL, NULL, NULL
+FROM (SELECT version, count(*) AS entries FROM ward.entries
+      WHERE cause_id = $1 AND (state = 'held' OR state >= 'resolved' AND coalesce(evidence, 'manual') = 'manual')
+      GROUP BY 1) e
+JOIN ward.audits a ON a.id = e.version AND a.action IN ('hold', 'discard', 'resolve')
+ORDER BY at DESC LIMIT 5
+
+-- name: incidents_of_matched
+-- A cause that is in no incident has a row of its own, so that the rows add up to the backlog.
+, parts AS (
+    SELECT CASE WHEN i.incident IS NULL THEN 'cause:' || r.id ELSE 'incident:' || i.incident END AS term,
+           i.began_at, m.entries, m.unowned, r.*
+    FROM (SELECT cause_id, sum(entries) AS entries, coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned
+          FROM matched GROUP BY 1) m
+    LEFT JOIN ward.incident_causes i USING (cause_id),
+    LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
+), trends AS (
+    SELECT term, array_agg(arrived ORDER BY hour) AS trend
+    FROM (SELECT term, hour, sum(arrived)::bigint AS arrived
+          FROM parts, unnest(trend) WITH ORDINALITY t (arrived, hour) GROUP BY 1, 2) summed
+    GROUP BY 1
+)
+SELECT term, term AS name, $1::text AS grouping, t.trend, sum(entries) AS backlog, count(*) AS causes,
+       sum(unowned) AS unowned, count(DISTINCT route) AS routes, array_agg(id::bigint ORDER BY id) AS cause_ids,
+       (array_agg(title ORDER BY entries DESC, id))[1] AS title, every(muted) AS muted, min(began_at) AS began_at,
+       max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen, max(last_seen) AS last_seen
+FROM parts JOIN trends t USING (term) GROUP BY term, t.trend ORDER BY muted, backlog DESC, 1
