@@ -16,7 +16,11 @@ import pytest
 
 ERRORS = Path(__file__).parent / "errors"
 OTHERS = os.environ.get("WARD_ERRORS")
-FLOORS = {Path(OTHERS): 0.0} if OTHERS else {ERRORS / "first": 0.95, ERRORS / "second": 0.95}
+FLOORS = (
+    {Path(OTHERS): 0.0}
+    if OTHERS
+    else {ERRORS / "first": 0.95, ERRORS / "second": 0.95, ERRORS / "third": 0.8}
+)
 
 
 def read(folder: Path) -> list[dict]:

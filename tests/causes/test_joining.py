@@ -141,6 +141,16 @@ def test_a_cut_trace_joins_the_whole_one(hospital):
     assert backlogs(hospital) == {"IOException: disk <n> is gone": 7}
 
 
+def test_a_wrapper_in_common_does_not_join_two_roots(hospital):
+    wrapper = "a.RunException: failed\n\tat java.a.B.c(B.java:1)\nCaused by: a.IOException: "
+    fail(
+        hospital,
+        {"trace": wrapper + "no disk" + FRAMES},
+        {"trace": wrapper + "is closed\n\t... 1 more\n"},
+    )
+    assert backlogs(hospital) == {"IOException: no disk": 1, "IOException: is closed": 1}
+
+
 def test_masks_reach_quoted_words_and_later_lines(hospital):
     hospital.rules("[mask patient]\npattern = patient \\d+ '(\\w+)'\n")
     fail(hospital, *({"message": f"Refused:\npatient 7 '{name}' left"} for name in NAMES[:2]))

@@ -134,6 +134,11 @@ static int64_t hash_wrapper(const Failure *failure, bool cut)
         (!wraps && (!failure->outer_message || strstr(failure->exception, "Listener") ||
                     g_str_has_prefix(failure->exception, "org.apache.kafka."))))
         return 0;
+    /* A cut trace that got as far as a message of the root's own is known by that. */
+    if (cut && wraps &&
+        !span_starts(span_of(failure->root_message),
+                     failure->outer_message ? failure->outer_message : "\n"))
+        return 0;
     g_autofree char *template = template_of(failure->outer_message, failure->exception);
     const uint64_t hash = hash_more(HASH_START, span_of(failure->exception));
     return (int64_t)(hash_more(hash, span_of(template)) >> 1U);

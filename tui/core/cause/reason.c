@@ -56,6 +56,7 @@ static const BuiltinRule exception_rules[] = {
      "Deserializ|Serialization|JsonParse|JsonEOF|JsonMapping|JsonSyntax|JsonReader|"
      "JsonException|StreamRead|DecodeError|MismatchedInput|UnrecognizedProperty|"
      "InvalidProtocolBuffer|Avro|MessageConversion|MalformedInput|CharConversion|"
+     "Psych::|BadGzip|ZipException|"
      "ParserError|ParseError|ScannerError|SAXParse|XMLSyntax|XmlException|YAML|Unpickling|MalformedJson"},
     {REASON_REJECTED, "Duplicate|UniqueViolation|ForeignKey|Integrity|Conflict|Declined|Rejected|"
                       "Insufficient|AlreadyExists|EntityNotFound|DoesNotExist"},
@@ -82,7 +83,7 @@ static const BuiltinRule message_rules[] = {
                     "circuit breaker"},
     {REASON_POISON, "deserializ|unknown magic byte|unmarshal|not valid json|in json at position|"
                     "end of json input|looking for beginning of|is not json|json is cut short|"
-                    "syntax error on line|illegal base64|wire-format|json: unknown field"},
+                    "syntax error on line|base64|wire-format|json: unknown field"},
     {REASON_REJECTED, "duplicate key|duplicate entry|foreign key|already exists|declined|"
                       "insufficient funds|rejected|unique constraint"},
     {REASON_INVALID,

@@ -35,7 +35,7 @@ static void read_ruby(Span trace, TraceSummary *summary)
         Span line = span_trim(span_take_line(&trace));
         line = span_skip(line, span_starts(line, "from ") ? strlen("from ") : 0);
         const Span place = span_head(line, MIN(span_find(line, ":in `"), span_find(line, ":in '")));
-        if (place.size == line.size)
+        if (!line.data || place.size == line.size)
             continue;
         const Span after = span_skip(line, place.size + strlen(":in `"));
         const Span label = span_head(after, span_index(after, '\''));

@@ -37,6 +37,7 @@ typedef struct {
     const char *exception;
     const char *token; /* where the text being read starts */
     const char *value; /* and where that of the last place does */
+    const char *close; /* the quote that ends a message within the message */
     GPtrArray *values;
 } Scanner;
 
@@ -65,7 +66,11 @@ static bool continues_place(const Scanner *scanner, PlaceKind kind)
         return false;
     if (kind == PLACE_DATA && last == PLACE_DATA)
         return true;
-    return *since == ',' && (scanner->depth || (kind >= PLACE_QUOTED && last >= PLACE_QUOTED));
+    if (*since != ',' || span_starts(scanner->rest, "="))
+        return false;
+    return ((scanner->depth && (kind == PLACE_DATA) == (last == PLACE_DATA)) ||
+            (kind < PLACE_QUOTED && last < PLACE_QUOTED) ||
+            (kind >= PLACE_QUOTED && last >= PLACE_QUOTED));
 }
 
 static void note_value(Scanner *scanner, bool continued)
@@ -200,6 +205,12 @@ static void scan_quoted(Scanner *scanner)
     const Span quoted = take(scanner, quoted_size(scanner->rest));
     const Span inside = span_head(span_skip(quoted, 1), MAX(quoted.size, 2) - 2);
     const bool quotes_data = word_is_one_of(scanner->previous, quoting_words);
+    if (!quotes_data && !scanner->close && *quoted.data == '"' && is_sentence(inside) &&
+        !strchr("{[<", *inside.data) && span_has(inside, " '")) {
+        scanner->close = inside.data + inside.size;
+        scanner->rest = (Span){inside.data, scanner->rest.size + quoted.size - 1};
+        return;
+    }
     g_autofree char *text = field_path(inside);
     if (!text && !quotes_data && inside.size &&
         g_utf8_validate_len(inside.data, inside.size, NULL)) {
@@ -246,7 +257,10 @@ static void scan_next(Scanner *scanner)
     const char byte = *rest.data;
     scanner->token = rest.data;
     const bool follows_word = scanner->previous.size && g_ascii_isalnum(rest.data[-1]);
-    if (!follows_word && span_starts(rest, "b'")) {
+    if (rest.data == scanner->close && byte == '"') {
+        take(scanner, 1);
+        scanner->close = NULL;
+    } else if (!follows_word && span_starts(rest, "b'")) {
         put_data(scanner, 1 + quoted_size(span_skip(rest, 1)), "<str>");
     } else if (byte == '"' || (!follows_word && (byte == '\'' || byte == '`'))) {
         scan_quoted(scanner);
