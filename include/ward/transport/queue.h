@@ -21,7 +21,7 @@ typedef struct {
     Record *record;
     Report *report;
 
-    char *origin; /* these five are as in Letter */
+    char *origin; /* these five are as in core/letter/letter.h */
     char *receipt;
     char *work;
     char *reference;

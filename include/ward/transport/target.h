@@ -163,7 +163,7 @@ typedef struct {
 /* The first member of each kind of target. */
 struct Target {
     const TargetOps *ops;
-    char *name;
+    char *name;                 /* allocate it; target_free() frees it before it calls `free` */
     SendWatcher *watcher;       /* borrowed; may be NULL */
     Duration depth_lag;         /* how old an answer of `depth` may be */
     const Transport *transport; /* set by targets_get() */

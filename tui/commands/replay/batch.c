@@ -213,7 +213,7 @@ const Command batch_show_command = {
 
 /* An operator may approve in an emergency. */
 const Command batch_approve_command = {
-    ON_BATCH("approve", "approve another login's batch", ROLE_OPERATOR),
+    ON_BATCH("approve", "as an approver, approve another login's batch", ROLE_OPERATOR),
     .options = OPTIONS(OPTIONAL_WHY, {.name = "emergency",
                                       .kind = OPTION_FLAG,
                                       .help = "approve your own, where the rules allow it"}),
