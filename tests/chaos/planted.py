@@ -8,7 +8,15 @@ from confluent_kafka import Producer
 
 from chaos import shop
 from chaos.checker import Check, batches_of_attempts
-from chaos.evidence import Evidence, Replay, messages, place_of, read_forbidden, read_origins
+from chaos.evidence import (
+    Evidence,
+    Replay,
+    messages,
+    place_of,
+    read_forbidden,
+    read_origins,
+    recorded_sends,
+)
 from support.records import Record
 
 Fault = Callable[[Evidence], Evidence]
@@ -43,7 +51,9 @@ def a_dead_letter_not_stored(evidence: Evidence) -> Evidence:
 
 
 def a_send_that_never_arrived(evidence: Evidence) -> Evidence:
-    return replace(evidence, replays=evidence.replays[1:])
+    recorded = recorded_sends(evidence.database)
+    gone = next(r for r in evidence.replays if (r.entry, r.attempt) in recorded)
+    return replace(evidence, replays=[r for r in evidence.replays if r is not gone])
 
 
 def a_dead_letter_stored_twice(evidence: Evidence) -> Evidence:

@@ -9,12 +9,15 @@ import org.springframework.amqp.rabbit.core.RabbitTemplate;
 import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
 import org.springframework.amqp.rabbit.retry.RepublishMessageRecoverer;
 
-/** A listener behind RepublishMessageRecoverer, with its default headers. */
+/** A listener behind RepublishMessageRecoverer, which adds a trace only if shop.trace is true. */
 public class SpringAmqp {
     public static void main(String[] args) {
         var connections = new CachingConnectionFactory(URI.create(Billing.BROKERS));
         var recoverer = new RepublishMessageRecoverer(
                 new RabbitTemplate(connections), "", Billing.TOPIC + ".dlq");
+        if (Boolean.getBoolean("shop.trace")) {
+            recoverer.includeStackTrace(true);
+        }
         var container = new SimpleMessageListenerContainer(connections);
         container.setQueueNames(Billing.TOPIC);
         container.setAdviceChain(
