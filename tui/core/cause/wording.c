@@ -68,8 +68,11 @@ static bool continues_place(const Scanner *scanner, PlaceKind kind)
         return true;
     if (*since != ',' || span_starts(scanner->rest, "="))
         return false;
+    /* Between bare words, a comma more often ends a clause than an item. */
+    const bool announced =
+        span_ends((Span){scanner->out->str, scanner->last_start}, ": " WORDING_MARK);
     return ((scanner->depth && (kind == PLACE_DATA) == (last == PLACE_DATA)) ||
-            (kind < PLACE_QUOTED && last < PLACE_QUOTED) ||
+            (kind < PLACE_QUOTED && last < PLACE_QUOTED && announced) ||
             (kind >= PLACE_QUOTED && last >= PLACE_QUOTED));
 }
 
