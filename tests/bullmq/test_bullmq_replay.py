@@ -7,6 +7,7 @@ import pytest
 
 from support.batches import (
     ask,
+    checks,
     quick_rules,
     skip_time,
     states,
@@ -119,6 +120,7 @@ def test_a_job_that_nobody_has_run_is_not_resolved(hospital, app):
     hospital.drain()
     assert states(hospital) == {"sent": 3}
     assert wait_until(hospital, batch, sent=3)["resolved"] == 0
+    assert "own-source" not in checks(hospital, batch)
 
     app.call("job", "orders", "3", "remove")
     hospital.drain()

@@ -1,4 +1,5 @@
 #include "ward/app/doctor/doctor.h"
+#include "ward/transport/transport.h"
 
 #include "doctor_findings.h"
 #include "ward/console/console.h"
@@ -124,7 +125,9 @@ static void check_gaps(Doctor *doctor, Hospital *hospital)
         doctor_find(doctor, VERDICT_FAIL, "sources", "%s", error->message);
     for (guint i = 0; sources && i < sources->len; i++) {
         const SourceRow *source = source_row_at(sources, i);
-        g_autofree char *lost = text_plural(source->lost, "offset was", "offsets were");
+        g_autofree char *lost = transport_has(source->transport, TRAIT_LANES)
+                                    ? text_plural(source->lost, "offset was", "offsets were")
+                                    : text_plural(source->lost, "letter was", "letters were");
         if (g_str_equal(source->status, "stale"))
             doctor_find(doctor, VERDICT_WARN, "sources", "%s: its lag is stale: %s", source->name,
                         source->problem ? source->problem

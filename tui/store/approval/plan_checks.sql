@@ -124,7 +124,7 @@ RETURNS bigint[] LANGUAGE sql STABLE AS $$
     ) counted WHERE copies > 1
 $$;
 
--- A target that intake reads.
+-- A target that intake reads. Work that is retried in place leaves the part that it reads.
 CREATE FUNCTION source_findings(cause_ids integer[], other_target text) RETURNS finding[]
 LANGUAGE sql STABLE AS $$
     SELECT array_agg(('own-source', 'warn', format(
@@ -133,7 +133,7 @@ LANGUAGE sql STABLE AS $$
     FROM (SELECT array_agg(DISTINCT s.name) AS names
           FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
           JOIN source s USING (transport, cluster, name)
-          WHERE c.id = ANY (cause_ids) AND t.cluster <> '') hit
+          WHERE c.id = ANY (cause_ids) AND t.cluster <> '' AND NOT has_trait(t.transport, 'in-place')) hit
     WHERE names IS NOT NULL
 $$;
 
