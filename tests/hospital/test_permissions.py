@@ -24,7 +24,7 @@ NEEDS = {
         rule_targets shared_causes""",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
-        replay preview_replay preview_routes preview_causes
+        replay preview_regroup preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
         approve_batch pass_canary countersign_batch
         mute_causes unmute_causes mark_fixed link_cause
@@ -33,7 +33,7 @@ NEEDS = {
     "approver": "reject_batch",
     "admin": """
         add_user remove_user apply_rules rules_effects reclassify erase set_automatic
-        retitle preview_retry declare_database accept_cluster retire_cluster""",
+        regroup retitle preview_retry declare_database accept_cluster retire_cluster""",
     "reporter": "admit confirm fail",
 }
 

@@ -26,7 +26,7 @@ bool command_needs_filter(const Command *command);
     X(demo) X(init) X(doctor) X(worker) \
     X(stats) X(sources) X(causes) X(list) X(show) X(history) X(export) X(tail) \
     X(admit) X(assign) X(note) X(hold) X(discard) X(resolve) X(reopen) X(undo) X(classify) \
-    X(edit) X(reveal) X(erase) \
+    X(regroup) X(edit) X(reveal) X(erase) \
     X(cause_show) X(cause_mute) X(cause_unmute) X(cause_fixed) X(cause_link) X(cause_merge) \
     X(cause_split) \
     X(replay) X(batch_list) X(batch_show) X(batch_approve) X(batch_reject) X(batch_pause) \

@@ -71,6 +71,7 @@ static bool add_content(Call *call, EntryDetail *detail, bool revealed, Rows *pa
     add_section(page, detail->content, "diff", "Edit, against the original", content->diff);
     add_section(page, detail->content, "headers", "Headers", content->headers);
     add_section(page, detail->content, "trace", "Trace", content->trace);
+    add_section(page, detail->content, "dialect", "Dialect", content->dialect);
     return true;
 }
 

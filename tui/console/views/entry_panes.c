@@ -97,11 +97,12 @@ static Page *payload_page(const EntryContent *content)
 static bool load_record(PanesSnapshot *self, Hospital *hospital, GError **error)
 {
     const EntryRow *entry = &self->detail->entry;
-    g_autofree char *stamp = g_strdup_printf(
-        "%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT
-        " %" G_GINT64_FORMAT " %u %d",
-        entry->id, entry->edits, entry->failures, self->detail->dropped_at,
-        hospital_info(hospital)->rules_version, hospital_roles(hospital), self->format);
+    g_autofree char *stamp =
+        g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT
+                        " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %u %d %" G_GINT64_FORMAT,
+                        entry->id, entry->edits, entry->failures, self->detail->dropped_at,
+                        hospital_info(hospital)->rules_version, hospital_roles(hospital),
+                        self->format, entry->version);
     if (g_strcmp0(stamp, self->stamp) == 0)
         return true;
     g_clear_pointer(&self->stamp, g_free);
@@ -118,6 +119,10 @@ static bool load_record(PanesSnapshot *self, Hospital *hospital, GError **error)
     const char *absent = content->absent;
     self->stamp = g_steal_pointer(&stamp);
     self->pages[PANE_PAYLOAD] = payload_page(content);
+    if (content->dialect && content->dialect->len > 0) {
+        lines_add(content->headers, TONE_PLAIN, "%s", "");
+        g_ptr_array_extend_and_steal(content->headers, g_steal_pointer(&content->dialect));
+    }
     self->pages[PANE_HEADERS] = page_of(content->headers, absent ? absent : "It has no headers.");
     self->pages[PANE_TRACE] = page_of(content->trace, absent ? absent : "It came without a trace.");
     self->pages[PANE_EDITS] = page_of(content->diff, absent ? absent : "It has not been edited.");

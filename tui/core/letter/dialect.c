@@ -16,18 +16,51 @@ static const Dialect *builtin_named(const char *name)
     return NULL;
 }
 
-const char *dialect_builtin(guint index)
-{
-    const Dialect *dialect = dialect_table;
-    for (; dialect->name && index > 0; index--)
-        dialect++;
-    return dialect->name;
-}
-
 const char *dialect_title(const char *name)
 {
     const Dialect *dialect = builtin_named(name);
     return dialect ? dialect->title : name;
+}
+
+bool dialect_embeds(const char *name)
+{
+    const Dialect *dialect = builtin_named(name);
+    return dialect && dialect->embedded;
+}
+
+bool dialect_is_reserved(const char *name)
+{
+    static const char *const reserved[] = {DIALECT_NONE,
+                                           "spring",
+                                           "spring-retry",
+                                           "spring-cloud-stream",
+                                           "spring-cloud-stream-embedded",
+                                           "connect",
+                                           "streams",
+                                           "share-group",
+                                           "smallrye",
+                                           "smallrye-retry",
+                                           "micronaut",
+                                           "karafka",
+                                           "karafka-2.4",
+                                           "arroyo",
+                                           "watermill",
+                                           "silverback",
+                                           "confluent-rule",
+                                           "ward",
+                                           NULL};
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_strv_contains(reserved, lower);
+}
+
+static const CustomDialect *custom_named(const GPtrArray *custom, const char *name)
+{
+    for (guint i = 0; custom && i < custom->len; i++) {
+        const CustomDialect *candidate = g_ptr_array_index(custom, i);
+        if (strcmp(candidate->name, name) == 0)
+            return candidate;
+    }
+    return NULL;
 }
 
 static bool is_listed(const char *const *names, const char *name)
@@ -81,7 +114,7 @@ static bool may_claim(const CustomDialect *dialect, const char *source, bool has
     if (dialect->source)
         return g_pattern_match_simple(dialect->source, source);
     for (DialectField field = 0; has_builtin && field < DIALECT_FIELD_COUNT; field++) {
-        if (dialect->fields[field].path)
+        if (dialect->fields[field].path && !dialect->fields[field].header)
             return false;
     }
     return true;
@@ -133,7 +166,17 @@ static Failure *read_custom(const CustomDialect *dialect, const Record *record, 
         if (field == DIALECT_PAYLOAD && (place->header || place->path))
             findings.payload_missing = !found;
     }
+    g_autoptr(Record) inner = record_new(NULL, NULL);
+    findings.payload_missing |= !envelope_read_headers(record, dialect, inner);
     Failure *failure = dialect_decode(no_dialect, &findings, record, now);
+    if (inner->headers->len > 0) {
+        g_autoptr(Failure) own = dialect_decode(no_dialect, &(Findings){0}, inner, now);
+        if (!failure->correlation_id)
+            failure->correlation_id = g_steal_pointer(&own->correlation_id);
+        if (!failure->trace_id)
+            failure->trace_id = g_steal_pointer(&own->trace_id);
+        failure->marked = marker_find(inner, &failure->marker);
+    }
     failure->dialect = g_strdup(dialect->name);
     return failure;
 }
@@ -142,6 +185,8 @@ static Failure *read_any(const Record *record, const char *source, const GPtrArr
                          Instant now)
 {
     const Dialect *builtin = detect(record, false);
+    if (custom_named(custom, builtin->name))
+        builtin = no_dialect;
     const bool framed = builtin != no_dialect && !builtin->bare;
     for (guint i = 0; custom && i < custom->len; i++) {
         const CustomDialect *dialect = g_ptr_array_index(custom, i);
@@ -159,7 +204,7 @@ Failure *dialect_read(const Record *record, const char *source, const GPtrArray 
                       Instant now)
 {
     Failure *failure = read_any(record, source, custom, now);
-    failure->marked = marker_find(record, &failure->marker);
+    failure->marked |= marker_find(record, &failure->marker);
     if (failure->topic)
         failure->route = g_strjoin("/", failure->topic, failure->group, NULL);
     else
@@ -177,6 +222,8 @@ static bool custom_strips(const CustomDialect *dialect, const char *name)
             g_strcmp0(dialect->fields[field].header, name) == 0)
             return true;
     }
+    if (g_strcmp0(dialect->headers.header, name) == 0)
+        return true;
     for (GStrv glob = dialect->strip; glob && *glob; glob++) {
         if (g_pattern_match_simple(*glob, name))
             return true;
@@ -225,23 +272,23 @@ static Record *restore_builtin(const Record *record, const Dialect *dialect)
 
 static Record *restore_custom(const Record *record, const CustomDialect *dialect)
 {
-    Record *restored = copy_stripped(record, NULL, dialect);
+    g_autoptr(Record) inner = record_new(record->key, record->value);
+    envelope_read_headers(record, dialect, inner);
+    g_autoptr(Record) both = record_new(record->key, record->value);
+    both->time = record->time;
+    for (guint i = 0; i < inner->headers->len; i++)
+        record_copy_header(both, record_header(inner, i));
+    for (guint i = 0; i < record->headers->len; i++) {
+        if (!record_last_header(inner, record_header(record, i)->name))
+            record_copy_header(both, record_header(record, i));
+    }
+    Record *restored = copy_stripped(both, NULL, dialect);
     GBytes *bytes = NULL;
     if (envelope_read_custom(record, dialect, DIALECT_KEY, &bytes))
         replace_bytes(&restored->key, bytes);
     if (envelope_read_custom(record, dialect, DIALECT_PAYLOAD, &bytes))
         replace_bytes(&restored->value, bytes);
     return restored;
-}
-
-static const CustomDialect *custom_named(const GPtrArray *custom, const char *name)
-{
-    for (guint i = 0; custom && i < custom->len; i++) {
-        const CustomDialect *candidate = g_ptr_array_index(custom, i);
-        if (strcmp(candidate->name, name) == 0)
-            return candidate;
-    }
-    return NULL;
 }
 
 Record *dialect_restore(const Record *record, const char *dialect, const GPtrArray *custom)
@@ -263,5 +310,28 @@ Record *dialect_replay(const Record *record, const char *dialect, const GPtrArra
     if (place && (place->header || place->path) && restored->value == record->value &&
         !envelope_read_custom(record, own, DIALECT_PAYLOAD, &payload))
         return NULL;
-    return g_steal_pointer(&restored);
+    g_autoptr(Record) inner = own ? record_new(NULL, NULL) : NULL;
+    return !own || envelope_read_headers(record, own, inner) ? g_steal_pointer(&restored) : NULL;
+}
+
+static bool only_strips(const CustomDialect *dialect)
+{
+    for (DialectField field = 0; field < DIALECT_FIELD_COUNT; field++) {
+        if (dialect->fields[field].header || dialect->fields[field].path)
+            return false;
+    }
+    return true;
+}
+
+void dialect_strip_more(Record *record, const char *source, const GPtrArray *custom)
+{
+    for (guint i = 0; custom && i < custom->len; i++) {
+        const CustomDialect *dialect = g_ptr_array_index(custom, i);
+        if (!only_strips(dialect) || !may_claim(dialect, source, false))
+            continue;
+        for (guint k = record->headers->len; k-- > 0;) {
+            if (custom_strips(dialect, record_header(record, k)->name))
+                g_array_remove_index(record->headers, k);
+        }
+    }
 }

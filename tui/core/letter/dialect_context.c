@@ -20,12 +20,15 @@ static void add_member(json_t *context, const char *name, const Record *record, 
 char *dialect_context(const Record *record, const char *dialect)
 {
     const Dialect *known = dialect_table;
-    while (known->name &&
-           !((known->handler_header || known->id_header) && g_str_equal(known->name, dialect)))
+    while (known->name && !((known->handler_header || known->id_header || known->flaw) &&
+                            g_str_equal(known->name, dialect)))
         known++;
-    if (!known->name)
+    const char *flaw = known->flaw ? known->flaw(record) : NULL;
+    if (!flaw && !known->handler_header && !known->id_header)
         return NULL;
     json_t *context = json_object();
+    if (flaw)
+        json_object_set_new(context, "dead_letter", json_string(flaw));
     add_member(context, "handler", record, known->handler_header);
     add_member(context, "message_id", record, known->id_header);
     char *text = json_object_size(context) ? json_dumps(context, JSON_COMPACT) : NULL;

@@ -39,6 +39,8 @@ void custom_dialect_free(CustomDialect *dialect)
         g_free(dialect->fields[field].header);
         g_free(dialect->fields[field].path);
     }
+    g_free(dialect->headers.header);
+    g_free(dialect->headers.path);
     g_free(dialect->name);
     g_free(dialect->source);
     g_strfreev(dialect->strip);

@@ -2,6 +2,7 @@
 
 #include "dialect_aws.h"
 #include "ward/core/letter/dialect.h"
+#include "ward/core/letter/dialect_context.h"
 #include "ward/core/span.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -90,6 +91,47 @@ static void adjust_silverback(const Record *record G_GNUC_UNUSED, Findings *find
     findings_set(findings, DIALECT_MESSAGE, g_bytes_new(place.data, place.size));
 }
 
+/* "kafka://topic/orders", "rabbitmq://queue/orders"; a named broker has a scheme of its own. */
+static void adjust_wolverine(const Record *record G_GNUC_UNUSED, Findings *findings)
+{
+    const Span uri = span_of_bytes(findings->fields[DIALECT_TOPIC]);
+    const Span rest = span_skip(uri, span_find(uri, "://") + strlen("://"));
+    const Span name = span_skip(rest, span_index(rest, '/') + 1);
+    const bool named = span_starts(rest, "topic/") || span_starts(rest, "queue/");
+    findings_set(findings, DIALECT_TOPIC, named ? g_bytes_new(name.data, name.size) : NULL);
+}
+
+static bool confirms_wolverine(const Record *record)
+{
+    return record_last_header(record, "exception-type") && record_last_header(record, "failed-at");
+}
+
+static bool is_quoted_bytes(const Record *record, const char *type_header, GBytes *part)
+{
+    const Header *type =
+        span_starts(span_of_bytes(part), "\"") ? record_last_header(record, type_header) : NULL;
+    return type && span_is(span_of_bytes(type->value), "[B");
+}
+
+/* JsonSerializer was given the bytes that could not be deserialised, and "[B" is their class. */
+static const char *flaw_spring(const Record *record)
+{
+    return is_quoted_bytes(record, "__TypeId__", record->value) ||
+                   is_quoted_bytes(record, "__Key_TypeId__", record->key)
+               ? FLAW_BASE64
+               : NULL;
+}
+
+static const char *flaw_share_group(const Record *record)
+{
+    return record->key || record->value ? FLAW_NO_HEADERS : NULL;
+}
+
+static const char *flaw_karafka(const Record *record)
+{
+    return record_last_header(record, "original_key") ? NULL : FLAW_NO_KEY;
+}
+
 /* Not all of "kafka_*": correlation ids and reply topics belong to the application. */
 static const char *const spring_strip[] = {
     "kafka_dlt-*",
@@ -147,6 +189,7 @@ const Dialect dialect_table[] = {
             [DIALECT_TRACE] = "kafka_dlt-key-exception-stacktrace",
         },
         .strip = spring_strip, .numbers = NUMBERS_BIG_ENDIAN, .origin = PICK_FIRST,
+        .flaw = flaw_spring,
     },
     {
         .name = "spring-retry", .title = "Spring Kafka retry topics",
@@ -169,7 +212,7 @@ const Dialect dialect_table[] = {
             [DIALECT_TRACE] = "kafka_key-exception-stacktrace",
         },
         .strip = spring_strip, .numbers = NUMBERS_BIG_ENDIAN, .origin = PICK_FIRST,
-        .retry_header = "kafka_original-topic", .attempts_bias = -1,
+        .retry_header = "kafka_original-topic", .attempts_bias = -1, .flaw = flaw_spring,
     },
     {
         .name = "spring-cloud-stream", .title = "Spring Cloud Stream",
@@ -221,7 +264,7 @@ const Dialect dialect_table[] = {
             [DIALECT_MESSAGE] = "__dlq.errors.message",
             [DIALECT_ATTEMPTS] = "__dlq.errors.delivery.count",
         },
-        .strip = LIST("__dlq.errors.*"), .adjust = adjust_hollow,
+        .strip = LIST("__dlq.errors.*"), .adjust = adjust_hollow, .flaw = flaw_share_group,
     },
     {
         .name = "smallrye", .title = "SmallRye / Quarkus",
@@ -268,6 +311,7 @@ const Dialect dialect_table[] = {
         .strip = LIST("micronaut-kafka-original-*", "micronaut-kafka-exception-*",
                       "micronaut-kafka-retry-*"),
         .retry_header = "micronaut-kafka-retry-attempt", .attempts_bias = 1, .keeps_time = true,
+        .adjust = adjust_hollow,
     },
     {
         .name = "karafka", .title = "Karafka Pro",
@@ -296,6 +340,7 @@ const Dialect dialect_table[] = {
         },
         .strip = LIST("original_topic", "original_partition", "original_offset",
                       "original_consumer_group", "original_attempts", "original_key"),
+        .flaw = flaw_karafka,
     },
     {
         .name = "arroyo", .title = "Sentry Arroyo",
@@ -333,6 +378,24 @@ const Dialect dialect_table[] = {
                       "x-source-consumer-group-id", "x-source-timestamp", "x-failure-reason",
                       "x-failed-attempts"),
         .adjust = adjust_silverback,
+    },
+    {
+        .name = "wolverine", .title = "Wolverine",
+        .signs = LIST("exception-stack", "original-destination"), .confirms = confirms_wolverine,
+        .headers = {
+            [DIALECT_TOPIC] = "original-destination",
+            [DIALECT_PARTITION] = "original-partition",
+            [DIALECT_OFFSET] = "original-offset",
+            [DIALECT_EXCEPTION] = "exception-type",
+            [DIALECT_MESSAGE] = "exception-message",
+            [DIALECT_TRACE] = "exception-stack",
+            [DIALECT_FAILED_AT] = "failed-at",
+            [DIALECT_ATTEMPTS] = "attempts",
+        },
+        .strip = LIST("original-destination", "original-partition", "original-offset",
+                      "exception-type", "exception-message", "exception-stack", "failed-at",
+                      "failure-group", "failure-title", "wolverine.dead-letter.tag", "attempts"),
+        .adjust = adjust_wolverine, .restore = restore_amqp,
     },
     {
         .name = "confluent-rule", .title = "Confluent data contract rule",

@@ -38,6 +38,9 @@ typedef struct {
     const char *id_header;                      /* names the record, where no offset does */
     void (*adjust)(const Record *record, Findings *findings); /* for what data cannot say */
     void (*restore)(const Record *record, Record *restored);  /* likewise, after `strip` */
+    /* How a replay of the dead letter would differ from the origin's record; NULL if it would not.
+     */
+    const char *(*flaw)(const Record *record);
     Numbers numbers;
     Pick origin;       /* for topic, partition, offset, group and the time it was made */
     int attempts_bias; /* added to the dialect's counter to give the attempts made */

@@ -1,5 +1,6 @@
 #include "envelope.h"
 
+#include "ward/core/letter/marker.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/span.h"
 
@@ -55,10 +56,10 @@ static Nesting nesting_of(const CustomDialect *dialect, DialectField field)
     return field == DIALECT_KEY ? dialect->key_nesting : NESTED_STRING;
 }
 
-static bool read_path(const Record *record, const char *path, DialectField field, Nesting nesting,
+static bool read_path(GBytes *document, const char *path, DialectField field, Nesting nesting,
                       GBytes **value)
 {
-    Span json = span_of_bytes(record->value);
+    Span json = span_of_bytes(document);
     JsonToken token;
     if (!json.size || !json_scan_find(json.data, json.size, path, &token))
         return false;
@@ -77,25 +78,85 @@ GBytes *envelope_read_path(const Record *record, const char *path, DialectField 
 {
     GBytes *value = NULL;
     if (path)
-        read_path(record, path, field, field == DIALECT_PAYLOAD ? NESTED_JSON : NESTED_STRING,
-                  &value);
+        read_path(record->value, path, field,
+                  field == DIALECT_PAYLOAD ? NESTED_JSON : NESTED_STRING, &value);
     return value;
+}
+
+static bool read_place(const Record *record, const FieldPlace *place, DialectField field,
+                       Nesting nesting, GBytes **value)
+{
+    *value = NULL;
+    const Header *header = place->header ? record_last_header(record, place->header) : NULL;
+    if (place->header && !header)
+        return false;
+    if (place->path)
+        return read_path(header ? header->value : record->value, place->path, field, nesting,
+                         value);
+    if (header && header->value)
+        *value = g_bytes_ref(header->value);
+    return header != NULL;
 }
 
 bool envelope_read_custom(const Record *record, const CustomDialect *dialect, DialectField field,
                           GBytes **value)
 {
-    const FieldPlace *place = &dialect->fields[field];
-    const Header *header = place->header ? record_last_header(record, place->header) : NULL;
-    *value = header && header->value ? g_bytes_ref(header->value) : NULL;
-    if (!header &&
-        !(place->path && read_path(record, place->path, field, nesting_of(dialect, field), value)))
+    if (!read_place(record, &dialect->fields[field], field, nesting_of(dialect, field), value))
         return false;
     if (!*value || nesting_of(dialect, field) != NESTED_BASE64)
         return true;
     g_autoptr(GBytes) encoded = *value;
     *value = decode_base64(encoded);
     return *value != NULL;
+}
+
+static bool find_either(JsonToken within, const char *const *paths, JsonToken *found)
+{
+    for (; *paths; paths++) {
+        if (json_scan_find(within.start, within.length, *paths, found))
+            return true;
+    }
+    return false;
+}
+
+static bool add_enveloped(Record *into, JsonToken name, JsonToken value, bool in_base64)
+{
+    static const char *const names[] = {"key", "Key", "name", "Name", "0", NULL};
+    static const char *const values[] = {"value", "Value", "1", NULL};
+    const JsonToken pair = value;
+    if (name.kind == TOKEN_END &&
+        !(find_either(pair, names, &name) && find_either(pair, values, &value)))
+        return false;
+    if (name.kind != TOKEN_STRING)
+        return false;
+    g_autoptr(GString) text = json_scan_unescape(name);
+    g_autoptr(GBytes) written = value.kind == TOKEN_NULL ? NULL : token_text(value);
+    g_autoptr(GBytes) decoded = written && in_base64 ? decode_base64(written) : NULL;
+    if (strlen(text->str) != text->len || (written && in_base64 && !decoded))
+        return false;
+    record_add_header(into, text->str, in_base64 ? decoded : written);
+    return true;
+}
+
+bool envelope_read_headers(const Record *record, const CustomDialect *dialect, Record *into)
+{
+    /* As a string, so that JSON inside a JSON string is read too. */
+    g_autoptr(GBytes) document = NULL;
+    if (!read_place(record, &dialect->headers, DIALECT_PAYLOAD, NESTED_STRING, &document) ||
+        !document)
+        return true;
+    const Span json = span_of_bytes(document);
+    JsonToken all;
+    if (!json_scan_validate(json.data, json.size, NULL) ||
+        !json_scan_find(json.data, json.size, "", &all) ||
+        (all.kind != TOKEN_OBJECT && all.kind != TOKEN_ARRAY))
+        return false;
+    JsonScanner members = json_scan_enter(all);
+    for (JsonToken name, value; json_scan_member(&members, &name, &value);) {
+        if (!add_enveloped(into, name, value, dialect->headers_in_base64))
+            return false;
+    }
+    return true;
 }
 
 static bool has_field(const Record *record, const CustomDialect *dialect, DialectField field)
@@ -152,6 +213,44 @@ static guint embedded_count(Span value)
                                                                             : 0;
 }
 
+Span envelope_embedded_body(GBytes *value)
+{
+    const Span whole = span_of_bytes(value);
+    if (whole.size < EMBEDDED_PREFIX_SIZE || !span_starts(whole, "\xFF"))
+        return whole;
+    Span rest = span_skip(whole, EMBEDDED_PREFIX_SIZE);
+    EmbeddedHeader header;
+    for (guint count = embedded_count(whole); count > 0; count--) {
+        if (!take_embedded(&rest, &header))
+            return whole;
+    }
+    return rest;
+}
+
+GBytes *envelope_embed(GBytes *value, const char *name, GBytes *text)
+{
+    const Span whole = span_of_bytes(value);
+    const Span body = envelope_embedded_body(value);
+    if (body.size == whole.size || embedded_count(whole) == G_MAXUINT8)
+        return NULL;
+    const Span said = span_of_bytes(text);
+    const guint32 size = GUINT32_TO_BE((guint32)said.size + 2);
+    GString *out = g_string_new_len(whole.data, (gssize)(whole.size - body.size));
+    out->str[1] = (char)(embedded_count(whole) + 1);
+    g_string_append(g_string_append_c(out, (char)strlen(name)), name);
+    g_string_append_len(out, (const char *)&size, sizeof size);
+    g_string_append_printf(out, "\"%.*s\"", (int)said.size, said.data);
+    return g_string_free_to_bytes(g_string_append_len(out, body.data, (gssize)body.size));
+}
+
+GBytes *envelope_without_empty(GBytes *value)
+{
+    const gsize size = envelope_embedded_body(value).size;
+    return size + EMBEDDED_PREFIX_SIZE == span_of_bytes(value).size
+               ? g_bytes_new_from_bytes(value, EMBEDDED_PREFIX_SIZE, size)
+               : NULL;
+}
+
 Record *envelope_read_embedded(GBytes *value)
 {
     guint count = embedded_count(span_of_bytes(value));
@@ -183,7 +282,7 @@ GBytes *envelope_strip_embedded(GBytes *value, const char *const *names)
     guchar kept_count = 0;
     for (EmbeddedHeader header; count > 0 && take_embedded(&rest, &header); count--) {
         g_autofree char *name = g_strndup(header.name.data, header.name.size);
-        if (!g_strv_contains(names, name)) {
+        if (!g_strv_contains(names, name) && !g_str_equal(name, MARKER_HEADER)) {
             g_string_append_len(kept, header.whole.data, (gssize)header.whole.size);
             kept_count++;
         }

@@ -1,6 +1,6 @@
 #include "ward/core/letter/marker.h"
 
-#include "ward/core/span.h"
+#include "envelope.h"
 
 #include <inttypes.h>
 
@@ -45,8 +45,32 @@ bool marker_parse(GBytes *value, Marker *marker)
     return true;
 }
 
+void marker_add(Record *record, const Marker *marker, bool embed)
+{
+    g_autoptr(GBytes) text = marker_format(marker);
+    const bool alone = record->headers->len == 0;
+    GBytes *value = embed && alone ? envelope_embed(record->value, MARKER_HEADER, text) : NULL;
+    if (!value)
+        record_add_header(record, MARKER_HEADER, text);
+    /* The binder wrapped a plain value to say why it failed, and would not unwrap it again. */
+    if (embed && !alone)
+        value = envelope_without_empty(record->value);
+    if (value) {
+        g_bytes_unref(record->value);
+        record->value = value;
+    }
+}
+
+Span marker_bare_value(GBytes *value)
+{
+    return envelope_embedded_body(value);
+}
+
 bool marker_find(const Record *record, Marker *marker)
 {
     const Header *header = record_last_header(record, MARKER_HEADER);
+    g_autoptr(Record) inside = header ? NULL : envelope_read_embedded(record->value);
+    if (inside)
+        header = record_last_header(inside, MARKER_HEADER);
     return header && marker_parse(header->value, marker);
 }

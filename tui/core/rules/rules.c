@@ -59,7 +59,12 @@ static bool read_place(const IniSection *section, const char *name, FieldPlace *
         return true;
     place->header = after_prefix(text, "header:");
     place->path = after_prefix(text, "json:");
-    return (place->header && *place->header) || place->path ||
+    char *within = place->header ? strstr(place->header, ":json:") : NULL;
+    if (within) {
+        place->path = g_strdup(within + strlen(":json:"));
+        *within = '\0';
+    }
+    return (place->header ? *place->header != '\0' : place->path != NULL) ||
            ini_fail(section, name, error,
                     "%s: '%s' is not a place in a record\nhint: write header:NAME or json:PATH",
                     name, text);
@@ -68,7 +73,10 @@ static bool read_place(const IniSection *section, const char *name, FieldPlace *
 static bool check_place(const IniSection *section, const char *name, GError **error)
 {
     FieldPlace place = {0};
-    const bool valid = read_place(section, name, &place, error);
+    const bool valid =
+        read_place(section, name, &place, error) &&
+        (!place.header || !place.path ||
+         ini_fail(section, name, error, "%s: only a [dialect] reads JSON inside a header", name));
     g_free(place.header);
     g_free(place.path);
     return valid;
@@ -205,27 +213,31 @@ static bool read_dialect(Rules *rules, const IniSection *section, GError **error
     static const unsigned telling = SET_OF(DIALECT_TOPIC) | SET_OF(DIALECT_EXCEPTION) |
                                     SET_OF(DIALECT_MESSAGE) | SET_OF(DIALECT_TRACE) |
                                     SET_OF(DIALECT_PAYLOAD);
-    for (guint i = 0; dialect_builtin(i); i++) {
-        if (g_ascii_strcasecmp(dialect_builtin(i), section->label) == 0)
-            return ini_fail(section, NULL, error,
-                            "dialect '%s' is built in\nhint: choose another name", section->label);
-    }
+    if (dialect_is_reserved(section->label))
+        return ini_fail(section, NULL, error, "dialect '%s' is built in\nhint: choose another name",
+                        section->label);
     CustomDialect *dialect = custom_dialect_new(section->label);
     g_ptr_array_add(rules->dialects, dialect);
     dialect->source = g_strdup(ini_text(section, "source"));
     dialect->key_nesting = (Nesting)ini_integer(section, "key_encoding", NONE);
     dialect->payload_nesting = (Nesting)ini_integer(section, "payload_encoding", NONE);
     dialect->strip = g_strdupv(ini_value(section, "strip")->list);
+    dialect->headers_in_base64 = ini_integer(section, "headers_encoding", NONE) == 1;
+    if (!read_place(section, "headers", &dialect->headers, error))
+        return false;
     bool recognisable = false;
+    bool only_strips = dialect->strip && *dialect->strip && !ini_text(section, "headers");
     for (size_t field = 0; field < DIALECT_FIELD_COUNT; field++) {
         if (!read_place(section, dialect_field_names[field], &dialect->fields[field], error))
             return false;
         recognisable |= SET_HAS(telling, field) && ini_text(section, dialect_field_names[field]);
+        only_strips &= !ini_text(section, dialect_field_names[field]);
     }
-    return recognisable ||
-           ini_fail(section, NULL, error,
-                    "[dialect %s] needs a topic, exception, message, trace or payload",
-                    section->label);
+    return recognisable || only_strips ||
+           ini_fail(
+               section, NULL, error,
+               "[dialect %s] needs a topic, exception, message, trace or payload, or strip alone",
+               section->label);
 }
 
 static bool read_labelled_sections(Rules *rules, GError **error)

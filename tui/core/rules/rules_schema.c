@@ -117,6 +117,8 @@ static const IniKey reason_keys[] = {
     {0},
 };
 
+static const char *const header_encodings[] = {"string", "base64", NULL};
+
 static const IniKey dialect_keys[] = {
     {"source", INI_NAME, NULL, NULL},
     {"topic", INI_NAME, NULL, NULL},
@@ -137,6 +139,8 @@ static const IniKey dialect_keys[] = {
     {"payload", INI_NAME, NULL, NULL},
     {"key_encoding", INI_CHOICE, "string", nesting_names},
     {"payload_encoding", INI_CHOICE, "json", nesting_names},
+    {"headers", INI_NAME, NULL, NULL},
+    {"headers_encoding", INI_CHOICE, NULL, header_encodings},
     {"strip", INI_LIST, "", NULL},
     {0},
 };

@@ -100,9 +100,10 @@ static void append_lanes(GString *line, const BatchRow *batch)
     const int64_t by_key = sum_with(TRAIT_LANES, batch, "by_key");
     g_autofree char *count = text_count(by_key);
     const bool to_queues = entries == 0 && sum_with(TRAIT_CLUSTERS, batch, "entries") > 0;
-    if (!batch->origin_lanes)
+    const bool to_origin = batch->origin_lanes || (entries > 0 && by_key == 0);
+    if (!to_origin)
         g_string_append(line, to_queues ? ", not an origin queue" : ", not an origin topic");
-    if (by_key < entries && batch->origin_lanes)
+    if (by_key < entries && to_origin)
         g_string_append(line, ", origin partitions");
     if (by_key > 0 && by_key < entries)
         g_string_append_printf(line, "; for %s, the key decides the partition", count);

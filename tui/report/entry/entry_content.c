@@ -1,6 +1,7 @@
 #include "ward/report/entry/entry_content.h"
 
 #include "ward/core/letter/dialect.h"
+#include "ward/core/letter/dialect_suggest.h"
 #include "ward/core/payload/diff.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
@@ -91,6 +92,31 @@ static Rows *trace_lines(Hospital *hospital, const Record *record, const char *s
         lines_add(lines, parts[count][0] == ' ' ? TONE_QUIET : TONE_PLAIN, "%s", parts[count]);
     if (parts[count] || size > PAYLOAD_MAX_BYTES)
         lines_add(lines, TONE_WARN, "(the trace goes on; all of it is stored)");
+    return lines;
+}
+
+static Rows *dialect_lines(Hospital *hospital, const Record *record, const EntryDetail *detail)
+{
+    Rows *lines = rows_new();
+    if (g_strcmp0(detail->dialect, DIALECT_NONE) != 0)
+        return lines;
+    g_autoptr(Failure) today = dialect_read(
+        record, detail->entry.source, hospital_rules(hospital)->dialects, hospital_now(hospital));
+    if (!g_str_equal(today->dialect, DIALECT_NONE)) {
+        lines_add(lines, TONE_WARN,
+                  "Dialect %s reads this letter; to use it: ward regroup cause:%" G_GINT64_FORMAT,
+                  today->dialect, detail->entry.cause);
+        return lines;
+    }
+    g_autofree char *section = dialect_suggest(record, detail->entry.source);
+    if (!section)
+        return lines;
+    lines_add(lines, TONE_WARN,
+              "No dialect knows this letter. Check this guess and add it to the rules:");
+    g_auto(GStrv) parts = g_strsplit(section, "\n", -1);
+    for (GStrv part = parts; *part; part++)
+        lines_add(lines, TONE_PLAIN, "%s", *part);
+    lines_add(lines, TONE_WARN, "Then: ward regroup cause:%" G_GINT64_FORMAT, detail->entry.cause);
     return lines;
 }
 
@@ -189,6 +215,7 @@ EntryContent *entry_content_load(Hospital *hospital, const EntryDetail *detail,
     }
     const Mask *mask = options->revealed ? NULL : hospital_rules(hospital)->mask;
     content->headers = header_lines(letter, mask);
+    content->dialect = dialect_lines(hospital, letter, detail);
     content->trace = trace_lines(hospital, letter, detail->entry.source, mask);
     return add_payload(content, hospital, detail, options, letter, error)
                ? g_steal_pointer(&content)
@@ -203,6 +230,7 @@ void entry_content_free(EntryContent *content)
     g_clear_pointer(&content->key, payload_view_free);
     g_clear_pointer(&content->value, payload_view_free);
     g_clear_pointer(&content->headers, g_ptr_array_unref);
+    g_clear_pointer(&content->dialect, g_ptr_array_unref);
     g_clear_pointer(&content->trace, g_ptr_array_unref);
     g_clear_pointer(&content->diff, g_ptr_array_unref);
     g_free(content);

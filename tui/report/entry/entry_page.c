@@ -63,6 +63,8 @@ static void add_failure(Writer *writer)
     if (detail->cluster && *detail->cluster && !g_str_equal(detail->cluster, "default"))
         phrase_text(writer->out, ", cluster ", detail->cluster);
     end(writer, TONE_PLAIN, "via");
+    if (!entry->message && g_strcmp0(detail->dialect, DIALECT_NONE) == 0)
+        put(writer, TONE_QUIET, "dialect", "none; if ward can guess one, it follows the headers");
 }
 
 static void add_standing(Writer *writer)

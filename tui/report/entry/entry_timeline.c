@@ -24,6 +24,7 @@ static const Wording wordings[] = {
     {"discard", "discarded it", NULL, TONE_WARN},
     {"resolve", "resolved it, evidence", "evidence", TONE_GOOD},
     {"classify", "set the reason to", "reason", TONE_PLAIN},
+    {"regroup", "had its letters read again", NULL, TONE_PLAIN},
     {"edit", "edited the payload", NULL, TONE_WARN},
     {"reveal", "revealed what is masked", NULL, TONE_WARN},
     {"erase", "erased the payload", NULL, TONE_WARN},

@@ -36,7 +36,7 @@ CREATE VIEW batch_causes AS
 SELECT k.batch_id, c.id, c.reason::text, k.entries, c.title, t.transport,
        target_words(t.cluster, t.name, r.cluster) AS target,
        CASE WHEN NOT EXISTS (SELECT FROM transport x WHERE x.name = t.transport AND 'lanes' = ANY (x.traits)) THEN 0
-            WHEN target_words(t.cluster, t.name, r.cluster) = r.topic THEN k.laneless
+            WHEN target_words(t.cluster, t.name, r.cluster) = lanes_topic(r.topic, r.settings) THEN k.laneless
             ELSE k.entries END AS by_key
 FROM batch_cause k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id
 LEFT JOIN batch_route w ON (w.batch_id, w.route_id) = (k.batch_id, r.id)
@@ -48,7 +48,8 @@ CREATE FUNCTION describe_causes(counts cause_count[], other_target text) RETURNS
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(jsonb_agg(to_jsonb(line) ORDER BY line.entries DESC, line.id), '[]') FROM (
         SELECT c.id, c.reason, k.entries, c.title, t.transport, named.target,
-               CASE WHEN NOT has_trait(t.transport, 'lanes') THEN 0 WHEN named.target = r.topic THEN k.laneless
+               CASE WHEN NOT has_trait(t.transport, 'lanes') THEN 0
+                    WHEN named.target = lanes_topic(r.topic, r.settings) THEN k.laneless
                     ELSE k.entries END AS by_key
         FROM unnest(counts) k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id,
              target_of(r, other_target) t, target_words(t.cluster, t.name, r.cluster) named (target)

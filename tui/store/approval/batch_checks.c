@@ -15,6 +15,7 @@ enum {
     COLUMN_SIZE,
     COLUMN_EDITED,
     COLUMN_KEY,
+    COLUMN_FLAW,
 };
 
 guint64 batch_checks_hash(GBytes *key)
@@ -72,6 +73,7 @@ static void add_candidates(GArray *candidates, const PgResult *result, GHashTabl
             .lane = pg_get_int(result, row, COLUMN_LANE),
             .position = pg_get_int(result, row, COLUMN_POSITION),
             .size = pg_get_int(result, row, COLUMN_SIZE),
+            .flaw = g_intern_string(pg_get_text(result, row, COLUMN_FLAW)),
             .key = key ? batch_checks_hash(key) : 0,
             .has_key = key != NULL,
             .edited = pg_get_bool(result, row, COLUMN_EDITED),

@@ -59,6 +59,7 @@ CREATE FUNCTION dialect_cuts(settings jsonb) RETURNS TABLE (name text, cut jsonb
     SELECT d ->> 'name', (
         SELECT jsonb_object_agg(key, value) FROM jsonb_each(d)
         WHERE key IN ('key', 'payload', 'key_encoding', 'payload_encoding', 'strip')
+           OR key = 'headers' AND value <> 'null'
            OR key NOT IN ('name', 'source', 'correlation_id', 'trace_id') AND value #>> '{}' NOT LIKE 'json:%')
     FROM jsonb_array_elements(settings -> 'dialects') d
 $$;

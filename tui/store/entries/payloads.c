@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* The first columns of payloads_of_entries; packed.h reads the others. */
-enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH, COLUMN_RULES };
+enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH, COLUMN_RULES, COLUMN_SOURCE, COLUMN_WRITTEN_IN };
 
 static bool check_role(const Hospital *hospital, GError **error)
 {
@@ -72,12 +72,15 @@ static const Rules *rules_of(Hospital *hospital, GHashTable *planned, int64_t ve
     return rules;
 }
 
-GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
+/* embeds is NULL unless they are outgoing. */
+static GPtrArray *load(Hospital *hospital, const GArray *ids, bool unedited, bool *embeds,
+                       GError **error)
 {
     if (!check_role(hospital, error))
         return NULL;
-    g_autoptr(PgResult) result = query_result(hospital, "payloads_of_entries",
-                                              PG_ARGS(pg_ints(ids), pg_bool(unedited)), error);
+    g_autoptr(PgResult) result =
+        query_result(hospital, "payloads_of_entries",
+                     PG_ARGS(pg_ints(ids), pg_bool(unedited), pg_bool(embeds != NULL)), error);
     g_autoptr(GHashTable) shared = result ? read_frames(hospital, result, error) : NULL;
     if (!shared)
         return NULL;
@@ -100,8 +103,23 @@ GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedi
             return NULL;
         records->pdata[index] =
             dialect ? dialect_replay(stored, dialect, rules->dialects) : g_steal_pointer(&stored);
+        if (dialect && records->pdata[index])
+            dialect_strip_more(records->pdata[index], pg_get_text(result, row, COLUMN_SOURCE),
+                               rules->dialects);
+        if (embeds)
+            embeds[index] = dialect_embeds(pg_get_text(result, row, COLUMN_WRITTEN_IN));
     }
     return g_steal_pointer(&records);
+}
+
+GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
+{
+    return load(hospital, ids, unedited, NULL, error);
+}
+
+GPtrArray *payloads_outgoing(Hospital *hospital, const GArray *ids, bool *embeds, GError **error)
+{
+    return load(hospital, ids, false, embeds, error);
 }
 
 Record *packed_record(const PgResult *result, int row, GError **error)

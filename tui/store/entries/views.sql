@@ -36,7 +36,9 @@ SELECT entry_id, n, audit_id, editor, dropped_at, value_hash FROM edit WHERE (SE
 -- The two views that hold payloads. `frames` and `headers` are packed: see core/letter/packing.h.
 CREATE VIEW payloads AS
 SELECT f.entry_id, f.n, f.dialect, f.key_bytes, f.value, f.headers, f.frames AS frames_hash,
-       (SELECT s.data FROM frames s WHERE s.hash = f.frames) AS frames
+       (SELECT s.data FROM frames s WHERE s.hash = f.frames) AS frames,
+       -- How the letter differs from its origin's record. A report's context is its writer's own.
+       CASE WHEN f.dialect <> 'ward' THEN f.context ->> 'dead_letter' END AS flaw
 FROM failure f WHERE f.dropped_at IS NULL AND (SELECT may('operator', 'worker'));
 
 CREATE VIEW edited_payloads AS

@@ -86,6 +86,17 @@ static json_t *json_known(int64_t number)
     return number == NONE ? json_null() : json_integer(number);
 }
 
+json_t *chunk_cause_json(Id source, const Failure *failure, const LetterCause *cause)
+{
+    json_t *described =
+        json_pack("{sI ss ss? ss? sb ss? ss}", "source_id", (json_int_t)source, "route",
+                  failure->route, "topic", failure->topic, "consumer_group", failure->group,
+                  "retry_topics", failure->retry_topics, "outer_exception", failure->exception,
+                  "reason", reason_names[cause->reason]);
+    json_object_update_new(described, fingerprint_json(cause->print));
+    return described;
+}
+
 /* Returns the cause's index. */
 static int64_t add_cause(Chunk *chunk, Id source, const Failure *failure, const LetterCause *cause)
 {
@@ -93,13 +104,7 @@ static int64_t add_cause(Chunk *chunk, Id source, const Failure *failure, const 
     if (index)
         return index;
     const Fingerprint *print = cause->print;
-    json_t *described =
-        json_pack("{sI ss ss? ss? sb ss? ss}", "source_id", (json_int_t)source, "route",
-                  failure->route, "topic", failure->topic, "consumer_group", failure->group,
-                  "retry_topics", failure->retry_topics, "outer_exception", failure->exception,
-                  "reason", reason_names[cause->reason]);
-    json_object_update_new(described, fingerprint_json(print));
-    json_array_append_new(chunk->causes, described);
+    json_array_append_new(chunk->causes, chunk_cause_json(source, failure, cause));
     /* Roughly, with its copy as JSON text. */
     chunk->shared_size += 2 * (1024 + strlen(print->template) + 2 * strlen(print->pieces));
     const guint count = (guint)json_array_size(chunk->causes);

@@ -21,8 +21,10 @@ SELECT ward.postpone_checks($1, $2)
 -- name: batch_candidates
 SELECT e.id, c.route_id, e.origin_lane,
        CASE WHEN (e.failed_at <= m.moved_at) IS NOT TRUE THEN e.origin_position END, e.size, e.edits > 0,
-       (SELECT substr(p.key_bytes, 1, $2) FROM ward.payloads p WHERE (p.entry_id, p.n) = (e.id, e.payload_n))
+       p.key, p.flaw
 FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.route_moves m USING (route_id)
+LEFT JOIN LATERAL (SELECT substr(key_bytes, 1, $2) AS key, flaw FROM ward.payloads
+                   WHERE (entry_id, n) = (e.id, e.payload_n) LIMIT 1) p ON true
 WHERE e.id = ANY ($1::bigint[])
 
 -- name: batch_record_checks
@@ -57,7 +59,7 @@ SELECT r.transport, r.cluster, r.topic, e.origin_lane AS lane, e.origin_position
        f.admitted_at, 'null-value' = ANY (b.included) AS null_allowed
 FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.routes r ON r.id = c.route_id
 JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.payload_n) JOIN ward.batches b ON b.id = e.batch_id
-WHERE e.id = $1 AND e.size IS NULL AND f.dropped_at IS NULL AND r.topic IS NOT NULL
+WHERE e.id = $1 AND (e.size IS NULL OR f.context ? 'dead_letter') AND f.dropped_at IS NULL AND r.topic IS NOT NULL
   AND e.origin_lane IS NOT NULL AND e.origin_position IS NOT NULL
   AND NOT EXISTS (SELECT FROM ward.route_moves m WHERE m.route_id = r.id AND e.failed_at <= m.moved_at)
 

@@ -159,7 +159,7 @@ BEGIN
     RETURN QUERY
     WITH due AS (
         SELECT u.i, e.id, c.route_id,
-               CASE WHEN (r.transport, r.cluster, r.topic) = (t.transport, t.cluster, t.name)
+               CASE WHEN (r.transport, r.cluster, lanes_topic(r.topic, r.settings)) = (t.transport, t.cluster, t.name)
                     THEN e.origin_lane END AS lane,
                coalesce((SELECT CASE WHEN a.batch_id = b.id THEN a.n ELSE greatest(a.n + 1, first_n) END
                          FROM attempt a WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), first_n) AS n

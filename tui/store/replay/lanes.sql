@@ -18,6 +18,11 @@ LANGUAGE sql AS $$
     SELECT NOT EXISTS (SELECT FROM unnest(doubted_lanes(batch, target)) lane WHERE ends[lane + 1] IS NOT NULL);
 $$;
 
+-- The topic whose lanes a route's letters name. Where they name no topic, it is the route's target.
+CREATE FUNCTION lanes_topic(topic text, settings jsonb) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(topic, settings ->> 'target')
+$$;
+
 CREATE FUNCTION lanes_with(lanes bigint[], more bigint[]) RETURNS bigint[] LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(SELECT DISTINCT unnest(lanes || more))
 $$;

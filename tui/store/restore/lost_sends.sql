@@ -1,9 +1,27 @@
 -- Settling a review: recording the replays that the database had forgotten, and parking the entries
 -- of which that cannot be known.
 
+-- As marker_bare_value() in C: without the headers that Spring Cloud Stream embeds.
+CREATE FUNCTION bare_value(value bytea) RETURNS bytea LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+DECLARE
+    at bigint := 2;
+BEGIN
+    IF length(value) < 2 OR substr(value, 1, 1) <> decode('ff', 'hex') THEN
+        RETURN value;
+    END IF;
+    FOR i IN 1 .. get_byte(value, 1) LOOP
+        IF at >= length(value) THEN
+            RETURN value;
+        END IF;
+        at := at + 1 + get_byte(value, at::integer);
+        at := at + 4 + ('x' || lpad(encode(substr(value, at::integer + 1, 4), 'hex'), 16, '0'))::bit(64)::bigint;
+    END LOOP;
+    RETURN CASE WHEN at > length(value) THEN value ELSE substr(value, at::integer + 1) END;
+END $$;
+
 -- Its twin in C is in restores.c.
 CREATE FUNCTION content_digest(key bytea, value bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
-    SELECT sha256(sha256(coalesce(key, '')) || coalesce(value, ''))
+    SELECT sha256(sha256(coalesce(key, '')) || coalesce(ward.bare_value(value), ''))
 $$;
 
 -- The backlog that could have gone to a target. A letter that is newer than the review could not.

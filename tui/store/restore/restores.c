@@ -53,7 +53,7 @@ guint sightings_add(Sightings *sightings, const Marker *marker, int64_t lane, in
     /* As content_digest() in SQL. */
     g_autoptr(GBytes) key = span_sha256((Span[]){span_of_bytes(record->key)}, 1);
     g_ptr_array_add(sightings->contents,
-                    span_sha256((Span[]){span_of_bytes(key), span_of_bytes(record->value)}, 2));
+                    span_sha256((Span[]){span_of_bytes(key), marker_bare_value(record->value)}, 2));
     return sightings->contents->len;
 }
 

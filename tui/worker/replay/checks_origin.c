@@ -1,5 +1,6 @@
 /* What has happened in the entries' origin since they failed. */
 #include "checks_parts.h"
+#include "ward/core/letter/dialect_context.h"
 #include "ward/core/letter/marker.h"
 
 static const Duration SCAN_BUDGET = 10 * G_TIME_SPAN_SECOND;
@@ -67,7 +68,7 @@ static void visit_record(ScanVisitor *visitor, int64_t lane, int64_t position, c
     const guint past = first_from(candidates, key, lane, position + 1);
     for (guint i = next; i < past; i++)
         search->sightings[i].time = record->time;
-    if (next < past || record_last_header(record, MARKER_HEADER))
+    if (next < past || marker_find(record, &(Marker){0}))
         return;
 
     if (record->time > search->sightings[first].key_time) {
@@ -122,7 +123,8 @@ static void check_newer_keys(Checks *checks, Target *origin, const Candidates *c
         Candidate *candidate = candidates->pdata[i];
         if (!candidate->has_key || candidate->left_out)
             continue;
-        if (candidate->position == NONE || positions_at(ends, candidate->lane) == NONE) {
+        if (candidate->position == NONE || positions_at(ends, candidate->lane) == NONE ||
+            g_strcmp0(candidate->flaw, FLAW_NO_KEY) == 0) {
             g_ptr_array_add(unplaced, candidate);
             continue;
         }
@@ -164,21 +166,55 @@ static void check_newer_keys(Checks *checks, Target *origin, const Candidates *c
 }
 
 /* starts and ends are NULL when the origin no longer exists. */
+static bool is_gone(const Candidate *candidate, const GArray *starts, const GArray *ends)
+{
+    return !ends || candidate->position == NONE || candidate->lane == NONE ||
+           candidate->position < positions_at(starts, candidate->lane) ||
+           candidate->position >= positions_at(ends, candidate->lane);
+}
+
+/* Only what `flawed-copy` names is sent as it is stored. */
+static void check_flaw(Checks *checks, const Target *origin, const Candidates *candidates,
+                       const GArray *starts, const GArray *ends, const char *flaw)
+{
+    g_autoptr(GPtrArray) reread = g_ptr_array_new();
+    g_autoptr(GPtrArray) stored = g_ptr_array_new();
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (g_strcmp0(candidate->flaw, flaw) == 0 && candidate->size != NONE &&
+            !candidate->left_out)
+            g_ptr_array_add(candidate->edited || is_gone(candidate, starts, ends) ? stored : reread,
+                            candidate);
+    }
+    g_autofree char *reread_count = checks_count(reread);
+    g_autofree char *stored_count = checks_count(stored);
+    if (reread->len > 0)
+        checks_note(checks, "reread", VERDICT_OK, NULL,
+                    "%s whose dead letter %s: the record is read from %s", reread_count, flaw,
+                    origin->name);
+    if (stored->len > 0)
+        checks_note(checks, "flawed-copy", VERDICT_WARN, stored,
+                    "%s whose dead letter %s, and is sent so: it was edited, or %s no longer holds "
+                    "the record",
+                    stored_count, flaw, origin->name);
+}
+
 static void check_retained(Checks *checks, const Target *origin, const Candidates *candidates,
                            const GArray *starts, const GArray *ends)
 {
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     for (guint i = 0; i < candidates->len; i++) {
         Candidate *candidate = candidates->pdata[i];
-        if (candidate->size == NONE &&
-            (!ends || candidate->position < positions_at(starts, candidate->lane) ||
-             candidate->position >= positions_at(ends, candidate->lane)))
+        if (candidate->size == NONE && is_gone(candidate, starts, ends))
             g_ptr_array_add(gone, candidate);
     }
     g_autofree char *count = checks_count(gone);
     if (gone->len > 0)
         checks_note(checks, "origin-gone", VERDICT_OUT, gone,
                     "%s with no payload, whose record %s no longer holds", count, origin->name);
+    check_flaw(checks, origin, candidates, starts, ends, FLAW_NO_KEY);
+    check_flaw(checks, origin, candidates, starts, ends, FLAW_NO_HEADERS);
+    check_flaw(checks, origin, candidates, starts, ends, FLAW_BASE64);
 }
 
 void checks_origin(Checks *checks, Target *origin, const Candidates *candidates)

@@ -302,7 +302,8 @@ bool inputs_fill(Job *job, Targets *targets, const Rows *intents, Parcel *parcel
     g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Id), intents->len);
     for (guint i = 0; i < intents->len; i++)
         g_array_append_val(ids, intent_at(intents, i)->entry);
-    g_autoptr(GPtrArray) stored = payloads_replayable(job_hospital(job), ids, false, error);
+    g_autofree bool *embeds = g_new0(bool, ids->len);
+    g_autoptr(GPtrArray) stored = payloads_outgoing(job_hospital(job), ids, embeds, error);
     if (!stored)
         return false;
 
@@ -310,6 +311,7 @@ bool inputs_fill(Job *job, Targets *targets, const Rows *intents, Parcel *parcel
     for (guint i = 0; i < intents->len; i++) {
         Parcel *parcel = &parcels[i];
         parcel->record = g_steal_pointer(&stored->pdata[i]);
+        intent_at(intents, i)->embeds = embeds[i];
         if (!parcel->record && g_get_monotonic_time() < deadline &&
             !fill_from_origin(job, targets, g_array_index(ids, Id, i), parcel, error))
             return false;

@@ -109,8 +109,7 @@ static void address(const Outgoing *chunk, const GArray *ends)
             continue;
         marker.entry = intent->entry;
         marker.attempt = (int32_t)intent->attempt;
-        g_autoptr(GBytes) value = marker_format(&marker);
-        record_add_header(parcel->record, MARKER_HEADER, value);
+        marker_add(parcel->record, &marker, intent->embeds && chunk->target->ops->lanes);
         parcel->reference = intent->reference;
         parcel->edited |= intent->edited;
         parcel->lane = ends && intent->lane < ends->len ? intent->lane : NONE;

@@ -21,14 +21,21 @@ Record *dialect_restore(const Record *record, const char *dialect, const GPtrArr
  * never be sent in place of what it holds. */
 Record *dialect_replay(const Record *record, const char *dialect, const GPtrArray *custom);
 
+/* Removes what the dialects that only strip name for this source, whichever dialect read it. */
+void dialect_strip_more(Record *record, const char *source, const GPtrArray *custom);
+
+/* Whether the dialect's consumers read their headers from inside the value. */
+bool dialect_embeds(const char *name);
+
+/* Whether the rules may not give this name to a dialect. They may take that of a later built-in
+ * one, which they then replace, so that no upgrade refuses them. */
+bool dialect_is_reserved(const char *name);
+
 /* A known binary header as a number or a UTC time; NULL for any other. Owned by the caller. */
 char *dialect_decode_header(const Header *header);
 
 /* The index-th header that a correlation or trace id is read from; NULL past the last. */
 const char *dialect_id_header(guint index);
-
-/* The name of the index-th built-in dialect, DIALECT_NONE included; NULL past the last. */
-const char *dialect_builtin(guint index);
 
 /* "Kafka Connect" for "connect"; name itself for one that is not built in. Borrowed. */
 const char *dialect_title(const char *name);

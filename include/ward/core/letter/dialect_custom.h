@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef enum {
     DIALECT_TOPIC,
@@ -34,18 +35,21 @@ typedef enum {
 extern const char *const dialect_field_names[];
 extern const char *const nesting_names[];
 
-/* At most one is set; neither when the format lacks the field. */
+/* Neither is set when the format lacks the field. */
 typedef struct {
     char *header;
-    char *path; /* into the record's value, as core/json_scan.h reads paths */
+    char *path; /* into that header, or else the record's value, as core/json_scan.h reads paths */
 } FieldPlace;
 
 /* A record is in this dialect when its source matches and it has the topic, exception, message
- * or trace where fields says (the payload, if fields has none of those). All strings are owned. */
+ * or trace where fields says (the payload, if fields has none of those). One with nothing but
+ * `strip` has no records of its own: see dialect_strip_more(). All strings are owned. */
 typedef struct {
     char *name;
     char *source; /* a glob on the source's name; NULL for any */
     FieldPlace fields[DIALECT_FIELD_COUNT];
+    FieldPlace headers; /* the original ones, where the format moved them into JSON */
+    bool headers_in_base64;
     Nesting key_nesting;
     Nesting payload_nesting;
     GStrv strip; /* globs of further headers to remove on replay; may be NULL */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/core/letter/record.h"
+#include "ward/core/span.h"
 
 #define MARKER_HEADER "ward-replay"
 
@@ -25,5 +26,12 @@ GBytes *marker_format(const Marker *marker);
 /* False, with marker untouched, unless value is exactly what marker_format() writes. */
 bool marker_parse(GBytes *value, Marker *marker);
 
-/* Parses the record's last marker header. */
+/* Adds it as a header. With `embed` it joins those inside the value, unless the record has others
+ * outside: any of these stops Spring Cloud Stream from unwrapping the value. */
+void marker_add(Record *record, const Marker *marker, bool embed);
+
+/* A value without its embedded headers, so the same in a dead letter and its replay. Borrowed. */
+Span marker_bare_value(GBytes *value);
+
+/* Parses the record's last marker header, or else the one inside its value. */
 bool marker_find(const Record *record, Marker *marker);

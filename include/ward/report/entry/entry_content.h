@@ -14,6 +14,7 @@ typedef struct {
     PayloadView *key; /* these two as a replay would send them */
     PayloadView *value;
     Rows *headers; /* of Line: those of the latest dead letter */
+    Rows *dialect; /* of Line: how to have a letter read that no dialect knew; often empty */
     Rows *trace;   /* of Line; frames are TONE_QUIET */
     Rows *diff;    /* of Line: the latest edit against the original; NULL if there is none */
 } EntryContent;

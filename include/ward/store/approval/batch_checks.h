@@ -9,8 +9,9 @@ typedef struct {
     const BatchRoute *route; /* borrowed */
     int64_t lane;            /* of its origin, as is the position; or NONE */
     int64_t position;
-    int64_t size; /* NONE when the payload is to be read from the origin */
-    guint64 key;  /* batch_checks_hash() of the dead letter's */
+    int64_t size;     /* NONE when the payload is to be read from the origin */
+    guint64 key;      /* batch_checks_hash() of the dead letter's */
+    const char *flaw; /* interned: "lacks the key", where the stored copy is flawed; or NULL */
     bool has_key;
     bool edited;
     bool left_out;

@@ -15,6 +15,10 @@ Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error
 GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited,
                                GError **error);
 
+/* The same for entries of one batch that are about to be sent, but NULL too for a flawed copy that
+ * the plan expects to read from its origin. Sets embeds[i] by dialect_embeds(). */
+GPtrArray *payloads_outgoing(Hospital *hospital, const GArray *ids, bool *embeds, GError **error);
+
 /* From a query that has the columns entry_id, key_bytes, value, frames and headers. */
 Record *packed_record(const PgResult *result, int row, GError **error);
 

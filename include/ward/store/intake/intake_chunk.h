@@ -38,6 +38,9 @@ typedef struct {
 } Admission;
 ROW_DECLARE(Admission, admission)
 
+/* As the SQL type chunk_cause. Owned by the caller. */
+json_t *chunk_cause_json(Id source, const Failure *failure, const LetterCause *cause);
+
 typedef struct Chunk Chunk;
 
 /* Keeps the hospital's id, time and rules as they are now, and not the hospital. */

@@ -39,6 +39,7 @@ typedef struct {
     bool may_send;   /* and whether its batch may still send */
     char *reference; /* after queue_targets_refer(), like the next */
     bool edited;
+    bool embeds; /* after inputs_fill(): its marker belongs inside the value */
 } Intent;
 ROW_DECLARE(Intent, intent)
 
