@@ -50,7 +50,8 @@ static void test_example_masks_reasons_and_dialects(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = load_example();
     assert_true(mask_hides_header(rules->mask, "Authorization"));
-    const CauseFacts cause = {"orders/billing", "shop.InventoryException", "out of stock", NULL};
+    const CauseFacts cause = {"orders/billing", "shop.InventoryException", "out of stock", NULL,
+                              NULL};
     assert_int_equal(reason_classify(&cause, rules->reasons), REASON_REJECTED);
     const CustomDialect *dialect = g_ptr_array_index(rules->dialects, 0);
     assert_string_equal(dialect->fields[DIALECT_TOPIC].path, "origin.topic");
