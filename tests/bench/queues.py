@@ -9,10 +9,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from typing import ClassVar
 
 from bench import screens
 from support.hospital import Hospital
 from support.waiting import wait_for
+from support.ward import Environment
 
 NAMES = sorted(path.stem for path in Path(__file__).with_name("brokers").glob("[a-z]*.py"))
 
@@ -25,6 +27,7 @@ class Broker(contextlib.ExitStack, ABC):
 
     title: str
     config: str  # ward's
+    env: ClassVar[Environment] = {}  # ward's too
     messages = 200_000  # at the usual size of the benchmark
 
     def __init__(self, directory: Path) -> None:
@@ -69,6 +72,7 @@ def measure(broker: Broker, hospital: Hospital, count: int, say: Callable[..., N
 
     broker.fill(count)
     hospital.config(broker.config)
+    hospital.env |= broker.env
     hospital.rules("[approval]\nthreshold = 0\n[replay]\nmax_lag = 100000000\n")
     superuser.execute("CHECKPOINT")
     worker = hospital.worker()

@@ -16,6 +16,7 @@ from support.batches import (
     wait_until,
     why_parked,
 )
+from support.server import HOST
 from support.sqs import attributes_of, marker_of, text
 from support.sqs_front import refusal
 from support.waiting import wait_for
@@ -216,3 +217,18 @@ def test_quiet_waits_for_the_queue_to_empty_and_for_every_try(hospital, sqs):
     skip_time(hospital, minutes=2)
     wait_for_states(hospital, resolved=1)
     assert hospital.value("SELECT evidence::text FROM ward.entries") == "quiet"
+
+
+def test_counts_that_may_be_a_minute_late_delay_the_evidence(hospital, sqs):
+    """libcurl takes this name for loopback, and ward does not, so it trusts counts as AWS's."""
+    hospital.config(sqs.config().replace(HOST, "sqs.localhost"))
+    admit(hospital, sqs, "orders", "a")
+    replay(hospital)
+    sqs.empty("orders")
+    seen = []
+    for seconds in (0, 70, 70):
+        skip_time(hospital, seconds=seconds)
+        hospital.drain()
+        hospital.drain()
+        seen += states(hospital)
+    assert seen == ["sent", "sent", "resolved"]

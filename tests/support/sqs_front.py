@@ -4,6 +4,7 @@ It checks each signature against botocore's, lets credentials expire, counts att
 queue's size limit, keeps retention, pages its lists, and shows only one test's queues.
 """
 
+import contextlib
 import http.client
 import http.server
 import json
@@ -72,6 +73,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def finish(self) -> None:
         self.upstream.close()
         super().finish()
+
+    def handle(self) -> None:
+        """Tests kill clients halfway."""
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
+            super().handle()
 
     def log_message(self, *_: object) -> None:
         pass

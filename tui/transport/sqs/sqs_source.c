@@ -59,7 +59,7 @@ static guint next_width(const SqsSource *source)
     for (size_t i = 0; i < messages; i++)
         bytes += json_string_length(json_object_get(json_array_get(source->received, i), "Body"));
     const bool full = messages * 2 >= (size_t)source->width * SQS_BATCH_MOST;
-    return full && bytes / source->width < SQS_BATCH_BYTES ? SQS_CALLS_AT_ONCE : 1;
+    return full && bytes < (size_t)source->width * SQS_BATCH_BYTES ? SQS_CALLS_AT_ONCE : 1;
 }
 
 static bool receive(SqsSource *source, int wait, GError **error)

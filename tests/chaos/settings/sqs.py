@@ -1,0 +1,61 @@
+"""Workers are killed at each step, on a standard and a FIFO queue, and then SQS stops answering."""
+
+import functools
+import hashlib
+import itertools
+
+from chaos import queues
+from support.elasticmq import ElasticMQ
+from support.sqs import Message, Sqs, attributes_of, marker_of, text
+from support.sqs_front import Answer, Call, refusal
+
+ATTRIBUTES = {
+    "total": text("19.990", "Number.float"),
+    "seal": {"DataType": "Binary", "BinaryValue": b"\0\xff"},
+}
+
+
+class Shop(queues.Shop):
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        server = self.enter_context(ElasticMQ(self.directory / "elasticmq"))
+        self.sqs = self.enter_context(Sqs(server, prefix=""))
+        self.config = self.sqs.config("visibility = 2s\n")
+        self.scene.hospital.env |= self.sqs.env
+        self.scene.topics[0] += ".fifo"
+        for queue in self.scene.topics:
+            self.sqs.queue(queue, "dlq.fifo" if queue.endswith(".fifo") else "dlq")
+            self.sqs.application(queue, functools.partial(self._works, queue))
+
+    def _works(self, queue: str, message: Message) -> bool:
+        group = message["Attributes"]["MessageGroupId"].encode()
+        seen = message["Body"].encode(), marker_of(message), group
+        rest = sorted(attributes_of(message).items())
+        return not self.journal.fails(queue, *seen, rest, message["MessageId"])
+
+    def place(self, queue: str, bodies: list[bytes]) -> None:
+        messages = [
+            {"MessageBody": body.decode(), "MessageGroupId": hashlib.sha256(body).hexdigest()[:2]}
+            for body in bodies
+        ]
+        self.sqs.send(queue, *messages, MessageAttributes=ATTRIBUTES)
+
+    def is_idle(self) -> bool:
+        return not any(map(self.sqs.count, self.scene.topics))
+
+    def disrupt(self) -> str:
+        for action in ("ReceiveMessage", "DeleteMessageBatch", "SendMessageBatch"):
+            turns = itertools.count()
+
+            def falter(call: Call, turns: itertools.count = turns) -> Answer | None:
+                turn = next(turns)
+                if turn == 1:
+                    return refusal("ThrottlingException")
+                answer = call.forward()
+                return None if turn == 2 and call.action != "SendMessageBatch" else answer
+
+            self.sqs.front.instead[action] = falter
+        return "calls throttled and unanswered"
+
+
+SETTING = queues.setting(Shop, records=400)
