@@ -150,6 +150,17 @@ def test_a_kill_after_the_send_leaves_one_copy(hospital, sqs, queue, seconds, se
     assert bodies(sqs.empty(queue)) == ["once"]
 
 
+def test_a_cancelled_batch_parks_its_doubt_at_once_and_repeats_nothing(hospital, sqs):
+    admit(hospital, sqs, "pay.fifo", "once")
+    batch = ask(hospital)
+    worker = hospital.worker(env={"WARD_FAULT": "replay-held:kill"})
+    assert worker.wait_for_exit() == -signal.SIGKILL
+    steer(hospital, "cancel", batch, "--why", "second thoughts", login="operator")
+    skip_time(hospital, seconds=16)
+    hospital.drain()
+    assert (states(hospital), sqs.count("pay.fifo")) == ({"parked": 1}, 0)
+
+
 @pytest.mark.parametrize("judge", ["ward", "the entry's result", "the whole answer"])
 def test_one_bad_edit_among_ten_is_parked_and_nine_are_sent(hospital, sqs, judge):
     admit(hospital, sqs, "orders", *(f"order {n}" for n in range(10)))

@@ -13,7 +13,8 @@ SHAPE_DEFINE(send_queue_shape, SendQueue, FIELD(SendQueue, batch, INT),
 SHAPE_DEFINE(intent_shape, Intent, FIELD(Intent, chunk, INT), FIELD(Intent, entry, INT),
              FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL),
              FIELD(Intent, age, DURATION), FIELD(Intent, may_send, BOOL),
-             FIELD(Intent, reference, TEXT), FIELD(Intent, edited, BOOL));
+             FIELD(Intent, ended, BOOL), FIELD(Intent, reference, TEXT),
+             FIELD(Intent, edited, BOOL));
 
 SHAPE_DEFINE(origin_shape, Origin, FIELD(Origin, transport, TEXT), FIELD(Origin, cluster, TEXT),
              FIELD(Origin, topic, TEXT), FIELD(Origin, lane, INT), FIELD(Origin, position, INT),

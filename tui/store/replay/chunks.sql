@@ -209,7 +209,7 @@ $$;
 -- Takes a chunk over, so that its sender can no longer renew the lease, and returns the attempts to
 -- look for. Its lease is pushed on so that other workers leave it alone for a while.
 CREATE FUNCTION begin_search(chunk_id bigint)
-RETURNS TABLE (entry bigint, attempt integer, in_doubt boolean, age interval, may_send boolean)
+RETURNS TABLE (entry bigint, attempt integer, in_doubt boolean, age interval, may_send boolean, ended boolean)
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     WITH claimed AS (
@@ -221,6 +221,7 @@ LANGUAGE sql SECURITY DEFINER AS $$
             SELECT b.state = 'running' AND (b.policy IS NULL OR h.automatic)
             FROM batch b, hospital h WHERE b.id = c.batch_id) AS may_send
     )
-    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, c.may_send
+    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, c.may_send,
+           (SELECT b.state >= 'done' FROM batch b WHERE b.id = c.batch_id)
     FROM claimed c, unnest(c.ids) WITH ORDINALITY u (id, i), attempt_in(c.batch_id, u.id) a ORDER BY u.i;
 $$;

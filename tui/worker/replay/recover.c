@@ -120,7 +120,7 @@ static void inquire(Job *job, Target *target, const Rows *doubted, Results *resu
 /* The last repeat must have arrived before the target forgets the first send. */
 static bool can_repeat(Target *target, const Intent *intent)
 {
-    return target->ops->repeatable &&
+    return target->ops->repeatable && !intent->ended &&
            intent->age + SEND_WINDOW + TARGET_SEND_TIMEOUT < target->ops->repeatable(target);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     bool in_doubt;   /* in a search: the chunk has no result for it yet */
     Duration age;    /* and since the intent */
     bool may_send;   /* and whether its batch may still send */
+    bool ended;      /* or never will again */
     char *reference; /* after queue_targets_refer(), like the next */
     bool edited;
     bool embeds; /* after inputs_fill(): its marker belongs inside the value */
