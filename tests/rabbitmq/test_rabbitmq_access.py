@@ -72,7 +72,7 @@ def test_doctor_asks_for_no_delivery_limit_only_where_that_is_safe(hospital, rab
     )
 
 
-def test_a_first_run_asks_before_it_takes(ordinary_ward, rabbit):
+def test_a_first_run_asks_before_it_takes_and_then_replays(ordinary_ward, rabbit):
     rabbit.work_queue()
     rabbit.dead_letters(2)
     terminal = ordinary_ward.terminal("--rabbitmq", rabbit.url, size=(80, 24))
@@ -82,7 +82,10 @@ def test_a_first_run_asks_before_it_takes(ordinary_ward, rabbit):
     assert rabbit.depth("orders.dlq") == 2
     terminal.press("y", "enter")
     terminal.wait_for_text("No error recorded")
-    rabbit.wait_for_depth("orders.dlq", 0)
+    wait_for(lambda: len(ordinary_ward.json("list")) == 2)
+    ordinary_ward.run("replay", "route:orders", "--why", "fixed", "--yes")
+    assert len(rabbit.take("orders", 2)) == 2
+    assert rabbit.depth("orders.dlq") == 0
 
 
 def secure_section(rabbit, login, **more):

@@ -123,6 +123,12 @@ def test_headers_that_outgrow_a_frame_do_not_stop_intake(hospital, rabbit):
     (exported,) = hospital.json("export", first, "--payloads")
     assert len(exported["headers"][0]["value"]) == 131_000
 
+    quick_rules(hospital)
+    batch = ask(hospital)
+    hospital.worker()
+    assert rabbit.take("orders")[0].body == b"next"
+    assert checks(hospital, batch)["large-headers"]["verdict"] == "out"
+
 
 def test_what_may_not_be_stored_whole_stays_on_the_broker(hospital, rabbit):
     rabbit.work_queue()
