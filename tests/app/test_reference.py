@@ -1,4 +1,4 @@
-"""The man page, docs/reference/commands.md and completion, which all come from the command table."""
+"""The man page, commands.md and completion, which all come from the command table."""
 
 import contextlib
 import subprocess

@@ -89,12 +89,12 @@ static void end_line(Admitting *admitting)
 /* An empty piece is the end of the input. */
 static bool take(Admitting *admitting, Span piece, GError **error)
 {
-    if (admitting->number + (int64_t)admitting->line->len == 0 &&
-        (span_starts(piece, "\xff\xfe") || span_starts(piece, "\xfe\xff")))
+    g_assert(piece.data);
+    const bool is_first = admitting->number == 0 && admitting->line->len == 0;
+    if (is_first && (span_starts(piece, "\xff\xfe") || span_starts(piece, "\xfe\xff")))
         return error_set(error, ERROR_INVALID, "the input is UTF-16\nhint: save it as UTF-8");
     JsonScanner scanner = json_scan_start(piece.data, piece.size);
-    if (admitting->number + (int64_t)admitting->line->len == 0 &&
-        json_scan_next(&scanner).kind == TOKEN_ARRAY &&
+    if (is_first && json_scan_next(&scanner).kind == TOKEN_ARRAY &&
         json_scan_next(&scanner).kind == TOKEN_OBJECT)
         return error_set(error, ERROR_INVALID,
                          "the input is a JSON array, and admit takes one object a line\n"

@@ -1,4 +1,4 @@
-/* What the command table yields besides help: the man page, docs/reference/commands.md and completion. */
+/* What the command table yields besides help: the man page, commands.md and completion. */
 #pragma once
 
 #include "ward/commands/command.h"

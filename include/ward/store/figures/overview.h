@@ -1,4 +1,4 @@
-/* The figures of docs/reference/figures.md, from the kept counts: they cost the same at any backlog. */
+/* The figures of docs/reference/figures.md, from the kept counts, so any backlog costs the same. */
 #pragma once
 
 #include "ward/core/filter/filter.h"
