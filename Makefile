@@ -134,4 +134,4 @@ unit: $(UNIT_TESTS)
 
 # tools.mk is first because the others name its stamps as prerequisites.
 include tests/tools/tools.mk
-include $(filter-out tests/tools/tools.mk,$(wildcard tests/*/*.mk tui/*/*.mk))
+include $(filter-out tests/tools/tools.mk,$(wildcard tests/*/*.mk tests/*/*/*.mk tui/*/*.mk))

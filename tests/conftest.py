@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from support import services
-from support.broker import Broker
 from support.elsewhere import Elsewhere
 from support.hospital import Hospital
 from support.kafka import Kafka
-from support.postgres import Postgres
 from support.rabbitmq import Rabbit, virtual_host
+from support.servers.broker import Broker
+from support.servers.postgres import Postgres
 from support.ward import Ward
 
 

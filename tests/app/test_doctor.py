@@ -3,7 +3,7 @@
 from confluent_kafka import Consumer, TopicPartition
 
 from support.records import order
-from support.server import HOST, free_port
+from support.servers.server import HOST, free_port
 from support.waiting import wait_for
 
 

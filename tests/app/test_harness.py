@@ -10,10 +10,10 @@ import psycopg
 import pytest
 from confluent_kafka import KafkaError, Producer
 
-from support.broker import unsecured_token
 from support.paths import ROOT
-from support.postgres import Postgres
 from support.records import INVALID, Record, order
+from support.servers.broker import unsecured_token
+from support.servers.postgres import Postgres
 from support.terminal import Terminal
 from support.waiting import wait_for
 from support.ward import Ward

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from support.clock import advance
-from support.listening import serve
-from support.receivers import Mailbox, Webhook
 from support.records import MARKER, NETWORK, Failure, Record
+from support.servers.listening import serve
+from support.servers.receivers import Mailbox, Webhook
 from support.waiting import wait_for
 
 DEEP = "[alert deep]\nwhen = backlog\nabove = 1\nnotify = chat\n"

@@ -12,11 +12,11 @@ from datetime import timedelta
 
 from bench import baselines, letters, queues, screens
 from support import services
-from support.broker import Broker
 from support.hospital import Hospital
 from support.kafka import Kafka
 from support.paths import ROOT
-from support.postgres import Postgres
+from support.servers.broker import Broker
+from support.servers.postgres import Postgres
 from support.waiting import wait_for
 from support.ward import Ward
 

@@ -20,7 +20,7 @@ from chaos.settings import SETTINGS
 from support.hospital import Hospital
 from support.kafka import Kafka
 from support.paths import ROOT
-from support.postgres import program
+from support.servers.postgres import program
 from support.services import scratch_directory
 from support.ward import Ward
 

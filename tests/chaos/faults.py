@@ -7,7 +7,7 @@ import time
 
 from chaos.scene import Scene
 from support.processes import is_stopped
-from support.server import Server
+from support.servers.server import Server
 from support.waiting import wait_for
 from support.ward import Background
 

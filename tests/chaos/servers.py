@@ -4,9 +4,9 @@ import contextlib
 from functools import cached_property
 from pathlib import Path
 
-from support.broker import Broker
-from support.cluster import Cluster
-from support.postgres import Postgres
+from support.servers.broker import Broker
+from support.servers.cluster import Cluster
+from support.servers.postgres import Postgres
 
 CLUSTER = {
     "broker.session.timeout.ms": 3000,  # then a dead broker's partitions get new leaders

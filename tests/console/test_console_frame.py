@@ -8,8 +8,8 @@ import pytest
 
 from support.console import confirm, cursor_on, open_view
 from support.hospital import Hospital
-from support.postgres import Postgres
 from support.records import NETWORK
+from support.servers.postgres import Postgres
 
 
 @pytest.fixture

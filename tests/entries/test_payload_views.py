@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.listening import serve
-from support.receivers import AVRO, GUID, Registry, framed
 from support.records import Record
+from support.servers.listening import serve
+from support.servers.receivers import AVRO, GUID, Registry, framed
 
 
 @pytest.fixture

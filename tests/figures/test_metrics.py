@@ -9,7 +9,7 @@ import pytest
 
 from support import seed
 from support.records import INVALID, NETWORK
-from support.server import HOST, free_port
+from support.servers.server import HOST, free_port
 from support.waiting import wait_for
 
 

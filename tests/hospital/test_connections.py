@@ -9,10 +9,10 @@ import confluent_kafka
 import pytest
 
 from support.batches import ask, quick_rules, wait_until
-from support.broker import PASSWORDS, unsecured_token
 from support.paths import ROOT
 from support.records import order
-from support.server import HOST, free_port
+from support.servers.broker import PASSWORDS, unsecured_token
+from support.servers.server import HOST, free_port
 from support.waiting import wait_for
 
 
@@ -129,7 +129,7 @@ def test_a_token_may_come_as_an_endpoints_answer(hospital, kafka, broker):
 TOKEN_COMMAND = f"""
 import pathlib, sys
 sys.path.insert(0, "{ROOT}/tests")
-from support.broker import unsecured_token
+from support.servers.broker import unsecured_token
 if pathlib.Path("broken").exists():
     sys.exit("the identity provider is down")
 with open("tokens", "a") as log:

@@ -7,7 +7,7 @@ import subprocess
 import threading
 
 from support.batches import ask, quick_rules
-from support.server import HOST
+from support.servers.server import HOST
 
 READY_FOR_QUERY = b"Z\0\0\0\5"
 

@@ -4,8 +4,8 @@ import psycopg
 import pytest
 
 from support.batches import ask, quick_rules, wait_for_states, wait_until
-from support.postgres import Postgres
-from support.server import HOST
+from support.servers.postgres import Postgres
+from support.servers.server import HOST
 from support.waiting import wait_for
 
 NO_ROOM = """

@@ -8,7 +8,7 @@ import pytest
 
 from support.batches import ask, quick_rules, wait_for_states
 from support.hospital import Hospital
-from support.postgres import Postgres
+from support.servers.postgres import Postgres
 from support.waiting import wait_for
 
 

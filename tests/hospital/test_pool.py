@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from support.batches import ask, quick_rules
-from support.pgbouncer import PgBouncer
 from support.processes import is_stopped
+from support.servers.pgbouncer import PgBouncer
 from support.waiting import wait_for
 
 # What a client finds in its session, but for its own name and a loaded language's defaults.

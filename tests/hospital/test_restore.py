@@ -11,8 +11,8 @@ import pytest
 
 from support.batches import ask, quick_rules, skip_time, states, status, steer, why_parked
 from support.hospital import Hospital
-from support.postgres import Postgres, program
 from support.records import NETWORK, order, spring_dead_letter
+from support.servers.postgres import Postgres, program
 from support.shop import Shop
 from support.waiting import wait_for
 from support.ward import Ward

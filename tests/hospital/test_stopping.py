@@ -4,9 +4,9 @@ import signal
 import time
 
 from support.batches import ask, quick_rules, states, why_parked
-from support.pgbouncer import PgBouncer
 from support.processes import is_running
-from support.server import HOST, free_port
+from support.servers.pgbouncer import PgBouncer
+from support.servers.server import HOST, free_port
 from support.waiting import wait_for
 
 BLOCKED = """SELECT count(*) FROM pg_stat_activity

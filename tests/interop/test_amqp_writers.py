@@ -10,8 +10,8 @@ import pytest
 
 from interop.writers import CLASS_PATH
 from support.batches import ask, quick_rules, wait_for_states
-from support.broker import LIGHT_JVM
 from support.paths import ROOT
+from support.servers.broker import LIGHT_JVM
 from support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(400)

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from support.broker import LIGHT_JVM
 from support.kafka import Kafka
 from support.paths import ROOT, TOOLS
-from support.server import HOST, free_port
+from support.servers.broker import LIGHT_JVM
+from support.servers.server import HOST, free_port
 from support.waiting import T, wait_for
 
 CLASS_PATH = f"{ROOT}/build/interop:{ROOT}/tests/interop:{TOOLS}/interop/*"

@@ -10,8 +10,8 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from support.paths import ROOT, TOOLS
-from support.redis import Redis
-from support.server import HOST
+from support.servers.redis import Redis
+from support.servers.server import HOST
 from support.waiting import PATIENCE, wait_for
 
 NODE_ENV = {"PATH": os.environ["PATH"], "NODE_PATH": str(TOOLS / "bullmq/node_modules")}
@@ -53,7 +53,13 @@ class BullMQ:
         self._writing = threading.Lock()
         settings = json.dumps({"host": HOST, "port": server.port, **connection})
         self._node = subprocess.Popen(
-            ["node", ROOT / "tests/bullmq/application.js", str(version), prefix, settings],
+            [
+                "node",
+                ROOT / "tests/transport/bullmq/application.js",
+                str(version),
+                prefix,
+                settings,
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=NODE_ENV,

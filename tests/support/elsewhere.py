@@ -11,7 +11,7 @@ from confluent_kafka import Producer, TopicPartition
 
 from support.kafka import Kafka
 from support.records import NETWORK, Failure, Record, order, spring_dead_letter
-from support.server import HOST
+from support.servers.server import HOST
 from support.waiting import PATIENCE
 
 

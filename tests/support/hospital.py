@@ -10,8 +10,8 @@ import psycopg
 from psycopg.rows import dict_row
 
 from support.kafka import Kafka
-from support.pgbouncer import PgBouncer
-from support.postgres import Postgres
+from support.servers.pgbouncer import PgBouncer
+from support.servers.postgres import Postgres
 from support.terminal import Terminal
 from support.ward import Background, Environment, Result, Ward
 

@@ -18,8 +18,8 @@ from confluent_kafka import (
     admin,
 )
 
-from support.broker import Broker
 from support.records import MARKER, NETWORK, Failure, Record, order, spring_dead_letter
+from support.servers.broker import Broker
 from support.waiting import PATIENCE, wait_for
 
 LARGEST_RECORD = 64 << 20

@@ -10,8 +10,8 @@ from typing import Any
 import pika
 import pika.data
 
-from support.rabbitmq_server import ADMIN, RabbitServer
-from support.server import HOST
+from support.servers.rabbitmq_server import ADMIN, RabbitServer
+from support.servers.server import HOST
 from support.waiting import wait_for
 
 PASSWORD = "carrots-4-ever"

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from support.broker import Broker
-from support.postgres import Postgres
+from support.servers.broker import Broker
+from support.servers.postgres import Postgres
 
 VARIABLE = "WARD_TEST_SERVERS"
 

@@ -12,9 +12,9 @@ from typing import Any
 import botocore.session
 from botocore.config import Config
 
-from support.elasticmq import ACCOUNT, REGION, ElasticMQ
 from support.hospital import Hospital
-from support.sqs_front import KEY, SECRET, Front
+from support.servers.elasticmq import ACCOUNT, REGION, ElasticMQ
+from support.servers.sqs_front import KEY, SECRET, Front
 from support.waiting import wait_for
 
 Message = dict[str, Any]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.authority import Authority
-from support.listening import serve
-from support.receivers import Mailbox, Registry, Webhook, framed
 from support.records import NETWORK, Record
+from support.servers.authority import Authority
+from support.servers.listening import serve
+from support.servers.receivers import Mailbox, Registry, Webhook, framed
 
 MAIL = "from = ward@example.com\nto = gone@example.com, a@example.com\n"
 

@@ -8,8 +8,8 @@ import json
 import subprocess
 from dataclasses import replace
 
-from support.postgres import program
 from support.records import INVALID, NETWORK, Record, order
+from support.servers.postgres import program
 from support.waiting import wait_for
 from upgrade.reading import FIXTURES, read_whole
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.queues import Broker
 from support.bullmq import NODE_ENV, BullMQ
 from support.paths import ROOT
-from support.redis import Redis
+from support.servers.redis import Redis
 
 QUEUE = "orders"
 
@@ -36,5 +36,5 @@ class Bench(Broker):
         return self.application.count(QUEUE, "wait")
 
     def _script(self, *args: object) -> float:
-        command = ["node", ROOT / "tests/bullmq/plain.js", self.redis.port, QUEUE, *args]
+        command = ["node", ROOT / "tests/transport/bullmq/plain.js", self.redis.port, QUEUE, *args]
         return float(subprocess.check_output(list(map(str, command)), env=NODE_ENV))

@@ -10,7 +10,7 @@ import psycopg
 
 from bench.queues import Broker
 from support.rabbitmq import Rabbit
-from support.rabbitmq_server import RabbitServer
+from support.servers.rabbitmq_server import RabbitServer
 from support.waiting import wait_for
 
 BODY = json.dumps({"order": 1, "lines": ["x" * 48] * 20}).encode()

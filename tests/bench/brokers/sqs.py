@@ -7,7 +7,7 @@ from pathlib import Path
 import psycopg
 
 from bench.queues import Broker
-from support.elasticmq import REGION, ElasticMQ
+from support.servers.elasticmq import REGION, ElasticMQ
 from support.sqs import DUMMY_KEYS, NO_METADATA, Sqs, text
 
 BODY = json.dumps({"order": 1, "lines": ["x" * 48] * 20})

@@ -4,7 +4,7 @@ import json
 
 from chaos import queues
 from support.bullmq import REFUSED, SUCCEEDS, BullMQ, Job
-from support.redis import Redis
+from support.servers.redis import Redis
 
 # A job that was handed out just as Redis died is soon handed out again.
 WORKER = {"lockDuration": 3000, "stalledInterval": 1000, "maxStalledCount": 100}

@@ -16,10 +16,10 @@ from chaos.evidence import Evidence
 from chaos.run import Run
 from chaos.servers import Servers
 from chaos.setting import Setting
-from support.cluster import Cluster, Node
 from support.kafka import Kafka
 from support.processes import is_stopped
-from support.server import HOST
+from support.servers.cluster import Cluster, Node
+from support.servers.server import HOST
 
 ABOUT_TO_BE_SENT = """
 SELECT t.name, e.origin_lane FROM ward.attempt a

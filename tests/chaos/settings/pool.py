@@ -12,7 +12,7 @@ from chaos.run import Run
 from chaos.scene import OPERATORS
 from chaos.servers import Servers
 from chaos.setting import Setting
-from support.pgbouncer import PgBouncer
+from support.servers.pgbouncer import PgBouncer
 
 ORDERS_A_SECOND = 25
 

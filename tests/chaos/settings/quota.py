@@ -11,7 +11,7 @@ from chaos.run import GaveUpError, Run
 from chaos.scene import PARTITIONS, RULES
 from chaos.servers import Servers
 from chaos.setting import Setting
-from support.quota import set_produce_quota
+from support.servers.quota import set_produce_quota
 
 CLIENT = "throttled"
 REPLAY_BYTES = 230  # on average

@@ -12,7 +12,7 @@ import pika
 
 from chaos import queues
 from support.rabbitmq import Rabbit
-from support.rabbitmq_server import RabbitServer
+from support.servers.rabbitmq_server import RabbitServer
 
 OWN_HEADERS = ("ward-replay", "ward-routing-key", "BCC")
 

@@ -12,8 +12,8 @@ from chaos.scene import OPERATORS
 from chaos.servers import Servers
 from chaos.setting import Setting
 from support.hospital import Hospital
-from support.postgres import program
 from support.records import MARKER
+from support.servers.postgres import program
 
 
 def dump(hospital: Hospital) -> bytes:

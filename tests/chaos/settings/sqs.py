@@ -5,9 +5,9 @@ import hashlib
 import itertools
 
 from chaos import queues
-from support.elasticmq import ElasticMQ
+from support.servers.elasticmq import ElasticMQ
+from support.servers.sqs_front import Answer, Call, refusal
 from support.sqs import Message, Sqs, attributes_of, marker_of, text
-from support.sqs_front import Answer, Call, refusal
 
 ATTRIBUTES = {
     "total": text("19.990", "Number.float"),

@@ -4,7 +4,7 @@ import ssl
 import subprocess
 from pathlib import Path
 
-from support.server import HOST
+from support.servers.server import HOST
 
 REQUEST = "openssl req -x509 -nodes -days 30 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
 

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 from support.paths import TOOLS
-from support.server import HOST, Server
+from support.servers.server import HOST, Server
 
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 SCRAM_MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from support.broker import Broker, new_cluster_id
+from support.servers.broker import Broker, new_cluster_id
 
 
 class Node(Broker):

@@ -10,7 +10,7 @@ from typing import Self
 
 from support import services
 from support.paths import TOOLS
-from support.server import HOST, Server
+from support.servers.server import HOST, Server
 
 REGION = "eu-west-1"
 ACCOUNT = "123456789012"

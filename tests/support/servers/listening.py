@@ -3,7 +3,7 @@
 import socketserver
 import threading
 
-from support.server import HOST
+from support.servers.server import HOST
 
 
 def serve(handler, tls=None):

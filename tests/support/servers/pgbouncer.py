@@ -7,8 +7,8 @@ from pathlib import Path
 import psycopg
 
 from support.accounts import hand_over, ordinary_account
-from support.postgres import SUPERUSER, Postgres
-from support.server import HOST, Server
+from support.servers.postgres import SUPERUSER, Postgres
+from support.servers.server import HOST, Server
 
 
 class PgBouncer(Server):

@@ -12,7 +12,7 @@ from psycopg import sql
 
 from support.accounts import hand_over, ordinary_account
 from support.processes import children_of, is_running
-from support.server import HOST, Server
+from support.servers.server import HOST, Server
 from support.waiting import wait_for
 
 SUPERUSER = "postgres"

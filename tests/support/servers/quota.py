@@ -3,8 +3,8 @@
 import socket
 import struct
 
-from support.broker import Broker
-from support.server import HOST
+from support.servers.broker import Broker
+from support.servers.server import HOST
 from support.waiting import PATIENCE
 
 ALTER_CLIENT_QUOTAS = 49

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Self
 
 from support import services
-from support.authority import Authority
 from support.paths import ROOT, TOOLS
-from support.server import HOST, Server, free_port
+from support.servers.authority import Authority
+from support.servers.server import HOST, Server, free_port
 
-# Where each major version comes from: see rabbitmq/fetch-server.
+# Where each major version comes from: see transport/rabbitmq/fetch-server.
 BUILDS = {3: "debian", 4: "conda"}
 ADMIN = ("admin", "admin-secret")
 
@@ -129,7 +129,9 @@ class RabbitServer(Server):
         )
         plugins = "[rabbitmq_management,rabbitmq_auth_mechanism_ssl].\n"
         (self.directory / "plugins").write_text(plugins)
-        self.process = self._spawn(ROOT / "tests/rabbitmq/run-server", env=self._environment())
+        self.process = self._spawn(
+            ROOT / "tests/transport/rabbitmq/run-server", env=self._environment()
+        )
 
     def is_ready(self) -> bool:
         try:

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Self
 
-from support.server import HOST, Server
+from support.servers.server import HOST, Server
 from support.waiting import wait_for
 
 

@@ -21,8 +21,8 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from support.elasticmq import ACCOUNT, REGION, ElasticMQ
-from support.server import HOST
+from support.servers.elasticmq import ACCOUNT, REGION, ElasticMQ
+from support.servers.server import HOST
 
 KEY, SECRET = "AKIDDUMMY", "dummy-secret"
 MEBIBYTE = 1024 * 1024

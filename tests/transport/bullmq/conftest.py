@@ -9,7 +9,7 @@ import pytest
 from support.batches import quick_rules
 from support.bullmq import BullMQ
 from support.hospital import Hospital
-from support.redis import Redis
+from support.servers.redis import Redis
 from support.services import scratch_directory
 
 

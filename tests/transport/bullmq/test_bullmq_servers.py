@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from support.authority import Authority
 from support.batches import ask, wait_for_states
 from support.bullmq import BullMQ
 from support.paths import ROOT
-from support.redis import Redis, RedisCluster
-from support.server import HOST
+from support.servers.authority import Authority
+from support.servers.redis import Redis, RedisCluster
+from support.servers.server import HOST
 from support.waiting import wait_for
 
 PAGE = (ROOT / "docs/transports/bullmq.md").read_text()

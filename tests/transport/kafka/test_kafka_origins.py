@@ -9,8 +9,8 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition, admin
 
 from support.batches import ask, quick_rules, wait_for_states, why_parked
-from support.broker import unsecured_token
 from support.records import NETWORK, Record, order, spring_dead_letter
+from support.servers.broker import unsecured_token
 from support.waiting import PATIENCE, wait_for
 
 

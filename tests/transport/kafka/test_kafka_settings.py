@@ -1,8 +1,8 @@
 """Kafka properties either work, or are said to be overridden."""
 
 from support.batches import ask, quick_rules
-from support.broker import unsecured_token
 from support.records import order
+from support.servers.broker import unsecured_token
 
 
 def flags(properties):

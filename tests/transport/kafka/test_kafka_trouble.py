@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from support.batches import ask, quick_rules, skip_time, status, steer, wait_until
-from support.mock_cluster import MockCluster
-from support.quota import set_produce_quota
 from support.records import NETWORK, Record, spring_dead_letter
+from support.servers.mock_cluster import MockCluster
+from support.servers.quota import set_produce_quota
 from support.waiting import wait_for
 
 

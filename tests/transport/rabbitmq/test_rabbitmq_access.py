@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.authority import Authority
 from support.batches import ask, quick_rules, wait_for_states
 from support.rabbitmq import PASSWORD, Field
+from support.servers.authority import Authority
 from support.waiting import wait_for
 
 

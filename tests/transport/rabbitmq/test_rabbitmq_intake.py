@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support.batches import ask, checks, quick_rules, states, wait_for_states
-from support.postgres import Postgres
+from support.servers.postgres import Postgres
 from support.waiting import wait_for
 
 both_versions = pytest.mark.parametrize("rabbit", [3, 4], indirect=True)

@@ -7,9 +7,9 @@ import pytest
 
 from support import services
 from support.batches import quick_rules
-from support.elasticmq import ElasticMQ
 from support.hospital import Hospital
-from support.postgres import Postgres
+from support.servers.elasticmq import ElasticMQ
+from support.servers.postgres import Postgres
 from support.sqs import Sqs
 from support.ward import Ward
 

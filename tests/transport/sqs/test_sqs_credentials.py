@@ -10,11 +10,11 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from support.authority import Authority
 from support.batches import wait_for_states
-from support.listening import serve
+from support.servers.authority import Authority
+from support.servers.listening import serve
+from support.servers.sqs_front import Front, Login
 from support.sqs import DUMMY_KEYS
-from support.sqs_front import Front, Login
 from support.waiting import wait_for
 
 NO_KEYS = dict.fromkeys(DUMMY_KEYS)

@@ -4,9 +4,9 @@ import json
 import signal
 
 from support.batches import ask, checks, quick_rules, states, wait_for_states
-from support.elasticmq import REGION
+from support.servers.elasticmq import REGION
+from support.servers.sqs_front import KEY, refusal
 from support.sqs import text
-from support.sqs_front import KEY, refusal
 from support.waiting import wait_for
 
 LOOKS = {"ListQueues", "GetQueueUrl", "GetQueueAttributes", "ListDeadLetterSourceQueues"}

@@ -16,9 +16,9 @@ from support.batches import (
     wait_until,
     why_parked,
 )
-from support.server import HOST
+from support.servers.server import HOST
+from support.servers.sqs_front import refusal
 from support.sqs import attributes_of, marker_of, text
-from support.sqs_front import refusal
 from support.waiting import wait_for
 
 TEN = {f"a{n}": text(str(n)) for n in range(10)}
