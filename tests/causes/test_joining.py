@@ -89,6 +89,24 @@ def test_a_rule_for_one_value_keeps_it_apart(hospital):
     assert backlogs(hospital) == {"no tenant named <word>": 6, "no tenant named grove": 1}
 
 
+def test_a_standard_list_is_data_at_once_and_draws_in_no_field(hospital):
+    for keys in (["CAD", "email"], ["AUD"], ["NOK", "SEK", "JPY", "total"]):
+        fail(hospital, *({"exception": "KeyError", "message": f"'{key}'"} for key in keys))
+    assert backlogs(hospital) == {
+        "KeyError: <currency>": 5,
+        "KeyError: 'email'": 1,
+        "KeyError: 'total'": 1,
+    }
+
+
+def test_a_rule_for_one_currency_keeps_it_apart(hospital):
+    hospital.rules("[reason barred]\nmessage = for RUB\nreason = rejected\n")
+    for codes in (["CAD", "RUB", "AUD"], ["RUB", "AUD", "NOK"]):
+        fail(hospital, *({"message": f"no rate for {code}"} for code in codes))
+    found = [(c["reason"], c["backlog"]) for c in hospital.json("causes")]
+    assert found == [("unknown", 4), ("rejected", 2)]
+
+
 def test_the_cap_holds_and_keeps_its_evidence(hospital):
     hospital.rules("[causes]\nper_route = 2\n")
     fail(hospital, *tenants(NAMES[:4]))

@@ -93,6 +93,17 @@ static const char *const titles[][2] = {
      "IntegrityError: (<n>, Duplicate entry <str> for key 'c.email')|rejected"},
     {"Cannot settle Payment[order=A-1, holder=Ann]",
      "Cannot settle Payment[order=<value>, holder=<value>]|unknown"},
+    {"convert CAD to EUR: no rate in NO",
+     "convert <currency> to <currency>: no rate in <country>|unknown"},
+    {"KeyError: 404", "KeyError: <n>|unknown"},
+    {"qty must be below 9, got 503", "qty must be below <n>, got <n>|invalid"},
+    {"rpc error: code = NotFound desc = no cart",
+     "rpc error: code = NotFound desc = no cart|rejected"},
+    {"Grpc.Core.RpcException: Status(StatusCode=\"Internal\")",
+     "RpcException: Status(StatusCode=\"Internal\")|outage"},
+    {"ClientError: An error occurred (SlowDown)",
+     "ClientError: An error occurred (SlowDown)|throttled"},
+    {"order is ABORTED", "order is ABORTED|unknown"},
     {"KeyError: 'timeout'", "KeyError: 'timeout'|unknown"},
     {"Client error '429 Too Many Requests' for url 'http://a/7'",
      "Client error '429 Too Many Requests' for url <str>|throttled"},
@@ -158,6 +169,13 @@ static void data_does_not_split_a_cause(void **state G_GNUC_UNUSED)
         {"bad Order(name=Ann Lee, n=1)", "bad Order(name=Bo, n=2)"},
         {"can't mail a@b.org: 'it's 1'", "can't mail zoé@c.de: 'x 2'"},
         {"400 Bad Request: \"{\"a\":\"b\"}\"", "400 Bad Request: \"{\"c\":\"d e\"}\""},
+        {"No enum constant a.Status.LOST", "No enum constant a.Status.ON HOLD"},
+        {"'lost' is not a valid Status", "'held' is not a valid Status"},
+        {"Character a is neither a digit", "Character , is neither a digit"},
+        {"1 error in map[a:b]", "2 errors in map[c:d e:f]"},
+        {"'utf-8' codec can't decode byte 0xd5: invalid start byte",
+         "'utf-8' codec can't decode bytes in position 1-2: unexpected end of data"},
+        {"Invalid JSON: EOF while parsing a list", "Invalid JSON: EOF while parsing an object"},
         {"订单123不存在", "订单9不存在"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
@@ -165,6 +183,10 @@ static void data_does_not_split_a_cause(void **state G_GNUC_UNUSED)
             fail_msg("split: %s", pairs[i][0]);
     }
 }
+
+#define UNCONVERTED(field)                                                                  \
+    "System.Text.Json.JsonException: The JSON value could not be converted. Path: $." field \
+    " | LineNumber: 0\n ---> System.FormatException: Not a number\n   at Shop.A.B()"
 
 static void different_bugs_stay_apart(void **state G_GNUC_UNUSED)
 {
@@ -175,6 +197,11 @@ static void different_bugs_stay_apart(void **state G_GNUC_UNUSED)
         {"violates constraint \"orders_pkey\"", "violates constraint \"users_email\""},
         {"failed code=DECLINED", "failed code=EXPIRED"},
         {"a.XError\n\tat shop.A.b(A.java:1)", "a.XError\n\tat shop.A.c(A.java:1)"},
+        {"No enum constant a.Status.LOST", "No enum constant a.Kind.LOST"},
+        {"'Email' is not a valid email address", "'Cc' is not a valid email address"},
+        {"missing {'email'}", "missing {'total'}"},
+        {"got \"401 Unauthorized\"", "got \"429 Too Many Requests\""},
+        {UNCONVERTED("qty"), UNCONVERTED("total")},
         {"订单1不存在", "订单1已取消"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {

@@ -1,5 +1,6 @@
 #include "ward/core/cause/fingerprint.h"
 
+#include "code_list.h"
 #include "gist.h"
 #include "template.h"
 #include "ward/core/span.h"
@@ -88,6 +89,33 @@ static gint32 hash_place(Span place, Span earlier)
     return (gint32)((hash_more(HASH_START, place) >> 33U) | 1U);
 }
 
+/* All values of a standard list count as one word. So they join each other at once, and are no
+ * evidence against a field's name in the same place. Returns a hash of them, or 0 for none. */
+static uint64_t replace_listed(char **pieces)
+{
+    uint64_t hash = 0;
+    GString *replaced = NULL;
+    const char *copied = *pieces;
+    for (Span rest = span_of(*pieces); rest.size;) {
+        Span fixed = {0};
+        Span place = {0};
+        wording_take(&rest, &fixed, &place);
+        const char *list = code_list_of(place);
+        if (!list)
+            continue;
+        replaced = replaced ? replaced : g_string_new(NULL);
+        g_string_append(g_string_append_len(replaced, copied, place.data - copied), list);
+        copied = place.data + place.size;
+        hash = hash_more(hash, place);
+    }
+    if (replaced) {
+        g_string_append(replaced, copied);
+        g_free(*pieces);
+        *pieces = g_string_free(replaced, FALSE);
+    }
+    return hash;
+}
+
 static void read_pieces(Fingerprint *fingerprint, const char *exception)
 {
     GString *wording = g_string_sized_new(strlen(fingerprint->pieces));
@@ -111,10 +139,11 @@ static void read_pieces(Fingerprint *fingerprint, const char *exception)
     fingerprint->wording = g_string_free(wording, FALSE);
 }
 
-static void compute_hash(Fingerprint *fingerprint)
+/* With the listed values, so that a rule or a split can still set one of them apart. */
+static void compute_hash(Fingerprint *fingerprint, uint64_t listed)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
-    const guint64 head[] = {GUINT64_TO_BE((guint64)fingerprint->shape),
+    const guint64 head[] = {GUINT64_TO_BE((guint64)fingerprint->shape ^ listed),
                             GUINT64_TO_BE(FINGERPRINT_VERSION * 2U + fingerprint->cut)};
     g_checksum_update(checksum, (const guchar *)head, sizeof head);
     hash_with_nul(checksum, fingerprint->frame);
@@ -147,7 +176,8 @@ static int64_t hash_wrapper(const Failure *failure, bool cut)
 static char *gist_with_field(const Failure *failure, const Mask *mask, const char *message,
                              const char *exception)
 {
-    const bool wraps = failure->exception && strstr(failure->exception, "jackson");
+    const bool wraps = failure->exception && (strstr(failure->exception, "jackson") ||
+                                              strstr(failure->exception, "Text.Json"));
     g_autofree char *chain =
         wraps && !gist_field_chain(span_of(message)).size
             ? span_to_text(gist_field_chain(span_of_bytes(failure->trace)), FAILURE_MESSAGE_MAX)
@@ -172,11 +202,12 @@ Fingerprint *fingerprint_masked(const Failure *failure, const Mask *mask)
     fingerprint->pieces = failure->errorless
                               ? g_strdelimit(g_strdup(failure->errorless), WORDING_MARK, ' ')
                               : wording_of(gist, fingerprint->exception, NULL);
+    const uint64_t listed = replace_listed(&fingerprint->pieces);
     read_pieces(fingerprint, gist_is_of_syntax(gist) ? "" : fingerprint->exception);
     fingerprint->cut =
         failure->trace_cut || (span_of_bytes(failure->trace).size && !failure->frame);
     fingerprint->wrapper = hash_wrapper(failure, fingerprint->cut);
-    compute_hash(fingerprint);
+    compute_hash(fingerprint, listed);
     return fingerprint;
 }
 

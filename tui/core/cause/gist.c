@@ -5,6 +5,7 @@
 #include "ward/core/cause/trace.h"
 
 #define FIELD_CHAIN "(through reference chain: "
+#define FIELD_PATH " Path: $."
 #define NOT_JSON "the text is not JSON"
 #define BROKEN_JSON "the JSON is cut short or malformed"
 
@@ -33,27 +34,48 @@ static Span next_line(Span *rest)
     return line;
 }
 
+/* Whether a JSON parser stopped at the text's first token, or just after it. */
+static bool stopped_at_start(Span line)
+{
+    const Span token = span_skip(line, span_find(line, "token at '") + strlen("token at '"));
+    return find_any(line, WORDS("is not valid JSON", "Unrecognized token", "(char 0)", "Extra data",
+                                "invalid start of a value", "invalid JSON literal",
+                                "after a single JSON value", "character after JSON",
+                                "expected a valid value", "expected ident at line 1 ")) <
+               line.size ||
+           span_ends(line, " at line 1 column 1") ||
+           (span_has(line, "value") && span_has(line, "parsing") && span_has(line, ". Path '', ") &&
+            !span_has(line, "nexpected end")) ||
+           (token.size && !strchr("{[\"'", *token.data));
+}
+
 /* A JSON parser words one fault in many ways, by the byte that it happened to stop at. */
 static bool read_syntax_error(GString *gist, Span line, Span exception)
 {
     const char *verdict = NOT_JSON;
-    size_t at = line.size;
-    if (span_has(line, "invalid character '") &&
-        find_any(line, WORDS("beginning of value", "' in literal ")) < line.size)
-        at = span_find(line, "invalid character '");
-    else if (!span_has(line, "JSON") && !span_has(exception, "JSON") &&
-             !span_has(exception, "Json") && !span_has(exception, "jackson"))
+    size_t at = span_find(line, "invalid character '");
+    if (at < line.size) {
+        if (find_any(line, WORDS("' after object key", "' after array element",
+                                 "beginning of object key")) < line.size)
+            verdict = BROKEN_JSON;
+        else if (find_any(line, WORDS("beginning of value", "' in literal ",
+                                      "' after top-level value")) == line.size)
+            at = line.size;
+    } else if (!span_has(line, "JSON") && !span_has(exception, "JSON") &&
+               !span_has(exception, "Json") && !span_has(exception, "jackson") &&
+               !span_has(line, " path $")) {
         return false;
-    else if (find_any(line, WORDS("is not valid JSON", "Unrecognized token", "(char 0)",
-                                  "invalid start of a value", "invalid JSON literal")) < line.size)
+    } else if (stopped_at_start(line)) {
         at = 0;
-    if (at == line.size) {
+    } else {
         verdict = BROKEN_JSON;
-        at = span_ends(exception, "JSONDecodeError")
+        at = span_ends(exception, "JSONDecodeError") || span_is(exception, "JSON::ParserError")
                  ? 0
                  : find_any(line, WORDS("Unexpected end", "unexpected end", "Unterminated ",
                                         "in JSON at position", "reached end of data",
-                                        "Expected depth to be zero"));
+                                        "Expected depth to be zero", "EOF while parsing",
+                                        "End of input at", "After parsing a value",
+                                        "after parsing property name"));
     }
     if (at == line.size)
         return false;
@@ -81,6 +103,9 @@ static bool read_counted_errors(GString *gist, Span first, Span rest)
         append(gist, ": ", next_line(&rest));
     Span fault = next_line(&rest);
     fault = span_head(fault, find_any(fault, WORDS(" [type=", " (type=")));
+    g_autoptr(GString) syntax = g_string_new(NULL);
+    if (read_syntax_error(syntax, fault, (Span){0}))
+        fault = span_of(syntax->str);
     /* What follows is about the one value. */
     if (span_has(fault, " a valid "))
         fault = span_head(fault, find_any(fault, WORDS(", ", ": ")));
@@ -99,6 +124,15 @@ static Span without_statement(Span line)
     return span_trim(span_head(line, span_find(line, "Call getNextException")));
 }
 
+/* Where a reader stopped, and what it met there, vary with the record. */
+static Span without_position(Span line)
+{
+    static const char undecodable[] = "codec can't decode";
+    if (span_has(line, undecodable))
+        return span_head(line, span_find(line, undecodable) + strlen(undecodable));
+    return span_head(line, find_any(line, WORDS(" (at line ", " (at end of ")));
+}
+
 /* The message of the last exception that the lines list. */
 static Span last_listed(Span rest)
 {
@@ -114,7 +148,7 @@ static void read_lines(GString *gist, Span first, Span rest)
 {
     const bool announces = span_ends(first, ":") || span_ends(first, "[");
     const Span listed = announces ? last_listed(rest) : (Span){0};
-    append(gist, "", without_statement(listed.size ? listed : first));
+    append(gist, "", without_position(without_statement(listed.size ? listed : first)));
     if (listed.size || !rest.size)
         return;
     /* An excerpt of code lies between such a heading and the fault. */
@@ -142,7 +176,9 @@ static Span chain_in(Span text)
 
 Span gist_field_chain(Span trace)
 {
-    return chain_in(span_head(trace, CHAIN_WITHIN));
+    const Span start = span_head(trace, CHAIN_WITHIN);
+    const Span path = span_skip(start, span_find(start, FIELD_PATH));
+    return path.size ? span_head(path, find_any(path, WORDS(" |", "\n"))) : chain_in(start);
 }
 
 /* a.Order["lines"]->java.util.ArrayList[0]->a.Line["qty"] is lines.qty. */

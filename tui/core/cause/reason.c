@@ -29,76 +29,130 @@ static const BuiltinRule sqlstate_rules[] = {
     {REASON_OUTAGE, "25006|3D|42|53|57|58|XX"},
 };
 
+/* gRPC's statuses, and the error codes of clouds and sockets: in lower case, without underscores.
+ */
+static const BuiltinRule named_code_rules[] = {
+    {REASON_THROTTLED, "resourceexhausted|slowdown|requestlimitexceeded|limitexceededexception|"
+                       "provisionedthroughputexceededexception|toomanyrequestsexception|"
+                       "bandwidthlimitexceeded|priorrequestnotcomplete|serverbusy|sqlitebusy"},
+    {REASON_AUTH, "unauthenticated|permissiondenied|accessdenied|accessdeniedexception|authfailure|"
+                  "expiredtoken|expiredtokenexception|invalidaccesskeyid|invalidclienttokenid|"
+                  "signaturedoesnotmatch|invalidsignatureexception|unrecognizedclientexception|"
+                  "requesttimetooskewed|authorizationfailure|noauth|wrongpass|noperm|eacces"},
+    {REASON_NETWORK, "ehostunreach|enetunreach|eaddrnotavail|epipe"},
+    {REASON_OUTAGE, "internalerror|internalfailure|dataloss|clusterdown|masterdown|enospc"},
+    {REASON_INVALID, "invalidargument|outofrange|entitytoolarge|validationexception"},
+    {REASON_REJECTED, "notfound|alreadyexists|failedprecondition|preconditionfailed|nosuchkey|"
+                      "nosuchbucket|resourcenotfoundexception|conditionalcheckfailedexception|"
+                      "transactioncanceledexception"},
+};
+
+/* The statuses that are also everyday words, and so count only in a gRPC error. */
+static const BuiltinRule grpc_rules[] = {
+    {REASON_THROTTLED, "aborted"},
+    {REASON_OUTAGE, "internal|unimplemented"},
+    {REASON_TIMEOUT, "cancelled|canceled"},
+};
+
 /* Drivers have one exception for every kind of constraint. */
 static const BuiltinRule constraint_rules[] = {
-    {REASON_INVALID, "not-null constraint|not null constraint|check constraint|null not allowed|"
-                     "cannot be null|insert the value null"},
+    {REASON_INVALID,
+     "not-null constraint|not null constraint|check constraint|null not allowed|"
+     "cannot be null|insert the value null|cannot insert null|data too long|would be truncated"},
 };
 
 /* Parts of an exception's simple name. */
 static const BuiltinRule exception_rules[] = {
     {REASON_NETWORK, "ConnectTimeout"},
     {REASON_TIMEOUT, "Timeout|TimedOut|DeadlineExceeded|TaskCanceled"},
-    {REASON_THROTTLED, "Throttl|RateLimit|TooManyRequests|TooManyConnections|RequestNotPermitted|"
-                       "BulkheadFull|ThroughputExceeded|Deadlock|CannotAcquireLock|OptimisticLock|"
-                       "SerializationFailure"},
-    {REASON_AUTH, "Unauthorized|Unauthenticated|Forbidden|AccessDenied|Authentication|"
-                  "Authorization|PermissionDenied|PermissionError|Credentials|TokenExpired|"
-                  "ExpiredToken|InsufficientPrivilege|Certificate|CertPath|JsonWebToken|"
-                  "Jwt|JWT|ExpiredSignature|InvalidSignature"},
-    {REASON_OUTAGE, "Unavailable|BadGateway|InternalServerError|HttpServerError|CallNotPermitted|"
-                    "BrokenCircuit|CircuitBreaker|OutOfMemory|NotEnoughReplicas"},
-    {REASON_NETWORK, "ConnectionRefused|ConnectionReset|ConnectionError|ConnectError|"
-                     "ConnectionException|SocketException|UnknownHost|NoRouteToHost|BrokenPipe|"
-                     "ClosedChannel|NoHttpResponse|PrematureClose|SSL|gaierror|NetworkException|"
-                     "RemoteDisconnected"},
+    {REASON_THROTTLED,
+     "Throttl|RateLimit|TooManyRequests|TooManyConnections|RequestNotPermitted|"
+     "BulkheadFull|ThroughputExceeded|Deadlock|CannotAcquireLock|OptimisticLock|"
+     "SerializationFailure|SlowDown|RequestLimitExceeded|ResourceExhausted|"
+     "LockNotAvailable|PessimisticLock|StaleObject|StaleData|DbUpdateConcurrency"},
+    {REASON_AUTH,
+     "Unauthorized|Unauthenticated|Forbidden|AccessDenied|Authentication|"
+     "Authorization|PermissionDenied|PermissionError|Credentials|TokenExpired|"
+     "ExpiredToken|InsufficientPrivilege|Certificate|CertPath|JsonWebToken|"
+     "Jwt|JWT|ExpiredSignature|InvalidSignature|SignatureVerification|"
+     "SignatureDoesNotMatch|InvalidAccessKey|InvalidPassword|SecurityToken|CertVerification"},
+    {REASON_OUTAGE,
+     "Unavailable|BadGateway|InternalServerError|HttpServerError|CallNotPermitted|"
+     "BrokenCircuit|CircuitBreaker|OutOfMemory|NotEnoughReplicas|"
+     "NotLeader|NoBrokersAvailable|AdminShutdown|CannotConnectNow|DiskFull|ReadOnlySql|OpenCircuit|CircuitOpen"},
+    {REASON_NETWORK,
+     "ConnectionRefused|ConnectionReset|ConnectionError|ConnectError|"
+     "ConnectionException|SocketException|UnknownHost|NoRouteToHost|BrokenPipe|"
+     "ClosedChannel|NoHttpResponse|PrematureClose|SSL|gaierror|NetworkException|"
+     "RemoteDisconnected|ConnectionFailed|ConnectionBad|ConnectionAborted|ConnectorError|"
+     "ServerDisconnected|SocketError|UnresolvedAddress|CommunicationsException|RemoteProtocolError|IncompleteRead"},
     {REASON_POISON,
      "Deserializ|Serialization|JsonParse|JsonEOF|JsonMapping|JsonSyntax|JsonReader|"
      "JsonException|StreamRead|DecodeError|MismatchedInput|UnrecognizedProperty|"
      "InvalidProtocolBuffer|Avro|MessageConversion|MalformedInput|CharConversion|"
-     "Psych::|BadGzip|ZipException|"
+     "Psych::|BadGzip|ZipException|Zlib::|InvalidDataException|StreamCorrupted|"
+     "UnmarshalException|MalformedCSV|BadDataException|InvalidByteSequence|DecoderFallback|"
+     "UnpackException|MessagePack|ExtraData|ExpatError|TomlError|"
      "ParserError|ParseError|ScannerError|SAXParse|XMLSyntax|XmlException|YAML|Unpickling|MalformedJson"},
-    {REASON_REJECTED, "Duplicate|UniqueViolation|ForeignKey|Integrity|Conflict|Declined|Rejected|"
-                      "Insufficient|AlreadyExists|EntityNotFound|DoesNotExist"},
-    {REASON_INVALID, "Validation|ConstraintViolation|NotValid|IllegalArgument|ArgumentException|"
-                     "ArgumentNull|ArgumentOutOfRange|FormatException|DateTimeParse|BadRequest|"
-                     "Unprocessable|DataTruncation|RightTruncation|DataError|"
-                     "NotNullViolation|CheckViolation|ValueError|ZodError"},
+    {REASON_REJECTED,
+     "Duplicate|UniqueViolation|ForeignKey|Integrity|Conflict|Declined|Rejected|"
+     "Insufficient|AlreadyExists|EntityNotFound|DoesNotExist|NotUnique|"
+     "UniqueConstraint|ExclusionViolation|ConditionalCheckFailed|PreconditionFailed|FailedPrecondition|NoSuchKey|CardError|CardException"},
+    {REASON_INVALID,
+     "Validation|ConstraintViolation|NotValid|IllegalArgument|ArgumentException|"
+     "ArgumentNull|ArgumentOutOfRange|FormatException|DateTimeParse|BadRequest|"
+     "Unprocessable|DataTruncation|RightTruncation|DataError|"
+     "NotNullViolation|CheckViolation|ValueError|ZodError|ValiError|StructError|"
+     "RecordTooLarge|MessageSizeTooLarge|ValueTooLong|ValueOutOfRange|InvalidTextRepresentation"},
 };
 
 /* Parts of the message template, in lower case. */
 static const BuiltinRule message_rules[] = {
     {REASON_NETWORK, "connect timed out|connection refused|econnrefused|no such host|enotfound|"
-                     "eai_again|no route to host|network is unreachable|name resolution"},
-    {REASON_THROTTLED, "too many requests|rate limit|throttl|quota exceeded|resource_exhausted|"
-                       "resourceexhausted|too many clients|too many connections|deadlock|"
-                       "could not serialize access"},
+                     "eai_again|no route to host|network is unreachable|name resolution|"
+                     "name or service not known|getaddrinfo|actively refused|host is unreachable"},
+    {REASON_THROTTLED,
+     "too many requests|rate limit|throttl|quota exceeded|resource_exhausted|"
+     "resourceexhausted|too many clients|too many connections|deadlock|"
+     "could not serialize access|could not obtain lock|database is locked|rate exceeded|"
+     "remaining connection slots|write conflict"},
     {REASON_TIMEOUT, "timed out|timeout|etimedout|deadline exceeded|deadline_exceeded"},
-    {REASON_NETWORK, "connection reset|econnreset|broken pipe|socket hang up|connection closed"},
-    {REASON_AUTH, "unauthorized|unauthenticated|forbidden|permission denied|permission_denied|"
-                  "access denied|authentication failed|token expired|invalid api key|x509|"
-                  "invalid signature|invalid credentials|signature is invalid|token is expired"},
+    {REASON_NETWORK,
+     "connection reset|econnreset|broken pipe|socket hang up|connection closed|"
+     "fetch failed|other side closed|connection terminated|lost connection|server has gone away|bad connection|server closed the connection|closed network connection"},
+    {REASON_AUTH,
+     "unauthorized|unauthenticated|forbidden|permission denied|permission_denied|"
+     "access denied|authentication failed|token expired|invalid api key|x509|"
+     "invalid signature|invalid credentials|signature is invalid|token is expired|"
+     "token has expired|not authorized|invalid_grant|invalid_client|login failed for|self-signed certificate|self signed certificate|certificate has expired|certificate verify failed|unable to verify the first cert"},
     {REASON_OUTAGE, "unavailable|bad gateway|internal server error|shutting down|starting up|"
                     "read-only transaction|no space left|disk full|disk is full|out of memory|"
-                    "circuit breaker"},
-    {REASON_POISON, "deserializ|unknown magic byte|unmarshal|not valid json|in json at position|"
-                    "end of json input|looking for beginning of|is not json|json is cut short|"
-                    "syntax error on line|base64|wire-format|json: unknown field"},
+                    "circuit breaker|breaker is open|in recovery mode|read only replica|"
+                    "loading the dataset|administrator command|no healthy upstream"},
+    {REASON_POISON,
+     "deserializ|unknown magic byte|unmarshal|not valid json|in json at position|"
+     "end of json input|looking for beginning of|is not json|json is cut short|"
+     "syntax error on line|base64|wire-format|json: unknown field|"
+     "invalid wire type|incorrect header check|gzip: invalid|yaml: line|invalid byte sequence|parse error on line|while decompressing"},
     {REASON_REJECTED, "duplicate key|duplicate entry|foreign key|already exists|declined|"
-                      "insufficient funds|rejected|unique constraint"},
+                      "insufficient funds|rejected|unique constraint|"
+                      "primary key constraint|exclusion constraint"},
     {REASON_INVALID,
      "out of range for|field overflow|"
      "value too long|invalid|validation|"
      "is required|must be|must not be|must have|must contain|should be|not a valid|"
      "is not valid|cannot parse|unable to parse|failed to parse|could not parse|"
      "could not be parsed|cannot convert|could not convert|wrong number of|missing |"
-     "but received|but got|malformed"},
+     "but received|but got|malformed|must match|must not |is not allowed|is a required|"
+     "can't be blank|is not one of|unparseable|badly formed|not in a correct format|out of range|too large|too long"},
 };
 
 /* Names that say little, so they count only when the message says nothing either. */
 static const BuiltinRule vague_exception_rules[] = {
     {REASON_UNKNOWN, "InvalidOperation|InvalidCast|ClassNotFound|FileNotFound|ModuleNotFound"},
-    {REASON_INVALID, "Invalid|Malformed"},
+    {REASON_INVALID,
+     "Invalid|Malformed|ArgumentError|OverflowException|OverflowError|DateTimeException|CastError"},
+    {REASON_POISON, "ParseException|Parsing|Decoding|Unmarshal"},
     {REASON_REJECTED, "NotFound"},
 };
 
@@ -168,13 +222,39 @@ static Span simple_name(const char *exception)
     return span_after_last(span_of(exception), '.');
 }
 
+static bool is_named(Span word, const char *name)
+{
+    for (size_t i = 0; i < word.size; i++) {
+        if (word.data[i] != '_' && g_ascii_tolower(word.data[i]) != *name++)
+            return false;
+    }
+    return !*name;
+}
+
+/* The first capitalised word that is a known code. */
+static Reason by_named_code(const char *template, Span exception)
+{
+    const bool is_grpc =
+        span_has(exception, "Rpc") || span_has(exception, "grpc") || strstr(template, "rpc error");
+    g_auto(GStrv) words = g_strsplit_set(template, " :;,.=()[]'\"", -1);
+    Reason reason = REASON_COUNT;
+    for (char **word = words; *word && reason == REASON_COUNT; word++) {
+        if (!g_ascii_isupper(**word))
+            continue;
+        reason = MATCH(named_code_rules, is_named, span_of(*word));
+        if (reason == REASON_COUNT && is_grpc)
+            reason = MATCH(grpc_rules, is_named, span_of(*word));
+    }
+    return reason;
+}
+
 /* Without the names in quotes: a missing field called "timeout" is no timeout. */
 static char *telling_text(const CauseFacts *cause)
 {
     char *text = g_strdup(cause->wording ? cause->wording : cause->template ? cause->template : "");
     for (char *open = strpbrk(text, "'\""); open; open = strpbrk(open + 1, "'\"")) {
         const size_t size = 1 + strcspn(open + 1, "'\" ");
-        if (open[size] == *open)
+        if (open[size] == *open && !span_ends((Span){text, (size_t)(open - text)}, "ode="))
             memset(open, ' ', size + 1);
     }
     return text;
@@ -208,6 +288,7 @@ static Reason builtin_reason(const CauseFacts *cause)
         refused || effect == EFFECT_NOT_SENT ? REASON_NETWORK : REASON_COUNT,
         MATCH(constraint_rules, span_has, span_of(lower)),
         MATCH(exception_rules, span_has, root),
+        by_named_code(template, span_of(cause->exception)),
         MATCH(message_rules, span_has, span_of(lower)),
         MATCH(exception_rules, span_has, simple_name(cause->outer_exception)),
         MATCH(vague_exception_rules, span_has, root),

@@ -20,8 +20,12 @@ static const char *const *const quoting_words =
 /* What follows one of these and "=" tells failures apart. */
 static const char *const *const verdict_keys =
     WORDS("code", "errorcode", "error_code", "error", "err", "reason", "desc", "status",
-          "statuscode", "status_code", "sqlstate", "field", "propertypath", "message", "details",
-          "interpolatedmessage");
+          "statuscode", "status_code", "sqlstate", "field", "propertypath", "message", "detail",
+          "details", "interpolatedmessage");
+
+/* Open after a number, where their plurals are. */
+static const char *const *const counted_words =
+    WORDS("error", "errors", "record", "field", "key", "value", "message", "request", "column");
 
 typedef enum { PLACE_WORD, PLACE_NAME, PLACE_QUOTED, PLACE_DATA } PlaceKind;
 
@@ -148,8 +152,25 @@ static char *field_path(Span text)
                : NULL;
 }
 
+static Span written(const Scanner *scanner)
+{
+    return (Span){scanner->out->str, scanner->out->len};
+}
+
+/* "KeyError: 404" and "must be below 100, got 404" hold no status. */
+static bool is_plain_number(const Scanner *scanner)
+{
+    if (!scanner->previous.size)
+        return !scanner->rest.size && strstr(scanner->exception, "Key");
+    const Span before = written(scanner);
+    return word_is_one_of(scanner->previous, WORDS("got", "received", "with")) &&
+           span_has(before, "must ") && !span_has(before, "tatus");
+}
+
 static bool is_code(const Scanner *scanner, Span word)
 {
+    if (word.size == 3 && is_plain_number(scanner))
+        return false;
     const WordInContext context = {word, scanner->previous, scanner->rest};
     return word_is_code(&context, scanner->exception) ||
            (word.size == 3 && *word.data == '5' && span_starts(scanner->rest, " error resp"));
@@ -163,8 +184,23 @@ static bool is_particle(const Scanner *scanner, Span word)
            g_ascii_isupper(scanner->rest.data[1]);
 }
 
+/* "No enum constant shop.Status.LOST": the type is the bug's, and the rest is the record's. */
+static void scan_constant(Scanner *scanner, size_t size)
+{
+    const size_t value = span_after_last(span_head(scanner->rest, size), '.').size;
+    put(scanner, take(scanner, size - value));
+    scanner->token = scanner->rest.data;
+    scanner->previous = span_head(scanner->rest, value);
+    put_data(scanner, span_index(scanner->rest, ','), "<value>");
+}
+
 static void scan_word(Scanner *scanner, size_t size)
 {
+    if (span_is(scanner->previous, "constant") && span_has(written(scanner), "enum") &&
+        span_has(span_head(scanner->rest, size), ".")) {
+        scan_constant(scanner, size);
+        return;
+    }
     const Span word = take(scanner, size);
     const char *placeholder = span_has(word, MASK_TEXT) ? MASK_TEXT : word_placeholder(word);
     g_autofree char *path = placeholder ? field_path(word) : NULL;
@@ -173,6 +209,9 @@ static void scan_word(Scanner *scanner, size_t size)
         put_place(scanner, span_of(path), PLACE_WORD);
     else if ((placeholder && !is_code(scanner, word)) || size > PLACE_MAX)
         put_place(scanner, span_of(placeholder ? placeholder : "<id>"), PLACE_DATA);
+    else if (span_ends(written(scanner), "<n>" WORDING_MARK " ") &&
+             word_is_one_of(word, counted_words))
+        put_place(scanner, word, PLACE_WORD);
     else if (placeholder || scanner->verdict || vocabulary_has(word) ||
              (size == 1 && g_ascii_ispunct(*word.data)) ||
              (names && (span_has(word, ".") || span_has(word, "_"))))
@@ -203,11 +242,43 @@ static size_t quoted_size(Span text)
                                                                    : size;
 }
 
+/* Whether the words around a quotation say that it is the value that was refused. */
+static bool is_refused_value(const Scanner *scanner, Span inside)
+{
+    const Span after = scanner->rest;
+    const Span before = written(scanner);
+    if (!inside.size || !g_ascii_isalpha(*inside.data) ||
+        word_is_one_of(scanner->previous, naming_words))
+        return false;
+    /* Before a type's name. Validators put a field before "is not a valid email address". */
+    const Span type = span_skip(after, strlen(" is not a valid "));
+    if (span_starts(after, " is not a valid ") && type.size > 1)
+        return g_ascii_isupper(type.data[0]) && g_ascii_islower(type.data[1]);
+    return span_starts(after, " is not one of") || span_starts(after, " is not of type") ||
+           span_starts(after, " is not in list") ||
+           word_is_one_of(scanner->previous, WORDS("got", "received")) ||
+           (!after.size && span_ends(before, ": ") &&
+            (span_has(before, "nvalid input value") || span_has(before, "nvalid input syntax") ||
+             span_has(before, "nvalid literal")));
+}
+
+/* What follows "column" is the schema's, but what follows "unknown type" came with the record. */
+static bool follows_naming_word(const Scanner *scanner)
+{
+    if (!word_is_one_of(scanner->previous, naming_words))
+        return false;
+    const Span before = written(scanner);
+    const bool doubted = span_has(before, "nknown ") || span_has(before, "nsupported ") ||
+                         span_has(before, "nrecognized ");
+    return !doubted || !word_is_one_of(scanner->previous, WORDS("type", "method", "field"));
+}
+
 static void scan_quoted(Scanner *scanner)
 {
     const Span quoted = take(scanner, quoted_size(scanner->rest));
     const Span inside = span_head(span_skip(quoted, 1), MAX(quoted.size, 2) - 2);
-    const bool quotes_data = word_is_one_of(scanner->previous, quoting_words);
+    const bool quotes_data =
+        word_is_one_of(scanner->previous, quoting_words) || is_refused_value(scanner, inside);
     if (!quotes_data && !scanner->close && *quoted.data == '"' && is_sentence(inside) &&
         !strchr("{[<", *inside.data) && span_has(inside, " '")) {
         scanner->close = inside.data + inside.size;
@@ -228,7 +299,7 @@ static void scan_quoted(Scanner *scanner)
     } else {
         const char quote[] = {*quoted.data == '"' ? '"' : '\'', '\0'};
         g_autofree char *shown = g_strconcat(quote, text, quote, NULL);
-        if (is_status || word_is_one_of(scanner->previous, naming_words))
+        if (is_status || follows_naming_word(scanner))
             put(scanner, span_of(shown));
         else
             put_place(scanner, span_of(shown), PLACE_QUOTED);
@@ -254,6 +325,21 @@ static void scan_assignment(Scanner *scanner)
              "<value>");
 }
 
+/* "Character , is neither": any character may stand there, bare. */
+static bool is_bare_character(const Scanner *scanner)
+{
+    const Span rest = scanner->rest;
+    return rest.size > 1 && rest.data[1] == ' ' && scanner->previous.size == strlen("character") &&
+           rest.data == scanner->previous.data + scanner->previous.size + 1 &&
+           rest.data[-1] == ' ' && word_is_one_of(scanner->previous, WORDS("character"));
+}
+
+/* Python's {'email', 'total'} is a list of names, and no record. */
+static bool is_set(Span text)
+{
+    return span_starts(text, "{'") && !span_has(span_head(text, span_index(text, '}')), ":");
+}
+
 static void scan_next(Scanner *scanner)
 {
     const Span rest = scanner->rest;
@@ -263,11 +349,16 @@ static void scan_next(Scanner *scanner)
     if (rest.data == scanner->close && byte == '"') {
         take(scanner, 1);
         scanner->close = NULL;
+    } else if (is_bare_character(scanner)) {
+        put_data(scanner, 1, "<str>");
+    } else if (!follows_word && span_starts(rest, "map[") && !span_starts(rest, "map[string]")) {
+        put_data(scanner, strlen("map") + template_bracketed_size(span_skip(rest, strlen("map"))),
+                 "<json>");
     } else if (!follows_word && span_starts(rest, "b'")) {
         put_data(scanner, 1 + quoted_size(span_skip(rest, 1)), "<str>");
     } else if (byte == '"' || (!follows_word && (byte == '\'' || byte == '`'))) {
         scan_quoted(scanner);
-    } else if (byte == '{' && !follows_word) {
+    } else if (byte == '{' && !follows_word && !is_set(rest)) {
         put_data(scanner, template_bracketed_size(rest), "<json>");
     } else if (span_starts(rest, "#<")) {
         put_data(scanner, span_index(rest, '>') + 1, "<object>");
@@ -324,5 +415,7 @@ void wording_take(Span *rest, Span *fixed, Span *place)
 
 bool wording_is_data(Span place)
 {
-    return span_starts(place, "<") || span_starts(place, MASK_TEXT);
+    return (span_starts(place, "<") &&
+            !word_is_one_of(place, WORDS("<currency>", "<country>", "<locale>", "<zone>"))) ||
+           span_starts(place, MASK_TEXT);
 }
