@@ -107,6 +107,25 @@ def test_a_rule_for_one_currency_keeps_it_apart(hospital):
     assert found == [("unknown", 4), ("rejected", 2)]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_phrases_join_once_two_lengths_are_data(hospital, step):
+    pairs = [f"{a} {b}" for a, b in zip(NAMES, reversed(NAMES), strict=True)]
+    for places in (["rio de janeiro", "a closed port"], NAMES, pairs, ["san jose del cabo"])[
+        ::step
+    ]:
+        fail(hospital, *({"message": f"cannot ship to {place} by air"} for place in places))
+    assert backlogs(hospital) == {
+        "cannot ship to <word> by air": 16,
+        "cannot ship to a closed port by air": 1,
+    }
+
+
+def test_a_fixed_word_beside_data_is_no_phrase(hospital):
+    for kind in ("", "tenant ", "region "):
+        fail(hospital, *({"message": f"no rate for {kind}{name} in May"} for name in NAMES))
+    assert list(backlogs(hospital).values()) == [7, 7, 7]
+
+
 def test_the_cap_holds_and_keeps_its_evidence(hospital):
     hospital.rules("[causes]\nper_route = 2\n")
     fail(hospital, *tenants(NAMES[:4]))

@@ -176,6 +176,10 @@ static void data_does_not_split_a_cause(void **state G_GNUC_UNUSED)
         {"'utf-8' codec can't decode byte 0xd5: invalid start byte",
          "'utf-8' codec can't decode bytes in position 1-2: unexpected end of data"},
         {"Invalid JSON: EOF while parsing a list", "Invalid JSON: EOF while parsing an object"},
+        {"comparison with 404 failed", "comparison with 17 failed"},
+        {"cannot book 12.5 EUR", "cannot book 3"},
+        {"jakarta.validation.ConstraintViolationException: id: is null, qty: is low",
+         "jakarta.validation.ConstraintViolationException: qty: is low, id: is null"},
         {"订单123不存在", "订单9不存在"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
@@ -202,6 +206,8 @@ static void different_bugs_stay_apart(void **state G_GNUC_UNUSED)
         {"missing {'email'}", "missing {'total'}"},
         {"got \"401 Unauthorized\"", "got \"429 Too Many Requests\""},
         {UNCONVERTED("qty"), UNCONVERTED("total")},
+        {"POST /ship/7: 401", "POST /ship/7: 429"},
+        {"failed with 401 twice", "failed with 429 twice"},
         {"订单1不存在", "订单1已取消"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {

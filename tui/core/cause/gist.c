@@ -168,6 +168,31 @@ static void read_lines(GString *gist, Span first, Span rest)
     append(gist, ", ", span_head(place, span_index(place, ':')));
 }
 
+static int compare_texts(gconstpointer one, gconstpointer other)
+{
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+/* Bean Validation lists "field: fault, field: fault" from a set, and so in any order. */
+static void sort_violations(GString *gist)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    const char *item = gist->str;
+    for (const char *comma = strstr(item, ", "); comma; comma = strstr(comma + 1, ", ")) {
+        const char *next = comma + strlen(", ");
+        const size_t size = strcspn(next, " ");
+        if (size > 1 && next[size - 1] == ':') {
+            g_ptr_array_add(items, g_strndup(item, (gsize)(comma - item)));
+            item = next;
+        }
+    }
+    g_ptr_array_add(items, g_strdup(item));
+    g_ptr_array_sort(items, compare_texts);
+    g_string_truncate(gist, 0);
+    for (guint i = 0; i < items->len; i++)
+        append(gist, ", ", span_of(items->pdata[i]));
+}
+
 static Span chain_in(Span text)
 {
     Span rest = span_skip(text, span_find(text, FIELD_CHAIN));
@@ -203,6 +228,8 @@ char *gist_of(const char *message, const char *exception)
     first = span_trim(span_head(first, span_find(first, FIELD_CHAIN)));
     if (first.size && !read_counted_errors(gist, first, rest) && !gist_read_document(gist, whole))
         read_lines(gist, first, rest);
+    if (g_str_has_suffix(exception, ".validation.ConstraintViolationException"))
+        sort_violations(gist);
     append_field_chain(gist, chain_in(whole));
     return g_string_free(gist, FALSE);
 }

@@ -10,6 +10,6 @@ char *gist_of(const char *message, const char *exception);
 /* Whether the gist is one that several exceptions of a parser share. */
 bool gist_is_of_syntax(const char *gist);
 
-/* The line on which Jackson names the field, or an empty span. A wrapper often has it, and not the
+/* Where Jackson or .NET names the field, or an empty span. A wrapper often has it, and not the
  * root. */
 Span gist_field_chain(Span trace);

@@ -142,14 +142,15 @@ static const BuiltinRule message_rules[] = {
      "value too long|invalid|validation|"
      "is required|must be|must not be|must have|must contain|should be|not a valid|"
      "is not valid|cannot parse|unable to parse|failed to parse|could not parse|"
-     "could not be parsed|cannot convert|could not convert|wrong number of|missing |"
+     "could not be parsed|cannot convert|can't convert|could not convert|wrong number of|missing |"
      "but received|but got|malformed|must match|must not |is not allowed|is a required|"
      "can't be blank|is not one of|unparseable|badly formed|not in a correct format|out of range|too large|too long"},
 };
 
 /* Names that say little, so they count only when the message says nothing either. */
 static const BuiltinRule vague_exception_rules[] = {
-    {REASON_UNKNOWN, "InvalidOperation|InvalidCast|ClassNotFound|FileNotFound|ModuleNotFound"},
+    {REASON_UNKNOWN,
+     "InvalidOperation|InvalidCast|ClassNotFound|FileNotFound|ModuleNotFound|KeyNotFound"},
     {REASON_INVALID,
      "Invalid|Malformed|ArgumentError|OverflowException|OverflowError|DateTimeException|CastError"},
     {REASON_POISON, "ParseException|Parsing|Decoding|Unmarshal"},
@@ -173,7 +174,7 @@ static const BuiltinRule bug_exceptions[] = {
 static const BuiltinRule bug_messages[] = {
     {REASON_UNKNOWN,
      "runtime error: |entry in nil map|interface conversion: |attempted merging values|"
-     "same key has already been added|call to a member function"},
+     "same key has already been added|call to a member function|index was out of range"},
 };
 /* Node raises a TypeError for these too. */
 static const BuiltinRule no_bug_messages[] = {

@@ -1,5 +1,6 @@
 #include "wording.h"
 
+#include "code_list.h"
 #include "template.h"
 #include "template_word.h"
 #include "vocabulary.h"
@@ -66,6 +67,12 @@ static bool continues_place(const Scanner *scanner, PlaceKind kind)
         return false;
     if (kind == PLACE_NAME && last == PLACE_NAME && strlen(since) == 1 && strchr(" '", *since))
         return true;
+    /* Go prints a list with spaces: "unknown skus [amber birch]". */
+    const Span before = {scanner->out->str, scanner->last_start};
+    if (kind == PLACE_WORD && last == PLACE_WORD && g_str_equal(since, " ") &&
+        (span_ends(before, "s" WORDING_MARK " [" WORDING_MARK) ||
+         span_ends(before, "s [" WORDING_MARK)))
+        return true;
     if (since[strspn(since, ", ")] != '\0')
         return false;
     if (kind == PLACE_DATA && last == PLACE_DATA)
@@ -73,8 +80,7 @@ static bool continues_place(const Scanner *scanner, PlaceKind kind)
     if (*since != ',' || span_starts(scanner->rest, "="))
         return false;
     /* Between bare words, a comma more often ends a clause than an item. */
-    const bool announced =
-        span_ends((Span){scanner->out->str, scanner->last_start}, ": " WORDING_MARK);
+    const bool announced = span_ends(before, ": " WORDING_MARK);
     return ((scanner->depth && (kind == PLACE_DATA) == (last == PLACE_DATA)) ||
             (kind < PLACE_QUOTED && last < PLACE_QUOTED && announced) ||
             (kind >= PLACE_QUOTED && last >= PLACE_QUOTED));
@@ -163,8 +169,25 @@ static bool is_plain_number(const Scanner *scanner)
     if (!scanner->previous.size)
         return !scanner->rest.size && strstr(scanner->exception, "Key");
     const Span before = written(scanner);
+    const Span next = span_skip(scanner->rest, 1);
+    if (span_is(scanner->previous, "with") && next.size && g_ascii_islower(*next.data))
+        return !word_is_one_of(span_head(next, template_word_size(next)),
+                               WORDS("from", "for", "on", "at", "in", "after", "and", "when",
+                                     "while", "status", "response", "error", "code")) &&
+               !span_has(before, "failed with ") && !span_has(before, "responded with ");
     return word_is_one_of(scanner->previous, WORDS("got", "received", "with")) &&
            span_has(before, "must ") && !span_has(before, "tatus");
+}
+
+/* "POST /ship/7: 429". */
+static bool answers_call(const Scanner *scanner, Span word)
+{
+    const Span before = written(scanner);
+    return word.size == 3 && strchr("45", word.data[0]) && strchr("012", word.data[1]) &&
+           g_ascii_isdigit(word.data[2]) &&
+           (span_has(scanner->previous, "/") || span_ends(before, "-> ")) &&
+           (span_has(before, "GET") || span_has(before, "POST") || span_has(before, "PUT") ||
+            span_has(before, "PATCH") || span_has(before, "DELETE"));
 }
 
 static bool is_code(const Scanner *scanner, Span word)
@@ -172,7 +195,8 @@ static bool is_code(const Scanner *scanner, Span word)
     if (word.size == 3 && is_plain_number(scanner))
         return false;
     const WordInContext context = {word, scanner->previous, scanner->rest};
-    return word_is_code(&context, scanner->exception) ||
+    return word_is_code(&context, scanner->exception) || answers_call(scanner, word) ||
+           (span_is(word, "413") && span_has(scanner->rest, " Too Large")) ||
            (word.size == 3 && *word.data == '5' && span_starts(scanner->rest, " error resp"));
 }
 
@@ -205,12 +229,14 @@ static void scan_word(Scanner *scanner, size_t size)
     const char *placeholder = span_has(word, MASK_TEXT) ? MASK_TEXT : word_placeholder(word);
     g_autofree char *path = placeholder ? field_path(word) : NULL;
     const bool names = word_is_one_of(scanner->previous, naming_words);
+    const bool counted = span_ends(written(scanner), "<n>" WORDING_MARK " ");
     if (path && strlen(path) < word.size)
         put_place(scanner, span_of(path), PLACE_WORD);
     else if ((placeholder && !is_code(scanner, word)) || size > PLACE_MAX)
         put_place(scanner, span_of(placeholder ? placeholder : "<id>"), PLACE_DATA);
-    else if (span_ends(written(scanner), "<n>" WORDING_MARK " ") &&
-             word_is_one_of(word, counted_words))
+    else if (counted && g_strcmp0(code_list_of(word), "<currency>") == 0)
+        put_place(scanner, span_of("<n>"), PLACE_DATA);
+    else if (counted && word_is_one_of(word, counted_words))
         put_place(scanner, word, PLACE_WORD);
     else if (placeholder || scanner->verdict || vocabulary_has(word) ||
              (size == 1 && g_ascii_ispunct(*word.data)) ||
@@ -269,8 +295,9 @@ static bool follows_naming_word(const Scanner *scanner)
         return false;
     const Span before = written(scanner);
     const bool doubted = span_has(before, "nknown ") || span_has(before, "nsupported ") ||
-                         span_has(before, "nrecognized ");
-    return !doubted || !word_is_one_of(scanner->previous, WORDS("type", "method", "field"));
+                         span_has(before, "nrecognized ") || span_has(before, "nexpected ");
+    return !doubted ||
+           !word_is_one_of(scanner->previous, WORDS("type", "method", "field", "argument"));
 }
 
 static void scan_quoted(Scanner *scanner)

@@ -73,6 +73,7 @@ CREATE FUNCTION reword_cause(wanted integer, c chunk_cause, general integer[]) R
     FROM general_wording(c, general) w (text),
          concat_ws(': ', nullif(regexp_replace(c.exception, '^.*[.]', ''), ''), w.text) t (text)
     WHERE k.id = wanted AND k.fingerprint_version > 1
+      AND k.wording IS DISTINCT FROM regexp_replace(w.text, '<word>( <word>)+', '<word>') -- see join_phrases()
 $$;
 
 -- see_causes() sets the two times before this transaction ends.
@@ -149,6 +150,37 @@ BEGIN
            AND bool_and(c.reason = w.reason OR NOT c.corrected AND is_same_policy(route, c.reason, w.reason))
     LOOP
         PERFORM join_causes(pair.whole, ARRAY[pair.cut], 'its traces are the same, but cut short', true);
+    END LOOP;
+END $$;
+
+-- A place between fixed words holds a phrase once it has been data both as one word and as two. Causes
+-- that differ only in up to four open words there are then one. A joined cause still counts as evidence.
+CREATE FUNCTION join_phrases(route integer) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    phrase record;
+    joining integer[];
+BEGIN
+    FOR phrase IN
+        SELECT DISTINCT one.id, one.exception, one.frame, one.reason, ends[1] AS head, ends[2] AS tail
+        FROM cause two
+        JOIN cause one ON (one.route_id, one.exception, one.frame, one.reason, one.wording) = (
+            route, two.exception, two.frame, two.reason, replace(two.wording, '<word> <word>', '<word>')),
+        string_to_array(one.wording, '<word>') ends
+        WHERE two.route_id = route AND two.wording LIKE '%_ <word> <word> _%' AND cardinality(ends) = 2
+          AND one.joined_to IS NULL
+    LOOP
+        joining := ARRAY(
+            SELECT k.id FROM cause k,
+                 left(substr(k.wording, length(phrase.head) + 1), -length(phrase.tail)) middle
+            WHERE (k.route_id, k.exception, k.frame, k.reason) = (route, phrase.exception, phrase.frame, phrase.reason)
+              AND k.id <> phrase.id AND NOT k.corrected AND k.wording = phrase.head || middle || phrase.tail
+              AND middle ~ '^[^ :,;]+( [^ :,;]+){1,3}$'
+              AND (SELECT min(cardinality(words)) FROM cause_pattern WHERE cause_id = k.id)
+                  = (SELECT min(cardinality(words)) FROM cause_pattern WHERE cause_id = phrase.id)
+                    + cardinality(string_to_array(middle, ' ')) - 1);
+        IF joining <> '{}' THEN
+            PERFORM join_causes(phrase.id, joining, 'their messages differ only in a phrase', true);
+        END IF;
     END LOOP;
 END $$;
 
@@ -231,6 +263,7 @@ BEGIN
         END LOOP;
     END LOOP;
 
+    PERFORM join_phrases(r.id) FROM (SELECT DISTINCT unnest(route_ids)) r (id);
     PERFORM join_cut_traces(r.id) FROM (SELECT DISTINCT unnest(route_ids)) r (id)
     WHERE EXISTS (SELECT FROM cause_pattern p WHERE p.route_id = r.id AND p.cut);
     RETURN ARRAY(SELECT coalesce(k.joined_to, k.id)
