@@ -258,6 +258,10 @@ def test_the_console_acts_on_an_incident(outage):
     screen.wait_for_text("14 entries in 4 causes")
     screen.type("bbbb")
     screen.wait_for_text("14 entries, 1 incident", "LARGEST CAUSE")
+    screen.type("\r")
+    screen.wait_for_text("10 entries in 3 causes", "REASON", "ROUTE", "erp", "tax")
+    screen.press("escape")
+    screen.wait_for_text("14 entries, 1 incident")
     screen.type("H")
     screen.wait_for_text("why:")
     screen.type("one outage\r")
@@ -293,8 +297,116 @@ def test_the_console_has_a_key_for_each_step(two):
     screen.type("y")
     screen.wait_for_text("15 entries in 1 cause")
     screen.type("X")
-    screen.wait_for_text("cause split 1")
+    screen.wait_for_text("cause split 1", "Add the FILTER")
     screen.type("text:refused\r")
     screen.wait_for_text("Split 3 entries off cause 1")
     screen.type("y")
     screen.wait_for_text("15 entries in 2 causes")
+
+
+URL = "https://tickets.example/7"
+
+
+def effects(page):
+    return "; ".join(event["effect"] or "" for event in page["history"])
+
+
+def history(page):
+    return [event["action"] for event in reversed(page["history"])]
+
+
+@pytest.mark.parametrize("known", [["cedar"], ["cedar", "amber"]])
+def test_a_join_invents_no_regression(hospital, known):
+    hospital.rules("[alert back]\nwhen = regression\n")
+    for number, (name, owner) in enumerate(zip(known, ["operator", "approver"], strict=False), 1):
+        fail(hospital, tenant(name), number)
+        hospital.drain()
+        hospital.ward("assign", f"cause:{number}", "--owner", owner, "--yes")
+    cause(hospital, "fixed", 1, "--why", "cedar has a schema")
+    for name in ("birch", "dunes", "elmer", "fjord"):
+        fail(hospital, tenant(name))
+    hospital.drain()
+    page = shown(hospital, 1)
+    assert (len(causes(hospital)), page["fixed_at"], firing(hospital)) == (1, None, set())
+    assert "the fix of cause 1 does not hold" in effects(page)
+    assert ("approver became owner in place of operator" in effects(page)) == (len(known) == 2)
+
+
+def test_a_wrong_merge_is_reversed(two):
+    cause(two, "link", 1, URL)
+    cause(two, "fixed", 1, "--why", "release 41")
+    two.ward("note", "cause:1", "--text", "about timeouts", "--yes")
+    fail(two, TIMEOUT)
+    two.drain()
+    kept = ("id", "reason", "links", "fixed_at", "regressed", "note", "title")
+    before = [[c[name] for name in kept] for c in causes(two)]
+    cause(two, "merge", 2, 1)
+    assert shown(two, 2)["regressed"]
+    fail(two, TIMEOUT)
+    two.drain()
+    assert two.json("cause", "split", 2, "text:timed", "--yes")[0]["id"] == 1
+    fail(two, TIMEOUT)
+    two.drain()
+    assert [[c[name] for name in kept] for c in causes(two)] == before
+    assert backlogs(two, "cause:1") == {1: 15}
+    assert history(shown(two, 1)) == ["link", "fixed", "regress", "merge", "split"]
+    assert history(shown(two, 2)) == ["merge", "split"]
+
+    result = cause(two, "split", 1, "key:k2")
+    assert "stay with cause 1" in result.stdout + result.stderr
+    assert set(history(shown(two, 3))) == {"split"}
+
+    cause(two, "fixed", 1, 2, "--why", "release 42")
+    cause(two, "merge", 2, 1)
+    assert causes(two)[0]["flags"].startswith("fixed")
+
+
+def test_a_reversed_merge_gives_a_policy_nothing_without_approval(hospital):
+    fail(hospital, NO_EMAIL)
+    hospital.drain()
+    fail(hospital, REFUSED, 11)
+    hospital.drain()
+    cause(hospital, "merge", 1, 2)
+    hospital.rules("[policy net]\nreason = network\nkind = continuous\ndelay = 1h\n")
+    assert "needs approval" in cause(hospital, "split", 1, "text:refused").stderr
+    (batch,) = hospital.json("batch", "list")
+    assert (batch["kind"], batch["state"], batch["entries"]) == ("retry", "pending", 11)
+
+
+def test_regroup_leaves_what_a_person_placed(two):
+    cause(two, "split", 1, "key:k1")
+    cause(two, "merge", 1, 2)
+    two.sql("UPDATE ward.failure SET fingerprint = NULL")
+    two.sql("DELETE FROM ward.cause_pattern")
+    assert two.json("regroup", "--all", "--yes")[0]["moved"] == 0
+    assert backlogs(two) == {1: 14, 3: 1}
+
+
+def test_an_incident_keeps_its_name_and_takes_links(hospital):
+    fail(hospital, REFUSED, route="crm", ago="3 days")
+    for route in ("erp", "tax", "crm"):
+        hospital.drain()
+        fail(hospital, REFUSED, route=route)
+    hospital.drain()
+    assert {c["incident"] for c in causes(hospital)} == {2}
+    fail(hospital, TIMEOUT, route="erp")
+    hospital.drain()
+    cause(hospital, "merge", 4, 2)
+    assert {c["incident"] for c in causes(hospital)} == {2}
+
+    cause(hospital, "link", 3, URL)
+    cause(hospital, "link", "incident:2", URL, "--remove")
+    cause(hospital, "link", "incident:1", URL)
+    pages = hospital.json("cause", "show", "incident:2")
+    assert [(p["id"], p["links"]) for p in pages] == [(1, [URL]), (3, [URL]), (4, [URL])]
+    assert hospital.ward("cause", "show", "incident:3").stdout.count(URL) == 3
+
+
+def test_show_advises_and_lists_only_what_varies(hospital):
+    for number in (17, 18):
+        fail(hospital, ("ValueError", f"order {number} failed 10 checks at step {number + 5}"))
+    hospital.drain()
+    page = shown(hospital, 1)
+    assert {v["value"] for v in page["values"]} == {"17", "18", "22", "23"}
+    text = hospital.ward("cause", "show", 1).stdout
+    assert page["advice"] in text and 'after "order"' in text and "<>" not in text

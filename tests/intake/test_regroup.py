@@ -81,6 +81,26 @@ def test_the_suggested_dialect_reads_what_came_before_it(hospital, kafka):
     assert hospital.json("regroup", "id:4", "--yes")[0]["unread"] == 1
 
 
+def test_a_cause_s_standing_goes_with_its_entries(hospital, kafka):
+    unknown_letters(hospital, kafka, ["no stock", "read timed out"])
+    url = "https://tickets.example/7"
+    hospital.ward("cause", "link", 1, url)
+    hospital.ward("cause", "mute", 1, "--until", "1h", "--why", "known")
+    hospital.ward("cause", "fixed", 1, "--why", "release 41")
+    hospital.ward("hold", "cause:1", "--why", "later", "--yes")
+    hospital.rules(DIALECT)
+    hospital.ward("regroup", "cause:1", "--yes")
+
+    first, second = sorted(cause["id"] for cause in hospital.json("causes"))
+    term = f"cause:{first},{second}"
+    for page in hospital.json("cause", "show", term):
+        assert (page["links"], page["flags"].split()[:2]) == ([url], ["muted", "fixed"])
+        assert [(t["action"], t["entries"]) for t in page["treatments"]] == [("hold", 1)]
+    assert term in hospital.ward("cause", "show", 1).stdout
+    assert term in hospital.ward("list", "cause:1").stderr
+    assert "2 have changed since the hold" in hospital.ward("undo", "--yes", status=None).stderr
+
+
 def test_what_a_policy_gains_waits_for_approval(hospital, kafka):
     policy = "[policy quick]\nreason = network\nkind = schedule\ndelay = 1s\n"
     hospital.rules(policy)

@@ -2,6 +2,7 @@
 
 #include "ward/commands/call.h"
 #include "ward/report/encode.h"
+#include "ward/store/causes/life.h"
 
 enum { STEP_ROWS = 1000 };
 
@@ -33,6 +34,21 @@ bool listing_walk(Call *call, const EntryQuery *query, ListingStep step, GError 
                                                             query->usual, &candidates, error))
             return false;
         sink_progress(call->sink, entries_walk_seen(walk), candidates);
+    }
+    return true;
+}
+
+bool listing_point_to_successors(Call *call, GError **error)
+{
+    const FilterTerm *causes = call->filter ? filter_find(call->filter, TERM_CAUSE) : NULL;
+    for (guint i = 0; causes && i < causes->values->len; i++) {
+        const Id id = filter_value(causes, i)->id;
+        g_autofree char *term = NULL;
+        if (!cause_successors(call->hospital, id, &term, error))
+            return false;
+        if (term)
+            sink_say(call->sink, TONE_WARN,
+                     "a regroup gave entries of cause %" G_GINT64_FORMAT " to %s", id, term);
     }
     return true;
 }

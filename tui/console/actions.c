@@ -173,7 +173,7 @@ static bool answer(Console *console, View *view, Request request)
     } else if (request == REQUEST_EXPORT && view->ops->export) {
         command_line_export(console);
     } else if (request == REQUEST_COMMAND) {
-        command_line_open(console, NULL);
+        command_line_open(console, NULL, NULL);
     } else if (request == REQUEST_FREEZE) {
         console->frozen = !console->frozen;
     } else if (request == REQUEST_REFRESH) {

@@ -55,10 +55,10 @@ static bool accept_line(Console *console, const char *text, GError **error)
     return !*line || run_command(console, line, error);
 }
 
-void command_line_open(Console *console, const char *typed)
+void command_line_open(Console *console, const char *typed, const char *hint)
 {
     static const PromptUse use = {accept_line, complete_command};
-    console_ask(console, ":", NULL, typed, &use);
+    console_ask(console, ":", hint, typed, &use);
 }
 
 /* Exports */

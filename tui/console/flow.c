@@ -12,6 +12,7 @@
 #include "ward/store/entries/entries.h"
 
 #include <glib/gstdio.h>
+#include <string.h>
 
 enum { TYPED_ABOVE = 1000 };
 
@@ -417,7 +418,11 @@ bool flow_start(Console *console, const char *const *words, const char *output, 
     if (flow->view && (int)g_strv_length(flow->call->words) < flow->call->command->least_words) {
         /* The view gave the first operands, and the person types the rest. */
         g_autofree char *typed = g_strconcat(flow->about, " ", NULL);
-        command_line_open(console, typed);
+        const Command *command = flow->call->command;
+        const char *last = strrchr(command->operands, ' ');
+        g_autofree char *hint = g_strdup_printf(
+            "Add the %s: %s", last ? last + 1 : command->operands, command->summary);
+        command_line_open(console, typed, hint);
         return true;
     }
     console->flow = g_rc_box_acquire(flow);

@@ -156,7 +156,8 @@ bool actions_request(Console *console, const Event *event);
 void actions_quit(Console *console); /* asks first if that would stop something */
 
 /* command_line.c: the ':' prompt, and exports */
-void command_line_open(Console *console, const char *typed); /* typed may be NULL */
+void command_line_open(Console *console, const char *typed,
+                       const char *hint); /* either may be NULL */
 void command_line_export(Console *console);
 
 /* complete.c */

@@ -1,5 +1,6 @@
 #include "ward/report/cause_page.h"
 
+#include "ward/core/cause/reason.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 #include "ward/report/encode.h"
@@ -16,12 +17,21 @@ typedef struct {
     json_t *notes;
     json_t *history;
     json_t *treatments;
+    char *advice;
+    char *regrouped_to;
 } Shown;
 
 static SHAPE_DEFINE(shown_shape, Shown, CAUSE_ROW_FIELDS, FIELD(Shown, routes, JSON),
                     FIELD(Shown, values, JSON), FIELD(Shown, sampled, INT),
                     FIELD(Shown, samples, JSON), FIELD(Shown, notes, JSON),
-                    FIELD(Shown, history, JSON), FIELD(Shown, treatments, JSON));
+                    FIELD(Shown, history, JSON), FIELD(Shown, treatments, JSON),
+                    FIELD(Shown, advice, TEXT), FIELD(Shown, regrouped_to, TEXT));
+
+static const char *advice(const CauseRow *cause)
+{
+    return reason_advice(cause->reason,
+                         &(CauseFacts){.exception = cause->exception, .wording = cause->template});
+}
 
 static json_t *encode_rows(const Rows *rows)
 {
@@ -42,7 +52,9 @@ Row *cause_page_row(const CauseDetail *detail)
                      encode_rows(detail->samples),
                      encode_rows(detail->notes),
                      encode_rows(detail->history),
-                     encode_rows(detail->treatments)};
+                     encode_rows(detail->treatments),
+                     g_strdup(advice(detail->cause)),
+                     g_strdup(detail->regrouped_to)};
     shown->cause.row.shape = &shown_shape;
     return &shown->cause.row;
 }
@@ -87,6 +99,8 @@ static void add_facts(Writer *writer)
     phrase_text(out, "", reason_names[cause->reason]);
     phrase_text(out, " ", cause->corrected ? "(set by a person)" : NULL);
     end(writer, TONE_PLAIN, "reason");
+    phrase_text(out, "", advice(cause));
+    end(writer, TONE_PLAIN, "advice");
     phrase_time(out, "first ", cause->first_seen, writer->cells);
     phrase_time(out, ", last ", cause->last_seen, writer->cells);
     end(writer, TONE_PLAIN, "seen");
@@ -111,6 +125,8 @@ static void add_standing(Writer *writer)
 {
     const CauseRow *cause = writer->detail->cause;
     GString *out = writer->out;
+    phrase_text(out, "a regroup gave entries to ", writer->detail->regrouped_to);
+    end(writer, TONE_WARN, "moved");
     phrase_text(out, "", cause->owner);
     end(writer, TONE_PLAIN, "owner");
     phrase_time(out, "until ", cause->muted_until, writer->cells);
@@ -187,9 +203,11 @@ static void add_values(Writer *writer)
         add_heading(writer, heading);
     for (guint i = 0, nth = 0; i < values->len; i++) {
         const CauseValue *value = cause_value_at(values, i);
-        if (nth == 0) {
-            phrase_text(out, "", *value->after ? value->after : "(start)");
-            g_string_append(out, writer->cells->unicode ? " …  " : " ...  ");
+        if (nth == 0 && g_regex_match_simple("\\w", value->after, 0, 0)) {
+            phrase_text(out, "after \"", value->after);
+            g_string_append(out, "\":  ");
+        } else if (nth == 0) {
+            g_string_append(out, value->part == 1 ? "at the start:  " : "next:  ");
         }
         if (nth++ < VALUES_ON_A_LINE) {
             g_autofree char *safe = text_escape(value->value, -1, TEXT_ONE_LINE);
@@ -235,6 +253,11 @@ static void add_events(Writer *writer, const char *heading, const Rows *events)
         phrase_text(writer->out, ", ", g_str_equal(event->action, "note") ? NULL : event->action);
         phrase_text(writer->out, ": ", event->why);
         end_item(writer, TONE_PLAIN);
+        g_auto(GStrv) effects = g_strsplit(event->effect ? event->effect : "", "; ", -1);
+        for (GStrv effect = effects; *effect; effect++) {
+            phrase_text(writer->out, "  ", *effect);
+            end_item(writer, TONE_QUIET);
+        }
     }
 }
 

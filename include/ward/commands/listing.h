@@ -33,3 +33,6 @@ bool listing_audit_export(Call *call, Export export, GError **error);
 
 /* As --format says, or as a table without it. `first` is whether these begin the list. */
 void listing_put(Call *call, const Layout *layout, const Rows *rows, bool first);
+
+/* Says where a regroup took the entries of the causes that the filter names. */
+bool listing_point_to_successors(Call *call, GError **error);

@@ -15,13 +15,15 @@ static bool run(Call *call, GError **error)
     const int64_t limit = call_number(call, "limit");
     g_autoptr(Rows) rows = by == BY_CAUSE ? causes_list(call->hospital, call->filter, limit, error)
                                           : causes_regroup(call->hospital, call->filter, by, error);
+    if (rows && by == BY_CAUSE && !causes_find_incidents(call->hospital, rows, error))
+        return false;
     if (!rows || (call_text(call, "format") &&
                   !listing_audit_export(call, (Export){.list = "causes"}, error)))
         return false;
     if (limit != NONE && limit < rows->len)
         g_ptr_array_set_size(rows, (gint)limit);
     listing_put(call, cause_layout_by(by), rows, true);
-    return true;
+    return listing_point_to_successors(call, error);
 }
 
 const Command causes_command = {

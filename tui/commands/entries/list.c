@@ -12,7 +12,8 @@ static bool put_entries(Call *call, const Rows *entries, GError **error G_GNUC_U
 static bool run(Call *call, GError **error)
 {
     const EntryQuery query = listing_query(call, STATES_BACKLOG);
-    return listing_walk(call, &query, put_entries, error);
+    return listing_walk(call, &query, put_entries, error) &&
+           listing_point_to_successors(call, error);
 }
 
 const Command list_command = {

@@ -74,7 +74,7 @@ static Rows *get_causes(Call *call, const GArray *ids, GError **error)
 static bool report(Call *call, const GArray *ids, const char *done, GError **error)
 {
     g_autoptr(Rows) causes = get_causes(call, ids, error);
-    if (!causes)
+    if (!causes || !causes_find_incidents(call->hospital, causes, error))
         return false;
     bool muted = false;
     for (guint i = 0; i < causes->len; i++) {
@@ -89,22 +89,41 @@ static bool report(Call *call, const GArray *ids, const char *done, GError **err
     return true;
 }
 
+/* The causes that the first word names. */
+static GArray *first_ids(Call *call, GError **error)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(Id));
+    if (!add_ids(call, call->words[0], ids, error))
+        return NULL;
+    if (ids->len > 0)
+        return g_steal_pointer(&ids);
+    error_set(error, ERROR_USAGE, "no cause is named\nhint: see `ward causes`");
+    return NULL;
+}
+
+/* Several causes make one page for people, and a record each for programs. */
 static bool run_show(Call *call, GError **error)
 {
-    Id id = NONE;
-    if (!parse_id(call->words[0], &id, error))
-        return false;
-    g_autoptr(CauseDetail) detail = cause_detail(call->hospital, id, error);
-    if (!detail)
+    g_autoptr(GArray) ids = first_ids(call, error);
+    if (!ids)
         return false;
     const CellContext cells = call_cells(call);
-    g_autoptr(Row) row = cause_page_row(detail);
-    g_autoptr(Rows) lines = cause_page_lines(detail, &cells);
-    sink_page(call->sink, row, lines);
-    if (detail->cause->id != id)
-        sink_say(call->sink, TONE_PLAIN,
-                 "cause %" G_GINT64_FORMAT " has joined cause %" G_GINT64_FORMAT, id,
-                 detail->cause->id);
+    g_autoptr(Rows) lines = rows_new();
+    for (guint i = 0; i < ids->len; i++) {
+        const Id id = g_array_index(ids, Id, i);
+        g_autoptr(CauseDetail) detail = cause_detail(call->hospital, id, error);
+        if (!detail)
+            return false;
+        if (i > 0)
+            lines_add(lines, TONE_PLAIN, "%s", "");
+        g_ptr_array_extend_and_steal(lines, cause_page_lines(detail, &cells));
+        g_autoptr(Row) row = cause_page_row(detail);
+        sink_page(call->sink, row, i + 1 == ids->len ? lines : NULL);
+        if (detail->cause->id != id)
+            sink_say(call->sink, TONE_PLAIN,
+                     "cause %" G_GINT64_FORMAT " has joined cause %" G_GINT64_FORMAT, id,
+                     detail->cause->id);
+    }
     return true;
 }
 
@@ -139,13 +158,25 @@ static bool run_fixed(Call *call, GError **error)
 
 static bool run_link(Call *call, GError **error)
 {
-    Id id = NONE;
     const bool remove = call_flag(call, "remove");
-    if (!parse_id(call->words[0], &id, error) ||
-        !cause_link(call->hospital, id, call->words[1], remove, call_text(call, "why"), error))
+    g_autoptr(GArray) ids = first_ids(call, error);
+    if (!ids)
         return false;
-    g_autoptr(GArray) ids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(Id)), id);
-    return report(call, ids, remove ? "unlinked" : "linked", error);
+    g_autoptr(GArray) done = g_array_new(FALSE, FALSE, sizeof(Id));
+    for (guint i = 0; i < ids->len; i++) {
+        const Id id = g_array_index(ids, Id, i);
+        g_autoptr(GError) failure = NULL;
+        /* To take a link off several, it is enough that one has it. */
+        const bool may_lack = remove && (done->len > 0 || i + 1 < ids->len);
+        if (cause_link(call->hospital, id, call->words[1], remove, call_text(call, "why"),
+                       &failure)) {
+            g_array_append_val(done, id);
+        } else if (!may_lack || !error_is(failure, ERROR_NOT_FOUND)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+    }
+    return report(call, done, remove ? "unlinked" : "linked", error);
 }
 
 static void describe(Rows *lines, const CauseRow *cause)
@@ -164,8 +195,12 @@ static bool preview_merge(Call *call, Preview *preview, GError **error)
     if (!causes)
         return false;
     const CauseRow *survivor = cause_row_at(causes, 0);
+    guint fixed = 0;
+    bool regressed = false;
     for (guint i = 0; i < causes->len; i++) {
         const CauseRow *cause = cause_row_at(causes, i);
+        fixed += cause->fixed_at != NONE;
+        regressed = regressed || cause->regressed;
         g_autoptr(GArray) one = ids_of(causes, i, 1);
         describe(preview->lines, cause);
         if (survivor->muted && !cause->muted)
@@ -178,6 +213,12 @@ static bool preview_merge(Call *call, Preview *preview, GError **error)
                                   error))
             return false;
     }
+    if (regressed)
+        lines_add(preview->lines, TONE_WARN, "The whole will be regressed, as a part is.");
+    else if (fixed > 0 && fixed < causes->len)
+        lines_add(preview->lines, TONE_WARN, "The whole will not be fixed, as only a part is.");
+    lines_add(preview->lines, TONE_QUIET,
+              "To reverse it, split off exactly the entries that a cause brought.");
     g_autoptr(GArray) others = ids_of(causes, 1, causes->len - 1);
     g_autofree char *name = triage_name_causes(others);
     preview->question = g_strdup_printf(
@@ -240,6 +281,20 @@ static bool preview_split(Call *call, Preview *preview, GError **error)
     g_ptr_array_add(preview->rows, plan);
     preview->count = plan->entries;
     describe(preview->lines, cause);
+    if (plan->id != NONE) {
+        lines_add(preview->lines, TONE_PLAIN,
+                  "This reverses a merge: it gets back its reason, owner, links, fix and mute.");
+        lines_add(preview->lines, TONE_PLAIN,
+                  "Entries that this gives to a policy may need approval.");
+        g_autofree char *back =
+            g_strdup_printf(" off cause %" G_GINT64_FORMAT ", back into cause %" G_GINT64_FORMAT,
+                            cause->id, plan->id);
+        return triage_ask(preview, "Split", back, error);
+    }
+    if (*cause->links || cause->muted || cause->fixed_at != NONE)
+        lines_add(preview->lines, TONE_WARN,
+                  "Links, fix and mute stay with cause %" G_GINT64_FORMAT ": the new one has none.",
+                  cause->id);
     g_autofree char *holds = how_long_it_holds(plan);
     lines_add(preview->lines, plan->lasting == plan->entries ? TONE_PLAIN : TONE_WARN, "%s", holds);
     g_autofree char *tail = g_strdup_printf(
@@ -252,11 +307,14 @@ static bool apply_split(Call *call, const Preview *preview, GError **error)
     g_autofree char *scope = call_scope(call);
     g_autoptr(Split) split = cause_split(call->hospital, split_at(preview->rows, 0),
                                          preview->entries, call_text(call, "why"), scope, error);
-    if (!split)
+    Id batch = NONE;
+    if (!split || !policies_asked(call->hospital, &batch, error))
         return false;
     g_autofree char *count = text_plural(split->entries, "entry", "entries");
     sink_page(call->sink, &split->row, NULL);
-    sink_say(call->sink, TONE_GOOD, "%s split off as cause %" G_GINT64_FORMAT, count, split->id);
+    g_autofree char *moved = g_strdup_printf("split off as cause %" G_GINT64_FORMAT, split->id);
+    g_autofree char *done = triage_with_retry(moved, batch);
+    sink_say(call->sink, TONE_GOOD, "%s %s", count, done);
     return true;
 }
 

@@ -167,8 +167,25 @@ static bool preview_undo(Call *call, Preview *preview, GError **error)
 static bool apply_undo(Call *call, const Preview *preview, GError **error)
 {
     Change *change = triage_undo(call->hospital, undoable_at(preview->rows, 0)->id, error);
-    g_autofree char *done = triage_with_retry("put back", change ? change->batch : NONE);
-    return triage_report(call, change, done, error);
+    if (!change)
+        return false;
+    g_autofree char *done = triage_with_retry("put back", change->batch);
+    if (change->stale == 0)
+        return triage_report(call, change, done, error);
+
+    /* The later change may well be this person's own. */
+    g_autoptr(Change) partial = change;
+    g_autofree char *changed = text_plural(partial->changed, "entry", "entries");
+    g_autofree char *stale = text_plural(partial->stale, "has", "have");
+    g_autofree char *text = g_strdup_printf("%s %s; %s changed since the %s", changed, done, stale,
+                                            undoable_at(preview->rows, 0)->action);
+    if (partial->changed == 0)
+        return error_set(
+            error, ERROR_REFUSED,
+            "%s\nhint: a later regroup, replay, edit or reopen cannot be undone; `ward show ID` tells what happened",
+            text);
+    triage_tell(call, partial, text);
+    return true;
 }
 
 #define MOVE_COMMAND(word, about, ...)                                                            \

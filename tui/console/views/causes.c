@@ -78,7 +78,8 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
     self->groups = self->by == BY_CAUSE
                        ? causes_list(hospital, snapshot->filter, NONE, error)
                        : causes_regroup(hospital, snapshot->filter, self->by, error);
-    return self->groups != NULL;
+    return self->groups &&
+           (self->by != BY_CAUSE || causes_find_incidents(hospital, self->groups, error));
 }
 
 static void unmark(View *view)
@@ -216,6 +217,13 @@ static void mark_all(View *view)
         marks_toggle(marks, cause_row_of(table_row(view->table, i))->id, NONE);
 }
 
+static bool on_incident(const View *view)
+{
+    const Row *row = table_current(view->table);
+    return row && ((const Causes *)view)->shown == BY_INCIDENT &&
+           cause_group_of(row)->began_at != NONE;
+}
+
 static bool handle(View *view, const Event *event)
 {
     Causes *self = (Causes *)view;
@@ -226,7 +234,8 @@ static bool handle(View *view, const Event *event)
         view_reload(view, FEED_MAIN);
     } else if (row && (request == REQUEST_OPEN || request == REQUEST_ENTRIES)) {
         g_autofree char *filter = selected(view, true);
-        view_open(view, &entries_view, filter, NONE);
+        view_open(view, request == REQUEST_OPEN && on_incident(view) ? &causes_view : &entries_view,
+                  filter, NONE);
     } else if (row && by_cause(view) && request == REQUEST_MARK) {
         marks_toggle(&self->marks, cause_row_of(row)->id, NONE);
         table_move_to(view->table, table_cursor(view->table) + 1);
@@ -243,12 +252,12 @@ static bool handle(View *view, const Event *event)
 static void life_hints(const View *view, Hints *hints)
 {
     if (by_cause(view)) {
-        hints_command(hints, "cause show", "show");
-        hints_command(hints, "cause link", NULL);
         hints_command(hints, "cause merge", NULL);
         hints_command(hints, "cause split", NULL);
     }
     if (by_cause(view) || ((const Causes *)view)->shown == BY_INCIDENT) {
+        hints_command(hints, "cause show", "show");
+        hints_command(hints, "cause link", NULL);
         hints_command(hints, "cause mute", "mute");
         hints_command(hints, "cause unmute", NULL);
         hints_command(hints, "cause fixed", "fixed");
@@ -259,7 +268,9 @@ static void hints(const View *view, Hints *hints)
 {
     const bool has_row = table_current(view->table) != NULL;
     if (has_row)
-        hints_request(hints, REQUEST_OPEN, "entries");
+        hints_request(hints, REQUEST_OPEN, on_incident(view) ? "causes" : "entries");
+    if (on_incident(view))
+        hints_request(hints, REQUEST_ENTRIES, "entries");
     hints_request(hints, REQUEST_GROUP, "group");
     if (has_row) {
         triage_hints(hints);

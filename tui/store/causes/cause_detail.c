@@ -19,7 +19,7 @@ SHAPE_DEFINE(cause_sample_shape, CauseSample, FIELD(CauseSample, id, INT),
              FIELD(CauseSample, key, TEXT), FIELD(CauseSample, message, MASKED));
 SHAPE_DEFINE(cause_event_shape, CauseEvent, FIELD(CauseEvent, at, INSTANT),
              FIELD(CauseEvent, actor, TEXT), FIELD(CauseEvent, action, TEXT),
-             FIELD(CauseEvent, why, MASKED));
+             FIELD(CauseEvent, why, MASKED), FIELD(CauseEvent, effect, TEXT));
 SHAPE_DEFINE(treatment_shape, Treatment, FIELD(Treatment, at, INSTANT),
              FIELD(Treatment, actor, TEXT), FIELD(Treatment, action, TEXT),
              FIELD(Treatment, why, MASKED), FIELD(Treatment, entries, INT),
@@ -59,13 +59,17 @@ static GPtrArray *commonest_messages(const CauseDetail *detail)
     return most ? g_ptr_array_ref(most) : g_ptr_array_new();
 }
 
-/* The last few words of the wording before an open place. */
+/* The last few words of the wording between an open place and the last one that varies. */
 static char *words_before(GStrv pieces, const bool *varies, guint place)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i <= 2 * place && pieces[i]; i++)
-        g_string_append(text, i % 2 && varies[i / 2] ? "<>" : pieces[i]);
-    const char *start = g_strchomp(text->str);
+    for (guint i = 0; i <= 2 * place && pieces[i]; i++) {
+        if (i % 2 && varies[i / 2])
+            g_string_truncate(text, 0);
+        else
+            g_string_append(text, pieces[i]);
+    }
+    const char *start = g_strstrip(text->str);
     while (g_utf8_strlen(start, -1) > AFTER_CHARACTERS && strchr(start, ' '))
         start = strchr(start, ' ') + 1;
     return g_strdup(start);
@@ -121,8 +125,7 @@ static void find_values(CauseDetail *detail, const Mask *mask)
     for (guint place = 0; place < first->words->len; place++) {
         g_autoptr(Rows) values = count_values(texts, place);
         const guint count = values->len;
-        const bool is_data = g_array_index(first->words, gint32, place) == 0;
-        if (count < (is_data ? 1 : 2))
+        if (count < 2)
             continue;
         varies[place] = true;
         part++;
@@ -150,6 +153,11 @@ CauseDetail *cause_detail(Hospital *hospital, Id id, GError **error)
     g_autoptr(CauseDetail) detail = g_new0(CauseDetail, 1);
     detail->cause = cause_get(hospital, id, error);
     if (!detail->cause)
+        return NULL;
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, detail->cause);
+    if (!causes_find_incidents(hospital, one, error) ||
+        !cause_successors(hospital, detail->cause->id, &detail->regrouped_to, error))
         return NULL;
     const PgValue cause = pg_int(detail->cause->id);
     const struct {
@@ -185,5 +193,6 @@ void cause_detail_free(CauseDetail *detail)
     g_clear_pointer(&detail->notes, g_ptr_array_unref);
     g_clear_pointer(&detail->history, g_ptr_array_unref);
     g_clear_pointer(&detail->treatments, g_ptr_array_unref);
+    g_free(detail->regrouped_to);
     g_free(detail);
 }

@@ -49,6 +49,24 @@ Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GErro
     return causes;
 }
 
+bool causes_find_incidents(Hospital *hospital, const Rows *causes, GError **error)
+{
+    enum { CAUSE, INCIDENT };
+    g_autoptr(PgResult) members = query_result(hospital, "causes_in_incidents", NULL, error);
+    if (!members)
+        return false;
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < causes->len; i++)
+        g_hash_table_insert(by_id, &cause_row_at(causes, i)->id, cause_row_at(causes, i));
+    for (int i = 0; i < pg_row_count(members); i++) {
+        const Id id = pg_get_int(members, i, CAUSE);
+        CauseRow *cause = g_hash_table_lookup(by_id, &id);
+        if (cause)
+            cause->incident = pg_get_int(members, i, INCIDENT);
+    }
+    return true;
+}
+
 Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, GError **error)
 {
     return read_matched(hospital, filter,

@@ -1,7 +1,7 @@
 -- Reading causes. `matched` is a WITH clause that C builds, with the columns of ward.entry_groups.
 
 -- name: causes_of_matched
-SELECT r.*, m.*, i.incident
+SELECT r.*, m.*, NULL::integer AS incident
 FROM (
     SELECT cause_id, sum(entries) AS backlog,
            coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
@@ -9,9 +9,11 @@ FROM (
            coalesce(sum(entries) FILTER (WHERE state = 'parked'), 0) AS parked
     FROM matched GROUP BY 1
     ORDER BY cause_id IN (SELECT id FROM ward.causes WHERE muted_until > (SELECT ward.clock())), 2 DESC, 1 LIMIT $1
-) m LEFT JOIN ward.incident_causes i USING (cause_id),
-LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
+) m, LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
 ORDER BY r.muted, m.backlog DESC, m.cause_id
+
+-- name: causes_in_incidents
+SELECT cause_id, incident FROM ward.incident_causes
 
 -- name: cause_groups_of_matched
 , parts AS (

@@ -33,7 +33,8 @@ DECLARE
 BEGIN
     PERFORM FROM cause WHERE id = ANY (cause_ids) ORDER BY id FOR NO KEY UPDATE;
     UPDATE cause c
-    SET first_seen = least(c.first_seen, seen.first), last_seen = greatest(c.last_seen, seen.last)
+    SET first_seen = least(c.first_seen, seen.first), last_seen = greatest(c.last_seen, seen.last),
+        noticed_at = CASE WHEN c.last_seen < hour_of(seen.last) - interval '1 hour' THEN moment ELSE c.noticed_at END
     FROM (SELECT cause_ids[l.cause] AS id, min(least(l.failed_at, moment)) AS first,
                  max(least(l.failed_at, moment)) AS last
           FROM pg_temp.letter l GROUP BY 1) seen

@@ -255,6 +255,7 @@ BEGIN
         END IF;
         IF found_id IS NOT NULL AND part.varies THEN
             PERFORM reword_cause(found_id, first, part.general);
+            PERFORM outgrow_fix(found_id) WHERE part.causes IS NOT NULL;
             PERFORM leave_overflow(part.overflowed, found_id) WHERE part.overflowed IS NOT NULL;
         END IF;
         found_id := coalesce(found_id, overflow_cause(route));

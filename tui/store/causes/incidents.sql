@@ -22,7 +22,8 @@ WHERE c.joined_to IS NULL AND (
     OR c.id IN (SELECT cause_id FROM tally WHERE state < 'resolved' AND entries > 0));
 
 -- Each began within two minutes of the one before, and within a quarter of an hour of the first.
--- An incident goes by the lowest id among its causes.
+-- An incident goes by the cause that ward saw begin first, even once that has joined another, so that
+-- no newcomer renames it.
 CREATE VIEW incident_causes AS
 WITH onset AS MATERIALIZED (
     SELECT * FROM cause_onsets
@@ -33,11 +34,16 @@ WITH onset AS MATERIALIZED (
     SELECT *, count(*) FILTER (WHERE apart) OVER (ORDER BY began_at) AS chain FROM stepped
 ), cut AS (
     SELECT *, date_bin('15 minutes', began_at, min(began_at) OVER (PARTITION BY chain)) AS quarter FROM chained
+), noticed AS MATERIALIZED (
+    SELECT DISTINCT ON (o.cause_id) o.cause_id, k.id AS name, k.noticed_at
+    FROM onset o JOIN cause k ON coalesce(k.joined_to, k.id) = o.cause_id AND k.noticed_at >= o.began_at
+    ORDER BY o.cause_id, k.noticed_at, k.id
 )
 SELECT cause_id, incident, began_at FROM (
-    SELECT cause_id, min(cause_id) OVER together AS incident, min(began_at) OVER together AS began_at,
+    SELECT cause_id, min(began_at) OVER together AS began_at,
+           first_value(coalesce(name, cause_id)) OVER (together ORDER BY noticed_at, name, cause_id) AS incident,
            min(route_id) OVER together <> max(route_id) OVER together AS across_routes
-    FROM cut WINDOW together AS (PARTITION BY chain, quarter)
+    FROM cut LEFT JOIN noticed USING (cause_id) WINDOW together AS (PARTITION BY chain, quarter)
 ) grouped WHERE across_routes;
 
 -- For each cause `named`, the causes of its incident, itself included.

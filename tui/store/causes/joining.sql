@@ -83,10 +83,12 @@ BEGIN
     PERFORM FROM cause WHERE id = ANY (causes_ever(everyone)) ORDER BY id FOR NO KEY UPDATE;
     given := ARRAY(SELECT unnest(retriable_as(other, c.reason))
                    FROM unnest(others) other, cause c WHERE c.id = survivor AND NOT automatic);
-    record_id := write_audit(CASE WHEN automatic THEN 'join' ELSE 'merge' END, why,
-        jsonb_build_object('causes', everyone, 'into', survivor), automatic => automatic);
+    record_id := nextval('audit_ids');
+    PERFORM remember_merge(survivor, others, record_id) WHERE NOT automatic;
+    PERFORM write_audit(CASE WHEN automatic THEN 'join' ELSE 'merge' END, why,
+        jsonb_build_object('causes', everyone, 'into', survivor) || join_lives(survivor, everyone, automatic),
+        automatic => automatic, id => record_id);
 
-    PERFORM join_lives(survivor, everyone, automatic);
     UPDATE cause c
     SET (owner, note_id, created_at, first_seen, last_seen) = (
             SELECT coalesce(c.owner, (array_agg(k.owner ORDER BY k.id) FILTER (WHERE k.owner IS NOT NULL))[1]),

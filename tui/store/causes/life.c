@@ -37,6 +37,20 @@ bool causes_of_incident(Hospital *hospital, Id cause, GArray *ids, GError **erro
                                                 cause);
 }
 
+bool cause_successors(Hospital *hospital, Id id, char **term, GError **error)
+{
+    g_autoptr(PgResult) found =
+        query_result(hospital, "cause_successors", PG_ARGS(pg_int(id)), error);
+    if (!found)
+        return false;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; i < pg_row_count(found); i++)
+        g_string_append_printf(text, "%s%" G_GINT64_FORMAT,
+                               i ? "," : "cause:", pg_get_int(found, i, 0));
+    *term = text->len ? g_strdup(text->str) : NULL;
+    return true;
+}
+
 bool causes_mute(Hospital *hospital, const GArray *ids, Instant until, const char *why,
                  GError **error)
 {

@@ -32,13 +32,19 @@ SELECT cause_id FROM ward.incident_members
 WHERE named = (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = $1::bigint) ORDER BY 1
 
 -- name: cause_row
-SELECT r.*, m.*, i.incident
-FROM ward.cause_rows r LEFT JOIN ward.incident_causes i ON i.cause_id = r.id, LATERAL (
+SELECT r.*, m.*, NULL::integer AS incident
+FROM ward.cause_rows r, LATERAL (
     SELECT coalesce(sum(entries), 0) AS backlog, coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
            coalesce(sum(entries) FILTER (WHERE state = 'held'), 0) AS held,
            coalesce(sum(entries) FILTER (WHERE state = 'parked'), 0) AS parked
     FROM ward.entry_groups WHERE cause_id = r.id AND state < 'resolved') m
 WHERE r.id = (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = $1::bigint)
+
+-- name: cause_successors
+SELECT DISTINCT coalesce(k.joined_to, k.id)
+FROM ward.causes asked JOIN ward.causes c ON coalesce(asked.joined_to, asked.id) IN (c.id, c.joined_to)
+JOIN ward.causes k ON k.id = ANY (c.regrouped_to)
+WHERE asked.id = $1::bigint AND coalesce(k.joined_to, k.id) <> coalesce(c.joined_to, c.id) ORDER BY 1
 
 -- name: cause_routes
 -- Its own, and then those where the same is thrown.
@@ -61,23 +67,53 @@ LEFT JOIN LATERAL (SELECT * FROM ward.failures WHERE (entry_id, n) = (e.id, e.fa
 ORDER BY e.state >= 'resolved', e.failed_at DESC, e.id DESC
 
 -- name: cause_story
-SELECT a.at, a.actor, a.action, a.why FROM ward.audits a
+SELECT a.at, a.actor, a.action, a.why, nullif(concat_ws('; ',
+           (SELECT 'causes ' || string_agg(value, ', ') || ' became one' FROM jsonb_array_elements_text(a.detail -> 'causes')
+            WHERE a.action IN ('join', 'merge') HAVING count(*) > 1),
+           (SELECT (a.detail ->> 'owner') || ' became owner in place of ' || string_agg(value, ', ')
+            FROM jsonb_array_elements_text(a.detail -> 'former_owners')),
+           (SELECT 'the fix of cause ' || string_agg(value, ', ') || ' does not hold for the whole'
+            FROM jsonb_array_elements_text(a.detail -> 'fix_ended')),
+           (SELECT 'the mute of cause ' || string_agg(value, ', ') || ' ended'
+            FROM jsonb_array_elements_text(a.detail -> 'mute_ended')),
+           CASE WHEN a.action = 'split' THEN format('cause %s %s cause %s', a.detail ->> 'into',
+               CASE WHEN a.detail ? 'reverses' THEN 'was given back by' ELSE 'came from' END, a.detail #>> '{causes,0}') END,
+           (SELECT string_agg(format('%s from cause %s to cause %s', m.entries, m.from_cause, m.cause), ', ')
+            FROM jsonb_to_recordset(a.detail -> 'moves') m (entries bigint, from_cause integer, cause integer)
+            WHERE $1 IN (m.from_cause, m.cause))), '') AS effect
+FROM ward.audits a
 WHERE a.id = ANY ((SELECT story FROM ward.causes WHERE id = $1)::bigint[]) AND (a.action = 'note') = $2
 ORDER BY a.id DESC LIMIT 20
 
 -- name: cause_treatments
--- Its latest replays, and what people did to the entries that have not changed since.
+-- Its latest replays, those that its entries had in an earlier cause, and why entries are held or closed.
 WITH ever AS (SELECT ARRAY(SELECT id FROM ward.causes WHERE $1 IN (id, joined_to)) AS ids)
+(SELECT b.requested_at AS at, b.requester AS actor, 'replay' AS action, b.why, b.id AS batch, b.state::text,
+        own.entries, b.entries AS batch_entries, b.sent, b.resolved, b.returned
+ FROM (SELECT b.* FROM ward.batches b, ever
+       WHERE b.kind = 'replay' AND NOT b.cause_ids && ever.ids AND b.cause_ids && ARRAY(
+           SELECT id FROM ward.causes WHERE regrouped_to && ever.ids
+           UNION SELECT split_from FROM ward.causes WHERE id = ANY (ever.ids) AND split_from IS NOT NULL)
+       ORDER BY b.id DESC LIMIT 5) b,
+      LATERAL (SELECT count(*) AS entries FROM ward.batch_entries m JOIN ward.entries e ON e.id = m.entry_id
+               WHERE m.batch_id = b.id AND e.cause_id = $1) own
+ WHERE own.entries > 0)
+UNION ALL
 (SELECT b.requested_at AS at, b.requester AS actor, 'replay' AS action, b.why, b.id AS batch, b.state::text,
         (SELECT sum(k.entries) FROM ward.batch_causes k WHERE k.batch_id = b.id AND k.id = ANY (ever.ids)) AS entries,
         b.entries AS batch_entries, b.sent, b.resolved, b.returned
  FROM ward.batches b, ever WHERE b.kind = 'replay' AND b.cause_ids && ever.ids ORDER BY b.id DESC LIMIT 5)
 UNION ALL
 SELECT a.at, a.actor, a.action, a.why, a.batch_id, NULL, e.entries, NULL, NULL, NULL, NULL
-FROM (SELECT version, count(*) AS entries FROM ward.entries
-      WHERE cause_id = $1 AND (state = 'held' OR state >= 'resolved' AND coalesce(evidence, 'manual') = 'manual')
+FROM (SELECT done.id, sum(alike.entries) AS entries
+      FROM (SELECT story, CASE state WHEN 'held' THEN 'hold' WHEN 'discarded' THEN 'discard' ELSE 'resolve' END AS action,
+                   count(*) AS entries
+            FROM ward.entries
+            WHERE cause_id = $1 AND (state = 'held' OR state >= 'resolved' AND coalesce(evidence, 'manual') = 'manual')
+            GROUP BY 1, 2) alike,
+           LATERAL (SELECT max(id) FILTER (WHERE action = alike.action) FROM ward.audits WHERE id = ANY (alike.story)) done (id)
       GROUP BY 1) e
-JOIN ward.audits a ON a.id = e.version AND a.action IN ('hold', 'discard', 'resolve')
+JOIN ward.audits a ON a.id = e.id
 ORDER BY at DESC LIMIT 5
 
 -- name: incidents_of_matched

@@ -118,16 +118,47 @@ BEGIN
     RETURN record_id;
 END $$;
 
--- For join_causes(), before it sets last_seen. A mute hides things, so evidence alone never spreads
--- one. A fix hides nothing, and the latest holds.
-CREATE FUNCTION join_lives(survivor integer, everyone integer[], automatic boolean) RETURNS void
-LANGUAGE sql AS $$
+-- Of a cause made of these parts. It is fixed only if all were, or the failures of the others would
+-- pass for a regression. One that has regressed stays so.
+CREATE FUNCTION joint_fix(parts fix[]) RETURNS fix LANGUAGE sql IMMUTABLE AS $$
+    SELECT (coalesce(max(fixed_at) FILTER (WHERE regressed_at IS NOT NULL),
+                     CASE WHEN every(fixed_at IS NOT NULL) THEN max(fixed_at) END), min(regressed_at))::fix
+    FROM unnest(parts)
+$$;
+
+-- For join_causes(), before it sets last_seen and the owner. A mute hides things, so evidence alone
+-- never spreads one. Returns what some part had and the whole has not, for the audit.
+CREATE FUNCTION join_lives(survivor integer, everyone integer[], automatic boolean) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    parts cause[] := ARRAY(SELECT k FROM cause k WHERE k.id = ANY (everyone) ORDER BY k.id <> survivor, k.id);
+    joint fix := joint_fix(ARRAY(SELECT (fixed_at, regressed_at)::fix FROM unnest(parts)));
+    until timestamptz := (SELECT CASE WHEN NOT automatic THEN (parts[1]).muted_until
+                                      WHEN every(coalesce(muted_until > clock(), false)) THEN min(muted_until) END
+                          FROM unnest(parts));
+    heir text := (SELECT owner FROM unnest(parts) WITH ORDINALITY WHERE owner IS NOT NULL ORDER BY ordinality LIMIT 1);
+BEGIN
     UPDATE cause c
-    SET (muted_until, fixed_at, regressed_at) = (
-            SELECT CASE WHEN NOT automatic THEN c.muted_until WHEN every(is_muted(k)) THEN min(k.muted_until) END,
-                   max(k.fixed_at), CASE WHEN max(k.last_seen) > max(k.fixed_at) THEN min(k.regressed_at) END
-            FROM cause k WHERE k.id = ANY (everyone)),
-        links = c.links || ARRAY(SELECT DISTINCT url FROM cause k, unnest(k.links) url
-                                 WHERE k.id = ANY (everyone) AND url <> ALL (c.links) ORDER BY 1)
-    WHERE c.id = survivor
+    SET muted_until = until, fixed_at = joint.fixed_at, regressed_at = joint.regressed_at,
+        by_hand = NOT automatic OR (SELECT bool_or(k.by_hand) FROM unnest(parts) k),
+        links = c.links || ARRAY(SELECT DISTINCT url FROM unnest(parts) k, unnest(k.links) url
+                                 WHERE url <> ALL (c.links) ORDER BY 1)
+    WHERE c.id = survivor;
+    RETURN (SELECT jsonb_build_object(
+        'fix_ended', array_agg(id) FILTER (WHERE fixed_at IS NOT NULL AND joint.fixed_at IS NULL),
+        'mute_ended', array_agg(id) FILTER (WHERE muted_until > clock() AND NOT coalesce(until > clock(), false)),
+        'owner', heir, 'former_owners', array_agg(DISTINCT owner) FILTER (WHERE owner <> heir)) FROM unnest(parts));
+END $$;
+
+-- When evidence gives a cause messages that it did not take before. No one marked those fixed.
+CREATE FUNCTION outgrow_fix(wanted integer) RETURNS void LANGUAGE sql AS $$
+    UPDATE cause
+    SET fixed_at = NULL, story = story || write_audit('join', 'other messages differ from its own only in data',
+        jsonb_build_object('causes', ARRAY[id], 'into', id, 'fix_ended', ARRAY[id]), automatic => true)
+    WHERE id = wanted AND fixed_at IS NOT NULL AND regressed_at IS NULL
+$$;
+
+-- A story without these actions, for a cause that does not inherit what they did.
+CREATE FUNCTION story_without(story bigint[], actions text[]) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT id FROM audit WHERE id = ANY (story) AND action <> ALL (actions) ORDER BY id)
 $$;

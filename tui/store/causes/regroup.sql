@@ -32,7 +32,8 @@ BEGIN
     RETURN coalesce(changed, '{}');
 END $$;
 
--- An entry whose fingerprint and route are what they were stays where evidence or a person put it.
+-- An entry whose fingerprint and route are what they were stays where it is. So does one
+-- that a person merged or split, unless it belongs to another route.
 CREATE FUNCTION regroup_moves(readings entry_reading[], causes chunk_cause[], route_ids integer[])
 RETURNS cause_move[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -43,8 +44,8 @@ BEGIN
         SELECT r FROM unnest(readings) r
         JOIN entry e ON e.id = r.id JOIN cause c ON c.id = e.cause_id
         JOIN failure f ON (f.entry_id, f.n) = (r.id, r.n)
-        WHERE c.fingerprint = ''
-           OR (c.route_id, f.fingerprint) IS DISTINCT FROM (route_ids[r.cause], (causes[r.cause]).fine));
+        WHERE c.fingerprint = '' OR c.route_id <> route_ids[r.cause]
+           OR NOT c.by_hand AND f.fingerprint IS DISTINCT FROM (causes[r.cause]).fine);
     needed := ARRAY(SELECT DISTINCT cause FROM unnest(readings) ORDER BY 1);
     IF needed = '{}' THEN
         RETURN '{}';
@@ -60,7 +61,8 @@ BEGIN
 END $$;
 
 -- A new cause has its entries' owner, and the reason that a person gave the same error on the same
--- route. Every cause gets the story and, if it has none, the note of those that its entries left.
+-- route. It is muted or fixed if all those that its entries left were, and a cause that was there keeps
+-- its own standing. Every cause gets their links, the story of what it inherits and, if it has none, their note.
 CREATE FUNCTION inherit_causes(moves cause_move[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM cause WHERE id IN (SELECT unnest(ARRAY[was, becomes]) FROM unnest(moves))
@@ -70,6 +72,9 @@ BEGIN
         FROM unnest(moves) m JOIN entry e ON e.id = m.entry_id GROUP BY 1, 2
     ), heritage AS (
         SELECT n.id, min(p.first) AS first, max(p.last) AS last, max(o.note_id) AS note_id,
+               n.first_seen = 'infinity' AND every(is_muted(o)) AS muted, min(o.muted_until) AS muted_until,
+               CASE WHEN n.first_seen = 'infinity' THEN joint_fix(array_agg(
+                   (o.fixed_at, CASE WHEN p.last > o.fixed_at THEN o.regressed_at END)::fix)) END AS fix,
                array_agg(o.id) AS olds, min(o.owner) FILTER (WHERE n.first_seen = 'infinity') AS owner,
                min(o.reason) FILTER (WHERE n.first_seen = 'infinity' AND o.corrected
                                        AND (o.route_id, o.exception) = (n.route_id, n.exception)
@@ -80,8 +85,20 @@ BEGIN
     SET first_seen = least(c.first_seen, h.first), last_seen = greatest(c.last_seen, h.last),
         owner = coalesce(c.owner, h.owner), note_id = coalesce(c.note_id, h.note_id),
         reason = coalesce(h.reason, c.reason), corrected = c.corrected OR h.reason IS NOT NULL,
-        story = ARRAY(SELECT DISTINCT unnest(k.story) FROM cause k WHERE k.id = ANY (h.olds || c.id) ORDER BY 1)
+        muted_until = CASE WHEN h.muted THEN h.muted_until ELSE c.muted_until END,
+        fixed_at = coalesce((h.fix).fixed_at, c.fixed_at), regressed_at = coalesce((h.fix).regressed_at, c.regressed_at),
+        links = c.links || ARRAY(SELECT DISTINCT url FROM cause k, unnest(k.links) url
+                                 WHERE k.id = ANY (h.olds) AND url <> ALL (c.links) ORDER BY 1),
+        story = ARRAY(
+            SELECT unnest(c.story) UNION
+            SELECT unnest(story_without(k.story, '{regroup}'::text[]
+                || CASE WHEN NOT h.muted THEN '{mute,unmute}'::text[] END
+                || CASE WHEN (h.fix).fixed_at IS NULL THEN '{fixed}'::text[] END
+                || CASE WHEN (h.fix).regressed_at IS NULL THEN '{regress}'::text[] END))
+            FROM cause k WHERE k.id = ANY (h.olds) ORDER BY 1)
     FROM heritage h WHERE c.id = h.id;
+    UPDATE cause c SET regrouped_to = ARRAY(SELECT DISTINCT unnest(c.regrouped_to || m.targets) ORDER BY 1)
+    FROM (SELECT was, array_agg(DISTINCT becomes) AS targets FROM unnest(moves) GROUP BY 1) m WHERE c.id = m.was;
 END $$;
 
 -- Arrivals follow their entries. The hospital's own figures do not change.
@@ -177,6 +194,7 @@ BEGIN
         record_id := mention(changed, 'regroup', why, jsonb_build_object(
             'scope', left(scope, 8192), 'rules', (SELECT max(version) FROM rule_set),
             'moves', (SELECT jsonb_agg(line - '{title,new}'::text[]) FROM jsonb_array_elements(lines) line)));
+        UPDATE cause SET story = story || record_id WHERE id IN (SELECT unnest(ARRAY[was, becomes]) FROM unnest(moves));
     END IF;
 
     retried := retriable(ARRAY(SELECT id FROM entry WHERE id = ANY (retried) AND state = 'open'));

@@ -74,10 +74,13 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION preview_split(cause bigint, ids bigint[], newest bigint, OUT entries bigint, OUT lasting bigint)
-LANGUAGE sql SECURITY DEFINER AS $$
+-- `id` is the merged cause that it would give back, if any.
+CREATE FUNCTION preview_split(
+    cause bigint, ids bigint[], newest bigint, OUT entries bigint, OUT lasting bigint, OUT id integer
+) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('operator');
-    SELECT cardinality(p.moving), p.lasting FROM plan_split((require_causes(ARRAY[cause]))[1], ids, newest) p;
+    SELECT cardinality(p.moving), p.lasting, cause_to_give_back(c.id, p.moving)
+    FROM unnest(require_causes(ARRAY[cause])) c (id), plan_split(c.id, ids, newest) p;
 $$;
 
 -- It has the parent's reason, so no entry changes policy. If the entries came from a cause that was
@@ -85,12 +88,13 @@ $$;
 CREATE FUNCTION add_split_cause(parent cause, ids bigint[], scope text) RETURNS integer LANGUAGE sql AS $$
     INSERT INTO cause (route_id, fingerprint, fingerprint_version, exception, outer_exception, frame, template,
                        wording, title, reason, corrected, owner, created_at, first_seen, last_seen, note_id,
-                       story, split_from)
+                       story, split_from, by_hand)
     SELECT parent.route_id, uuid_send(gen_random_uuid()), 2, k.exception, k.outer_exception, k.frame, k.template,
            k.wording, k.title || CASE WHEN k.title = parent.title THEN coalesce(' [' || left(scope, 60) || ']', '')
                                       ELSE '' END,
            parent.reason, parent.corrected OR k.reason <> parent.reason, parent.owner, parent.created_at,
-           least(seen.first, clock()), least(seen.last, parent.last_seen), parent.note_id, parent.story, parent.id
+           least(seen.first, clock()), least(seen.last, parent.last_seen), parent.note_id,
+           story_without(parent.story, '{link,unlink,fixed,regress,mute,unmute,join,merge}'), parent.id, true
     FROM (SELECT mode() WITHIN GROUP (ORDER BY f.cause_id), min(e.failed_at), max(e.last_failed_at)
           FROM entry e LEFT JOIN failure f ON (f.entry_id, f.n) = (e.id, e.failures)
           WHERE e.id = ANY (ids)) seen (cause_id, first, last)
@@ -114,7 +118,8 @@ CREATE FUNCTION split_flows(parent integer, child integer) RETURNS void LANGUAGE
     INSERT INTO flow SELECT grain, child, at, arrived, 0, 0, 0, 0, 0, 0, 0, 0 FROM moved;
 $$;
 
--- Gives entries of a cause a new one. `newest` is the last entry that the caller could have seen.
+-- Gives entries of a cause a new one, or the one that they had before a merge. `newest` is the last
+-- entry that the caller could have seen.
 CREATE FUNCTION split_cause(
     cause bigint, ids bigint[], newest bigint DEFAULT NULL, why text DEFAULT NULL, scope text DEFAULT NULL,
     OUT id integer, OUT audit bigint, OUT entries bigint, OUT lasting bigint
@@ -123,6 +128,8 @@ DECLARE
     parent cause;
     child cause;
     plan record;
+    merged merged_cause;
+    given bigint[];
 BEGIN
     PERFORM require_role('operator');
     PERFORM require_text('why', why) WHERE why IS NOT NULL;
@@ -130,17 +137,26 @@ BEGIN
     SELECT * INTO plan FROM plan_split(cause::integer, ids, coalesce(newest, 9223372036854775807));
     PERFORM lock_entries(plan.moving, NULL, enum_range(NULL::state));
     SELECT * INTO parent FROM cause c WHERE c.id = split_cause.cause FOR NO KEY UPDATE;
-    id := add_split_cause(parent, plan.moving, scope);
+    id := cause_to_give_back(parent.id, plan.moving);
+    SELECT * INTO merged FROM merged_cause m WHERE m.cause_id = split_cause.id;
+    IF FOUND THEN
+        PERFORM revive_cause(merged, parent, plan.moving);
+    ELSE
+        id := add_split_cause(parent, plan.moving, scope);
+    END IF;
     entries := cardinality(plan.moving);
     lasting := plan.lasting;
     audit := mention(plan.moving, 'split', why, remark => true,
-        detail => jsonb_build_object('causes', ARRAY[parent.id, id], 'into', id, 'scope', left(scope, 8192)));
+        detail => jsonb_build_object('causes', ARRAY[parent.id, id], 'into', id, 'scope', left(scope, 8192),
+                                     'reverses', merged.audit_id));
     UPDATE cause c SET story = c.story || split_cause.audit WHERE c.id IN (parent.id, split_cause.id);
 
     INSERT INTO retry_cause (cause_id, returned_at, cool_until)
-    SELECT split_cause.id, r.returned_at, r.cool_until FROM retry_cause r WHERE r.cause_id = parent.id;
+    SELECT split_cause.id, r.returned_at, r.cool_until FROM retry_cause r WHERE r.cause_id = parent.id
+    ON CONFLICT (cause_id) DO UPDATE SET returned_at = excluded.returned_at, cool_until = excluded.cool_until;
     PERFORM move_to_cause(plan.moving, id);
-    PERFORM pin_fingerprints(plan.pins, id);
+    PERFORM pin_fingerprints(ARRAY(SELECT unnest(plan.pins) EXCEPT
+        SELECT p.fingerprint FROM cause_pattern p WHERE p.cause_id = split_cause.id), id);
     PERFORM split_flows(parent.id, id);
 
     -- What looked like a regression may have been the other bug.
@@ -152,4 +168,14 @@ BEGIN
     FROM (SELECT least(min(e.failed_at), parent.last_seen), least(max(e.last_failed_at), parent.last_seen)
           FROM entry e WHERE e.cause_id = parent.id AND (e.state < 'resolved' OR e.state >= 'resolved')) rest (first, last)
     WHERE c.id = parent.id;
+    IF merged.cause_id IS NULL THEN
+        RETURN;
+    END IF;
+
+    PERFORM forget_merge(merged);
+    -- Its entries go from the parent's reason to its own, which asks for approval as `classify` does.
+    UPDATE cause c SET reason = parent.reason WHERE c.id = child.id;
+    given := retriable_as(child.id, child.reason);
+    UPDATE cause c SET reason = child.reason WHERE c.id = child.id;
+    PERFORM ask_retry(given, session_user, format('given back to cause %s', child.id), why) WHERE given <> '{}';
 END $$;

@@ -15,7 +15,7 @@ ROW_DECLARE(CauseRoute, cause_route)
 typedef struct {
     Row row;
     int64_t part;   /* from 1 */
-    char *after;    /* the words before the part */
+    char *after;    /* the words since the part before */
     int64_t values; /* how many different ones the part has */
     char *value;
     int64_t entries;
@@ -39,6 +39,7 @@ typedef struct {
     char *actor;
     char *action;
     char *why;
+    char *effect; /* what a join, merge, split or regroup did; or NULL */
 } CauseEvent;
 ROW_DECLARE(CauseEvent, cause_event)
 
@@ -62,9 +63,10 @@ ROW_DECLARE(Treatment, treatment)
 
 typedef struct {
     CauseRow *cause;
-    Rows *routes;    /* of CauseRoute: its own first */
-    Rows *values;    /* of CauseValue: by part, the commonest first */
-    int64_t sampled; /* how many entries the values are from */
+    char *regrouped_to; /* a filter term, or NULL */
+    Rows *routes;       /* of CauseRoute: its own first */
+    Rows *values;       /* of CauseValue: by part, the commonest first */
+    int64_t sampled;    /* how many entries the values are from */
     /* Newest first. */
     Rows *samples;    /* of CauseSample */
     Rows *notes;      /* of CauseEvent */

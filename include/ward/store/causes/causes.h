@@ -41,7 +41,7 @@ typedef struct {
     Instant fixed_at;
     bool regressed;
     GStrv links;
-    Id incident;
+    Id incident; /* NONE until causes_find_incidents() */
 } CauseRow;
 ROW_DECLARE(CauseRow, cause_row)
 
@@ -87,6 +87,10 @@ ROW_DECLARE(CauseGroup, cause_group)
 /* Of CauseRow, largest first and muted last: the causes with entries that the filter matches.
  * filter may be NULL, and limit NONE. Reads only kept counts when entries_count_is_kept(). */
 Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GError **error);
+
+/* Sets `incident` in each CauseRow. It reads every current cause, so it is only for where that
+ * shows. */
+bool causes_find_incidents(Hospital *hospital, const Rows *causes, GError **error);
 
 /* Of CauseGroup, largest first. Not for BY_CAUSE. */
 Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, GError **error);

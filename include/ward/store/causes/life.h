@@ -11,6 +11,10 @@ CauseRow *cause_get(Hospital *hospital, Id id, GError **error);
 /* Appends the causes of the incident that this cause is in. Fails if it is in none. */
 bool causes_of_incident(Hospital *hospital, Id cause, GArray *ids, GError **error);
 
+/* *term, which the caller owns, selects the causes that a regroup gave its entries to; or is NULL.
+ */
+bool cause_successors(Hospital *hospital, Id id, char **term, GError **error);
+
 bool causes_mute(Hospital *hospital, const GArray *ids, Instant until, const char *why,
                  GError **error);
 bool causes_unmute(Hospital *hospital, const GArray *ids, const char *why, GError **error);
@@ -24,7 +28,7 @@ bool causes_merge(Hospital *hospital, const GArray *ids, const char *why, GError
 
 typedef struct {
     Row row;
-    Id id; /* the new cause; NONE in a plan */
+    Id id; /* the new cause; in a plan, the merged one that it gives back, or NONE */
     Id from;
     Id audit;
     int64_t entries;
