@@ -82,3 +82,17 @@ def test_of_two_edits_at_once_the_second_is_told_and_neither_vanishes(entry):
     assert value(entry) == MENDED
     assert with_editor(entry, "true", "--from", 2, "--yes").wait_for_exit() == 0
     assert value(entry) == VALUE.replace(b"bad", b"FR2")
+
+
+def test_editing_one_header_keeps_every_byte_of_the_others(hospital, kafka):
+    others = (("all", bytes(range(256))), ("end", b"\xff\0"), ("text", b"ab\0cd"))
+    kafka.dead_letters([Record(VALUE, "ORD-1", [*others, ("retries", b"3")])])
+    hospital.drain()
+    words = ("edit", 1, "--part", "headers", "--why", "x", "--yes")
+    hospital.ward(*words, "--from", 0, env={"EDITOR": "sed -i s/^retries=3/retries=0/"})
+    (batch,) = hospital.json("replay", 1, "--why", "x", "--canary", 0, "--yes", login="operator")
+    hospital.drain()
+    hospital.ward("batch", "approve", batch["id"], "--yes", login="approver")
+    hospital.worker()
+    (sent,) = wait_for(lambda: kafka.replays("orders"))
+    assert sent.content[2] == (*others, ("retries", b"0"))

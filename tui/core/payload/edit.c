@@ -3,6 +3,7 @@
 #include "ward/core/error.h"
 #include "ward/core/letter/marker.h"
 #include "ward/core/payload/json_scan.h"
+#include "ward/core/percent.h"
 #include "ward/core/span.h"
 #include "ward/core/text.h"
 
@@ -32,9 +33,7 @@ static GBytes *draft_headers(const Record *record)
             g_string_append_printf(text, " (%s)", type);
         }
         if (header->value) {
-            g_autoptr(GString) value = string_of(header->value);
-            g_autofree char *escaped =
-                g_uri_escape_bytes((const guint8 *)value->str, value->len, PLAIN_IN_VALUE);
+            g_autofree char *escaped = percent_encode(span_of_bytes(header->value), PLAIN_IN_VALUE);
             g_string_append_printf(text, "=%s", escaped);
         }
         g_string_append_c(text, '\n');

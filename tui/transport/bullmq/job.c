@@ -3,6 +3,7 @@
 #include "bullmq.h"
 #include "ward/core/letter/failure.h"
 #include "ward/core/payload/json_scan.h"
+#include "ward/core/percent.h"
 #include "ward/core/text.h"
 
 enum { RECEIPT_ID_MOST = 200, HISTORY_MOST = 100 };
@@ -39,8 +40,7 @@ void failed_job_clear(FailedJob *job)
 
 static char *escape_id(GBytes *id)
 {
-    const Span bytes = span_of_bytes(id);
-    return g_uri_escape_bytes((const guint8 *)bytes.data, bytes.size, ":/");
+    return percent_encode(span_of_bytes(id), ":/");
 }
 
 static char *with_time(const char *id, int64_t time)
