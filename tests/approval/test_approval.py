@@ -122,6 +122,7 @@ def test_an_emergency_forces_a_canary_and_stays_flagged(hospital, kafka):
     hospital.drain()
     assert states(hospital) == {"sent": 10, "queued": 2}
     assert "not countersigned" in hospital.ward("batch", "show", batch["id"]).stdout
+    assert "approved their own batch 1 in an emergency" in hospital.ward("show", 1).stdout
     refused(hospital, "countersign_batch(%s)", batch, "operator", "asked for batch")
     steer(hospital, "countersign", batch)
     assert status(hospital, batch)["countersigner"] == "approver"
@@ -143,3 +144,4 @@ def test_a_large_resolve_is_a_batch_and_a_private_hospital_approves_its_own(hosp
     assert hospital.value("SELECT count(*) FROM ward.entries WHERE evidence = 'manual'") == 11
     actions = hospital.sql("SELECT action FROM ward.audits WHERE batch_id IS NOT NULL ORDER BY id")
     assert [row["action"] for row in actions] == ["ask-resolve", "self-approve", "resolve"]
+    assert "approved their own batch 1\n" in hospital.ward("show", 1).stdout

@@ -39,7 +39,7 @@ static const Wording wordings[] = {
     {"ask-retry", "asked to give it to a policy", NULL, TONE_PLAIN},
     {"retry", "gave it to a policy", NULL, TONE_PLAIN},
     {"exclude", "left it out", NULL, TONE_WARN},
-    {"self-approve", "approved, in an emergency, their own", NULL, TONE_WARN},
+    {"self-approve", "approved their own", NULL, TONE_WARN},
     {"countersign", "countersigned", NULL, TONE_PLAIN},
     {"slow", "slowed", NULL, TONE_PLAIN},
     {"stop", "stopped", NULL, TONE_WARN},
@@ -68,6 +68,8 @@ static Tone describe_action(GString *out, const Moment *moment)
         phrase_text(out, " ", is_self ? "themselves" : text ? text : "none");
     }
     phrase_id(out, moment->kind == MOMENT_BATCH_ACTION ? " batch " : ", batch ", moment->batch);
+    if (json_is_true(json_object_get(moment->detail, "emergency")))
+        g_string_append(out, " in an emergency");
     phrase_id(out, ", on cause ", moment->cause);
     phrase_text(out, ": ", moment->why);
     return wording.tone;
