@@ -15,6 +15,7 @@ typedef struct {
     char *warning;      /* how its settings can lose letters, or why it is left out; or NULL */
     bool described;     /* the broker told its settings */
     bool left_out;
+    bool like_work; /* the config names it, but it seems to hold live work, as `warning` says */
 } Surveyed;
 ROW_DECLARE(Surveyed, surveyed)
 

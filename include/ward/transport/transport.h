@@ -61,6 +61,10 @@ struct Transport {
 
     /* Does not wait for a broker. */
     Link *(*open_link)(const Reach *reach);
+
+    /* Why none of its targets could take this edit of a dead letter, to follow "with"; or NULL. It
+     * asks no broker, since the one who edits may reach none. Owned by the caller. */
+    char *(*fault_of_edit)(const Record *original, const Record *edited);
 };
 
 /* registry.c. Ended by NULL. */

@@ -97,16 +97,18 @@ def test_priority_lifo_and_edited_data_are_honoured(hospital, app):
     app.fail("orders", "mended badly")
     hospital.drain()
     edit(hospital, 3, '{"total": 19.90}')
+    # Where the rules name a cluster, only the plan knows the target.
+    quick_rules(hospital, "[route orders]\ntarget = shop:orders\n")
     edit(hospital, 5, "{")
     batch = ask(hospital)
     hospital.worker()
     wait_until(hospital, batch, state="pending")
     steer(hospital, "approve", batch)
-    wait_for_states(hospital, sent=4, parked=1)
-    assert "must be JSON" in why_parked(hospital)[0]
+    wait_for_states(hospital, sent=4, open=1)
+    assert "must be JSON" in str(checks(hospital, batch)["bad-edit"])
 
     app.work("orders")
-    wait_for_states(hospital, resolved=4, parked=1)
+    wait_for_states(hospital, resolved=4, open=1)
     assert [job.data for job in app.replays()] == ['"lifo"', '{"total": 19.90}', '"high"', '"low"']
     assert evidence(hospital)[:4] == ["confirmed"] * 4
 
@@ -335,3 +337,16 @@ def test_a_replay_is_paced_by_what_waits(hospital, app):
     waits_for(hospital, batch, "from 3 to 2")
     app.work("orders")
     wait_for_states(hospital, resolved=1)
+
+
+def test_an_edit_that_a_retry_cannot_make_is_refused(hospital, app):
+    app.fail("orders", "one")
+    hospital.drain()
+    for part, content, words in (
+        ("key", "other", "the job's id"),
+        ("headers", "bullmq-name=other", "keeps its name"),
+        ("value", "{", "JSON"),
+    ):
+        command = ("edit", 1, "--part", part, "--file", "-", "--why", "x", "--yes")
+        assert words in hospital.ward(*command, stdin=content, status=1).stderr
+    assert hospital.value("SELECT count(*) FROM ward.edits") == 0

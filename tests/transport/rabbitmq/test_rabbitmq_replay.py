@@ -86,6 +86,8 @@ def test_an_edited_header_has_its_type_or_is_left_out(hospital, rabbit):
     rabbit.work_queue()
     rabbit.dead_letters(2, headers={"n": Field.of("s", "h", 7)})
     hospital.drain()
+    # Where the rules name a cluster, only the plan knows the target.
+    quick_rules(hospital, "[route orders]\ntarget = shop:orders\n")
     for entry, value in ((1, 8), (2, 40000)):
         editor = f"sed -i 's/^n (int16)=7$/n (int16)={value}/'"
         hospital.ward(
@@ -95,6 +97,7 @@ def test_an_edited_header_has_its_type_or_is_left_out(hospital, rabbit):
     hospital.worker()
     wait_for(lambda: "bad-header" in checks(hospital, batch))
     assert checks(hospital, batch)["bad-header"]["verdict"] == "out"
+    assert "1 entry (2) with the header n (int16)" in str(checks(hospital, batch)["bad-header"])
     approve(hospital, batch)
     assert rabbit.take("orders")[0].headers["n"] == Field.of("s", "h", 8)
 

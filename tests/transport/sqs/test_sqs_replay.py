@@ -161,10 +161,10 @@ def test_a_cancelled_batch_parks_its_doubt_at_once_and_repeats_nothing(hospital,
     assert (states(hospital), sqs.count("pay.fifo")) == ({"parked": 1}, 0)
 
 
-@pytest.mark.parametrize("judge", ["ward", "the entry's result", "the whole answer"])
+@pytest.mark.parametrize("judge", ["the entry's result", "the whole answer"])
 def test_one_bad_edit_among_ten_is_parked_and_nine_are_sent(hospital, sqs, judge):
     admit(hospital, sqs, "orders", *(f"order {n}" for n in range(10)))
-    bad = "bad\x01" if judge == "ward" else "bad"
+    bad = "bad"
     hospital.ward("edit", 4, "--file", "-", "--why", "x", "--yes", stdin=bad)
 
     def refuse_the_bad(call):
@@ -183,8 +183,8 @@ def test_one_bad_edit_among_ten_is_parked_and_nine_are_sent(hospital, sqs, judge
     assert states(hospital) == {"sent": 9, "parked": 1}
     assert len(set(bodies(sqs.empty("orders"))) - {bad}) == 9
     (why,) = why_parked(hospital)
-    assert ("characters in the value" if judge == "ward" else "InvalidMessageContents") in why
-    assert ("not-allowed" in checks(hospital, batch)) == (judge == "ward")
+    assert "InvalidMessageContents" in why
+    assert "not-allowed" not in checks(hospital, batch)
 
 
 @pytest.mark.parametrize("answer", [None, refusal("ServiceUnavailable", 503)], ids=["none", "503"])

@@ -188,6 +188,17 @@ static void check_terminal(Doctor *doctor)
                     size.ws_row);
 }
 
+static void suggest_hospital(Doctor *doctor, const GArray *clusters)
+{
+    const SectionKind *kind =
+        clusters->len ? &transport_of(&g_array_index(clusters, ClusterConfig, 0))->section : NULL;
+    const bool has_flag = kind && kind->address;
+    doctor_find(doctor, VERDICT_WARN, "database",
+                "none is configured\n"
+                "hint: give --database, or run `ward --%s %s` for a private hospital",
+                has_flag ? kind->kind : "brokers", has_flag ? kind->value : "HOST:PORT");
+}
+
 bool doctor_run(const Config *config, bool has_database, const char *conninfo, Sink *sink,
                 GCancellable *cancellable, GError **error)
 {
@@ -199,10 +210,7 @@ bool doctor_run(const Config *config, bool has_database, const char *conninfo, S
     g_autoptr(Hospital) hospital = hospital_new(conninfo);
     hospital_set_cancellable(hospital, cancellable);
     if (!has_database)
-        doctor_find(
-            &doctor, VERDICT_WARN, "database",
-            "none is configured\n"
-            "hint: give --database, or run `ward --brokers HOST:PORT` for a private hospital");
+        suggest_hospital(&doctor, clusters);
     const bool usable = has_database && check_hospital(&doctor, hospital, clusters->len > 0);
 
     const bool is_worker = usable && SET_HAS(hospital_roles(hospital), ROLE_WORKER);

@@ -56,7 +56,7 @@ static void check_source(Doctor *doctor, const Transport *transport, const char 
     g_autofree char *size = survey_size(source);
     if (source->warning)
         doctor_find(doctor, VERDICT_WARN, check, "%s: %s", source->name, source->warning);
-    if (source->left_out)
+    if (source->left_out || (source->like_work && !source->problem))
         return;
     if (source->problem)
         doctor_find(doctor, VERDICT_FAIL, check,

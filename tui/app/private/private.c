@@ -59,6 +59,14 @@ static void add_topic(Rows *lines, const Surveyed *topic, int width)
                   18 + (in ? (int)strlen(in) : 0), size);
 }
 
+static bool has_work(const Rows *topics)
+{
+    bool any = false;
+    for (guint i = 0; i < topics->len; i++)
+        any |= surveyed_at(topics, i)->like_work;
+    return any;
+}
+
 static void add_topics(Rows *lines, const ClusterConfig *cluster, const Rows *topics)
 {
     const char *noun = transport_of(cluster)->noun;
@@ -69,7 +77,8 @@ static void add_topics(Rows *lines, const ClusterConfig *cluster, const Rows *to
                   noun, cluster->brokers, noun);
         return;
     }
-    lines_add(lines, TONE_HEADING, "Dead-letter %ss on %s", noun, cluster->brokers);
+    lines_add(lines, TONE_HEADING, "%s %ss on %s", has_work(topics) ? "The named" : "Dead-letter",
+              noun, cluster->brokers);
     int width = 0;
     for (guint i = 0; i < topics->len; i++)
         width = MAX(width, text_width(surveyed_at(topics, i)->name));
@@ -78,6 +87,11 @@ static void add_topics(Rows *lines, const ClusterConfig *cluster, const Rows *to
     for (guint i = 0; i < topics->len; i++) {
         const Surveyed *topic = surveyed_at(topics, i);
         g_autofree char *groups = topic->hospitals ? g_strjoinv(", ", topic->hospitals) : NULL;
+        g_auto(GStrv) warning = topic->like_work ? g_strsplit(topic->warning, "\n", 2) : NULL;
+        if (warning)
+            lines_add(lines, TONE_BAD, "%s: %s", topic->name, warning[0]);
+        if (warning && warning[1])
+            lines_add(lines, TONE_BAD, "%s", warning[1]);
         if (groups && *groups)
             lines_add(lines, TONE_WARN,
                       "Another hospital already reads %s (group %s). If both replay, records are "
@@ -104,6 +118,7 @@ static bool ask_consent(const App *app, const GPtrArray *clusters, const char *d
 {
     g_autoptr(Rows) lines = rows_new();
     bool removes = false;
+    bool work = false;
     for (guint i = 0; i < clusters->len; i++) {
         const ClusterConfig *cluster = g_ptr_array_index(clusters, i);
         const Transport *transport = transport_of(cluster);
@@ -116,9 +131,12 @@ static bool ask_consent(const App *app, const GPtrArray *clusters, const char *d
         if (i + 1 == clusters->len || transport_of(g_ptr_array_index(clusters, i + 1)) != transport)
             add_consequence(lines, transport, directory);
         removes |= removes_letters(cluster);
+        work |= has_work(topics);
     }
     for (guint i = 0; i < lines->len; i++)
         sink_say(app->sink, line_at(lines, i)->tone, "%s", line_at(lines, i)->text);
+    if (work)
+        return shell_confirm(app, "Move what looks like LIVE WORK into a private hospital?", error);
     return shell_confirm(
         app, removes ? "Move them into a private hospital?" : "Copy them into a private hospital?",
         error);

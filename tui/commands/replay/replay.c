@@ -125,12 +125,20 @@ static bool preview_replay(Call *call, Preview *preview, GError **error)
     return true;
 }
 
-static void tell_next_step(Call *call, const BatchRow *batch, const Change *change)
+/* The plan showed `going`. What its target's checks left out is queued too, until a worker has made
+ * those checks again. */
+static void tell_next_step(Call *call, const BatchRow *batch, const Change *change, int64_t going)
 {
     const char *next = batch->approval_for ? "a worker checks it, then it needs approval"
                                            : "a worker checks and sends it";
-    g_autofree char *done = g_strdup_printf("queued in batch %" PRId64, batch->id);
-    g_autofree char *text = change_describe(change, done);
+    Change told = *change;
+    told.changed = MIN(change->changed, going);
+    g_autoptr(GString) done = g_string_new(NULL);
+    g_string_printf(done, "queued in batch %" PRId64, batch->id);
+    g_autofree char *more = text_count(change->changed - told.changed);
+    if (told.changed < change->changed)
+        g_string_append_printf(done, ", with %s more that its checks leave out", more);
+    g_autofree char *text = change_describe(&told, done->str);
     if (batch->entries == 0)
         sink_say(call->sink, TONE_WARN,
                  "nothing will be sent; list what was left out with batch:%" PRId64 " check:NAME",
@@ -157,7 +165,7 @@ static bool apply_replay(Call *call, const Preview *preview, GError **error)
         return false;
     batch_report_attach(batch, checks);
     sink_page(call->sink, &batch->row, NULL);
-    tell_next_step(call, batch, change);
+    tell_next_step(call, batch, change, preview->count);
     return true;
 }
 

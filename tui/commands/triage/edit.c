@@ -9,6 +9,7 @@
 #include "ward/core/text.h"
 #include "ward/store/entries/detail.h"
 #include "ward/store/triage/edits.h"
+#include "ward/transport/transport.h"
 
 enum { EDIT_MAX_BYTES = 16 * 1024 * 1024, DIFF_CONTEXT = 2 };
 
@@ -79,12 +80,33 @@ static void add_diff(const Call *call, const Record *before, const Record *after
             "No difference shows here: it is in white space, in a masked value, or from another edit.");
 }
 
+/* A fault that the dead letter has itself is left to the plan, so that other parts can be mended.
+ */
+static bool check_sendable(const Call *call, const Record *record, GError **error)
+{
+    g_autofree char *name = edits_transport(call->hospital, call->id, error);
+    const Transport *transport = transport_named(name);
+    if (!transport || !transport->fault_of_edit)
+        return name != NULL;
+    g_autoptr(Record) stored = edits_load(call->hospital, call->id, 0, NULL);
+    const Record *original = stored ? stored : record;
+    g_autofree char *fault = transport->fault_of_edit(original, record);
+    g_autofree char *inborn = stored ? transport->fault_of_edit(original, original) : NULL;
+    return !fault || g_strcmp0(fault, inborn) == 0 ||
+           error_set(error, ERROR_INVALID,
+                     "entry %" G_GINT64_FORMAT " cannot be replayed to %s with %s\n"
+                     "hint: docs/transports/%s.md says what a replay can carry",
+                     call->id, transport->title, fault, transport->name);
+}
+
 static Record *edited(const Call *call, const Record *start, GBytes *saved, GError **error)
 {
     g_autoptr(Record) record =
         edit_apply(start, part_of(call), saved, call_number(call, "from") == NONE, error);
-    if (!record || !edit_diff_has_stars(hospital_rules(call->hospital)->mask, start, record))
-        return g_steal_pointer(&record);
+    if (!record)
+        return NULL;
+    if (!edit_diff_has_stars(hospital_rules(call->hospital)->mask, start, record))
+        return check_sendable(call, record, error) ? g_steal_pointer(&record) : NULL;
     error_set(
         error, ERROR_INVALID,
         "the new %s has " MASK_TEXT

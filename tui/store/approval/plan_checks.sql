@@ -146,7 +146,7 @@ RETURNS finding LANGUAGE sql STABLE AS $$
                    SELECT has_trait(s.transport, 'in-place') FROM entry e JOIN source s ON s.id = e.source_id
                    WHERE e.id = ids[1])
                    THEN 'whose work can be retried only in the queue where it failed'
-                   ELSE 'with no origin, on a route that names no target' END
+                   ELSE 'with no origin, on a route that names no target: give --to' END
                WHEN 'no-payload' THEN 'with no payload, and no origin to read it from'
                WHEN 'null-value' THEN 'with a null value, which deletes its key on a compacted topic'
                WHEN 'replay-cap' THEN 'already replayed as often as the rules allow'

@@ -17,6 +17,13 @@ bool edits_in_effect(Hospital *hospital, Id entry, int64_t *n, GError **error)
            error_set(error, ERROR_NOT_FOUND, "entry %" G_GINT64_FORMAT " does not exist", entry);
 }
 
+char *edits_transport(Hospital *hospital, Id entry, GError **error)
+{
+    g_autoptr(PgResult) result =
+        query_result(hospital, "edit_transport", PG_ARGS(pg_int(entry)), error);
+    return result ? g_strdup(pg_get_text(result, 0, 0)) : NULL;
+}
+
 static Record *load_original(Hospital *hospital, Id entry, GError **error)
 {
     g_autoptr(GArray) ids = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(Id)), &entry, 1);

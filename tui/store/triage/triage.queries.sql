@@ -57,6 +57,12 @@ WHERE e.state <= 'parked' AND ($2::bigint[] IS NULL OR e.id IN (SELECT unnest($2
 -- name: edit_in_effect
 SELECT edits FROM ward.entries WHERE id = $1;
 
+-- name: edit_transport
+SELECT coalesce(max(r.transport), '')
+FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.routes r ON r.id = c.route_id
+WHERE e.id = $1 AND r.settings ->> 'target_hook' IS NULL
+  AND coalesce(r.settings ->> 'target', '') NOT LIKE '%:%';
+
 -- name: edit_record
 SELECT * FROM ward.edited_payloads WHERE entry_id = $1 AND n = $2;
 

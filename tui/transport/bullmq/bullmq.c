@@ -3,6 +3,8 @@
 
 #include "retry.h"
 #include "ward/core/error.h"
+#include "ward/core/payload/edit.h"
+#include "ward/core/payload/json_scan.h"
 
 static const IniKey keys[] = {
     {.name = "url"},
@@ -163,6 +165,26 @@ static void examine(const Reach *reach, const Rows *surveyed, Examiner *examiner
         examine_server(redis, base, examiner);
 }
 
+static bool changes(const Record *original, const Record *edited, EditPart part)
+{
+    g_autoptr(GBytes) before = edit_draft(original, part);
+    g_autoptr(GBytes) after = edit_draft(edited, part);
+    return !g_bytes_equal(before, after);
+}
+
+static char *fault_of_edit(const Record *original, const Record *edited)
+{
+    if (changes(original, edited, EDIT_KEY))
+        return g_strdup("another key: that is the job's id, and only its data can be changed");
+    if (changes(original, edited, EDIT_HEADERS))
+        return g_strdup("other headers: a job keeps its name and options, and only its data can be "
+                        "changed");
+    const Span data = span_of_bytes(edited->value);
+    return data.data && json_scan_validate(data.data, data.size, NULL)
+               ? NULL
+               : g_strdup("that value: a job's data must be JSON");
+}
+
 const Transport bullmq_transport = {
     .name = "bullmq",
     .title = "BullMQ",
@@ -178,4 +200,5 @@ const Transport bullmq_transport = {
     .examine = examine,
     .open_queue = bullmq_open_queue,
     .open_link = bullmq_open_link,
+    .fault_of_edit = fault_of_edit,
 };

@@ -2,6 +2,7 @@
  * a closed connection gives back all that it held. So nothing is ever rejected, and many letters
  * are held at once only after one has been stored, and while they are not near that limit. */
 #include "connection.h"
+#include "management.h"
 #include "message.h"
 #include "rabbitmq.h"
 #include "ward/core/error.h"
@@ -47,7 +48,8 @@ typedef struct {
     guint released; /* these stay unacknowledged for as long as the connection lasts */
 
     QueueCounts counts;
-    guint unanswered; /* questions for the counts */
+    int64_t most_consumers; /* with this one; any more are someone else's */
+    guint unanswered;       /* questions for the counts */
     Instant asked_at;
     Instant empty_at; /* when the last question was asked, if its answer was an empty queue */
 } Consumer;
@@ -201,11 +203,38 @@ static Take hand_over(Consumer *consumer, Taken *taken)
     return TAKE_LETTER;
 }
 
+static bool refuse_to_compete(const Consumer *consumer, GError **error)
+{
+    return error_set(
+        error, ERROR_REFUSED,
+        "something else consumes %s, as if it were a work queue, so ward takes nothing; "
+        "if it does hold dead letters, set compete = yes",
+        consumer->name);
+}
+
+/* A frozen worker's consumer lingers, and only the API tells it from an application's. */
+static bool check_alone(Consumer *consumer, const Reach *reach, GError **error)
+{
+    const int64_t present = consumer->counts.consumers;
+    const bool competes = ini_integer(reach->cluster->section, "compete", false);
+    consumer->most_consumers = competes ? INT64_MAX : present + 1;
+    if (competes || present == 0)
+        return true;
+    g_auto(Topology) topology = {0};
+    topology_read(reach, &topology, NULL);
+    return present <= topology_own_consumers(&topology, consumer->name) ||
+           refuse_to_compete(consumer, error);
+}
+
 static Take take(QueueSource *queue, Taken *taken, GError **error)
 {
     Consumer *consumer = (Consumer *)queue;
     if (!is_untroubled(consumer, error))
         return TAKE_FAILED;
+    if (!consumer->in_hand && consumer->counts.consumers > consumer->most_consumers) {
+        refuse_to_compete(consumer, error);
+        return TAKE_FAILED;
+    }
     if (consumer->in_hand >= (consumer->wide ? CHUNK_LETTERS : 1))
         return TAKE_FLUSH;
     if (!await(consumer, consumer->in_hand ? LINGER : 0, false, error))
@@ -299,7 +328,7 @@ QueueSource *rabbitmq_open_queue(const Reach *reach, const char *name, GError **
                            .name = g_strdup(name)};
     if (consumer->connection &&
         connection_count(consumer->connection, name, &consumer->counts, error) &&
-        subscribe(consumer, false, error))
+        check_alone(consumer, reach, error) && subscribe(consumer, false, error))
         return &consumer->source;
     consumer_free(&consumer->source);
     return NULL;

@@ -176,13 +176,24 @@ GHashTable *topology_dead_letter_queues(const Topology *topology)
     return queues;
 }
 
-bool topology_has_other_consumer(const Topology *topology, const char *queue)
+static int64_t count_consumers(const Topology *topology, const char *queue, bool own)
 {
+    int64_t count = 0;
     for (size_t i = 0; i < json_array_size(topology->consumers); i++) {
         const json_t *consumer = json_array_get(topology->consumers, i);
         if (g_str_equal(member_text(json_object_get(consumer, "queue"), "name"), queue) &&
-            !g_str_has_prefix(member_text(consumer, "consumer_tag"), CONSUMER_PREFIX))
-            return true;
+            own == (bool)g_str_has_prefix(member_text(consumer, "consumer_tag"), CONSUMER_PREFIX))
+            count++;
     }
-    return false;
+    return count;
+}
+
+bool topology_has_other_consumer(const Topology *topology, const char *queue)
+{
+    return count_consumers(topology, queue, false) > 0;
+}
+
+int64_t topology_own_consumers(const Topology *topology, const char *queue)
+{
+    return count_consumers(topology, queue, true);
 }

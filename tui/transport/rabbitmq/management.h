@@ -34,3 +34,6 @@ const json_t *topology_setting(const Topology *topology, const json_t *queue, co
 GHashTable *topology_dead_letter_queues(const Topology *topology);
 
 bool topology_has_other_consumer(const Topology *topology, const char *queue);
+
+/* How many of the queue's consumers are ward's. */
+int64_t topology_own_consumers(const Topology *topology, const char *queue);

@@ -3,11 +3,17 @@
 #include "connection.h"
 
 static const IniKey keys[] = {
-    {.name = "url", .type = INI_TEXT},        {.name = "queues", .type = INI_LIST},
-    {.name = "user", .type = INI_TEXT},       {.name = "password", .type = INI_TEXT},
-    {.name = "management", .type = INI_TEXT}, {.name = "exchange", .type = INI_TEXT},
-    {.name = "ca_file", .type = INI_TEXT},    {.name = "cert_file", .type = INI_TEXT},
-    {.name = "key_file", .type = INI_TEXT},   {0},
+    {.name = "url", .type = INI_TEXT},
+    {.name = "queues", .type = INI_LIST},
+    {.name = "user", .type = INI_TEXT},
+    {.name = "password", .type = INI_TEXT},
+    {.name = "management", .type = INI_TEXT},
+    {.name = "exchange", .type = INI_TEXT},
+    {.name = "ca_file", .type = INI_TEXT},
+    {.name = "cert_file", .type = INI_TEXT},
+    {.name = "key_file", .type = INI_TEXT},
+    {.name = "compete", .type = INI_BOOL, .fallback = "no"},
+    {0},
 };
 
 static char *identify(const Reach *reach, GError **error)
@@ -35,4 +41,5 @@ const Transport rabbitmq_transport = {
     .examine = rabbitmq_examine,
     .open_queue = rabbitmq_open_queue,
     .open_link = rabbitmq_open_link,
+    .fault_of_edit = rabbitmq_fault_of_edit,
 };

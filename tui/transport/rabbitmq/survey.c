@@ -111,7 +111,8 @@ static const char *risk_of(const Survey *survey, const json_t *queue)
         return "it is deleted, with its letters, when unused or at a restart\n"
                "hint: declare it durable, without auto-delete and x-expires";
     if (topology_has_other_consumer(topology, member_text(queue, "name")))
-        return "something else consumes it: ward misses those letters, and resolves no replay";
+        return "something else consumes it, so ward takes nothing\nhint: stop that consumer; with "
+               "compete = yes, ward misses its letters and resolves no replay";
     return NULL;
 }
 
@@ -130,15 +131,41 @@ static void describe(const Survey *survey, Surveyed *surveyed)
         surveyed->warning = g_strdup(risk_of(survey, queue));
 }
 
+static bool has_dead_name(const char *name)
+{
+    return g_regex_match_simple(DEAD_NAME "|_error$", name, G_REGEX_CASELESS, 0);
+}
+
+/* Of a queue that the config names. Its other risks would be advice to change a live queue. */
+static void warn_of_work(const Survey *survey, Surveyed *surveyed, int64_t consumers)
+{
+    const Topology *topology = &survey->topology;
+    const json_t *queue = topology_queue(topology, surveyed->name);
+    const bool passes_on = queue && topology_setting(topology, queue, "dead-letter-exchange");
+    const bool consumed = consumers > topology_own_consumers(topology, surveyed->name);
+    if (surveyed->left_out || !(passes_on || consumed) || has_dead_name(surveyed->name))
+        return;
+    surveyed->like_work = true;
+    g_free(surveyed->warning);
+    surveyed->warning = g_strdup_printf(
+        "this looks like a work queue, since it has %s%s%s\n"
+        "hint: name the queue that its dead letters go to, or none, for ward to find them",
+        consumed ? "a consumer" : "", consumed && passes_on ? " and " : "",
+        passes_on ? "a dead-letter exchange" : "");
+}
+
 static bool count(const Survey *survey, Surveyed *surveyed, GError **error)
 {
     g_autoptr(GError) trouble = NULL;
     QueueCounts counts;
-    if (connection_count(survey->connection, surveyed->name, &counts, &trouble))
+    if (connection_count(survey->connection, surveyed->name, &counts, &trouble)) {
         surveyed->records = counts.ready;
-    else if (survey->connection->lost)
+        warn_of_work(survey, surveyed, counts.consumers);
+        return true;
+    }
+    if (survey->connection->lost)
         return error_set(error, ERROR_UNAVAILABLE, "%s", trouble->message);
-    else if (!surveyed->left_out && !surveyed->problem)
+    if (!surveyed->left_out && !surveyed->problem)
         surveyed->problem = g_strdup(error_is(trouble, ERROR_NOT_FOUND) ? "there is no such queue"
                                                                         : trouble->message);
     return true;
@@ -159,7 +186,7 @@ static gboolean move_to_rows(gpointer name G_GNUC_UNUSED, gpointer surveyed, gpo
     return false;
 }
 
-Rows *rabbitmq_survey(const Reach *reach, bool quick G_GNUC_UNUSED, GError **error)
+Rows *rabbitmq_survey(const Reach *reach, bool quick, GError **error)
 {
     const char *const *wanted = (const char *const *)reach->cluster->topics;
     g_autoptr(Connection) connection = connection_open(reach->cluster, USE_ASKING, error);
@@ -167,7 +194,7 @@ Rows *rabbitmq_survey(const Reach *reach, bool quick G_GNUC_UNUSED, GError **err
     if (!connection || (needs_listing(wanted) && !topology_read(reach, &topology, error)))
         return NULL;
     /* Named queues are read without the API, which then only adds warnings. */
-    if (!needs_listing(wanted) && config_setting(reach->cluster, "management"))
+    if (!needs_listing(wanted) && (!quick || config_setting(reach->cluster, "management")))
         topology_read(reach, &topology, NULL);
 
     g_autoptr(GTree) found = g_tree_new((GCompareFunc)strcmp);
@@ -207,14 +234,16 @@ void rabbitmq_examine(const Reach *reach, const Rows *surveyed G_GNUC_UNUSED, Ex
         return;
     g_autoptr(GError) trouble = NULL;
     g_auto(Topology) topology = {0};
-    if (!needs_listing((const char *const *)reach->cluster->topics) &&
-        !config_setting(reach->cluster, "management"))
-        examiner_find(examiner, HEALTH_WARN, "management",
-                      "the queues' limits are unknown%s\nhint: set `management` to the API's URL",
-                      limits_deliveries(connection)
-                          ? ", and a quorum queue needs the policy delivery-limit: -1"
-                          : "");
-    else if (!topology_read(reach, &topology, &trouble))
+    const bool read = topology_read(reach, &topology, &trouble);
+    if (!read && !config_setting(reach->cluster, "management"))
+        examiner_find(
+            examiner, HEALTH_WARN, "management",
+            "the API does not answer ward on its default port, so the queues' limits are unknown%s\n"
+            "hint: set `management` to the API's URL, and give the login the tag management",
+            limits_deliveries(connection)
+                ? ", and a quorum queue needs the policy delivery-limit: -1"
+                : "");
+    else if (!read)
         examiner_find(examiner, HEALTH_WARN, "management", "%s", trouble->message);
     examine_exchange(reach, &topology, examiner);
 }

@@ -6,6 +6,7 @@
 #include "ward/core/error.h"
 #include "ward/core/letter/dialect_amqp.h"
 #include "ward/core/letter/marker.h"
+#include "ward/core/text.h"
 
 /* The broker tells its limit only by closing the channel, so a body this large goes alone. */
 enum { LARGE_BODY = 1024 * 1024 };
@@ -13,10 +14,8 @@ enum { LARGE_BODY = 1024 * 1024 };
 /* A frame's own bytes, and those of a content header before its properties. */
 enum { FRAME_OVERHEAD = 8 + 12, MARKER_FIELD_MAX = MARKER_SIZE_MAX + 6 };
 
-enum { POOL_PAGE = 16 * 1024, ROUTING_KEY_MAX = 255 };
+enum { POOL_PAGE = 16 * 1024, ROUTING_KEY_MAX = 255, NAME_SHOWN = 60 };
 
-static const Objection BAD_HEADER = {
-    "bad-header", "with a header or property whose value is not of its type", true};
 static const Objection LARGE_HEADERS = {"large-headers",
                                         "with more headers than fit in one AMQP frame", true};
 static const Objection KEY_NAMES_QUEUE = {
@@ -39,6 +38,33 @@ typedef struct {
     Target target;
     Broker *broker;
 } QueueTarget;
+
+/* Never the value, which a mask may hide. */
+static char *fault_of(const Header *header)
+{
+    g_autofree char *name = text_clean(header->name, -1, NAME_SHOWN);
+    g_autofree char *type = text_clean(header->type ? header->type : "string", -1, NAME_SHOWN);
+    return g_strdup_printf(g_str_equal(type, HEADER_PROPERTY)
+                               ? "the header %s (%s): AMQP has no such property, or not that value"
+                               : "the header %s (%s): AMQP has no such type, or not that value",
+                           name, type);
+}
+
+static Objection bad_header(const Header *header)
+{
+    g_autofree char *fault = fault_of(header);
+    g_autofree char *sentence = g_strconcat("with ", fault, NULL);
+    return (Objection){"bad-header", g_intern_string(sentence), true};
+}
+
+char *rabbitmq_fault_of_edit(const Record *original G_GNUC_UNUSED, const Record *edited)
+{
+    amqp_pool_t pool;
+    init_amqp_pool(&pool, POOL_PAGE);
+    const Header *bad = message_properties(edited, NULL, &pool, &(amqp_basic_properties_t){0});
+    empty_amqp_pool(&pool);
+    return bad ? fault_of(bad) : NULL;
+}
 
 static Broker *broker_of(Target *target)
 {
@@ -142,7 +168,8 @@ static bool check_copies(Bench *bench, const amqp_table_t *headers, Objection *o
         const amqp_field_value_t *key = &bcc->value.array.entries[i];
         bool names = false;
         if (key->kind != AMQP_FIELD_KIND_UTF8)
-            *objection = BAD_HEADER;
+            *objection =
+                bad_header(&(Header){.name = (char[]){BCC_HEADER}, .type = (char[]){"array"}});
         else if (!names_other_queue(bench, span_of_amqp(key->value.bytes), &names, error))
             return false;
         if (names)
@@ -170,9 +197,12 @@ static bool prepare(Bench *bench, const Record *record, Publication *publication
     publication->exchange = span_to_amqp(span_of(exchange));
     publication->routing_key = span_to_amqp(key ? span_of_bytes(key->value) : span_of(queue));
     amqp_basic_properties_t *properties = &publication->properties;
-    if (message_properties(record, exchange ? queue : NULL, &bench->pool, properties) ||
-        publication->routing_key.len > ROUTING_KEY_MAX) {
-        *objection = BAD_HEADER;
+    const Header *bad =
+        message_properties(record, exchange ? queue : NULL, &bench->pool, properties);
+    if (!bad && publication->routing_key.len > ROUTING_KEY_MAX)
+        bad = key;
+    if (bad) {
+        *objection = bad_header(bad);
         return true;
     }
     if (!fits_a_frame(bench, properties, publication->parcel ? 0 : MARKER_FIELD_MAX)) {

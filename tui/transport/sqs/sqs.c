@@ -1,4 +1,5 @@
 /* Amazon SQS (docs/transports/sqs.md). */
+#include "sqs_message.h"
 #include "sqs_parts.h"
 #include "sqs_queue.h"
 
@@ -25,4 +26,5 @@ const Transport sqs_transport = {
     .examine = sqs_examine,
     .open_queue = sqs_source_open,
     .open_link = sqs_link_open,
+    .fault_of_edit = sqs_message_fault_of_edit,
 };

@@ -4,6 +4,7 @@
 #include "ward/core/letter/aws.h"
 #include "ward/core/letter/marker.h"
 #include "ward/core/span.h"
+#include "ward/core/text.h"
 
 enum { ATTRIBUTES_MOST = 10, NAME_MOST = 256, GROUP_MOST = 128 };
 
@@ -104,12 +105,24 @@ static bool is_of_type(const char *type, const char *base)
     return g_str_has_prefix(type, base) && (!type[strlen(base)] || type[strlen(base)] == '.');
 }
 
+static bool is_known_type(const char *type)
+{
+    return is_of_type(type, "String") || is_of_type(type, "Number") || is_of_type(type, "Binary");
+}
+
+static bool is_number(Span text)
+{
+    g_autofree char *copy = g_strndup(text.data, text.size);
+    char *end = NULL;
+    g_ascii_strtod(copy, &end);
+    return end == copy + text.size && strspn(copy, G_CSET_DIGITS "+-.eE") == text.size;
+}
+
 /* A header from another transport has no type, or one that SQS does not know. */
 static const char *type_of(const Header *header)
 {
     const char *type = header->type;
-    if (type &&
-        (is_of_type(type, "String") || is_of_type(type, "Number") || is_of_type(type, "Binary")))
+    if (type && is_known_type(type))
         return type;
     return is_text(span_of_bytes(header->value)) ? "String" : "Binary";
 }
@@ -129,6 +142,8 @@ static const char *fault_of_attribute(const Record *record, const Header *header
     if (!value.size)
         return "an empty header, which SQS does not allow";
     const char *type = type_of(header);
+    if (is_of_type(type, "Number") && !is_number(value))
+        return "a header of the type Number that is no number";
     return is_text(span_of(type)) && (is_of_type(type, "Binary") || is_text(value))
                ? NULL
                : "characters in a header that SQS does not allow";
@@ -152,6 +167,7 @@ SqsFit sqs_message_fit(const Record *record, bool fifo, int64_t size_limit)
             continue;
         fit.fault = ++attributes > ATTRIBUTES_MOST ? "more headers than the ten that SQS allows"
                                                    : fault_of_attribute(record, header);
+        fit.culprit = fit.fault ? header : NULL;
         fit.size +=
             strlen(header->name) + strlen(type_of(header)) + span_of_bytes(header->value).size;
     }
@@ -164,6 +180,26 @@ SqsFit sqs_message_fit(const Record *record, bool fifo, int64_t size_limit)
     if (!fit.fault && fifo && !(record->key && fit.key_fits))
         fit.fault = "no key that can be a FIFO queue's message group";
     return fit;
+}
+
+char *sqs_message_fault(const SqsFit *fit)
+{
+    if (!fit->culprit)
+        return g_strdup(fit->fault);
+    g_autofree char *name = text_clean(fit->culprit->name, -1, NAME_MOST);
+    return g_strdup_printf("%s (%s)", fit->fault, name);
+}
+
+char *sqs_message_fault_of_edit(const Record *original G_GNUC_UNUSED, const Record *edited)
+{
+    SqsFit fit = sqs_message_fit(edited, false, NONE);
+    for (guint i = 0; i < edited->headers->len && !fit.fault; i++) {
+        const Header *header = record_header(edited, i);
+        if (header->type && !is_known_type(header->type))
+            fit = (SqsFit){.fault = "a header whose type is not String, Number or Binary",
+                           .culprit = header};
+    }
+    return sqs_message_fault(&fit);
 }
 
 /* Writing */

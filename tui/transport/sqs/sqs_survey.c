@@ -50,8 +50,8 @@ char *sqs_identify(const Reach *reach, GError **error)
 static char *warning_of(const SqsFacts *facts)
 {
     if (facts->dead_letter_queue)
-        return g_strdup_printf("its own redrive policy can move letters on to %s, since ward's "
-                               "receives count too\nhint: remove that policy",
+        return g_strdup_printf("this looks like a work queue, since it has a redrive policy, under "
+                               "which ward's receives count too\nhint: did you mean %s?",
                                facts->dead_letter_queue);
     if (facts->retention == NONE || facts->retention >= LONGEST_RETENTION)
         return NULL;
@@ -76,6 +76,7 @@ static Surveyed *add_described(Rows *rows, const char *name, const SqsFacts *fac
     row->retention = facts->retention;
     row->described = true;
     row->warning = warning_of(facts);
+    row->like_work = facts->dead_letter_queue != NULL;
     return row;
 }
 
@@ -84,6 +85,7 @@ static void leave_out(Surveyed *row, const char *why)
     g_free(row->warning);
     row->warning = g_strdup_printf("left out: %s\nhint: to drain it, name it in `queues`", why);
     row->left_out = true;
+    row->like_work = false;
 }
 
 /* Since intake removes the only copy, a name alone is not reason enough to take a queue. */
@@ -205,7 +207,7 @@ void sqs_examine(const Reach *reach, const Rows *surveyed, Examiner *examiner)
     }
     for (guint i = 0; i < surveyed->len; i++) {
         const Surveyed *queue = surveyed_at(surveyed, i);
-        if (!queue->problem && !queue->left_out)
+        if (!queue->problem && !queue->left_out && !queue->like_work)
             examine_origins(client, reach, queue->name, examiner);
     }
 }

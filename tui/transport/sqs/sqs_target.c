@@ -70,8 +70,9 @@ static bool inspect(Target *base, TargetFacts *facts, GError **error)
 static Objection objection_to(const SqsFit *fit)
 {
     if (fit->fault) {
-        g_autofree char *sentence = g_strdup_printf("with %s: to be parked, unsent", fit->fault);
-        return (Objection){"not-allowed", g_intern_string(sentence), false};
+        g_autofree char *fault = sqs_message_fault(fit);
+        g_autofree char *sentence = g_strconcat("with ", fault, NULL);
+        return (Objection){"not-allowed", g_intern_string(sentence), true};
     }
     if (fit->too_large)
         return (Objection){"queue-limit", "larger than the queue's MaximumMessageSize", true};

@@ -4,6 +4,7 @@
 #include "ward/core/letter/marker.h"
 #include "ward/core/text.h"
 #include "ward/store/entries/payloads.h"
+#include "ward/store/triage/edits.h"
 #include "ward/transport/transport.h"
 
 enum { GROUPS_NAMED = 8, PAGE_ENTRIES = 2000, PAGE_BYTES = 16 * 1024 * 1024 };
@@ -213,12 +214,56 @@ static bool object_to_page(Checks *checks, Target *target, const Candidates *can
     return true;
 }
 
+/* The first few, as " (14, 15)". */
+static char *name_entries(const Candidates *flagged)
+{
+    enum { NAMED_MOST = 3 };
+    GString *out = g_string_new(NULL);
+    for (guint i = 0; i < MIN(flagged->len, NAMED_MOST); i++)
+        g_string_append_printf(out, "%s%" G_GINT64_FORMAT, i ? ", " : " (",
+                               ((const Candidate *)flagged->pdata[i])->entry);
+    return g_string_free(g_string_append(out, flagged->len > NAMED_MOST ? ", ...)" : ")"), false);
+}
+
+/* For a target that judges no records: its edits may have been saved where it was not known. */
+static void object_to_edits(Checks *checks, Target *target, const Candidates *candidates,
+                            GArray *all, GError **error)
+{
+    g_autoptr(GPtrArray) edited = g_ptr_array_new();
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    for (guint i = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (candidate->edited && !candidate->left_out) {
+            g_ptr_array_add(edited, candidate);
+            g_array_append_val(ids, candidate->entry);
+        }
+    }
+    for (guint next = 0; next < ids->len;) {
+        g_autoptr(GArray) page = edits_page(checks->hospital, ids, next, error);
+        if (!page)
+            return;
+        for (guint i = 0; i < page->len; i++, next++) {
+            const Edit *edit = &g_array_index(page, Edit, i);
+            g_autofree char *fault =
+                edit->before && edit->after
+                    ? target->transport->fault_of_edit(edit->before, edit->after)
+                    : NULL;
+            g_autofree char *sentence = fault ? g_strconcat("with ", fault, NULL) : NULL;
+            if (sentence)
+                add_objection(all, (Objection){"bad-edit", g_intern_string(sentence), true},
+                              edited->pdata[next]);
+        }
+    }
+}
+
 static void check_records(Checks *checks, Target *target, const Candidates *candidates)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(Objected));
     g_array_set_clear_func(all, (GDestroyNotify)objected_clear);
     g_autoptr(GError) error = NULL;
-    for (guint next = 0; next < candidates->len && !error;)
+    if (!target->ops->object)
+        object_to_edits(checks, target, candidates, all, &error);
+    for (guint next = 0; target->ops->object && next < candidates->len && !error;)
         object_to_page(checks, target, candidates, &next, all, &error);
     if (error)
         checks_could_not(checks, "the records for", target->name, error);
@@ -227,9 +272,11 @@ static void check_records(Checks *checks, Target *target, const Candidates *cand
     for (guint i = 0; i < all->len; i++) {
         const Objected *objected = &g_array_index(all, Objected, i);
         g_autofree char *count = checks_count(objected->flagged);
+        g_autofree char *which =
+            objected->objection.leaves_out ? name_entries(objected->flagged) : g_strdup("");
         checks_note(checks, objected->objection.check,
                     objected->objection.leaves_out ? VERDICT_OUT : VERDICT_WARN, objected->flagged,
-                    "%s %s", count, objected->objection.sentence);
+                    "%s%s %s", count, which, objected->objection.sentence);
     }
 }
 
@@ -265,6 +312,6 @@ void checks_target(Checks *checks, Target *target, const Candidates *candidates)
         check_facts(checks, target, candidates);
     if (target->ops->lanes)
         check_readers(checks, target, candidates);
-    if (target->ops->object)
+    if (target->ops->object || target->transport->fault_of_edit)
         check_records(checks, target, candidates);
 }

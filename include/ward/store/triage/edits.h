@@ -7,6 +7,10 @@
 /* The edit that a replay would send. */
 bool edits_in_effect(Hospital *hospital, Id entry, int64_t *n, GError **error);
 
+/* The transport that the entry's route replays to; "" where the rules may lead to another. Owned by
+ * the caller. */
+char *edits_transport(Hospital *hospital, Id entry, GError **error);
+
 Record *edits_load(Hospital *hospital, Id entry, int64_t n, GError **error);
 
 typedef struct {
