@@ -44,6 +44,7 @@ def test_the_overview_leads_to_entries(hospital, kafka):
     console.wait_for_text("how long")
     console.type("2h\r")
     console.wait_for_text("silent for")
+    console.wait_for_no_text("! the backlog of all routes")
 
     console.press("/")
     console.wait_for_text("every route")

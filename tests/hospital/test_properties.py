@@ -98,6 +98,7 @@ class Model:
     replays: Counter[int] = field(default_factory=Counter)
     batches: list[Batch] = field(default_factory=list)
     undoable: dict[int, str] | None = None  # the earlier states of those that are unchanged since
+    kept: set[int] = field(default_factory=set)  # those that an approver refused to close
 
     def among(self, ids, states) -> list[int]:
         return [entry for entry in ids if self.states[entry] in states]
@@ -137,7 +138,8 @@ class Player:
         (change,) = self.call(f"{action}(%s, NULL, 'why')", ids)
         assert (change["changed"], change["ineligible"]) == (len(moved), len(ids) - len(moved))
         self.model.move(dict.fromkeys(self.model.among(moved, ["sent"]), "parked"))
-        if target in ("discarded", "resolved") and len(moved) > THRESHOLD:
+        needs_approval = len(moved) > THRESHOLD or self.model.kept.intersection(moved)
+        if target in ("discarded", "resolved") and needs_approval:
             self.queue(change["batch"], moved, target)
             self.model.undoable = None
         else:
@@ -175,6 +177,10 @@ class Player:
             self.call("approve_batch(%s)", batch.id)
         verb = self.dice.choice(["approve", "approve", "reject", "cancel"])
         self.call(f"{verb}_batch(%s, 'why')", batch.id, login="approver")
+        if batch.ending != "sent" and verb == "reject":
+            self.model.kept.update(batch.earlier)
+        elif batch.ending != "sent" and verb == "approve":
+            self.model.kept.difference_update(batch.earlier)
         if verb != "approve":
             self.model.move(batch.earlier)
             return
