@@ -1,4 +1,5 @@
 /* From a trace to its cause and reason. */
+#include "ward/core/cause/effect.h"
 #include "ward/core/cause/fingerprint.h"
 #include "ward/core/cause/reason.h"
 #include "ward/core/cause/trace.h"
@@ -19,6 +20,11 @@ static Fingerprint *fingerprint_of(const char *text)
     return fingerprint_new(failure);
 }
 
+#define HANDLED(handler)                                                                           \
+    "Traceback (most recent call last):\n  File \"/app/a.py\", line 2, in pay\n    d['price']\n"   \
+    "KeyError: 'price'\n\nDuring handling of the above exception, another exception occurred:\n\n" \
+    "Traceback (most recent call last):\n  File \"/app/a.py\", line 4, in pay\n    " handler
+
 /* A trace, and its "exception|frame|template|reason". */
 static const char *const traces[][2] = {
     {"org.springframework.ListenerExecutionFailedException: Listener failed\n"
@@ -38,6 +44,9 @@ static const char *const traces[][2] = {
      "The above exception was the direct cause of the following exception:\n\n"
      "Traceback (most recent call last):\n  File \"/app/main.py\", line 5, in run\nFailed: 7\n",
      "requests.HTTPError|pay.py:charge|503 Server Error: down for url: <url>|outage"},
+    {HANDLED("ask()\n  File \"/app/b.py\", line 1, in ask\n    s.recv()\nTimeoutError: timed out"),
+     "TimeoutError|b.py:ask|timed out|timeout"},
+    {HANDLED("raise Failed(7)\nFailed: 7"), "KeyError|a.py:pay|<str>|unknown"},
     {"panic: runtime error: index out of range [5] with length 3\n\ngoroutine 7 [running]:\n"
      "main.recoverer()\n\t/app/r.go:1 +0x1\npanic({0x1, 0x2})\n\t/usr/local/go/src/p.go:1\n"
      "example.com/shop/pay.(*Svc).Charge.func1(0xc00012)\n\t/app/pay.go:12 +0x1d\n",
@@ -95,6 +104,9 @@ static const char *const titles[][2] = {
      "Cannot settle Payment[order=<value>, holder=<value>]|unknown"},
     {"convert CAD to EUR: no rate in NO",
      "convert <currency> to <currency>: no rate in <country>|unknown"},
+    {"SocketError: other side closed", "SocketError: other side closed|network"},
+    {"SyntaxError: Unexpected non-whitespace character after JSON at position 2",
+     "SyntaxError: the text is not JSON|poison"},
     {"KeyError: 404", "KeyError: <n>|unknown"},
     {"qty must be below 9, got 503", "qty must be below <n>, got <n>|invalid"},
     {"rpc error: code = NotFound desc = no cart",
@@ -148,6 +160,21 @@ static void the_values_of_open_places_are_given(void **state G_GNUC_UNUSED)
     g_auto(GStrv) values = fingerprint_values("", "no 'vat' for Ann Lee in A-17", NULL);
     g_autofree char *actual = g_strjoinv("|", values);
     assert_string_equal(actual, "'vat'|Ann Lee|A-17");
+}
+
+static void a_group_member_is_read_without_its_code_and_border(void **state G_GNUC_UNUSED)
+{
+    static const char trace[] =
+        "  + Exception Group Traceback (most recent call last):\n"
+        "  |   File \"/app/a.py\", line 1, in run\n  | ExceptionGroup: 1 failed\n"
+        "  +-+---------------- 1 ----------------\n    | Traceback (most recent call last):\n"
+        "    |   File \"/app/a.py\", line 2, in ask\n    |     get(url, timeout)\n"
+        "    | HTTPError: HTTP 429\n    +------------------------------------\n";
+    const Span text = span_of(trace);
+    TraceSummary summary = trace_parse(text);
+    assert_true(trace_amend(text, &summary));
+    assert_true(span_is(summary.root_message, "HTTP 429"));
+    assert_int_equal(effect_of(&text, 1), EFFECT_UNTOLD);
 }
 
 static bool one_cause(const char *const pair[2])
@@ -251,6 +278,7 @@ int main(void)
         cmocka_unit_test(a_title_says_what_is_wrong),
         cmocka_unit_test(every_prefix_of_a_message_has_a_valid_title),
         cmocka_unit_test(the_values_of_open_places_are_given),
+        cmocka_unit_test(a_group_member_is_read_without_its_code_and_border),
         cmocka_unit_test(data_does_not_split_a_cause),
         cmocka_unit_test(different_bugs_stay_apart),
         cmocka_unit_test(every_prefix_of_a_trace_is_read_and_reassembles),

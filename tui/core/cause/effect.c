@@ -1,6 +1,6 @@
 #include "ward/core/cause/effect.h"
 
-#include "ward/core/cause/trace_frame.h"
+#include "ward/core/cause/trace.h"
 #include "ward/core/payload/json_scan.h"
 
 /* What a phrase says of its clause, which is a line or its part between semicolons. */
@@ -207,9 +207,10 @@ static void read_clause(Reading *reading, Span clause, bool is_detail)
 /* Code is full of the word timeout. `next` is the line after, where Go puts a call's place. */
 static bool is_code(Span line, Span next, bool *in_python_frame)
 {
-    if (*in_python_frame && (span_starts(line, "    ") || span_starts(line, "  |     ")))
+    const Span inner = trace_without_gutter(line);
+    if (*in_python_frame && span_starts(inner, "    "))
         return true;
-    *in_python_frame = span_starts(line, "  File \"") || span_starts(line, "  |   File \"");
+    *in_python_frame = span_starts(inner, "  File \"");
     return *in_python_frame || frame_is_at_line(line) ||
            (span_starts(line, "\t") && span_has(line, ".go:")) ||
            (span_starts(next, "\t/") && span_has(next, ".go:")) ||

@@ -150,7 +150,7 @@ static const BuiltinRule message_rules[] = {
 /* Names that say little, so they count only when the message says nothing either. */
 static const BuiltinRule vague_exception_rules[] = {
     {REASON_UNKNOWN,
-     "InvalidOperation|InvalidCast|ClassNotFound|FileNotFound|ModuleNotFound|KeyNotFound"},
+     "InvalidOperationException|InvalidCast|ClassNotFound|FileNotFound|ModuleNotFound|KeyNotFound"},
     {REASON_INVALID,
      "Invalid|Malformed|ArgumentError|OverflowException|OverflowError|DateTimeException|CastError"},
     {REASON_POISON, "ParseException|Parsing|Decoding|Unmarshal"},

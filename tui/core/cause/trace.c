@@ -144,8 +144,7 @@ static TraceSummary parse_at(Span trace)
 
 /* Python */
 
-/* An exception group draws "  | " down its left side. */
-static Span without_gutter(Span line)
+Span trace_without_gutter(Span line)
 {
     Span rest = line;
     while (span_starts(rest, " "))
@@ -161,7 +160,7 @@ static TraceSummary parse_python(Span trace)
     bool settled = false;
     for (Span rest = trace; rest.size;) {
         Span whole_line = span_take_line(&rest);
-        Span line = without_gutter(whole_line);
+        Span line = trace_without_gutter(whole_line);
         Span message = {0};
         if (span_starts(span_trim(line), "File \"")) {
             framed = true;
@@ -233,7 +232,7 @@ static Layout layout_of(Span trace)
         Span line = span_take_line(&trace);
         if (frame_is_at_line(line))
             return LAYOUT_AT;
-        if (span_starts(without_gutter(line), "  File \""))
+        if (span_starts(trace_without_gutter(line), "  File \""))
             return LAYOUT_PYTHON;
         if (is_go_location(line))
             return LAYOUT_GO;

@@ -139,10 +139,78 @@ static bool drop_framed_message(Span trace, TraceSummary *summary)
     return true;
 }
 
+/* Python: the application caught an exception, and its handler then failed of something else. A
+ * handler that raises or retries only wraps the first, and so does any handler in a library. */
+
+#define PYTHON_FRAME "\n  File \""
+
+static Span place_of(Span frame)
+{
+    return span_head(frame, span_find(frame, ", line "));
+}
+
+static bool spans_equal(Span one, Span other)
+{
+    return one.size == other.size && (!one.size || memcmp(one.data, other.data, one.size) == 0);
+}
+
+/* `catcher` is the handled exception's first frame, and `section` the traceback after it. */
+static bool handler_wraps(Span catcher, Span section)
+{
+    bool wraps = false;
+    while (section.size) {
+        const Span line = span_take_line(&section);
+        if (!span_starts(line, "  File \"") || !spans_equal(place_of(line), place_of(catcher)) ||
+            !spans_equal(span_after_last(line, ' '), span_after_last(catcher, ' ')))
+            continue;
+        Span ahead = section;
+        const Span code = span_take_line(&ahead);
+        wraps = span_has(code, " raise") || span_has(code, "retry(") || !span_starts(code, "  ");
+    }
+    return wraps;
+}
+
+static Span first_section(Span trace)
+{
+    return span_head(trace, span_find(trace, "\n\nTraceback (most"));
+}
+
+static bool pass_over_handled(Span trace, TraceSummary *summary)
+{
+    Span escaped = {0};
+    for (Span rest = trace; span_starts(rest, "Traceback (most");) {
+        const Span section = first_section(rest);
+        rest = span_skip(rest, section.size + strlen("\n\n"));
+        Span frames = span_skip(section, span_find(section, PYTHON_FRAME) + 1);
+        const Span catcher = span_take_line(&frames);
+        Frame frame = {0};
+        if (span_ends(section, "another exception occurred:") && catcher.size &&
+            frame_read_python(catcher, &frame) && !handler_wraps(catcher, first_section(rest)))
+            escaped = rest;
+    }
+    const TraceSummary read = escaped.size ? trace_parse(escaped) : (TraceSummary){0};
+    if (!read.root_exception.size)
+        return false;
+    *summary =
+        (TraceSummary){summary->exception, read.root_exception, read.root_message, read.frame};
+    return true;
+}
+
+/* The line that ends a member of an exception group. */
+static bool drop_border(TraceSummary *summary)
+{
+    const Span message = summary->root_message;
+    const size_t border = span_find(message, "  +-------");
+    if (border < message.size)
+        summary->root_message = span_trim(span_head(message, border));
+    return border < message.size;
+}
+
 bool trace_amend(Span trace, TraceSummary *summary)
 {
     const bool framed = summary->frame.function.size || summary->frame.file.size;
-    return drop_framed_message(trace, summary) || (!framed && read_script(trace, summary));
+    return pass_over_handled(trace, summary) || drop_border(summary) ||
+           drop_framed_message(trace, summary) || (!framed && read_script(trace, summary));
 }
 
 /* In Python, the exception's line is the first after the frames that is not indented. */

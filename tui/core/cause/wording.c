@@ -65,7 +65,9 @@ static bool continues_place(const Scanner *scanner, PlaceKind kind)
     const PlaceKind last = scanner->last_kind;
     if (!scanner->last_end)
         return false;
-    if (kind == PLACE_NAME && last == PLACE_NAME && strlen(since) == 1 && strchr(" '", *since))
+    if (kind == PLACE_NAME && last == PLACE_NAME && g_str_equal(since, " "))
+        return true;
+    if (kind < PLACE_QUOTED && last < PLACE_QUOTED && g_str_equal(since, "'"))
         return true;
     /* Go prints a list with spaces: "unknown skus [amber birch]". */
     const Span before = {scanner->out->str, scanner->last_start};

@@ -14,12 +14,15 @@ typedef struct {
 
 TraceSummary trace_parse(Span trace);
 
-/* Adds Ruby's and PHP's root and frame, and takes no frame for a message. False if that changes
- * nothing. */
+/* Adds Ruby's and PHP's root and frame, passes over what Python code handled, and takes no frame or
+ * border for a message. False if that changes nothing. */
 bool trace_amend(Span trace, TraceSummary *summary);
 
 /* The trace without its last line if its writer cut that short, and otherwise all of it. */
 Span trace_whole_lines(Span trace);
+
+/* A line without the "  | " that a Python exception group draws down its left side. */
+Span trace_without_gutter(Span line);
 
 /* Splits "a.b.SomeError: message". False, with both untouched, if text does not start so. */
 bool trace_read_exception(Span text, Span *exception, Span *message);
