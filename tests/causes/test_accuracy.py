@@ -19,7 +19,7 @@ OTHERS = os.environ.get("WARD_ERRORS")
 FLOORS = (
     {Path(OTHERS): 0.0}
     if OTHERS
-    else {ERRORS / "first": 0.95, ERRORS / "second": 0.95, ERRORS / "third": 0.8}
+    else {ERRORS / name: 0.95 for name in ("first", "second", "third", "fourth")}
 )
 
 

@@ -127,9 +127,9 @@ static Span without_statement(Span line)
 /* Where a reader stopped, and what it met there, vary with the record. */
 static Span without_position(Span line)
 {
-    static const char undecodable[] = "codec can't decode";
-    if (span_has(line, undecodable))
-        return span_head(line, span_find(line, undecodable) + strlen(undecodable));
+    const size_t codec = find_any(line, WORDS("codec can't decode", "codec can't encode"));
+    if (codec < line.size)
+        return span_head(line, codec + strlen("codec can't decode"));
     return span_head(line, find_any(line, WORDS(" (at line ", " (at end of ")));
 }
 

@@ -176,7 +176,7 @@ static const BuiltinRule bug_messages[] = {
      "runtime error: |entry in nil map|interface conversion: |attempted merging values|"
      "same key has already been added|call to a member function|index was out of range"},
 };
-/* Node raises a TypeError for these too. */
+/* Node raises a TypeError for these too, and for an invalid value. */
 static const BuiltinRule no_bug_messages[] = {
     {REASON_UNKNOWN, "fetch failed|failed to fetch|terminated|invalid url"},
 };
@@ -264,6 +264,7 @@ static char *telling_text(const CauseFacts *cause)
 static bool is_own_bug(const CauseFacts *cause, Span lower)
 {
     return (MATCH(bug_exceptions, span_has, simple_name(cause->exception)) != REASON_COUNT &&
+            !span_starts(lower, "invalid ") &&
             MATCH(no_bug_messages, span_has, lower) == REASON_COUNT) ||
            MATCH(bug_messages, span_has, lower) != REASON_COUNT;
 }

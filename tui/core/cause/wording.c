@@ -181,13 +181,17 @@ static bool is_plain_number(const Scanner *scanner)
            span_has(before, "must ") && !span_has(before, "tatus");
 }
 
-/* "POST /ship/7: 429". */
+/* "POST /ship/7: 429" and "carrier replied 503". */
 static bool answers_call(const Scanner *scanner, Span word)
 {
+    if (word.size != 3 || !strchr("45", word.data[0]) || !strchr("012", word.data[1]) ||
+        !g_ascii_isdigit(word.data[2]))
+        return false;
+    if (word_is_one_of(scanner->previous, WORDS("said", "says", "replied", "replies", "answers",
+                                                "responds", "returns", "upstream")))
+        return true;
     const Span before = written(scanner);
-    return word.size == 3 && strchr("45", word.data[0]) && strchr("012", word.data[1]) &&
-           g_ascii_isdigit(word.data[2]) &&
-           (span_has(scanner->previous, "/") || span_ends(before, "-> ")) &&
+    return (span_has(scanner->previous, "/") || span_ends(before, "-> ")) &&
            (span_has(before, "GET") || span_has(before, "POST") || span_has(before, "PUT") ||
             span_has(before, "PATCH") || span_has(before, "DELETE"));
 }
