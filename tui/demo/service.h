@@ -21,7 +21,7 @@ typedef struct {
     bool peaks; /* in the middle, rather than being spread evenly */
 } Traffic;
 
-enum { SERVICE_COUNT = 5, SERVICE_TRAFFICS = 2 };
+enum { SERVICE_COUNT = 5, SERVICE_TRAFFICS = 3 };
 
 typedef struct {
     const char *topic;
@@ -31,11 +31,11 @@ typedef struct {
     Traffic history[SERVICE_TRAFFICS];
     Duration every; /* between live records */
 
-    /* The service's record of that number, from 0. */
-    Record *(*make)(int number, GRand *random);
+    /* The service's record of that number, from 0. `age` is how long before the demo began it is
+     * sent, and is negative for a live one or a replay. */
+    Record *(*make)(int number, Duration age, GRand *random);
 
-    /* `age` is how long before the demo began the record was sent, and is negative for a live one
-     * or a replay. `call` counts the records that the service has handled. */
+    /* `call` counts the records that the service has handled. */
     Thrown (*handle)(const Record *record, Duration age, int call);
 } Service;
 

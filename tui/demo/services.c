@@ -9,6 +9,8 @@
 #define GATEWAY_FAILED MINUTES(100)
 #define GATEWAY_SLOW_UNTIL MINUTES(84)
 #define GATEWAY_MENDED MINUTES(17)
+#define APP_RELEASED MINUTES(16)
+#define APP_WITHDRAWN MINUTES(1)
 #define CARRIER_FAILED MINUTES(290)
 #define CARRIER_MENDED MINUTES(245)
 
@@ -41,19 +43,31 @@ static char *find_in_value(const Record *record, const char *pattern)
     return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
-static Record *make_order(int number, GRand *random)
+/* For a quarter of an hour, a release of the shop's app wrote euros in lower case. */
+static Record *make_order(int number, Duration age, GRand *random)
 {
+    static const char *const merchants[] = {"m_alder", "m_alder", "m_alder", "m_birch",
+                                            "m_birch", "m_cedar", "m_larch", "m_rowan"};
+    static const char *const currencies[] = {"EUR", "EUR", "EUR", "EUR", "USD", "GBP"};
+    static const char *const clients[] = {"web", "web", "web", "app-5.1"};
     int customer = g_rand_int_range(random, 1000, 9999);
     int cents = g_rand_int_range(random, 900, 24000);
     int quantity = g_rand_int_range(random, 1, 4);
+    const char *merchant = PICK(random, merchants);
+    const char *currency = PICK(random, currencies);
+    const char *client = PICK(random, clients);
+    if (age < APP_RELEASED && age > APP_WITHDRAWN && number % 4 == 0) {
+        client = "app-5.2";
+        currency = g_str_equal(currency, "EUR") ? "eur" : currency;
+    }
     return record_of(
         g_strdup_printf("ORD-%d", 70000 + number),
-        g_strdup_printf("{\"order_id\":\"ORD-%d\",\"customer\":{\"id\":%d,\"email\":"
+        g_strdup_printf("{\"order_id\":\"ORD-%d\",\"merchant_id\":\"%s\",\"amount\":%d.%02d,"
+                        "\"currency\":\"%s\",\"client\":\"%s\",\"customer\":{\"id\":%d,\"email\":"
                         "\"customer%d@example.com\"},\"card_number\":\"4111111111111111\","
-                        "\"amount\":%d.%02d,\"currency\":\"EUR\",\"items\":[{\"sku\":\"%s\","
-                        "\"quantity\":%d}]}",
-                        70000 + number, customer, customer, cents / 100, cents % 100,
-                        PICK(random, products), quantity));
+                        "\"items\":[{\"sku\":\"%s\",\"quantity\":%d}]}",
+                        70000 + number, merchant, cents / 100, cents % 100, currency, client,
+                        customer, customer, PICK(random, products), quantity));
 }
 
 #define BILLING_FRAMES                                                    \
@@ -61,8 +75,14 @@ static Record *make_order(int number, GRand *random)
     AT("com.shop.billing.BillingService.collect(BillingService.java:54)") \
     AT("com.shop.billing.OrderListener.onOrder(OrderListener.java:31)")
 
-static Thrown bill(G_GNUC_UNUSED const Record *record, Duration age, int call)
+static Thrown bill(const Record *record, Duration age, int call)
 {
+    g_autofree char *currency = find_in_value(record, "\"currency\"\\s*:\\s*\"([A-Z]{3})\"");
+    if (!currency)
+        return (Thrown){"com.shop.billing.InvalidOrderException",
+                        g_strdup("Order is not valid: no settlement account fits it"),
+                        AT("com.shop.billing.Accounts.choose(Accounts.java:37)")
+                            AT("com.shop.billing.OrderListener.onOrder(OrderListener.java:29)")};
     if (age > GATEWAY_FAILED || age < GATEWAY_MENDED)
         return (Thrown){0};
     if (age > GATEWAY_SLOW_UNTIL)
@@ -74,7 +94,7 @@ static Thrown bill(G_GNUC_UNUSED const Record *record, Duration age, int call)
                     g_strdup("Payment gateway returned 503 Service Unavailable"), BILLING_FRAMES};
 }
 
-static Record *make_shipment(int number, GRand *random)
+static Record *make_shipment(int number, G_GNUC_UNUSED Duration age, GRand *random)
 {
     int grams = g_rand_int_range(random, 200, 9000);
     return record_of(g_strdup_printf("SHP-%d", 31000 + number),
@@ -91,7 +111,7 @@ static Thrown ship(G_GNUC_UNUSED const Record *record, Duration age, G_GNUC_UNUS
                     g_strdup("Connection refused: labels.carrier.example.com"), ""};
 }
 
-static Record *make_invoice(int number, GRand *random)
+static Record *make_invoice(int number, G_GNUC_UNUSED Duration age, GRand *random)
 {
     int digits = g_rand_int_range(random, 100000000, 999999999);
     int cents = g_rand_int_range(random, 5000, 400000);
@@ -116,7 +136,7 @@ static Thrown book(const Record *record, G_GNUC_UNUSED Duration age, G_GNUC_UNUS
 }
 
 /* One warehouse's scanner still writes the old comma-separated form. */
-static Record *make_stock(int number, GRand *random)
+static Record *make_stock(int number, G_GNUC_UNUSED Duration age, GRand *random)
 {
     const char *product = PICK(random, products);
     int count = g_rand_int_range(random, 0, 500);
@@ -139,7 +159,7 @@ static Thrown index_stock(const Record *record, G_GNUC_UNUSED Duration age, G_GN
                "JsonDeserializer.java:73)")};
 }
 
-static Record *make_email(int number, GRand *random)
+static Record *make_email(int number, G_GNUC_UNUSED Duration age, GRand *random)
 {
     return record_of(g_strdup_printf("MAIL-%d", 5000 + number),
                      g_strdup_printf("{\"template\":\"order-confirmed\",\"email\":"
@@ -162,7 +182,9 @@ const Service services[SERVICE_COUNT] = {
      .group = "billing",
      .dead_letters = "orders-dlt",
      .framework = FRAMEWORK_SPRING,
-     .history = {{DAY, 0, 300, false}, {GATEWAY_FAILED, GATEWAY_MENDED, 900, true}},
+     .history = {{DAY, 0, 300, false},
+                 {GATEWAY_FAILED, GATEWAY_MENDED, 900, true},
+                 {APP_RELEASED, 0, 400, false}},
      .every = 2 * G_TIME_SPAN_SECOND,
      .make = make_order,
      .handle = bill},

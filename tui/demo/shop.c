@@ -54,7 +54,7 @@ static void send_record(Shop *shop, const char *topic, int32_t partition, const 
 
 static void send_next(Shop *shop, Desk *desk, Instant time)
 {
-    g_autoptr(Record) record = desk->service->make(desk->made++, shop->random);
+    g_autoptr(Record) record = desk->service->make(desk->made++, shop->began - time, shop->random);
     record->time = time;
     send_record(shop, desk->service->topic, RD_KAFKA_PARTITION_UA, record);
 }
