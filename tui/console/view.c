@@ -95,11 +95,8 @@ const char *view_choice(const View *view, int index)
 
 char *view_term(const char *name, const char *value)
 {
-    g_autoptr(GString) text = g_string_new(value);
-    const bool is_plain = *value && !strpbrk(value, " \t\r\n,\"") &&
-                          names_find((const char *const[]){"me", "none", NULL}, value) < 0;
-    g_string_replace(text, "\"", "\"\"", 0);
-    return g_strdup_printf(is_plain ? "%s:%s" : "%s:\"%s\"", name, text->str);
+    const TermKind kind = (TermKind)names_find(filter_term_names, name);
+    return filter_term_text(kind, value);
 }
 
 /* Puts each saved filter in place of its @name. Any other such word is ordinary text. */

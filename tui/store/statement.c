@@ -3,8 +3,8 @@
 Statement *statement_new(Hospital *hospital)
 {
     Statement *statement = g_new(Statement, 1);
-    *statement =
-        (Statement){hospital, g_string_new(NULL), g_array_new(true, true, sizeof(PgValue))};
+    *statement = (Statement){hospital, g_string_new(NULL), g_array_new(true, true, sizeof(PgValue)),
+                             g_string_chunk_new(64)};
     return statement;
 }
 
@@ -12,6 +12,7 @@ void statement_free(Statement *statement)
 {
     g_string_free(statement->sql, true);
     g_array_unref(statement->args);
+    g_string_chunk_free(statement->texts);
     g_free(statement);
 }
 
@@ -29,6 +30,11 @@ void statement_bind(Statement *statement, const char *sql, PgValue value)
         else
             g_string_append_c(statement->sql, *sql);
     }
+}
+
+void statement_bind_text(Statement *statement, const char *sql, const char *text)
+{
+    statement_bind(statement, sql, pg_text(g_string_chunk_insert(statement->texts, text)));
 }
 
 PgResult *statement_result(const Statement *statement, GError **error)

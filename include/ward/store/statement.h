@@ -8,6 +8,7 @@ typedef struct {
     Hospital *hospital;
     GString *sql;
     GArray *args; /* of PgValue; ends with a zeroed one, which is PG_END */
+    GStringChunk *texts;
 } Statement;
 
 Statement *statement_new(Hospital *hospital);
@@ -18,6 +19,9 @@ void statement_add(Statement *statement, const char *sql);
 
 /* Adds sql, with a parameter for `value` in place of each ?. The value stays borrowed. */
 void statement_bind(Statement *statement, const char *sql, PgValue value);
+
+/* The same for a text, which it copies. */
+void statement_bind_text(Statement *statement, const char *sql, const char *text);
 
 PgResult *statement_result(const Statement *statement, GError **error);
 

@@ -10,10 +10,10 @@
 #define NEGATION "not:"
 
 const char *const filter_term_names[] = {
-    "id",    "state",   "reason", "cause",    "batch",   "source",   "route",
-    "topic", "group",   "owner",  "key",      "age",     "failures", "since",
-    "until", "changed", "text",   "header",   "payload", "evidence", "correlation",
-    "check", "audit",   "is",     "incident", "actor",   "action",   NULL,
+    "id",    "state",   "reason",   "cause",  "batch",   "source",   "route",       "topic",
+    "group", "cluster", "trace",    "owner",  "key",     "age",      "failures",    "since",
+    "until", "changed", "text",     "header", "payload", "evidence", "correlation", "check",
+    "audit", "is",      "incident", "actor",  "action",  NULL,
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(filter_term_names) == TERM_COUNT + 1);
 
@@ -283,6 +283,41 @@ Filter *filter_parse_words(const char *const *words, FilterMode mode, Instant no
     return check_combination(filter, error) ? g_steal_pointer(&filter) : NULL;
 }
 
+static void share_term(Filter *filter, const FilterTerm *term)
+{
+    g_array_ref(term->values);
+    g_array_append_vals(filter->terms, term, 1);
+}
+
+static bool shares_term(const Filter *filter, const FilterTerm *term)
+{
+    for (guint i = 0; i < filter->terms->len; i++) {
+        if (filter_term(filter, i)->values == term->values)
+            return true;
+    }
+    return false;
+}
+
+Filter *filter_join(const Filter *first, const Filter *second)
+{
+    Filter *joined = filter_new();
+    for (guint i = 0; i < first->terms->len; i++)
+        share_term(joined, filter_term(first, i));
+    for (guint i = 0; i < second->terms->len; i++) {
+        if (!shares_term(first, filter_term(second, i)))
+            share_term(joined, filter_term(second, i));
+    }
+    return joined;
+}
+
+Filter *filter_part(const Filter *filter, const GArray *indexes)
+{
+    Filter *part = filter_new();
+    for (guint i = 0; i < indexes->len; i++)
+        share_term(part, filter_term(filter, g_array_index(indexes, guint, i)));
+    return part;
+}
+
 const FilterTerm *filter_term(const Filter *filter, guint index)
 {
     return &g_array_index(filter->terms, FilterTerm, index);
@@ -336,4 +371,17 @@ char *filter_to_string(const Filter *filter)
         }
     }
     return g_string_free(text, FALSE);
+}
+
+char *filter_term_text(TermKind kind, const char *value)
+{
+    g_autoptr(GString) text = g_string_new(value);
+    if (kind >= TERM_SOURCE && kind <= TERM_CLUSTER)
+        g_string_replace(text, "*", "\\*", 0);
+    GString *term = g_string_new(filter_term_names[kind]);
+    g_string_append_c(term, ':');
+    /* A login may need quotes to tell it from `me`; all else is written as a key is. */
+    const bool is_person = kind == TERM_OWNER || kind == TERM_ACTOR;
+    filter_value_print(is_person ? kind : TERM_KEY, &(FilterValue){.text = text->str}, term);
+    return g_string_free(term, FALSE);
 }

@@ -262,24 +262,28 @@ typedef struct {
     DialectField field;
     char separator; /* where the id is one part of the value */
     int part;
+    const char *label; /* where the value has named parts: the name of the id's */
 } IdHeader;
 
 static const IdHeader id_headers[] = {
-    {"traceparent", DIALECT_TRACE_ID, '-', 1},
-    {"b3", DIALECT_TRACE_ID, '-', 0},
-    {"x-b3-traceid", DIALECT_TRACE_ID, 0, 0},
-    {"uber-trace-id", DIALECT_TRACE_ID, ':', 0},
-    {"sentry-trace", DIALECT_TRACE_ID, '-', 0},
-    {"x-datadog-trace-id", DIALECT_TRACE_ID, 0, 0},
-    {"x-trace-id", DIALECT_TRACE_ID, 0, 0},
-    {"trace_id", DIALECT_TRACE_ID, 0, 0},
-    {"traceid", DIALECT_TRACE_ID, 0, 0},
-    {"correlationid", DIALECT_CORRELATION_ID, 0, 0},
-    {"correlation_id", DIALECT_CORRELATION_ID, 0, 0},
-    {"correlation-id", DIALECT_CORRELATION_ID, 0, 0},
-    {"x-correlation-id", DIALECT_CORRELATION_ID, 0, 0},
-    {"kafka_correlationid", DIALECT_CORRELATION_ID, 0, 0},
-    {"x-request-id", DIALECT_CORRELATION_ID, 0, 0},
+    {"traceparent", DIALECT_TRACE_ID, '-', 1, NULL},
+    {"b3", DIALECT_TRACE_ID, '-', 0, NULL},
+    {"x-b3-traceid", DIALECT_TRACE_ID, 0, 0, NULL},
+    {"uber-trace-id", DIALECT_TRACE_ID, ':', 0, NULL},
+    {"sentry-trace", DIALECT_TRACE_ID, '-', 0, NULL},
+    {"x-datadog-trace-id", DIALECT_TRACE_ID, 0, 0, NULL},
+    {"x-trace-id", DIALECT_TRACE_ID, 0, 0, NULL},
+    {"trace_id", DIALECT_TRACE_ID, 0, 0, NULL},
+    {"traceid", DIALECT_TRACE_ID, 0, 0, NULL},
+    {"x-amzn-trace-id", DIALECT_TRACE_ID, ';', 0, "Root="},
+    {"awstraceheader", DIALECT_TRACE_ID, ';', 0, "Root="},
+    {"_datadog", DIALECT_TRACE_ID, '"', 0, "\"x-datadog-trace-id\""},
+    {"correlationid", DIALECT_CORRELATION_ID, 0, 0, NULL},
+    {"correlation_id", DIALECT_CORRELATION_ID, 0, 0, NULL},
+    {"correlation-id", DIALECT_CORRELATION_ID, 0, 0, NULL},
+    {"x-correlation-id", DIALECT_CORRELATION_ID, 0, 0, NULL},
+    {"kafka_correlationid", DIALECT_CORRELATION_ID, 0, 0, NULL},
+    {"x-request-id", DIALECT_CORRELATION_ID, 0, 0, NULL},
 };
 
 const char *dialect_id_header(guint index)
@@ -304,6 +308,12 @@ static char *id_in_header(const IdHeader *known, GBytes *value)
     Span id = span_of_bytes(value);
     if (!known->separator)
         return id_text(id);
+    if (known->label) {
+        id = span_skip(id, span_find(id, known->label) + strlen(known->label));
+        while (id.size && strchr(": \"", *id.data))
+            id = span_skip(id, 1);
+        return id_text(span_head(id, span_index(id, known->separator)));
+    }
     for (int part = 0; part < known->part; part++)
         id = span_skip(id, span_index(id, known->separator) + 1);
     /* A lone "0" or "1" is B3's sampling decision. */
@@ -318,9 +328,12 @@ static char *find_id(const Findings *findings, const Record *record, DialectFiel
         const IdHeader *known = &id_headers[k];
         for (guint i = record->headers->len; !id && known->field == which && i-- > 0;) {
             const Header *header = record_header(record, i);
-            if ((*header->name | ('a' - 'A')) == *known->name &&
+            if ((*header->name | ('a' - 'A')) == (*known->name | ('a' - 'A')) &&
                 g_ascii_strcasecmp(header->name, known->name) == 0)
                 id = id_in_header(known, header->value);
+            /* An id of zeros is a tracer's way to say that there is no trace. */
+            if (id && which == DIALECT_TRACE_ID && !id[strspn(id, "0")])
+                g_clear_pointer(&id, g_free);
         }
     }
     return id;

@@ -47,6 +47,7 @@ static void override(RouteRules *route, const IniSection *section)
     override_text(&route->fetch_hook, section, "fetch_hook");
     override_text(&route->decoder_hook, section, "decoder_hook");
     override_text(&route->kind, section, "kind");
+    override_text(&route->runbook, section, "runbook");
     route->input = (RouteInput)ini_integer(section, "input", route->input);
     route->store_payload = ini_integer(section, "store_payload", route->store_payload);
 }

@@ -29,10 +29,10 @@ SELECT cause_id, incident FROM ward.incident_causes
     GROUP BY 1
 )
 SELECT coalesce(p.name, 'none') AS name,
-       $1 || ':' || CASE WHEN p.name IS NULL THEN 'none'
+       $1 || ':' || replace(CASE WHEN p.name IS NULL THEN 'none'
                          WHEN p.name ~ '[\s,"]' OR lower(p.name) IN ('me', 'none')
                              THEN '"' || replace(p.name, '"', '""') || '"'
-                         ELSE p.name END AS term,
+                         ELSE p.name END, '*', CASE $1 WHEN 'route' THEN '\*' ELSE '*' END) AS term,
        sum(entries) AS backlog, count(DISTINCT id) AS causes,
        coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
        (SELECT trend FROM trends t WHERE t.name IS NOT DISTINCT FROM p.name),

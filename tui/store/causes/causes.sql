@@ -21,6 +21,8 @@ BEGIN
 
     PERFORM lock_routes(ids);
 
+    INSERT INTO route_source SELECT DISTINCT ids[c.ordinality], c.source_id FROM unnest(causes) WITH ORDINALITY c
+    WHERE ids[c.ordinality] IS NOT NULL ON CONFLICT DO NOTHING;
     UPDATE route r SET retry_topics = true FROM unnest(causes) WITH ORDINALITY c
     WHERE r.id = ids[c.ordinality] AND c.retry_topics AND NOT r.retry_topics;
     RETURN ids;

@@ -109,7 +109,7 @@ static bool names_owners(const Filter *filter)
 static const char *leading_column(const EntryQuery *query, StateSet states, int limit)
 {
     static const TermSet lookups = SET_OF(TERM_ID) | SET_OF(TERM_KEY) | SET_OF(TERM_CORRELATION) |
-                                   SET_OF(TERM_BATCH) | SET_OF(TERM_AUDIT);
+                                   SET_OF(TERM_TRACE) | SET_OF(TERM_BATCH) | SET_OF(TERM_AUDIT);
     const TermSet kinds = filter_sql_kinds(query->filter);
     if (query->sort != SORT_AGE || states & STATES_CLOSED || kinds & lookups || !kinds)
         return NULL;

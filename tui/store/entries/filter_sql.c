@@ -1,5 +1,6 @@
 #include "ward/store/entries/filter_sql.h"
 
+#include "ward/core/filter/patterns.h"
 #include "ward/store/entries/masking.h"
 
 #define OF_CAUSE(test) "e.cause_id IN (SELECT id FROM ward.causes WHERE " test ")"
@@ -18,11 +19,14 @@ static const char *const by_id[TERM_COUNT] = {
         "e.id IN (SELECT unnest(ids) FROM ward.audit_entries WHERE audit_id = ?::bigint)",
 };
 
-static const char *const by_text[TERM_COUNT] = {
-    [TERM_SOURCE] = "e.source_id IN (SELECT id FROM ward.sources WHERE name = ?)",
-    [TERM_ROUTE] = OF_ROUTE("name = ?"),
-    [TERM_TOPIC] = OF_ROUTE("topic = ?"),
-    [TERM_GROUP] = OF_ROUTE("consumer_group = ?"),
+static const char *const by_glob[TERM_COUNT] = {
+    [TERM_SOURCE] = "e.source_id IN (SELECT id FROM ward.sources WHERE name LIKE ?)",
+    [TERM_ROUTE] = OF_ROUTE("name LIKE ?"),
+    [TERM_TOPIC] = OF_ROUTE("topic LIKE ?"),
+    [TERM_GROUP] = OF_ROUTE("consumer_group LIKE ?"),
+    [TERM_CLUSTER] = OF_ROUTE("cluster <> '' AND (cluster ILIKE ? OR (transport, cluster) IN ("
+                              "SELECT transport, name FROM ward.clusters, unnest(labels) label"
+                              " WHERE label ILIKE ?))"),
 };
 
 static const char *const by_trait[] = {
@@ -126,6 +130,43 @@ static void add_unless_masked(Statement *statement, const char *sql, const char 
         statement_add(statement, "false");
 }
 
+static void add_glob(Statement *statement, TermKind kind, const char *glob)
+{
+    g_autofree char *like = pattern_of_glob(glob);
+    statement_bind_text(statement, by_glob[kind], like);
+}
+
+#define TRACE "lower(trace_id COLLATE \"C\")"
+#define TRACE_END "right(" TRACE ", 16)" /* what the index has */
+
+static bool mask_shows(const Mask *mask, const char *id)
+{
+    g_autofree char *shown = mask_text(mask, id);
+    return !masking_hides_ids(mask) && g_str_equal(shown, id);
+}
+
+static void add_trace(Statement *statement, const char *typed)
+{
+    const Mask *mask = hospital_rules(statement->hospital)->mask;
+    g_auto(TraceSpellings) spellings = pattern_of_trace(typed);
+    if (!mask_shows(mask, typed)) {
+        statement_add(statement, "false");
+        return;
+    }
+    statement_add(statement, "e.id IN (SELECT entry_id FROM ward.failures"
+                             " WHERE trace_id IS NOT NULL AND (false");
+    for (GStrv whole = spellings.wholes; *whole; whole++) {
+        if (mask_shows(mask, *whole))
+            statement_bind_text(statement, " OR " TRACE_END " = right(?, 16) AND " TRACE " = ?",
+                                *whole);
+    }
+    g_autofree char *longer =
+        g_strconcat(spellings.low_half ? spellings.low_half : "", spellings.low_half, NULL);
+    if (spellings.low_half && mask_shows(mask, longer))
+        statement_bind_text(statement, " OR " TRACE_END " = ?", spellings.low_half);
+    statement_add(statement, "))");
+}
+
 static void add_check(Statement *statement, const Filter *filter, const char *check)
 {
     const FilterTerm *batches = filter_find(filter, TERM_BATCH);
@@ -156,6 +197,9 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
             statement_add(statement, "false");
         else
             add_unless_masked(statement, OF_FAILURE("correlation_id = ?"), value->text);
+        break;
+    case TERM_TRACE:
+        add_trace(statement, value->text);
         break;
     case TERM_AGE:
     case TERM_SINCE:
@@ -191,15 +235,15 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
         if (by_id[kind])
             statement_bind(statement, by_id[kind], pg_int(value->id));
         else
-            statement_bind(statement, by_text[kind], pg_text(value->text));
+            add_glob(statement, kind, value->text);
     }
 }
 
 /* Lookups joined by OR would scan the entries; joined by UNION, each uses its index. */
 static bool is_lookup_list(const FilterTerm *term)
 {
-    static const TermSet lookups =
-        SET_OF(TERM_KEY) | SET_OF(TERM_CORRELATION) | SET_OF(TERM_BATCH) | SET_OF(TERM_AUDIT);
+    static const TermSet lookups = SET_OF(TERM_KEY) | SET_OF(TERM_CORRELATION) |
+                                   SET_OF(TERM_TRACE) | SET_OF(TERM_BATCH) | SET_OF(TERM_AUDIT);
     return !term->negated && term->values->len > 1 && SET_HAS(lookups, term->kind);
 }
 

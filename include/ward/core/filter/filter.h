@@ -20,10 +20,12 @@ typedef enum {
     TERM_REASON,      /* reason */
     TERM_CAUSE,       /* id */
     TERM_BATCH,       /* id */
-    TERM_SOURCE,      /* text */
+    TERM_SOURCE,      /* text: a glob, as are the next four */
     TERM_ROUTE,       /* text */
     TERM_TOPIC,       /* text */
     TERM_GROUP,       /* text */
+    TERM_CLUSTER,     /* text */
+    TERM_TRACE,       /* text */
     TERM_OWNER,       /* person, and text for PERSON_LOGIN */
     TERM_KEY,         /* text */
     TERM_AGE,         /* range of Duration */
@@ -111,6 +113,10 @@ Filter *filter_ref(Filter *filter);
 void filter_unref(Filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_unref)
 
+/* New filters, owned by the caller: what both match; and the terms at those indexes. */
+Filter *filter_join(const Filter *first, const Filter *second);
+Filter *filter_part(const Filter *filter, const GArray *indexes); /* of guint */
+
 /* Borrowed. filter_find() gives the first term of that kind that is not negated, or NULL. */
 const FilterTerm *filter_term(const Filter *filter, guint index);
 const FilterTerm *filter_find(const Filter *filter, TermKind kind);
@@ -122,6 +128,9 @@ StateSet filter_states(const Filter *filter, StateSet usual);
 
 /* Canonical text with absolute times, which parses to the same filter. Owned by the caller. */
 char *filter_to_string(const Filter *filter);
+
+/* "name:value", written so that it selects just that value. Owned by the caller. */
+char *filter_term_text(TermKind kind, const char *value);
 
 /* For completion: the fixed words that a term accepts, ended by NULL; NULL when it has none. */
 const char *const *filter_term_words(TermKind kind);

@@ -26,6 +26,7 @@ typedef struct {
     const char *fetch_hook;
     const char *decoder_hook;
     const char *kind; /* "header:NAME" or "json:PATH" */
+    const char *runbook;
     bool store_payload;
 } RouteRules;
 

@@ -7,10 +7,11 @@
 
 typedef unsigned TermSet;
 
+/* They choose whole routes. */
+#define TERMS_OF_ROUTES \
+    (SET_OF(TERM_ROUTE) | SET_OF(TERM_TOPIC) | SET_OF(TERM_GROUP) | SET_OF(TERM_CLUSTER))
 /* They choose whole causes. */
-#define TERMS_OF_CAUSES                                                                   \
-    (SET_OF(TERM_CAUSE) | SET_OF(TERM_REASON) | SET_OF(TERM_ROUTE) | SET_OF(TERM_TOPIC) | \
-     SET_OF(TERM_GROUP))
+#define TERMS_OF_CAUSES (TERMS_OF_ROUTES | SET_OF(TERM_CAUSE) | SET_OF(TERM_REASON))
 /* The kept counts can answer them. */
 #define TERMS_KEPT (TERMS_OF_CAUSES | SET_OF(TERM_STATE) | SET_OF(TERM_OWNER))
 /* They are decided in C, on masked text. */
