@@ -103,7 +103,7 @@ static const BuiltinRule exception_rules[] = {
      "ArgumentNull|ArgumentOutOfRange|FormatException|DateTimeParse|BadRequest|"
      "Unprocessable|DataTruncation|RightTruncation|DataError|"
      "NotNullViolation|CheckViolation|ValueError|ZodError|ValiError|StructError|"
-     "RecordTooLarge|MessageSizeTooLarge|ValueTooLong|ValueOutOfRange|InvalidTextRepresentation"},
+     "RecordTooLargeEx|MessageSizeTooLarge|ValueTooLong|ValueOutOfRange|InvalidTextRepresentation"},
 };
 
 /* Parts of the message template, in lower case. */
