@@ -226,8 +226,10 @@ static bool fly(Publisher *publisher, Flight *flight, guint count, Instant deadl
     for (bool heard = true; flight->unanswered > 0;) {
         if (!hear(publisher, flight, TARGET_SEND_TIMEOUT, &heard, error))
             return false;
-        if (!heard)
-            return connection_check(publisher->connection, AMQP_STATUS_TIMEOUT, error);
+        if (!heard) {
+            publisher->connection->lost = true;
+            return fail_as_silent(publisher, error);
+        }
     }
     return true;
 }
