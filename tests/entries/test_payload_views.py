@@ -23,7 +23,7 @@ def test_avro_is_decoded_by_prefix_or_header_and_else_falls_back_to_hex(hospital
         return hospital.ward("show", entry, env={"SECRET": secret}).stdout
 
     assert shown(1).count('"amount": 19.99') == 2
-    assert len(registry.received) == 1
+    assert [path.rsplit("-")[-1] for path in registry.received] == ["key", "value"]
     assert '"shop": "north"' in shown(2)
     assert "00 00 00 00 08 0a" in shown(3)
     assert "schema 8" in shown(3)

@@ -1,5 +1,5 @@
 /* The input is a schema, a NUL and a datum. Whatever is printed is valid JSON. */
-#include "ward/core/payload/avro.h"
+#include "ward/core/format/avro.h"
 #include "ward/core/payload/json_scan.h"
 
 #include <string.h>

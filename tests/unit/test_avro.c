@@ -1,4 +1,4 @@
-#include "ward/core/payload/avro.h"
+#include "ward/core/format/avro.h"
 
 #include "outside_text.h"
 

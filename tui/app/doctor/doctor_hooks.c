@@ -1,6 +1,8 @@
 /* The doctor's checks of hooks and tables. No hook is called, since a call may have an effect. */
 #include "doctor_findings.h"
 
+#include "ward/io/registry/descriptors.h"
+
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,6 +44,9 @@ void doctor_check_hooks(Doctor *doctor, const Config *config, Hospital *hospital
         if ((*each)->examine && !SET_HAS((*each)->traits, TRAIT_CLUSTERS))
             (*each)->examine(&reach, NULL, &doctor->examiner);
     }
+    g_autoptr(GError) problem = NULL;
+    if (config->descriptors && !descriptors_load(config, &problem))
+        doctor_find(doctor, VERDICT_FAIL, "config", "%s", problem->message);
     check_tls(doctor, "config", "the registry", &config->default_cluster.registry_tls);
     for (guint i = 0; i < config->clusters->len; i++) {
         const ClusterConfig *cluster = &g_array_index(config->clusters, ClusterConfig, i);
@@ -61,12 +66,23 @@ static void check_named(Doctor *doctor, const Config *config, const IniSection *
                     section->schema->kind, section->label, hook, key, hook);
 }
 
+static void check_message(Doctor *doctor, const Config *config, const IniSection *section,
+                          const char *name)
+{
+    g_autoptr(GError) problem = NULL;
+    if (name && *name && !descriptors_message(config, name, &problem))
+        doctor_find(doctor, VERDICT_WARN, "rules", "[route %s] is Protobuf, but %s", section->label,
+                    problem->message);
+}
+
 void doctor_check_rules(Doctor *doctor, const Config *config, const Rules *rules, bool is_worker)
 {
     for (guint i = 0; i < rules->file->sections->len; i++) {
         const IniSection *section = g_ptr_array_index(rules->file->sections, i);
         for (guint v = 0; v < section->values->len; v++) {
             const IniValue *value = g_ptr_array_index(section->values, v);
+            if (g_str_has_prefix(value->name, "protobuf"))
+                check_message(doctor, config, section, value->text);
             /* A person's ward calls only decoders, and a worker all the others. */
             if (!is_worker && strcmp(value->name, "decoder_hook") != 0)
                 continue;

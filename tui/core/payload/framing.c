@@ -25,24 +25,29 @@ bool framing_parse(GBytes *bytes, Framing *framing)
     *framing = (Framing){.id = NONE};
     if (size > GUID_SIZE && data[0] == MAGIC_GUID) {
         format_guid(data + 1, framing->guid);
-        framing->body = 1 + GUID_SIZE;
+        framing->body = framing->after_id = 1 + GUID_SIZE;
         return true;
     }
     if (size <= ID_SIZE || data[0] != MAGIC_ID)
         return false;
     framing->id = (int64_t)data[1] << 24 | data[2] << 16 | data[3] << 8 | data[4];
-    framing->body = 1 + ID_SIZE;
+    framing->body = framing->after_id = 1 + ID_SIZE;
     return framing->id > 0 && framing->id <= INT32_MAX;
 }
 
 bool framing_detect(const Record *record, RecordPart part, Framing *framing)
 {
-    GBytes *bytes = framing_part(record, part);
+    return framing_detect_in(framing_part(record, part), record, part, framing);
+}
+
+bool framing_detect_in(GBytes *bytes, const Record *record, RecordPart part, Framing *framing)
+{
     const Header *header =
         record_last_header(record, part == PART_KEY ? "__key_schema_id" : "__value_schema_id");
     if (!bytes || !header || !framing_parse(header->value, framing))
         return framing_parse(bytes, framing);
     framing->body = 0;
+    framing->header = header->value;
     return true;
 }
 

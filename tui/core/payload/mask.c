@@ -2,6 +2,7 @@
 
 #include "mask_scan.h"
 #include "ward/core/error.h"
+#include "ward/core/format/gzip.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/text.h"
 
@@ -50,14 +51,14 @@ void mask_free(Mask *mask)
     g_free(mask);
 }
 
-static bool has_fields(const Mask *mask)
+bool mask_has_fields(const Mask *mask)
 {
     return mask && g_hash_table_size(mask->fields) > 0;
 }
 
 static bool looks_inside(const Mask *mask)
 {
-    return has_fields(mask) || (mask && mask->patterns->len > 0);
+    return mask_has_fields(mask) || (mask && mask->patterns->len > 0);
 }
 
 bool mask_is_empty(const Mask *mask)
@@ -84,9 +85,21 @@ static bool starts_like_json(const char *data, gsize length)
            json_scan_next(&scanner).kind == TOKEN_COLON;
 }
 
+static bool finds_inside_gzip(const Mask *mask, GBytes *bytes)
+{
+    g_autoptr(GBytes) inside = gzip_inflate(bytes, NULL);
+    if (!inside || g_bytes_get_size(inside) == 0)
+        return !inside;
+    g_autoptr(GArray) found = mask_scan(mask->fields, mask->patterns,
+                                        g_bytes_get_data(inside, NULL), g_bytes_get_size(inside));
+    return found->len > 0;
+}
+
 static bool hides(const Mask *mask, GBytes *bytes, const Framing *framing)
 {
-    if (!has_fields(mask) || !bytes || g_bytes_get_size(bytes) == 0)
+    if (looks_inside(mask) && !mask_has_fields(mask) && gzip_detect(bytes))
+        return finds_inside_gzip(mask, bytes);
+    if (!mask_has_fields(mask) || !bytes || g_bytes_get_size(bytes) == 0)
         return false;
     gsize size = 0;
     const char *data = g_bytes_get_data(bytes, &size);

@@ -46,6 +46,8 @@ static void override(RouteRules *route, const IniSection *section)
 {
     override_text(&route->fetch_hook, section, "fetch_hook");
     override_text(&route->decoder_hook, section, "decoder_hook");
+    override_text(&route->protobuf, section, "protobuf");
+    override_text(&route->protobuf_key, section, "protobuf_key");
     override_text(&route->kind, section, "kind");
     override_text(&route->runbook, section, "runbook");
     route->input = (RouteInput)ini_integer(section, "input", route->input);

@@ -64,6 +64,8 @@ static const IniKey route_keys[] = {
     {"fetch_hook", INI_NAME, NULL, NULL},
     {"verify_hook", INI_NAME, NULL, NULL},
     {"decoder_hook", INI_NAME, NULL, NULL},
+    {"protobuf", INI_NAME, NULL, NULL},
+    {"protobuf_key", INI_NAME, NULL, NULL},
     {"kind", INI_TEXT, NULL, NULL},
     {"store_payload", INI_BOOL, NULL, NULL},
     {"max_replays", INI_COUNT, NULL, NULL},

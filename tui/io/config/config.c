@@ -12,7 +12,7 @@ static const char *const zone_names[] = {"local", "utc", NULL};
 
 /* Each kind of section takes a tail of this table: [ward] all of it, a context all but the first
  * key, and a cluster the keys from FIRST_CLUSTER_KEY on. */
-enum { FIRST_CONTEXT_KEY = 1, FIRST_CLUSTER_KEY = 10 };
+enum { FIRST_CONTEXT_KEY = 1, FIRST_CLUSTER_KEY = 11 };
 static const IniKey ward_keys[] = {
     {"context", INI_NAME, NULL, NULL},
     [FIRST_CONTEXT_KEY] = {"database", INI_TEXT, NULL, NULL},
@@ -23,6 +23,7 @@ static const IniKey ward_keys[] = {
     {"mouse", INI_BOOL, NULL, NULL},
     {"read_only", INI_BOOL, NULL, NULL},
     {"archive_dir", INI_TEXT, NULL, NULL},
+    {"descriptors", INI_LIST, NULL, NULL},
     {"listen", INI_NAME, NULL, NULL},
     [FIRST_CLUSTER_KEY] = {"brokers", INI_LIST, NULL, NULL},
     {"topics", INI_LIST, NULL, NULL},
@@ -219,6 +220,19 @@ static int64_t integer_of(const ConfigLayers *layers, const char *name, int64_t 
     return ini_integer(config_layer(layers, name), name, absent);
 }
 
+static const char *const *paths_of(Config *config, const ConfigLayers *layers, const char *name)
+{
+    const char *const *typed = ini_list(config_layer(layers, name), name);
+    if (!typed || !*typed)
+        return NULL;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (; *typed; typed++)
+        g_strv_builder_add(builder, config_path(config, *typed));
+    GStrv paths = g_strv_builder_end(builder);
+    g_ptr_array_add(config->lists, paths);
+    return (const char *const *)paths;
+}
+
 static void read_preferences(Config *config, const ConfigLayers *layers,
                              const ConfigOverrides *overrides)
 {
@@ -229,6 +243,7 @@ static void read_preferences(Config *config, const ConfigLayers *layers,
     config->mouse = integer_of(layers, "mouse", true);
     config->read_only = overrides->read_only || integer_of(layers, "read_only", false);
     config->archive_dir = config_path(config, text_of(layers, "archive_dir"));
+    config->descriptors = paths_of(config, layers, "descriptors");
     config->listen =
         overrides->listen ? config_keep(config, overrides->listen) : text_of(layers, "listen");
 }

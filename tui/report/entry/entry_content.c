@@ -10,41 +10,19 @@
 
 enum { HEADER_MOST_BYTES = 300, HEADER_NAME_WIDTH = 40, DIFF_CONTEXT = 3 };
 
-/* One for each URL, for the life of the process, since each keeps the schemas that it fetched. */
-static Registry *shared_registry(const Config *config, const EntryDetail *detail)
-{
-    static GMutex lock;
-    static GHashTable *registries;
-    const ClusterConfig *cluster = detail->cluster ? config_cluster(config, detail->cluster) : NULL;
-    for (GStrv label = detail->cluster_labels; !cluster && label && *label; label++)
-        cluster = config_cluster(config, *label);
-    cluster = cluster ? cluster : &config->default_cluster;
-    if (!cluster->registry)
-        return NULL;
+/* How one entry's records are read. */
+typedef struct {
+    Decoder *decoder;
+    DecodeOrigin origin;
+    const Mask *mask;
+    GCancellable *cancellable;
+} Reading;
 
-    g_mutex_lock(&lock);
-    if (!registries)
-        registries = g_hash_table_new(g_str_hash, g_str_equal);
-    Registry *registry = g_hash_table_lookup(registries, cluster->registry);
-    if (!registry) {
-        registry = registry_new(cluster->registry, cluster->registry_user,
-                                cluster->registry_password, cluster->registry_tls);
-        g_hash_table_insert(registries, g_strdup(cluster->registry), registry);
-    }
-    g_mutex_unlock(&lock);
-    return registry;
-}
-
-/* NULL without an error when the route names none. */
-static Hook *decoder_hook(Hospital *hospital, const Config *config, const char *route,
-                          GError **error)
+static PayloadView *view_of(const Reading *reading, const Record *record, RecordPart part,
+                            PayloadFormat format)
 {
-    const char *name = rules_route(hospital_rules(hospital), route).decoder_hook;
-    const HookSpec *spec = name ? config_hook(config, name) : NULL;
-    if (name && !spec)
-        error_set(error, ERROR_NOT_FOUND, "the route's decoder, hook %s, is not in your config",
-                  name);
-    return spec ? hook_new(spec, hospital_conninfo(hospital), error) : NULL;
+    return decode_view(reading->decoder, &reading->origin, record, part, format, reading->mask,
+                       reading->cancellable);
 }
 
 static Rows *header_lines(const Record *record, const Mask *mask)
@@ -120,12 +98,11 @@ static Rows *dialect_lines(Hospital *hospital, const Record *record, const Entry
     return lines;
 }
 
-static char *whole_text(const Decoder *decoder, const Record *record, GCancellable *cancellable)
+static char *whole_text(const Reading *reading, const Record *record)
 {
-    g_autoptr(PayloadView) key = decode_view(decoder, record, PART_KEY, PAYLOAD_AUTO, cancellable);
-    g_autoptr(PayloadView) value =
-        decode_view(decoder, record, PART_VALUE, PAYLOAD_AUTO, cancellable);
-    g_autoptr(Rows) headers = header_lines(record, decoder->mask);
+    g_autoptr(PayloadView) key = view_of(reading, record, PART_KEY, PAYLOAD_AUTO);
+    g_autoptr(PayloadView) value = view_of(reading, record, PART_VALUE, PAYLOAD_AUTO);
+    g_autoptr(Rows) headers = header_lines(record, reading->mask);
     g_autofree char *key_text = payload_view_text(key);
     g_autofree char *value_text = payload_view_text(value);
     GString *out = g_string_new(NULL);
@@ -136,11 +113,10 @@ static char *whole_text(const Decoder *decoder, const Record *record, GCancellab
     return g_string_free(out, false);
 }
 
-static Rows *diff_of(const Decoder *decoder, const Record *original, const Record *edited,
-                     GCancellable *cancellable)
+static Rows *diff_of(const Reading *reading, const Record *original, const Record *edited)
 {
-    g_autofree char *before = whole_text(decoder, original, cancellable);
-    g_autofree char *after = whole_text(decoder, edited, cancellable);
+    g_autofree char *before = whole_text(reading, original);
+    g_autofree char *after = whole_text(reading, edited);
     g_autoptr(GArray) diff = diff_lines(before, after, DIFF_CONTEXT);
     Rows *lines = rows_new();
     lines_add_diff(lines, diff);
@@ -170,23 +146,21 @@ static bool add_payload(EntryContent *content, Hospital *hospital, const EntryDe
         (entry->edits > 0 && !load_replayable(hospital, entry->id, true, &original, error)))
         return false;
 
-    g_autoptr(GError) no_hook = NULL;
-    g_autoptr(Hook) hook = decoder_hook(hospital, options->config, entry->route, &no_hook);
-    const Decoder decoder = {.registry = shared_registry(options->config, detail),
-                             .hook = hook,
-                             .mask = options->revealed ? NULL : hospital_rules(hospital)->mask,
-                             .topic = entry->topic};
+    const Rules *rules = hospital_rules(hospital);
+    g_autoptr(Decoder) decoder = decoder_new(options->config, rules, hospital_conninfo(hospital));
+    const Reading reading = {
+        decoder,
+        {entry->route, entry->topic, detail->cluster, (const char *const *)detail->cluster_labels},
+        options->revealed ? NULL : rules->mask,
+        options->cancellable};
     const Record *shown = replayable ? replayable : letter;
-    content->key = decode_view(&decoder, shown, PART_KEY, options->format, options->cancellable);
-    content->value =
-        decode_view(&decoder, shown, PART_VALUE, options->format, options->cancellable);
+    content->key = view_of(&reading, shown, PART_KEY, options->format);
+    content->value = view_of(&reading, shown, PART_VALUE, options->format);
     if (!replayable)
         payload_view_explain(content->value,
                              "there is no payload to replay; this is the dead letter", NULL);
-    if (no_hook)
-        payload_view_explain(content->value, no_hook->message, decoder.mask);
     if (original && replayable)
-        content->diff = diff_of(&decoder, original, replayable, options->cancellable);
+        content->diff = diff_of(&reading, original, replayable);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "ward/store/entries/content_match.h"
 
+#include "ward/core/format/gzip.h"
 #include "ward/core/letter/dialect.h"
 #include "ward/core/letter/packing.h"
 #include "ward/core/text.h"
@@ -115,8 +116,9 @@ static bool narrow_by_records(Hospital *hospital, const Filter *filter, TermKind
         if (!records)
             return false;
         for (guint i = 0; i < ids->len; i++, next++) {
-            g_autoptr(Record) shown =
-                mask_record(hospital_rules(hospital)->mask, records->pdata[i]);
+            /* Taken, so that only one is inflated at a time. */
+            g_autoptr(Record) record = gzip_open_record(g_steal_pointer(&records->pdata[i]));
+            g_autoptr(Record) shown = mask_record(hospital_rules(hospital)->mask, record);
             if (terms_hold(filter, kind, &(Content){.record = shown}))
                 rows->pdata[kept++] = rows->pdata[next];
         }

@@ -17,10 +17,11 @@ void mask_free(Mask *mask);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mask, mask_free)
 
 bool mask_is_empty(const Mask *mask);
+bool mask_has_fields(const Mask *mask);
 bool mask_hides_header(const Mask *mask, const char *name);
 
 /* Whether a key or value is hidden whole: fields are masked, and cannot be located in it because it
- * is binary. */
+ * is binary; or it is gzip, and a pattern matches inside. */
 bool mask_hides_whole(const Mask *mask, GBytes *bytes);
 /* The same, and also knows of a schema that only a header names. */
 bool mask_hides_part(const Mask *mask, const Record *record, RecordPart part);

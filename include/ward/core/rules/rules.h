@@ -25,6 +25,8 @@ typedef struct {
     RouteInput input;
     const char *fetch_hook;
     const char *decoder_hook;
+    const char *protobuf; /* the message of a value, and of a key */
+    const char *protobuf_key;
     const char *kind; /* "header:NAME" or "json:PATH" */
     const char *runbook;
     bool store_payload;

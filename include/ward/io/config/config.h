@@ -94,6 +94,7 @@ typedef struct {
     bool mouse;
     bool read_only;
     const char *archive_dir;
+    const char *const *descriptors; /* paths of Protobuf descriptor files; NULL without any */
     const char *listen;
     GPtrArray *hooks;   /* of HookSpec */
     GArray *tables;     /* of TableConfig */

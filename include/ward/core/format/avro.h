@@ -17,3 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AvroSchema, avro_schema_free)
 /* data must be exactly one datum. A union prints as its value, a decimal as an exact number, dates
  * and times in ISO 8601, and bytes as 0x hex. Owned by the caller. */
 GBytes *avro_to_json(const AvroSchema *schema, const guint8 *data, gsize length, GError **error);
+
+/* The same for what a registry's serializers write. Under a schema that is just "bytes" they give
+ * no length, and the result is those bytes. */
+GBytes *avro_decode(const AvroSchema *schema, GBytes *body, GError **error);

@@ -1,7 +1,7 @@
 /* A parsed Avro schema, shared by its parser and its printer. */
 #pragma once
 
-#include "ward/core/payload/avro.h"
+#include "ward/core/format/avro.h"
 
 typedef enum {
     AVRO_NULL,

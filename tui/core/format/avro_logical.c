@@ -1,13 +1,10 @@
 #include "avro_type.h"
+#include "scalars.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_DECIMAL_SIZE = 128, MAX_SCALE = 400, SECONDS_PER_DAY = 86400, UUID_SIZE = 16 };
-
-/* Years 1 to 9999. */
-#define FIRST_SECOND INT64_C(-62135596800)
-#define LAST_SECOND INT64_C(253402300799)
+enum { SECONDS_PER_DAY = 86400, UUID_SIZE = 16 };
 
 typedef struct {
     const char *logical;
@@ -39,8 +36,8 @@ static bool append_time(GString *out, const TimeType *type, int64_t value)
     if (type->digits == 0)
         seconds *= SECONDS_PER_DAY;
     bool time_of_day = strcmp(type->format, "%T") == 0;
-    if (seconds < (time_of_day ? 0 : FIRST_SECOND) ||
-        seconds > (time_of_day ? SECONDS_PER_DAY - 1 : LAST_SECOND))
+    if (seconds < (time_of_day ? 0 : SCALAR_FIRST_SECOND) ||
+        seconds > (time_of_day ? SECONDS_PER_DAY - 1 : SCALAR_LAST_SECOND))
         return false;
 
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
@@ -64,58 +61,15 @@ bool avro_logical_append_number(GString *out, const AvroType *type, int64_t valu
     return false;
 }
 
-/* Divides a big-endian number in place. Returns the remainder, and whether anything is left. */
-static char divide_by_ten(guint8 *number, gsize size, bool *more)
-{
-    unsigned carry = 0;
-    *more = false;
-    for (gsize i = 0; i < size; i++) {
-        carry = carry * 256 + number[i];
-        number[i] = (guint8)(carry / 10);
-        carry %= 10;
-        *more = *more || number[i] != 0;
-    }
-    return (char)carry;
-}
-
-/* data is big-endian two's complement. */
-static bool append_decimal(GString *out, const guint8 *data, gsize size, int64_t scale)
-{
-    if (size == 0 || size > MAX_DECIMAL_SIZE || scale < 0 || scale > MAX_SCALE)
-        return false;
-    guint8 magnitude[MAX_DECIMAL_SIZE];
-    memcpy(magnitude, data, size);
-    if (data[0] & 0x80) {
-        unsigned carry = 1;
-        for (gsize i = size; i-- > 0; carry >>= 8) {
-            carry += (guint8)~data[i];
-            magnitude[i] = (guint8)carry;
-        }
-        g_string_append_c(out, '-');
-    }
-    gssize start = (gssize)out->len;
-    bool more = true;
-    for (int64_t place = 0; more || place <= scale; place++) {
-        if (place == scale && scale > 0)
-            g_string_insert_c(out, start, '.');
-        g_string_insert_c(out, start, (char)('0' + divide_by_ten(magnitude, size, &more)));
-    }
-    return true;
-}
-
-static guint32 little_endian(const guint8 *data)
-{
-    return (guint32)data[3] << 24 | (guint32)data[2] << 16 | (guint32)data[1] << 8 | data[0];
-}
-
 bool avro_logical_append_bytes(GString *out, const AvroType *type, const guint8 *data, gsize size)
 {
     if (strcmp(type->logical, "decimal") == 0)
-        return append_decimal(out, data, size, type->scale);
+        return scalar_append_decimal(out, data, size, type->scale);
     if (strcmp(type->logical, "duration") == 0 && type->size == 12) {
         g_string_append_printf(out, "{\"months\":%u,\"days\":%u,\"milliseconds\":%u}",
-                               little_endian(data), little_endian(data + 4),
-                               little_endian(data + 8));
+                               (guint32)scalar_little_endian(data, 4),
+                               (guint32)scalar_little_endian(data + 4, 4),
+                               (guint32)scalar_little_endian(data + 8, 4));
         return true;
     }
     if (strcmp(type->logical, "uuid") != 0 || type->size != UUID_SIZE)

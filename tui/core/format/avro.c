@@ -1,10 +1,10 @@
 #include "avro_type.h"
+#include "scalars.h"
 
 #include "ward/core/error.h"
 #include "ward/core/payload/json_scan.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -80,46 +80,13 @@ static bool print_integer(Reader *reader, const AvroType *type)
     return true;
 }
 
-/* With the fewest digits that read back the same. */
-static void append_real(GString *out, double value, bool single)
-{
-    if (!isfinite(value)) {
-        g_string_append(out, isnan(value) ? "\"NaN\""
-                             : value > 0  ? "\"Infinity\""
-                                          : "\"-Infinity\"");
-        return;
-    }
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    for (int digits = single ? 6 : 15; digits <= 17; digits++) {
-        char format[8];
-        g_snprintf(format, sizeof format, "%%.%dg", digits);
-        double back = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, value), NULL);
-        if (single ? (float)back == (float)value : back == value)
-            break;
-    }
-    g_string_append(out, text);
-}
-
 static bool print_real(Reader *reader, bool single)
 {
     const guint8 *bytes = NULL;
     int size = single ? 4 : 8;
     if (!read_bytes(reader, size, &bytes))
         return false;
-    union {
-        guint32 narrow_bits;
-        float narrow;
-        guint64 wide_bits;
-        double wide;
-    } number;
-    guint64 bits = 0;
-    while (size-- > 0)
-        bits = bits << 8 | bytes[size];
-    if (single)
-        number.narrow_bits = (guint32)bits;
-    else
-        number.wide_bits = bits;
-    append_real(reader->out, single ? number.narrow : number.wide, single);
+    scalar_append_real(reader->out, scalar_little_endian(bytes, (gsize)size), single);
     return true;
 }
 
@@ -135,20 +102,13 @@ static bool print_string(Reader *reader)
 
 static bool print_bytes(Reader *reader, const AvroType *type)
 {
-    static const char DIGITS[] = "0123456789abcdef";
     int64_t size = type->size;
     const guint8 *bytes = NULL;
     if ((type->kind == AVRO_BYTES && !read_long(reader, &size)) ||
         !read_bytes(reader, size, &bytes))
         return false;
-    if (avro_logical_append_bytes(reader->out, type, bytes, (gsize)size))
-        return true;
-    g_string_append(reader->out, "\"0x");
-    for (int64_t i = 0; i < size; i++) {
-        g_string_append_c(reader->out, DIGITS[bytes[i] >> 4]);
-        g_string_append_c(reader->out, DIGITS[bytes[i] & 15]);
-    }
-    g_string_append_c(reader->out, '"');
+    if (!avro_logical_append_bytes(reader->out, type, bytes, (gsize)size))
+        scalar_append_hex(reader->out, bytes, (gsize)size);
     return true;
 }
 
@@ -263,4 +223,16 @@ GBytes *avro_to_json(const AvroSchema *schema, const guint8 *data, gsize length,
     error_set(error, ERROR_INVALID, "invalid Avro at byte %zu%s%s: %s", reader.at,
               reader.field ? ", field " : "", reader.field ? reader.field : "", reader.fault);
     return NULL;
+}
+
+GBytes *avro_decode(const AvroSchema *schema, GBytes *body, GError **error)
+{
+    gsize size = 0;
+    const guint8 *data = g_bytes_get_data(body, &size);
+    if (schema->root->kind != AVRO_BYTES)
+        return avro_to_json(schema, data, size, error);
+    g_autoptr(GString) out = g_string_new(NULL);
+    return avro_logical_append_bytes(out, schema->root, data, size)
+               ? g_string_free_to_bytes(g_steal_pointer(&out))
+               : g_bytes_ref(body);
 }
