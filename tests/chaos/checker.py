@@ -142,15 +142,16 @@ def planned_replays(evidence: Evidence) -> list[Replay]:
 
 
 def reordered(evidence: Evidence) -> Iterator[str]:
-    """A batch keeps each partition's order or, if it has a canary, each key's."""
+    """A batch keeps each partition's order or, if it has a canary, each key's, in first tries."""
     batches, letters = batches_of_attempts(evidence), first_letters(evidence)
     has_canary = dict(evidence.rows("SELECT id, canary > 0 FROM ward.batch"))
     latest, seen = {}, set()
     for replay in planned_replays(evidence):
         attempt = replay.entry, replay.attempt
-        if attempt in seen or attempt not in batches or replay.entry not in letters:
+        sending = replay.entry, batches.get(attempt)
+        if sending in seen or attempt not in batches or replay.entry not in letters:
             continue
-        seen.add(attempt)
+        seen.add(sending)
         batch, letter = batches[attempt], letters[replay.entry]
         stream = batch, replay.place[:2], letter.key if has_canary[batch] else None
         if letter.origin.offset < latest.get(stream, -1):
@@ -248,7 +249,7 @@ COUNTS = {
         "SELECT id, sent, returned, resolved FROM ward.batch WHERE sent <> 0",
         "SELECT batch_id, count(*), count(*) FILTER (WHERE state = 'returned'),"
         " count(*) FILTER (WHERE state = 'succeeded')"
-        " FROM ward.attempt WHERE sent_at IS NOT NULL GROUP BY 1",
+        " FROM ward.attempt WHERE sent_at IS NOT NULL AND NOT retried GROUP BY 1",
     ),
     "ended batches": (
         "SELECT id, sent + parked + released FROM ward.batch WHERE kind = 'replay'",
@@ -260,7 +261,8 @@ COUNTS = {
     ),
     "replays": (
         "SELECT id, replays FROM ward.entry WHERE replays <> 0",
-        "SELECT entry_id, count(*) FROM ward.attempt WHERE sent_at IS NOT NULL GROUP BY 1",
+        "SELECT entry_id, count(*) FROM ward.attempt"
+        " WHERE sent_at IS NOT NULL AND NOT forgiven GROUP BY 1",
     ),
 }
 

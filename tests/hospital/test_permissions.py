@@ -26,6 +26,7 @@ NEEDS = {
         assign note classify hold discard resolve reopen undo closings_left edit reveal
         replay preview_regroup preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
+        retry_batch preview_batch_retry timed_canary
         approve_batch pass_canary countersign_batch
         mute_causes unmute_causes mark_fixed link_cause
         preview_merge merge_causes preview_split split_cause

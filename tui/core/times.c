@@ -1,5 +1,6 @@
 #include "ward/core/times.h"
 
+#include "calendar.h"
 #include "ward/core/error.h"
 #include "ward/core/names.h"
 
@@ -8,8 +9,6 @@
 
 #define LONGEST_DURATION (36525 * G_TIME_SPAN_DAY)
 #define LAST_INSTANT (INT64_C(253402214400) * G_TIME_SPAN_SECOND) /* 9999-12-31, in any zone */
-
-typedef enum { BACKWARD = -1, FORWARD = 1 } Direction;
 
 /* Largest first. The first name is the one that is printed. */
 static const struct {
@@ -80,36 +79,6 @@ bool times_parse_duration(const char *text, Duration *duration, GError **error)
     return true;
 }
 
-/* A day, a time of day, or both. Unlike GLib's ISO 8601 reader, it needs no seconds. */
-static GRegex *calendar_pattern(void)
-{
-    static GRegex *pattern;
-    static gsize ready;
-    if (g_once_init_enter(&ready)) {
-        pattern = g_regex_new("^(?:(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"
-                              "|(?<word>yesterday|today|tomorrow))?"
-                              "(?:(?:^|[t ] *)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
-                              "(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,6})[0-9]*)?)?"
-                              " *(?:(?<utc>z|utc)|(?<offset>[+-][0-9]{2}(?::?[0-9]{2})?))?)?$",
-                              G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-        g_once_init_leave(&ready, 1);
-    }
-    return pattern;
-}
-
-/* NULL when the group took no part in the match. */
-static char *group_text(const GMatchInfo *match, const char *name)
-{
-    g_autofree char *text = g_match_info_fetch_named(match, name);
-    return text && *text ? g_steal_pointer(&text) : NULL;
-}
-
-static int group_number(const GMatchInfo *match, const char *name)
-{
-    g_autofree char *text = group_text(match, name);
-    return text ? (int)g_ascii_strtoll(text, NULL, 10) : 0;
-}
-
 static Instant instant_of(GDateTime *time)
 {
     if (!time)
@@ -127,96 +96,57 @@ static GDateTime *date_time_of(Instant instant, GTimeZone *zone)
     return g_date_time_to_timezone(utc, zone);
 }
 
-/* The matched time of day on that date. */
-static Instant on_date(const GMatchInfo *match, GTimeZone *zone, int year, int month, int day)
+/* People paste no-break spaces, and type several. Owned by the caller. */
+static char *tidy(const char *text)
 {
-    g_autoptr(GDateTime) time =
-        g_date_time_new(zone, year, month, day, group_number(match, "hour"),
-                        group_number(match, "minute"), group_number(match, "second"));
-    if (!time)
-        return NONE;
-    g_autofree char *fraction = group_text(match, "fraction");
-    Duration microseconds = group_number(match, "fraction");
-    for (size_t digits = fraction ? strlen(fraction) : 0; digits < 6; digits++)
-        microseconds *= 10;
-    return instant_of(time) + microseconds;
+    g_autofree char *normal = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) words = g_strsplit_set(normal ? normal : text, " \t\r\n", -1);
+    GString *joined = g_string_new(NULL);
+    for (char **word = words; *word; word++)
+        g_string_append_printf(joined, "%s%s", **word && joined->len ? " " : "", *word);
+    return g_string_free(joined, FALSE);
 }
 
-/* Counts in calendar days, which are not all 24 hours long. */
-static Instant days_from(const GMatchInfo *match, Instant now, GTimeZone *zone, int days)
+static Instant read_instant(const char *text, const Outlook *outlook, const char **doubt)
 {
-    g_autoptr(GDateTime) today = date_time_of(now, zone);
-    g_autoptr(GDateTime) date = today ? g_date_time_add_days(today, days) : NULL;
-    if (!date)
-        return NONE;
-    return on_date(match, zone, g_date_time_get_year(date), g_date_time_get_month(date),
-                   g_date_time_get_day_of_month(date));
-}
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    if (strcmp(lower, "now") == 0)
+        return outlook->now;
+    Instant found = NONE;
+    if (calendar_read(text, outlook, &found, doubt))
+        return found;
 
-static GTimeZone *matched_zone(const GMatchInfo *match, GTimeZone *usual)
-{
-    g_autofree char *utc = group_text(match, "utc");
-    g_autofree char *offset = group_text(match, "offset");
-    if (utc)
-        return g_time_zone_new_utc();
-    return offset ? g_time_zone_new_identifier(offset) : g_time_zone_ref(usual);
-}
-
-static Instant read_calendar(const GMatchInfo *match, Instant now, GTimeZone *usual,
-                             Direction direction)
-{
-    static const char *const words[] = {"yesterday", "today", "tomorrow", NULL};
-    g_autoptr(GTimeZone) zone = matched_zone(match, usual);
-    g_autofree char *year = group_text(match, "year");
-    g_autofree char *word = group_text(match, "word");
-    if (!zone)
-        return NONE;
-    if (year)
-        return on_date(match, zone, group_number(match, "year"), group_number(match, "month"),
-                       group_number(match, "day"));
-    if (word)
-        return days_from(match, now, zone, names_find(words, word) - 1);
-    const Instant today = days_from(match, now, zone, 0);
-    const bool on_that_side = direction == BACKWARD ? today <= now : today > now;
-    return on_that_side ? today : days_from(match, now, zone, direction);
-}
-
-/* text is trimmed and in lower case. */
-static Instant read_instant(char *text, Instant now, GTimeZone *zone, Direction direction)
-{
-    if (strcmp(text, "now") == 0)
-        return now;
-    g_autoptr(GMatchInfo) match = NULL;
-    if (*text && g_regex_match(calendar_pattern(), text, 0, &match))
-        return read_calendar(match, now, zone, direction);
-
-    if (direction == BACKWARD && g_str_has_suffix(text, " ago"))
-        text[strlen(text) - strlen(" ago")] = '\0';
-    else if (direction == FORWARD && g_str_has_prefix(text, "in "))
-        text += strlen("in ");
+    const char *span = lower;
+    if (outlook->direction == BACKWARD && g_str_has_suffix(lower, " ago"))
+        lower[strlen(lower) - strlen(" ago")] = '\0';
+    else if (outlook->direction == FORWARD && g_str_has_prefix(lower, "in "))
+        span += strlen("in ");
     Duration distance = 0;
-    if (times_parse_duration(text, &distance, NULL))
-        return now + direction * distance;
+    if (times_parse_duration(span, &distance, NULL))
+        return outlook->now + outlook->direction * distance;
 
     g_autofree char *upper = g_ascii_strup(text, -1);
-    g_autoptr(GDateTime) other_iso = g_date_time_new_from_iso8601(upper, zone);
+    g_autoptr(GDateTime) other_iso = g_date_time_new_from_iso8601(upper, outlook->zone);
     return instant_of(other_iso);
 }
 
-static bool parse_instant(const char *text, Instant now, GTimeZone *zone, Direction direction,
-                          Instant *instant, GError **error)
+static bool parse_instant(const char *text, Outlook outlook, Instant *instant, GError **error)
 {
-    g_autofree char *plain = g_strstrip(g_ascii_strdown(text, -1));
-    const Instant found = read_instant(plain, now, zone, direction);
+    g_autofree char *plain = tidy(text);
+    const char *doubt = NULL;
+    const Instant found = read_instant(plain, &outlook, &doubt);
+    if (doubt)
+        return error_set(error, ERROR_INVALID, "'%s' is not clear: %s", text, doubt);
     if (found == NONE)
         return error_set(error, ERROR_INVALID,
                          "'%s' is not a time\n"
-                         "hint: write 14:05, 2026-03-01, 2026-03-01T14:05Z, %s or 2h",
-                         text, direction == BACKWARD ? "yesterday" : "tomorrow");
+                         "hint: write 14:05, 9am, friday, '%s 17:30', 2026-03-01T14:05Z or 2h",
+                         text, outlook.direction == BACKWARD ? "yesterday" : "tomorrow");
     if (found < 0 || found >= LAST_INSTANT)
         return error_set(error, ERROR_INVALID, "'%s' is not between 1970 and 9999", text);
-    if (direction == FORWARD && found <= now)
-        return error_set(error, ERROR_INVALID, "'%s' is not in the future", text);
+    g_autofree char *understood = times_format_full(found, outlook.zone);
+    if (outlook.direction == FORWARD && found <= outlook.now)
+        return error_set(error, ERROR_INVALID, "'%s' is not in the future: it is %s", text, understood);
     *instant = found;
     return true;
 }
@@ -224,13 +154,19 @@ static bool parse_instant(const char *text, Instant now, GTimeZone *zone, Direct
 bool times_parse_past(const char *text, Instant now, GTimeZone *zone, Instant *instant,
                       GError **error)
 {
-    return parse_instant(text, now, zone, BACKWARD, instant, error);
+    return parse_instant(text, (Outlook){now, now, zone, BACKWARD}, instant, error);
 }
 
 bool times_parse_future(const char *text, Instant now, GTimeZone *zone, Instant *instant,
                         GError **error)
 {
-    return parse_instant(text, now, zone, FORWARD, instant, error);
+    return parse_instant(text, (Outlook){now, now, zone, FORWARD}, instant, error);
+}
+
+bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone, Instant *instant,
+                     GError **error)
+{
+    return parse_instant(text, (Outlook){now, start, zone, FORWARD}, instant, error);
 }
 
 char *times_format_age(Duration age)
@@ -276,6 +212,18 @@ char *times_format_full(Instant instant, GTimeZone *zone)
 {
     g_autoptr(GDateTime) time = date_time_of(instant, zone);
     return format(time, "%F %T %Z");
+}
+
+char *times_format_understood(Instant instant, Instant now, GTimeZone *zone)
+{
+    g_autoptr(GDateTime) time = date_time_of(instant, zone);
+    g_autofree char *full = format(time, "%a %F %T %Z");
+    if (!time || instant <= now)
+        return g_steal_pointer(&full);
+    /* Rounded up, so that "in 2h" does not come back as 1h 59m. */
+    const Duration grain = instant - now > G_TIME_SPAN_HOUR ? G_TIME_SPAN_MINUTE : G_TIME_SPAN_SECOND;
+    g_autofree char *left = times_format_age(instant - now + grain - 1);
+    return g_strdup_printf("%s (in %s)", full, left);
 }
 
 char *times_format_short(Instant instant, Instant now, GTimeZone *zone)

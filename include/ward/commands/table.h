@@ -30,7 +30,8 @@ bool command_needs_filter(const Command *command);
     X(cause_show) X(cause_mute) X(cause_unmute) X(cause_fixed) X(cause_link) X(cause_merge) \
     X(cause_split) \
     X(replay) X(batch_list) X(batch_show) X(batch_approve) X(batch_reject) X(batch_pause) \
-    X(batch_resume) X(batch_slow) X(batch_pass) X(batch_cancel) X(batch_countersign) \
+    X(batch_resume) X(batch_retry) X(batch_slow) X(batch_pass) X(batch_cancel) X(batch_countersign) \
+    X(batch_wait) \
     X(automatic) X(alert_list) X(alert_silence) \
     X(handoff_show) X(handoff_give) X(handoff_accept) X(handoff_list) \
     X(audit_list) X(audit_verify) X(database_restored) X(database_moved) \

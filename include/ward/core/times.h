@@ -8,7 +8,8 @@
 bool times_parse_duration(const char *text, Duration *duration, GError **error);
 
 /* 14:05 (the most recent such time), 2026-03-01 (its start), ISO 8601 with or without a zone, now,
- * today, yesterday, "yesterday 14:05", 2h (ago). */
+ * today, yesterday, friday, "yesterday 14:05", "fri 9 pm", noon, 2h (ago). A time that the clocks
+ * skip is the moment at which they do. */
 bool times_parse_past(const char *text, Instant now, GTimeZone *zone, Instant *instant,
                       GError **error);
 
@@ -16,6 +17,10 @@ bool times_parse_past(const char *text, Instant now, GTimeZone *zone, Instant *i
  * Fails unless the result is after now. */
 bool times_parse_future(const char *text, Instant now, GTimeZone *zone, Instant *instant,
                         GError **error);
+
+/* The same for the end of a period: 14:05 and friday are the first such times after `start`. */
+bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone, Instant *instant,
+                     GError **error);
 
 /* The two largest units, rounded down: "45s", "5h 2m", "3d 4h". "-" for NONE. */
 char *times_format_age(Duration age);
@@ -28,6 +33,9 @@ char *times_format_iso(Instant instant);
 
 /* "2026-03-01 15:05:00 CET". "-" for NONE. */
 char *times_format_full(Instant instant, GTimeZone *zone);
+
+/* For a time that was typed: "Sun 2026-03-01 15:05:00 CET (in 5h 2m)". */
+char *times_format_understood(Instant instant, Instant now, GTimeZone *zone);
 
 /* For columns: "15:05:00" today, "Mar 01 15:05" this year, else "2025-03-01". "-" for NONE. */
 char *times_format_short(Instant instant, Instant now, GTimeZone *zone);

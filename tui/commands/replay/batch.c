@@ -107,6 +107,7 @@ static const Steering *steering_of(const Call *call)
         {&batch_reject_command, STEER_REJECT, SET_OF(BATCH_CHECKING) | SET_OF(BATCH_PENDING),
          "Reject", "rejected"},
         {&batch_resume_command, STEER_RESUME, SET_OF(BATCH_PAUSED), "Resume", "resumed"},
+        {&batch_retry_command, STEER_RETRY, SET_OF(BATCH_PAUSED) | SET_OF(BATCH_DONE), "Retry", "tried again"},
         {&batch_pass_command, STEER_PASS, SET_OF(BATCH_RUNNING), "Pass the canary of", "passed"},
         {&batch_cancel_command, STEER_CANCEL, LIVE, "Cancel", "cancelled"},
         {&batch_countersign_command, STEER_COUNTERSIGN, ~0U, "Countersign", "countersigned"},
@@ -133,6 +134,27 @@ static bool check_approver(const Call *call, const BatchRow *batch, GError **err
         hospital_rules(call->hospital)->emergency ? "; in an emergency, add --emergency" : "");
 }
 
+static bool ask_retry(Call *call, const BatchRow *batch, Preview *preview, GError **error)
+{
+    g_autoptr(BatchRetry) retry = batch_retry_preview(call->hospital, batch->id, error);
+    if (!retry)
+        return false;
+    g_autofree char *doubted = text_plural(retry->in_doubt, "entry", "entries");
+    if (retry->in_doubt > 0)
+        lines_add(preview->warnings, TONE_WARN, "%s may have taken effect, and will not be sent again", doubted);
+    g_autofree char *again = text_plural(retry->again, "failed entry", "failed entries");
+    g_autofree char *waiting = text_count(batch->waiting);
+    g_autoptr(GString) question = g_string_new(NULL);
+    g_string_printf(question, "Try batch %" PRId64 " again: %s", batch->id, again);
+    if (batch->waiting > 0)
+        g_string_append_printf(question, " and %s unsent", waiting);
+    if (retry->canary > 0 && retry->canary < retry->again + batch->waiting)
+        g_string_append_printf(question, ", after a canary of %" PRId64, retry->canary);
+    preview->count = NONE;
+    preview->question = g_strconcat(question->str, "?", NULL);
+    return true;
+}
+
 static bool preview_steer(Call *call, Preview *preview, GError **error)
 {
     const Steering *steering = steering_of(call);
@@ -148,6 +170,9 @@ static bool preview_steer(Call *call, Preview *preview, GError **error)
                          batch->waiting_for ? batch->waiting_for : "");
     if (steering->steer == STEER_APPROVE && !check_approver(call, batch, error))
         return false;
+
+    if (steering->steer == STEER_RETRY)
+        return ask_retry(call, batch, preview, error);
 
     /* Only a step that lets entries go has its count typed. */
     preview->count = steering->steer == STEER_APPROVE ? batch->entries : NONE;
@@ -234,6 +259,12 @@ const Command batch_pause_command = {
 
 const Command batch_resume_command = {
     ON_BATCH("resume", "go on sending", ROLE_OPERATOR),
+    .options = OPTIONS(OPTIONAL_WHY),
+    STEERS,
+};
+
+const Command batch_retry_command = {
+    ON_BATCH("retry", "try what failed again, and go on, under the same approval", ROLE_OPERATOR),
     .options = OPTIONS(OPTIONAL_WHY),
     STEERS,
 };

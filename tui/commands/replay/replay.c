@@ -2,6 +2,7 @@
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
+#include "ward/core/times.h"
 #include "ward/report/batch/batch_report.h"
 #include "ward/store/triage/edits.h"
 #include "ward/worker/replay/checks.h"
@@ -11,7 +12,30 @@
 /* A larger plan's targets are left to the worker, unless this is a dry run. */
 enum { CHECKED_AT_ONCE = 1000, RATE_MAX = 1000000, CANARY_MAX = 1000 };
 
-static ReplayRequest request_of(const Call *call, const char *scope)
+static bool blame(const char *option, GError **error)
+{
+    g_prefix_error(error, "--%s: ", option);
+    return false;
+}
+
+static bool read_timing(const Call *call, Timing *timing, GError **error)
+{
+    const Instant now = hospital_now(call->hospital);
+    GTimeZone *zone = call->config->zone;
+    const char *at = call_text(call, "at");
+    const char *before = call_text(call, "before");
+    const char *every = call_text(call, "retry-canary");
+    *timing = (Timing){NONE, NONE, NONE, call_text(call, "when-healthy")};
+    if (at && !times_parse_future(at, now, zone, &timing->not_before, error))
+        return blame("at", error);
+    if (before &&
+        !times_parse_end(before, now, at ? timing->not_before : now, zone, &timing->not_after, error))
+        return blame("before", error);
+    return !every || times_parse_duration(every, &timing->retry_canary, error) ||
+           blame("retry-canary", error);
+}
+
+static ReplayRequest request_of(const Call *call, const char *scope, Timing timing)
 {
     return (ReplayRequest){
         .why = call_text(call, "why"),
@@ -20,6 +44,7 @@ static ReplayRequest request_of(const Call *call, const char *scope)
         .included = call_list(call, "include"),
         .rate = call_number(call, "rate"),
         .canary = call_number(call, "canary"),
+        .timing = timing,
     };
 }
 
@@ -33,7 +58,10 @@ static int worst_first(gconstpointer a, gconstpointer b)
 
 static Draft *draft_replay(Call *call, const Selection *entries, GError **error)
 {
-    const ReplayRequest request = request_of(call, NULL);
+    Timing timing;
+    if (!read_timing(call, &timing, error))
+        return NULL;
+    const ReplayRequest request = request_of(call, NULL, timing);
     g_autoptr(Draft) draft = batches_draft(call->hospital, entries, &request, error);
     if (!draft)
         return NULL;
@@ -88,6 +116,9 @@ static bool describe_draft(const Call *call, const Draft *draft, int64_t chosen,
     g_autofree char *count = text_plural(busy, "entry is", "entries are");
     if (busy > 0)
         lines_add(lines, TONE_WARN, "%s queued, sent or closed, and will be left alone", count);
+    const char *hook = draft->batch->when_healthy;
+    if (hook && !config_hook(call->config, hook))
+        lines_add(lines, TONE_WARN, "unknown: this config has no hook %s; a worker's must", hook);
     batch_report_checks(lines, draft->checks);
     if (!has_edits(draft))
         return true;
@@ -122,6 +153,8 @@ static bool preview_replay(Call *call, Preview *preview, GError **error)
             ? g_strdup("Every entry is left out. Keep the empty batch as a list?")
             : g_strdup_printf("%s %s?", draft->batch->approval_for ? "Ask to replay" : "Replay",
                               entries);
+    preview->rows = rows_new();
+    g_ptr_array_add(preview->rows, g_steal_pointer(&draft->batch));
     return true;
 }
 
@@ -129,6 +162,8 @@ static bool preview_replay(Call *call, Preview *preview, GError **error)
  * those checks again. */
 static void tell_next_step(Call *call, const BatchRow *batch, const Change *change, int64_t going)
 {
+    const CellContext cells = call_cells(call);
+    g_autofree char *window = batch_report_window(batch, &cells);
     const char *next = batch->approval_for ? "a worker checks it, then it needs approval"
                                            : "a worker checks and sends it";
     Change told = *change;
@@ -144,14 +179,18 @@ static void tell_next_step(Call *call, const BatchRow *batch, const Change *chan
                  "nothing will be sent; list what was left out with batch:%" PRId64 " check:NAME",
                  batch->id);
     else
-        sink_say(call->sink, change->stale + change->ineligible ? TONE_WARN : TONE_GOOD, "%s; %s",
-                 text, next);
+        sink_say(call->sink, change->stale + change->ineligible ? TONE_WARN : TONE_GOOD, "%s; %s%s%s",
+                 text, next, window ? "; it " : "", window ? window : "");
 }
 
 static bool apply_replay(Call *call, const Preview *preview, GError **error)
 {
     g_autofree char *scope = call_scope(call);
-    const ReplayRequest request = request_of(call, scope);
+    /* The times that were shown, however long the question stood. */
+    const BatchRow *plan = batch_row_at(preview->rows, 0);
+    const ReplayRequest request = request_of(
+        call, scope,
+        (Timing){plan->not_before, plan->not_after, plan->retry_canary, plan->when_healthy});
     g_autoptr(Change) change = batches_request(call->hospital, preview->entries, &request, error);
     if (!change)
         return false;
@@ -195,7 +234,23 @@ const Command replay_command = {
          .kind = OPTION_LIST,
          .value = "CHECK",
          .help = "send what this check leaves out; needs approval",
-         .choices = includable_checks}),
+         .choices = includable_checks},
+        {.name = "at",
+         .kind = OPTION_TEXT,
+         .value = "WHEN",
+         .help = "send no earlier than this, such as 02:00 or 'friday 9am'"},
+        {.name = "before",
+         .kind = OPTION_TEXT,
+         .value = "WHEN",
+         .help = "give back what is not sent by then"},
+        {.name = "retry-canary",
+         .kind = OPTION_TEXT,
+         .value = "DURATION",
+         .help = "when the canary fails, try another after this long"},
+        {.name = "when-healthy",
+         .kind = OPTION_TEXT,
+         .value = "HOOK",
+         .help = "send once this hook says that the downstream is back"}),
     .roles = SET_OF(ROLE_OPERATOR),
     .preview = preview_replay,
     .apply = apply_replay,

@@ -44,6 +44,8 @@ void batch_hints(const View *view, const BatchRow *batch, Hints *hints)
     hint_approval(view, batch, hints);
     if (sending)
         hints_command(hints, "batch pause", "pause");
+    if (batch->faltered || (batch->state == BATCH_DONE && batch->returned > 0))
+        hints_command(hints, "batch retry", "try again");
     if (batch->state == BATCH_PAUSED)
         hints_command(hints, "batch resume", "resume");
     if (batch->state == BATCH_RUNNING && batch->in_canary)

@@ -1,5 +1,6 @@
 #include "ward/report/batch/batch_report.h"
 
+#include "batch_waits.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 #include "ward/transport/traits.h"
@@ -29,6 +30,12 @@ static const char *state_words(const BatchRow *batch)
     };
     if (batch->stopped)
         return "stopped itself";
+    if (batch->state == BATCH_APPROVED && batch->started_at != NONE)
+        return "will try again";
+    if (batch->state == BATCH_APPROVED && batch->scheduled_at != NONE)
+        return "is approved and scheduled";
+    if (batch->state == BATCH_EXPIRED && batch->ended_at >= batch->not_after && batch->not_after != NONE)
+        return "was cut off";
     return batch->state == BATCH_RUNNING && batch->in_canary ? "is running its canary"
                                                              : words[batch->state];
 }
@@ -185,11 +192,13 @@ static void add_pace(Rows *lines, const BatchRow *batch)
         g_autofree char *time = times_format_age(sending_time(batch));
         g_string_append_printf(line, "up to %s/s, about %s", rate, time);
     }
-    lines_add(lines, TONE_PLAIN, "%s; pauses itself if more than %g%% return", line->str,
-              batch->max_returns);
+    const bool retries = batch_waits_retries(batch);
+    lines_add(lines, TONE_PLAIN, "%s; %s if more than %g%% return", line->str,
+              retries ? "backs off" : "pauses itself", batch->max_returns);
     if (has_canary(batch) && batch->unseen && batch->started_at == NONE &&
         batch->state < BATCH_DONE)
-        lines_add(lines, TONE_WARN, "a person must pass the canary: no known group consumes it");
+        lines_add(lines, TONE_WARN, "%s: no known group consumes it",
+                  retries && !batch->emergency ? "the canary passes on silence alone" : "a person must pass the canary");
     if (batch->previous == NONE)
         return;
     g_autofree char *resolved = text_count(batch->previous_resolved);
@@ -230,6 +239,7 @@ void batch_report_plan(Rows *lines, const BatchRow *batch, const CellContext *co
     add_destination(lines, batch, context);
     if (batch->entries == 0)
         return;
+    batch_waits_plan(lines, batch, context);
     if (batch->kind == KIND_REPLAY)
         add_pace(lines, batch);
     add_approval(lines, batch, context);
@@ -268,6 +278,7 @@ void batch_report_progress(Rows *lines, const BatchRow *batch)
     if (batch->duplicates > 0)
         lines_add(lines, TONE_BAD, "%s reached the target; see: ward audit list action:duplicate",
                   duplicates);
+    batch_waits_progress(lines, batch);
     if (batch->state_why)
         lines_add(lines, batch->stopped ? TONE_BAD : TONE_WARN, "%s", batch->state_why);
     if (batch->waiting_for) {

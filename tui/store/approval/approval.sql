@@ -63,7 +63,6 @@ CREATE FUNCTION approve_batch(batch_id bigint, why text DEFAULT NULL, emergency 
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     b batch;
-    usual_canary integer := coalesce(nullif((rules() #>> '{replay,canary}')::integer, 0), 10);
 BEGIN
     PERFORM require_role('operator');
     b := lock_batch(batch_id, '{pending}', 'approved');
@@ -71,7 +70,7 @@ BEGIN
         PERFORM refuse(format('batch %s has expired', b.id), 'cancel it, and ask for it again');
     ELSIF emergency THEN
         PERFORM require_emergency(b, why);
-        b.canary := least(nullif(b.canary, 0), usual_canary);
+        b.canary := least(nullif(b.canary, 0), usual_canary());
     ELSE
         PERFORM require_second_person(b, 'approve');
     END IF;
@@ -118,7 +117,8 @@ BEGIN
     WHERE id = batch_id;
 END $$;
 
--- A batch that stopped itself starts slowly again, and is judged on what it sends from now on.
+-- A batch that stopped itself starts slowly again, and is judged on what it sends from now on. What
+-- its checks found is accepted with that.
 CREATE FUNCTION resume_batch(batch_id bigint, why text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -128,17 +128,19 @@ BEGIN
     b := lock_batch(batch_id, '{paused}', 'resumed');
     IF b.stopped THEN
         PERFORM require_second_person(b, 'resume');
+        PERFORM accept_checks(b.id);
     END IF;
-    IF b.stopped AND b.sent + b.parked > 0 THEN
+    IF b.stopped AND b.sent + b.parked > b.canary_after AND b.next_try_at IS NULL THEN
         UPDATE batch
         SET ramp = first_pace(), canary_passed_at = coalesce(canary_passed_at, clock()),
             judged_after = (SELECT max(c.id) FROM chunk c WHERE c.batch_id = b.id)
         WHERE id = b.id;
     END IF;
     UPDATE batch
-    SET state = CASE WHEN started_at IS NULL THEN 'approved' ELSE 'running' END::batch_state,
-        stopped = false, state_why = NULL
+    SET state = CASE WHEN started_at IS NULL OR next_try_at IS NOT NULL THEN 'approved' ELSE 'running' END::batch_state,
+        stopped = false, faltered = false, state_why = NULL, trying_since = NULL
     WHERE id = b.id;
+    PERFORM finish_if_sent(b.id);
     PERFORM write_audit('resume', optional_why(why), CASE WHEN b.stopped THEN checks_seen(b) END,
         batch => b.id);
 END $$;
@@ -173,14 +175,14 @@ BEGIN
     b := lock_batch(batch_id, '{running}', 'passed');
     IF b.canary = 0 OR b.canary_passed_at IS NOT NULL THEN
         PERFORM refuse(format('batch %s is not waiting for a canary', b.id));
-    ELSIF b.sent = 0 THEN
+    ELSIF b.sent = 0 OR b.sent + b.parked <= b.canary_after THEN
         PERFORM refuse(format('the canary of batch %s has not been sent yet', b.id),
             format('see: ward batch show %s', b.id));
     ELSIF b.approval_for IS NOT NULL THEN
         PERFORM require_second_person(b, 'pass');
     END IF;
-    UPDATE batch SET canary_passed_at = clock(), ramp = first_pace() WHERE id = b.id;
     PERFORM write_audit('pass', why, batch => b.id);
+    PERFORM leave_canary(b);
 END $$;
 
 CREATE FUNCTION countersign_batch(batch_id bigint, why text DEFAULT NULL) RETURNS void

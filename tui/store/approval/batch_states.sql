@@ -23,7 +23,14 @@ $$;
 -- OFFSET keeps it a lookup by key. The statistics call a new batch rare, so a plain join would
 -- compare each of its attempts with each entry.
 CREATE FUNCTION attempt_in(batch bigint, entry bigint) RETURNS SETOF attempt LANGUAGE sql STABLE AS $$
-    SELECT * FROM attempt WHERE entry_id = entry AND batch_id = batch OFFSET 0
+    SELECT * FROM attempt WHERE entry_id = entry AND batch_id = batch AND NOT retried OFFSET 0
+$$;
+
+-- The attempt that a chunk carried, even if its entry has been tried again since.
+CREATE FUNCTION attempt_of(batch bigint, chunk bigint, entry bigint) RETURNS SETOF attempt
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM attempt WHERE entry_id = entry AND batch_id = batch AND (NOT retried OR chunk_id >= chunk)
+    ORDER BY n LIMIT 1
 $$;
 
 -- Those of `ids` that are in one of `states` and were last in this batch. The state is kept out of
@@ -71,24 +78,29 @@ BEGIN
     END IF;
     DELETE FROM batch_page WHERE batch_id = b.id;
     UPDATE batch
-    SET state = ending, ended_at = clock(), stopped = false, waiting_for = NULL,
+    SET state = ending, ended_at = clock(), stopped = false, faltered = false, waiting_for = NULL,
+        next_try_at = NULL,
         state_why = nullif(concat_ws(': ', CASE WHEN action IS NOT NULL AND NOT automatic
                                            THEN ending || ' by ' || session_user END, end_batch.why), ''),
         released = released + cardinality(freed)
     WHERE id = b.id;
 END $$;
 
+-- One that retries itself is not done before its canary is judged.
 CREATE FUNCTION finish_if_sent(batch_id bigint) RETURNS void LANGUAGE sql AS $$
     SELECT end_batch(b, 'done', NULL) FROM batch b
     WHERE b.id = batch_id AND b.state IN ('running', 'paused')
       AND b.sent + b.parked + b.released >= b.entries
+      AND b.next_try_at IS NULL AND NOT (retries_itself(b) AND in_canary(b))
 $$;
 
--- Only an approver can undo this.
-CREATE FUNCTION stop_batch(batch_id bigint, why text) RETURNS void LANGUAGE plpgsql AS $$
+-- Only an approver can undo this. If it has merely `faltered`, an operator can also try it again.
+CREATE FUNCTION stop_batch(batch_id bigint, why text, faltered boolean DEFAULT false) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE batch SET state = 'paused', stopped = true, state_why = stop_batch.why
-    WHERE id = batch_id AND state IN ('approved', 'running', 'paused') AND NOT stopped;
+    UPDATE batch b SET state = 'paused', stopped = true, faltered = stop_batch.faltered, state_why = stop_batch.why
+    WHERE id = batch_id AND state IN ('approved', 'running', 'paused')
+      AND (NOT stopped OR b.faltered AND NOT stop_batch.faltered);
     IF FOUND THEN
         PERFORM write_audit('stop', why, batch => batch_id, automatic => true);
     END IF;
@@ -101,9 +113,11 @@ DECLARE
 BEGIN
     PERFORM require_role('worker');
     SELECT * INTO b FROM batch
-    WHERE state < 'done' AND state <= 'pending' AND expires_at <= clock()
+    WHERE state < 'done' AND (state <= 'pending' AND expires_at <= clock() OR not_after <= clock())
     ORDER BY id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED;
-    IF FOUND THEN
+    IF NOT in_window(b) THEN
+        PERFORM cut_off(b);
+    ELSIF FOUND THEN
         PERFORM end_batch(b, 'expired', CASE b.state WHEN 'pending' THEN 'no one approved it in time'
                                         ELSE 'no worker checked it in time' END, 'expire', true);
     END IF;

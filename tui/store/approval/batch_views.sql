@@ -33,13 +33,22 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
        END AS pace,
        CASE
        WHEN b.state = 'pending' THEN 'approval by a second login'
+       WHEN b.state = 'paused' AND b.faltered THEN 'an operator to retry or cancel it, or an approver to resume it'
        WHEN b.state = 'paused' AND b.stopped THEN 'an approver to resume or cancel it'
        WHEN b.state = 'paused' THEN 'an operator to resume or cancel it'
+       WHEN b.state = 'approved' AND b.not_before > clock()
+           THEN 'its window to open, in ' || span_words(b.not_before - clock())
+       WHEN b.state = 'approved' AND b.next_try_at > clock()
+           THEN 'its next try, in ' || span_words(b.next_try_at - clock())
        WHEN b.state < 'running' AND b.checking_until > clock() - interval '5 seconds'
            THEN coalesce(b.waiting_for, 'the checks of its targets' || (SELECT said FROM failing))
-       WHEN b.state < 'running' THEN (
-           SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' and ') || ' to check it' || (SELECT said FROM failing)
-           FROM batch_targets WHERE batch_id = b.id)
+       WHEN b.state < 'running' AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id) THEN coalesce(
+           (SELECT min(waiting_for) || ' (the last try)' FROM batch_route
+            WHERE batch_id = b.id AND watched AND retries_itself(b)),
+           (SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' and ')
+                   || concat(' and hook ' || CASE WHEN b.state = 'approved' THEN b.when_healthy END)
+                   || ' to check it' || (SELECT said FROM failing)
+            FROM batch_targets WHERE batch_id = b.id))
        WHEN EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id
                       AND (c.in_doubt OR c.lease_until < clock()))
            THEN 'a search of the target for sends that are in doubt' || coalesce((
@@ -65,10 +74,15 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
                FROM batch_targets WHERE batch_id = b.id AND taken < entries)
            END)
        END AS waiting_for,
-       unseen.awaits_pass
+       unseen.awaits_pass,
+       b.not_before, b.not_after, b.retry_canary, b.when_healthy, b.next_try_at, b.failed_canaries, b.retried,
+       b.faltered,
+       -- When an approved batch that waits for a time will next act.
+       CASE WHEN b.state = 'approved' AND greatest(b.not_before, b.next_try_at) > clock()
+            THEN greatest(b.not_before, b.next_try_at) END AS scheduled_at
 FROM batch b,
-     LATERAL (SELECT in_canary(b) AND b.sent + b.parked >= least(b.canary, b.entries)) canary (is_sent),
-     LATERAL (SELECT b.state = 'running' AND canary.is_sent AND EXISTS (
+     LATERAL (SELECT canary_is_sent(b)) canary (is_sent),
+     LATERAL (SELECT b.state = 'running' AND canary.is_sent AND NOT passes_on_silence(b) AND EXISTS (
          SELECT FROM batch_route WHERE batch_id = b.id AND reader IS NULL)) unseen (awaits_pass)
 WHERE (SELECT may('viewer'));
 
@@ -78,7 +92,8 @@ SELECT c.batch_id, c.round, c.name, c.verdict, c.sentence, c.entries, c.ids
 FROM batch_check c JOIN batch b ON b.id = c.batch_id
 WHERE (c.round IN (0, b.check_round) OR c.verdict = 'out') AND (SELECT may('viewer'))
   AND NOT (c.verdict = 'ok' AND EXISTS (
-      SELECT FROM batch_check x WHERE (x.batch_id, x.name, x.verdict) = (c.batch_id, c.name, 'out')));
+      SELECT FROM batch_check x WHERE (x.batch_id, x.name) = (c.batch_id, c.name)
+        AND (x.verdict = 'out' OR x.verdict = 'warn' AND x.round = b.check_round)));
 
 CREATE VIEW batch_flags AS
 SELECT batch_id, name AS check_name, verdict, unnest(ids) AS entry_id FROM batch_checks;
@@ -95,7 +110,7 @@ FROM batch b, LATERAL (
 CREATE VIEW attempts AS
 SELECT a.entry_id, a.n, a.batch_id, a.state,
        (SELECT t.name FROM target t WHERE t.id = a.target_id) AS target,
-       a.lane, a.position, a.intended_at, a.sent_at, a.consumed_at, a.problem
+       a.lane, a.position, a.intended_at, a.sent_at, a.consumed_at, a.problem, a.route_id, a.retried
 FROM attempt a WHERE (SELECT may('viewer'));
 
 CREATE VIEW duplicates AS SELECT * FROM duplicate WHERE (SELECT may('viewer'));

@@ -29,7 +29,10 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              BATCH(started_at, INSTANT), BATCH(ended_at, INSTANT), BATCH(previous, INT),
              BATCH(previous_sent, INT), BATCH(previous_resolved, INT),
              BATCH(previous_returned, INT), BATCH(previous_shared, TEXT), BATCH(checked, BOOL),
-             BATCH(by_cause, JSON), BATCH(checks, JSON));
+             BATCH(not_before, INSTANT), BATCH(not_after, INSTANT),
+             FIELD_NAMED(BatchRow, retry_canary, DURATION, "retry_canary_seconds"),
+             BATCH(when_healthy, TEXT), BATCH(scheduled_at, INSTANT), BATCH(failed_canaries, INT),
+             BATCH(retried, INT), BATCH(faltered, BOOL), BATCH(by_cause, JSON), BATCH(checks, JSON));
 
 SHAPE_DEFINE(check_row_shape, CheckRow, FIELD(CheckRow, name, TEXT),
              FIELD_OF(CheckRow, verdict, verdict_names), FIELD(CheckRow, entries, INT),
@@ -94,16 +97,24 @@ typedef struct {
 static SHAPE_DEFINE(draft_head_shape, DraftHead, FIELD(DraftHead, going, INTS),
                     FIELD(DraftHead, cause_ids, INTS));
 
+#define TIMING_ARGS(timing)                                         \
+    pg_instant((timing).not_before), pg_instant((timing).not_after), \
+        pg_duration((timing).retry_canary), pg_text((timing).when_healthy)
+
 static void describe_request(Hospital *hospital, const ReplayRequest *request, BatchRow *batch)
 {
     const ReplayRules *usual = &hospital_rules(hospital)->replay;
     batch->requester = g_strdup(hospital_info(hospital)->login);
     batch->included = g_strdupv((GStrv)request->included);
     batch->rate = request->rate == NONE ? usual->rate : request->rate;
-    batch->canary = request->canary == NONE ? usual->canary : request->canary;
+    batch->not_before = request->timing.not_before;
+    batch->not_after = request->timing.not_after;
+    batch->retry_canary = request->timing.retry_canary;
+    batch->when_healthy = g_strdup(request->timing.when_healthy);
     batch->max_returns = usual->max_returns;
     batch->sent = batch->resolved = batch->returned = batch->unsettled = 0;
     batch->parked = batch->released = batch->duplicates = 0;
+    batch->failed_canaries = batch->retried = 0;
 }
 
 /* The routes come in the order of their targets. */
@@ -125,6 +136,10 @@ static void describe_targets(const Rows *routes, BatchRow *batch)
 Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
                      GError **error)
 {
+    int64_t canary = NONE;
+    if (!query_int(hospital, "batch_timed_canary",
+                   PG_ARGS(pg_int(request->canary), TIMING_ARGS(request->timing)), &canary, error))
+        return NULL;
     g_autoptr(PgResult) result = query_result(
         hospital, "batch_draft",
         PG_ARGS(pg_ints(entries->ids), pg_text(request->other_target), pg_texts(request->included)),
@@ -147,6 +162,7 @@ Draft *batches_draft(Hospital *hospital, const Selection *entries, const ReplayR
         return NULL;
     draft->batch->entries = draft->batch->waiting = draft->going->len;
     mask_titles(hospital, draft->batch->by_cause);
+    draft->batch->canary = canary;
     describe_request(hospital, request, draft->batch);
     describe_targets(draft->routes, draft->batch);
     return g_steal_pointer(&draft);
@@ -173,7 +189,8 @@ Change *batches_request(Hospital *hospital, const Selection *entries, const Repl
                                PG_ARGS(pg_ints(entries->ids), pg_ints(entries->versions),
                                        pg_text(request->why), pg_text(request->scope),
                                        pg_text(request->other_target), pg_texts(request->included),
-                                       pg_int(request->rate), pg_int(request->canary)),
+                                       pg_int(request->rate), pg_int(request->canary),
+ TIMING_ARGS(request->timing)),
                                &change_shape, error));
 }
 
@@ -184,6 +201,7 @@ bool batches_steer(Hospital *hospital, Id batch, Steer steer, const char *why, G
         [STEER_REJECT] = "batch_reject",   [STEER_PAUSE] = "batch_pause",
         [STEER_RESUME] = "batch_resume",   [STEER_PASS] = "batch_pass",
         [STEER_CANCEL] = "batch_cancel",   [STEER_COUNTERSIGN] = "batch_countersign",
+ [STEER_RETRY] = "batch_retry",
     };
     return query_run(hospital, queries[steer], PG_ARGS(pg_int(batch), pg_text(why)), error);
 }
@@ -192,6 +210,15 @@ bool batches_slow(Hospital *hospital, Id batch, int64_t rate, const char *why, G
 {
     return query_run(hospital, "batch_slow", PG_ARGS(pg_int(batch), pg_int(rate), pg_text(why)),
                      error);
+}
+
+SHAPE_DEFINE(batch_retry_shape, BatchRetry, FIELD(BatchRetry, again, INT),
+             FIELD(BatchRetry, in_doubt, INT), FIELD(BatchRetry, canary, INT));
+
+BatchRetry *batch_retry_preview(Hospital *hospital, Id batch, GError **error)
+{
+    return batch_retry_of(query_row(hospital, "batch_retry_preview", PG_ARGS(pg_int(batch)),
+                                    &batch_retry_shape, error));
 }
 
 SHAPE_DEFINE(batch_evidence_shape, BatchEvidence, FIELD(BatchEvidence, confirmed, INT),

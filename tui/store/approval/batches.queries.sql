@@ -10,7 +10,8 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.approved_at, b.emergency, b.countersigner, b.in_canary, b.stopped, b.state_why,
        b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
-       way.unseen, b.awaits_pass,
+       way.unseen, b.awaits_pass, b.not_before, b.not_after, b.retry_canary AS retry_canary_seconds,
+       b.when_healthy, b.scheduled_at, b.failed_canaries, b.retried, b.faltered,
        b.check_round > 0 AS checked,
        CASE WHEN $1 IS NOT NULL THEN (
            SELECT coalesce(jsonb_agg(to_jsonb(k) - 'batch_id' ORDER BY k.entries DESC, k.id), '[]')
@@ -69,7 +70,10 @@ SELECT r.id AS route, w.transport, w.cluster, w.target, w.reader, r.consumer_gro
 FROM ward.preview_routes($1, $2) w JOIN ward.routes r ON r.id = w.route_id ORDER BY target_words, r.id
 
 -- name: batch_request
-SELECT * FROM ward.replay($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), $7, $8)
+SELECT * FROM ward.replay($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), $7, $8, $9, $10, $11, $12)
+
+-- name: batch_timed_canary
+SELECT ward.timed_canary($1, $2, $3, $4, $5)
 
 -- name: batch_approve
 SELECT ward.approve_batch($1, $2)
@@ -85,6 +89,12 @@ SELECT ward.pause_batch($1, $2)
 
 -- name: batch_resume
 SELECT ward.resume_batch($1, $2)
+
+-- name: batch_retry
+SELECT ward.retry_batch($1, $2)
+
+-- name: batch_retry_preview
+SELECT * FROM ward.preview_batch_retry($1)
 
 -- name: batch_pass
 SELECT ward.pass_canary($1, $2)

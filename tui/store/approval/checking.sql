@@ -3,41 +3,50 @@
 -- Takes the lease on a batch's next round of checks. Two workers checking at once is only a waste,
 -- so one that cannot wait may insist.
 CREATE FUNCTION claim_checks(batch_id bigint, insist boolean) RETURNS bigint[]
-LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT require_role('worker');
-    UPDATE batch b SET checking_until = clock() + interval '20 seconds'
-    WHERE b.id = batch_id AND b.state IN ('checking', 'approved')
-      AND (insist OR coalesce(b.checking_until <= clock(), true))
-    RETURNING members_in(b.id, planned_ids(b), '{queued}');
-$$;
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    b batch;
+BEGIN
+    PERFORM require_role('worker');
+    UPDATE batch x SET checking_until = clock() + interval '20 seconds'
+    WHERE x.id = batch_id AND is_due(x) AND (insist OR coalesce(x.checking_until <= clock(), true))
+    RETURNING * INTO b;
+    IF b.next_try_at IS NOT NULL THEN
+        PERFORM gather_failures(b);
+    END IF;
+    RETURN members_in(b.id, planned_ids(b), '{queued}');
+END $$;
 
-CREATE FUNCTION postpone_checks(batch_id bigint, waiting_for text) RETURNS void
+CREATE FUNCTION postpone_checks(batch_id bigint, waiting_for text, delay interval) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     UPDATE batch
-    SET checking_until = clock() + interval '2 seconds', waiting_for = postpone_checks.waiting_for
+    SET checking_until = clock() + delay, waiting_for = postpone_checks.waiting_for
     WHERE id = batch_id AND state IN ('checking', 'approved');
 $$;
 
 -- The first of each cause and each lane, then the second of each, and so on. An entry never goes
--- ahead of an earlier one with its key.
-CREATE FUNCTION choose_canary(queued bigint[], canary integer) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+-- ahead of an earlier one with its key. Those tried least come first, so that a few bad records
+-- cannot fail every canary.
+CREATE FUNCTION choose_canary(b batch, queued bigint[]) RETURNS bigint[] LANGUAGE sql STABLE AS $$
     WITH keyed AS (
         SELECT e.id, e.cause_id, c.route_id, e.origin_lane, e.origin_position,
+               CASE WHEN b.retried > 0 THEN (
+                   SELECT count(*) FROM attempt a WHERE a.entry_id = e.id AND a.batch_id = b.id) END AS tries,
                CASE WHEN f.key IS NULL THEN 1 ELSE row_number() OVER (
                    PARTITION BY f.key ORDER BY e.origin_position, e.id) END AS of_key
         FROM entry e JOIN cause c ON c.id = e.cause_id
         LEFT JOIN LATERAL (SELECT key FROM failure WHERE (entry_id, n) = (e.id, e.payload_n) LIMIT 1) f ON true
         WHERE e.id = ANY (queued)
     ), ranked AS (
-        SELECT id, of_key,
-               row_number() OVER (PARTITION BY cause_id ORDER BY of_key, origin_position, id) AS of_cause,
+        SELECT id, of_key, tries,
+               row_number() OVER (PARTITION BY cause_id ORDER BY of_key, tries, origin_position, id) AS of_cause,
                row_number() OVER (
-                   PARTITION BY route_id, origin_lane ORDER BY of_key, origin_position, id) AS of_lane
+                   PARTITION BY route_id, origin_lane ORDER BY of_key, tries, origin_position, id) AS of_lane
         FROM keyed
     )
-    SELECT ARRAY(SELECT id FROM ranked ORDER BY of_key, least(of_cause, of_lane), of_cause, id
-                 LIMIT canary)
+    SELECT ARRAY(SELECT id FROM ranked ORDER BY of_key, tries, least(of_cause, of_lane), of_cause, id
+                 LIMIT b.canary)
 $$;
 
 -- A record that is fetched only when it is sent has no size yet.
@@ -48,15 +57,16 @@ $$;
 CREATE FUNCTION order_batch(b batch) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     queued bigint[] := members_in(b.id, planned_ids(b), '{queued}');
-    first bigint[] := CASE WHEN b.canary > 0 THEN choose_canary(queued, b.canary) ELSE '{}' END;
+    first bigint[] := CASE WHEN b.canary > 0 THEN choose_canary(b, queued) ELSE '{}' END;
 BEGIN
     DELETE FROM batch_page WHERE batch_id = b.id;
-    UPDATE batch_target SET entries = 0, canary = 0 WHERE batch_id = b.id;
+    UPDATE batch_target SET entries = 0, canary = 0, taken = 0, again = '{}', aside = '{}', aside_lanes = '{}'
+    WHERE batch_id = b.id;
     WITH placed AS (
         SELECT e.id, e.size, r.target_id, e.id = ANY (first) AS is_canary, row_number() OVER (
             PARTITION BY r.target_id ORDER BY e.id <> ALL (first), e.origin_position, e.id) - 1 AS place
         FROM entry e JOIN cause c ON c.id = e.cause_id
-        JOIN batch_route r ON (r.batch_id, r.route_id) = (b.id, c.route_id)
+        JOIN batch_route r ON (r.batch_id, r.route_id) = (b.id, planned_route(b, e.id, c.route_id))
         WHERE e.id = ANY (queued)
     ), paged AS (
         INSERT INTO batch_page
@@ -69,14 +79,33 @@ BEGIN
     WHERE (t.batch_id, t.target_id) = (b.id, p.target_id);
 END $$;
 
--- What the checks at the start say that those before approval did not; NULL when nothing.
-CREATE FUNCTION worse_checks(batch bigint) RETURNS text LANGUAGE sql STABLE AS $$
+-- What the checks at the start say that those before approval did not; NULL when nothing. Readers
+-- come and go in an outage, and the canary of a batch that retries itself waits for them.
+CREATE FUNCTION worse_checks(b batch) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT string_agg(now.sentence, '; ' ORDER BY now.name)
     FROM batch_check now
-    LEFT JOIN batch_check was ON (was.batch_id, was.round, was.name) = (batch, 1, now.name)
-    WHERE now.batch_id = batch AND now.round = 2 AND now.verdict > 'ok'
+    LEFT JOIN batch_check was ON (was.batch_id, was.round, was.name) = (b.id, 1, now.name)
+    WHERE now.batch_id = b.id AND now.round = 2 AND now.verdict > 'ok'
+      AND NOT (now.name = 'no-reader' AND retries_itself(b) AND b.canary > 0)
       AND (now.verdict > coalesce(was.verdict, 'ok') OR NOT now.items <@ was.items
            OR EXISTS (SELECT unnest(now.ids) EXCEPT SELECT unnest(was.ids)))
+$$;
+
+-- An approver has seen them, so a later try is compared with these.
+CREATE FUNCTION accept_checks(batch bigint) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO batch_check AS was
+    SELECT batch, 1, name, verdict, sentence, entries, ids, items FROM batch_check
+    WHERE batch_id = batch AND round = 2 AND verdict = 'warn'
+    ON CONFLICT (batch_id, round, name) DO UPDATE
+    SET verdict = excluded.verdict, ids = was.ids || excluded.ids, items = was.items || excluded.items
+    WHERE was.verdict <> 'out'
+$$;
+
+-- Makes room for another try's checks. What left entries out is kept, in a round of its own.
+CREATE FUNCTION shelve_checks(batch bigint) RETURNS void LANGUAGE sql AS $$
+    UPDATE batch_check SET round = (SELECT greatest(max(round), 3) + 1 FROM batch_check WHERE batch_id = batch)
+    WHERE batch_id = batch AND round = 2 AND verdict = 'out';
+    DELETE FROM batch_check WHERE batch_id = batch AND round = 2;
 $$;
 
 -- Entries whose call came to be in doubt after they were planned.
@@ -99,19 +128,24 @@ DECLARE
     b batch;
     left_out bigint[];
     worse text;
+    starts boolean;
+    is_retry boolean;
 BEGIN
     PERFORM require_role('worker');
     b := lock_batch(batch_id);
-    IF (b.state, round) NOT IN (('checking', 1), ('approved', 2)) IS NOT FALSE THEN
+    IF (b.state, round) NOT IN (('checking', 1), ('approved', 2)) IS NOT FALSE OR NOT is_due(b) THEN
         RETURN;
     END IF;
+    starts := round = 2 OR b.approval_for IS NULL AND b.not_before IS NULL AND b.when_healthy IS NULL;
+    is_retry := b.next_try_at IS NOT NULL;
+    PERFORM shelve_checks(b.id) WHERE is_retry;
     PERFORM keep_findings(b.id, round, ARRAY(
         SELECT (f.name, f.verdict::verdict, f.sentence,
                 ids[sum(f.size) OVER earlier - f.size + 1 : sum(f.size) OVER earlier],
                 string_to_array(f.lines, E'\n'))::finding
         FROM unnest(names, verdicts, sentences, items, sizes::integer[])
             WITH ORDINALITY f (name, verdict, sentence, lines, size, i)
-        WINDOW earlier AS (ORDER BY f.i)) || new_effect_findings(b));
+        WINDOW earlier AS (ORDER BY f.i)) || new_effect_findings(b) || relapse_findings(b));
     UPDATE batch_route w SET reader = r.consumer_group FROM route r
     WHERE w.batch_id = b.id AND w.route_id = r.id AND r.id = ANY (readers);
 
@@ -121,8 +155,10 @@ BEGIN
     UPDATE batch
     SET entries = entries - cardinality(left_out), excluded = excluded + cardinality(left_out),
         check_round = round, checking_until = NULL, waiting_for = NULL,
-        state = CASE WHEN round = 1 AND approval_for IS NOT NULL THEN 'pending' ELSE 'running' END::batch_state,
-        started_at = CASE WHEN round = 2 OR approval_for IS NULL THEN clock() END
+        state = CASE WHEN starts THEN 'running' WHEN approval_for IS NULL THEN 'approved' ELSE 'pending' END::batch_state,
+        started_at = coalesce(started_at, CASE WHEN starts THEN clock() END),
+        next_try_at = NULL, next_send_at = CASE WHEN is_retry THEN clock() END, state_why = NULL,
+        canary_after = sent + parked
     WHERE id = b.id RETURNING * INTO b;
     PERFORM uncount_causes(b.id, left_out);
     PERFORM move_for(b, left_out, NULL, 'exclude', (
@@ -132,10 +168,10 @@ BEGIN
     IF b.entries = 0 THEN
         PERFORM end_batch(b, 'cancelled', 'every entry is left out');
         RETURN;
-    ELSIF round = 1 OR left_out <> '{}' OR b.emergency THEN
+    ELSIF round = 1 OR left_out <> '{}' OR b.emergency OR is_retry THEN
         PERFORM order_batch(b);
     END IF;
-    worse := worse_checks(b.id);
+    worse := worse_checks(b);
     IF worse IS NOT NULL THEN
         PERFORM stop_batch(b.id, 'the checks are worse than at approval: ' || worse);
     END IF;

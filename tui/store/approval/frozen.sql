@@ -16,7 +16,7 @@ CREATE VIEW batch_hooks AS
 SELECT DISTINCT w.batch_id, h.transport, h.name
 FROM batch_route w JOIN batch b ON b.id = w.batch_id JOIN target t ON t.id = w.target_id,
      (SELECT name FROM transport WHERE 'named' = ANY (traits)) hooks,
-     LATERAL (VALUES (t.transport, t.name), (hooks.name, w.verify_hook),
+     LATERAL (VALUES (t.transport, t.name), (hooks.name, w.verify_hook), (hooks.name, b.when_healthy),
                      (hooks.name, CASE WHEN w.input LIKE 'fetch%' THEN w.fetch_hook END)) h (transport, name)
 WHERE h.transport IN (SELECT name FROM transport WHERE 'calls' = ANY (traits))
   AND h.name IS NOT NULL AND b.policy IS NULL
@@ -41,7 +41,7 @@ BEGIN
         INSERT INTO batch_check AS c VALUES (batch, 0, 'destination', 'ok', what || ' ' || place, 0, '{}', '{}')
         ON CONFLICT ON CONSTRAINT batch_check_pkey DO UPDATE SET sentence = c.sentence || '; ' || excluded.sentence;
         UPDATE batch_check c SET verdict = 'ok', sentence = replace(c.sentence, unmet_hook_words(), '')
-        WHERE (c.batch_id, c.round) = ($1, 0) AND c.name IN ('input', 'verify')
+        WHERE (c.batch_id, c.round) = ($1, 0) AND c.name IN ('input', 'verify', 'health')
           AND c.items <@ ARRAY(SELECT h.name FROM batch_hook h WHERE h.batch_id = $1 AND has_trait(h.transport, 'named'));
     ELSIF held.digest <> digest THEN
         PERFORM stop_batch(batch, format(

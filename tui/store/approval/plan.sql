@@ -117,7 +117,7 @@ $$;
 
 CREATE FUNCTION plan_replay(
     locked bigint[], policy text, why text, scope text, other_target text, included text[],
-    rate integer, canary integer
+    rate integer, canary integer, timing timing DEFAULT NULL
 ) RETURNS batch LANGUAGE plpgsql AS $$
 DECLARE
     draft record;
@@ -129,27 +129,29 @@ BEGIN
     SELECT * INTO draft FROM draft_plan(locked, other_target, included);
     INSERT INTO batch (
         kind, state, requester, policy, why, scope, requested_at, expires_at, cause_ids, previous_id,
-        other_target, included, rate, canary, max_returns, approval_for, editors, entries, excluded
+        other_target, included, rate, canary, max_returns, approval_for, editors, entries, excluded,
+        not_before, not_after, retry_canary, when_healthy
     ) VALUES (
         'replay', 'checking', actor, policy, why, scope, clock(),
-        clock() + seconds(rules() #> '{approval,expires}'), draft.cause_ids,
+        least(clock() + seconds(rules() #> '{approval,expires}'), timing.not_after), draft.cause_ids,
         previous_batch(draft.cause_ids), other_target, included, rate, canary,
         (rules() #>> '{replay,max_returns}')::double precision,
         CASE WHEN policy IS NULL
              THEN approval_for(cardinality(draft.going), draft.findings, other_target, included) END,
         ARRAY(SELECT DISTINCT x.editor FROM unnest(draft.findings) f
               JOIN edit x ON x.entry_id = ANY (f.ids) WHERE f.name = 'edited'),
-        cardinality(draft.going), cardinality(locked) - cardinality(draft.going)
+        cardinality(draft.going), cardinality(locked) - cardinality(draft.going),
+        timing.not_before, timing.not_after, timing.retry_canary, timing.when_healthy
     ) RETURNING * INTO b;
     -- A policy's batch is not held to its hooks, so nothing would ever confirm them.
     PERFORM keep_findings(b.id, 0, ARRAY(
         SELECT f FROM unnest(draft.findings) f
-        WHERE policy IS NULL OR f.name NOT IN ('input', 'verify') OR f.verdict = 'ok'));
+        WHERE policy IS NULL OR f.name NOT IN ('input', 'verify') OR f.verdict = 'ok') || timing_findings(timing));
     PERFORM freeze_targets(b, draft.origins);
     INSERT INTO batch_cause SELECT b.id, * FROM unnest(draft.counts);
 
     detail := jsonb_build_object('scope', scope, 'to', other_target, 'rate', rate, 'canary', canary,
-        'include', nullif(included, '{}'), 'excluded', nullif(b.excluded, 0));
+        'include', nullif(included, '{}'), 'excluded', nullif(b.excluded, 0)) || coalesce(to_jsonb(timing), '{}');
     IF b.entries = 0 THEN
         PERFORM write_audit('replay', why, detail, 0, b.id, policy IS NOT NULL, actor);
         PERFORM end_batch(b, 'cancelled', 'every entry is left out');
@@ -165,9 +167,12 @@ END $$;
 CREATE FUNCTION replay(
     ids bigint[], versions bigint[], why text, scope text DEFAULT NULL,
     other_target text DEFAULT NULL, included text[] DEFAULT '{}',
-    rate integer DEFAULT NULL, canary integer DEFAULT NULL
+    rate integer DEFAULT NULL, canary integer DEFAULT NULL,
+    not_before timestamptz DEFAULT NULL, not_after timestamptz DEFAULT NULL,
+    retry_canary interval DEFAULT NULL, when_healthy text DEFAULT NULL
 ) RETURNS change LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
+    timing timing := (not_before, not_after, retry_canary, when_healthy);
     chosen record;
     result change;
     b batch;
@@ -178,13 +183,13 @@ BEGIN
     IF rate < 0 OR canary < 0 THEN
         PERFORM refuse('a rate or a canary is negative', 'use 0 for no limit, or none', '22023');
     END IF;
+    canary := timed_canary(canary, not_before, not_after, retry_canary, when_healthy);
     PERFORM take_turn();
     SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked}');
     result := chosen.result;
     IF result.changed > 0 THEN
         b := plan_replay(chosen.locked, NULL, why, scope, other_target, included,
-            coalesce(rate, (rules() #>> '{replay,rate}')::integer),
-            coalesce(canary, (rules() #>> '{replay,canary}')::integer));
+            coalesce(rate, (rules() #>> '{replay,rate}')::integer), canary, timing);
         result.batch := b.id;
         result.audit := b.request_id;
         result.changed := b.entries;

@@ -1,9 +1,8 @@
 -- name: batch_expire
-SELECT ward.expire_batch()::integer
+SELECT CASE WHEN ward.expire_batch() THEN 1 ELSE ward.gather_batch()::integer END
 
 -- name: batches_to_check
-SELECT id, b.state::text, approval_for, included FROM ward.batches b
-WHERE b.state < 'done' AND b.state IN ('checking', 'approved') ORDER BY id
+SELECT * FROM ward.due_checks()
 
 -- name: batch_routes
 SELECT w.batch_id AS batch, r.id AS route, w.transport, w.cluster, w.target, w.reader,
@@ -16,10 +15,16 @@ WHERE w.batch_id = $1 ORDER BY w.target, r.id
 SELECT ward.claim_checks($1, $2) AS ids
 
 -- name: batch_postpone_checks
-SELECT ward.postpone_checks($1, $2)
+SELECT ward.postpone_checks($1, $2, $3)
+
+-- name: batch_claim_health
+SELECT ward.claim_health($1, $2)::integer
 
 -- name: batch_candidates
-SELECT e.id, c.route_id, e.origin_lane,
+SELECT e.id, coalesce(CASE WHEN e.failures > 1 AND e.state = 'queued' THEN (
+           SELECT a.route_id FROM ward.attempts a WHERE (a.entry_id, a.batch_id) = (e.id, e.batch_id) LIMIT 1) END,
+           c.route_id),
+       e.origin_lane,
        CASE WHEN (e.failed_at <= m.moved_at) IS NOT TRUE THEN e.origin_position END, e.size, e.edits > 0,
        p.key, p.flaw
 FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id JOIN ward.route_moves m USING (route_id)

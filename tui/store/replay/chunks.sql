@@ -12,6 +12,10 @@ CREATE FUNCTION in_canary(b batch) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT b.canary > 0 AND b.canary_passed_at IS NULL
 $$;
 
+CREATE FUNCTION canary_is_sent(b batch) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT ward.in_canary(b) AND b.sent + b.parked >= least(b.canary_after + b.canary, b.entries - b.released)
+$$;
+
 -- Entries a second; NULL is unlimited.
 CREATE FUNCTION pace_of(b batch) RETURNS double precision LANGUAGE sql STABLE AS $$
     SELECT least(nullif(b.rate, 0), b.ramp,
@@ -30,7 +34,7 @@ RETURNS TABLE (batch_id bigint, target_id integer, due_at timestamptz) LANGUAGE 
                                              CASE WHEN b.policy IS NOT NULL THEN t.next_automatic_at END)
     FROM batch b JOIN batch_target q ON q.batch_id = b.id JOIN target t ON t.id = q.target_id
     WHERE b.state < 'done' AND b.state = 'running' AND (only_batch IS NULL OR b.id = only_batch)
-      AND (b.policy IS NULL OR (SELECT automatic FROM hospital)) AND may_send(t.id)
+      AND (b.policy IS NULL OR (SELECT automatic FROM hospital)) AND may_send(t.id) AND in_window(b)
       AND (q.taken < q.entries OR q.again <> '{}' OR q.aside <> '{}')
       AND (NOT in_canary(b) OR canary_room(q) > 0)
       AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND c.doubted_lanes IS NULL
@@ -152,20 +156,20 @@ BEGIN
         RETURN;
     END IF;
     PERFORM charge_pace(b, t.id, cardinality(taken));
-    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until)
-    VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease())
+    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until, is_canary)
+    VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease(), in_canary(b))
     RETURNING id INTO made;
 
     RETURN QUERY
     WITH due AS (
-        SELECT u.i, e.id, c.route_id,
+        SELECT u.i, e.id, r.id AS route_id,
                CASE WHEN (r.transport, r.cluster, lanes_topic(r.topic, r.settings)) = (t.transport, t.cluster, t.name)
                     THEN e.origin_lane END AS lane,
-               coalesce((SELECT CASE WHEN a.batch_id = b.id THEN a.n ELSE greatest(a.n + 1, first_n) END
+               coalesce((SELECT CASE WHEN a.batch_id = b.id AND NOT a.retried THEN a.n ELSE greatest(a.n + 1, first_n) END
                          FROM attempt a WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), first_n) AS n
         FROM unnest(taken) WITH ORDINALITY u (id, i)
         CROSS JOIN LATERAL (SELECT * FROM entry x WHERE x.id = u.id LIMIT 1) e -- by its key; see members_in()
-        JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = c.route_id
+        JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = planned_route(b, e.id, c.route_id)
         WHERE e.state = 'queued' AND e.batch_id = b.id
     ), intended AS (
         INSERT INTO attempt AS a (entry_id, n, batch_id, chunk_id, intended_at, route_id, target_id, state)
@@ -185,7 +189,7 @@ BEGIN
     PERFORM require_role('worker');
     UPDATE chunk c SET lease_until = clock() + chunk_lease() FROM batch b, hospital h
     WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt AND may_send(c.target_id)
-      AND b.id = c.batch_id AND b.state = 'running' AND (b.policy IS NULL OR h.automatic);
+      AND b.id = c.batch_id AND b.state = 'running' AND (b.policy IS NULL OR h.automatic) AND in_window(b);
     RETURN FOUND;
 END $$;
 
@@ -218,10 +222,11 @@ LANGUAGE sql SECURITY DEFINER AS $$
             look_again_at = CASE WHEN NOT c.open THEN clock() + send_timeout() END
         WHERE c.id = chunk_id AND search_due(c) <= clock()
         RETURNING c.id, c.batch_id, c.ids, c.at, may_send(c.target_id) AND (
-            SELECT b.state = 'running' AND (b.policy IS NULL OR h.automatic)
+            SELECT (b.state = 'running' OR b.state = 'approved' AND b.next_try_at IS NOT NULL)
+                   AND (b.policy IS NULL OR h.automatic) AND in_window(b)
             FROM batch b, hospital h WHERE b.id = c.batch_id) AS may_send
     )
     SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, c.may_send,
            (SELECT b.state >= 'done' FROM batch b WHERE b.id = c.batch_id)
-    FROM claimed c, unnest(c.ids) WITH ORDINALITY u (id, i), attempt_in(c.batch_id, u.id) a ORDER BY u.i;
+    FROM claimed c, unnest(c.ids) WITH ORDINALITY u (id, i), attempt_of(c.batch_id, c.id, u.id) a ORDER BY u.i;
 $$;

@@ -63,7 +63,8 @@ BEGIN
     PERFORM lock_attempts(array_agg(entry_id), array_agg(n)) FROM unnest(taken);
     FOR alike IN
         SELECT a.batch_id, r.login, r.failure, array_agg(DISTINCT entry_id) AS ids
-        FROM unnest(taken) r JOIN attempt a USING (entry_id, n) GROUP BY 1, 2, 3 ORDER BY r.failure IS NULL
+        FROM unnest(taken) r JOIN attempt a USING (entry_id, n) WHERE NOT a.retried
+        GROUP BY 1, 2, 3 ORDER BY r.failure IS NULL
     LOOP
         b := lock_batch(alike.batch_id);
         IF alike.failure IS NULL THEN
@@ -93,17 +94,27 @@ CREATE FUNCTION last_gap_at(w batch_route) RETURNS timestamptz LANGUAGE sql STAB
     WHERE n.source_id = ANY (w.source_ids) AND n.kind IN ('gap', 'recreated')
 $$;
 
+-- A failure is dead-lettered within moments unless it goes through retry topics, so only then does a
+-- canary sit out the whole settle time.
+CREATE FUNCTION has_stayed_away(a attempt, w batch_route, r route) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(w.reader IS NOT NULL AND drained_at(w) >= a.consumed_at
+        + least(settle_time(r), CASE WHEN NOT r.retry_topics THEN interval '5 seconds' END), false)
+$$;
+
+-- Where no reader is known, a person passes the canary, unless the plan was to need no one.
+CREATE FUNCTION passes_on_silence(b batch) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT ward.retries_itself(b) AND NOT b.emergency
+$$;
+
 -- Passes a canary once all of it is accounted for, and some of it was seen to work. Too many
--- returns have stopped the batch before this. A failure is dead-lettered within moments unless it
--- goes through retry topics, so only then does the canary sit out the whole settle time.
+-- returns have stopped the batch before this.
 CREATE FUNCTION judge_canary(batch_id bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     b batch;
     canary record;
 BEGIN
     SELECT * INTO b FROM batch WHERE id = batch_id FOR NO KEY UPDATE SKIP LOCKED;
-    IF NOT FOUND OR b.state <> 'running' OR NOT in_canary(b)
-       OR b.sent + b.parked < least(b.canary, b.entries) THEN
+    IF NOT FOUND OR b.state <> 'running' OR NOT canary_is_sent(b) THEN
         RETURN;
     END IF;
     SELECT count(*) FILTER (WHERE good) AS good,
@@ -113,18 +124,17 @@ BEGIN
     JOIN entry e ON e.id = a.entry_id JOIN route r ON r.id = a.route_id
     JOIN batch_route w ON (w.batch_id, w.route_id) = (b.id, r.id),
     coalesce(CASE a.state
-        WHEN 'succeeded' THEN w.reader IS NOT NULL OR e.evidence = 'confirmed'
-        WHEN 'sent' THEN w.reader IS NOT NULL AND drained_at(w) >= a.consumed_at
-            + least(settle_time(r), CASE WHEN NOT r.retry_topics THEN interval '5 seconds' END)
+        WHEN 'succeeded' THEN w.reader IS NOT NULL OR e.evidence = 'confirmed' OR passes_on_silence(b)
+        WHEN 'sent' THEN has_stayed_away(a, w, r)
     END, false) good
-    WHERE c.batch_id = b.id;
+    WHERE c.batch_id = b.id AND c.id > b.judged_after;
 
     IF canary.awaited = 0 AND canary.good = 0 THEN
-        PERFORM stop_batch(b.id, 'no entry of the canary got through');
+        PERFORM falter(b.id, 'no entry of the canary got through');
     ELSIF canary.awaited = 0 THEN
-        UPDATE batch SET canary_passed_at = clock(), ramp = first_pace() WHERE id = b.id;
         PERFORM write_audit('pass', 'the canary was consumed', entries => canary.good, batch => b.id,
             automatic => true);
+        PERFORM leave_canary(b);
     END IF;
 END $$;
 
@@ -227,7 +237,8 @@ BEGIN
         PERFORM mark_succeeded(b, clear, CASE WHEN w.reader <> '' THEN 'consumed' ELSE 'quiet' END::evidence);
     END IF;
     IF clouded IS NOT NULL THEN
-        UPDATE attempt SET state = 'unknown', problem = why WHERE entry_id = ANY (clouded) AND batch_id = b.id;
+        UPDATE attempt SET state = 'unknown', problem = why
+        WHERE entry_id = ANY (clouded) AND batch_id = b.id AND NOT retried;
         PERFORM move_for(b, lock_members(b.id, clouded, '{sent}'), 'parked', 'park', 'outcome unknown: ' || why);
     END IF;
     RETURN coalesce(cardinality(clear || clouded), 0);

@@ -55,7 +55,7 @@ BEGIN
             WHERE entry_id = ANY (alike.ids) AND batch_id = b.id AND consumed_at IS NULL;
         WHEN 'absent' THEN
             UPDATE attempt SET state = 'unknown', problem = forgotten
-            WHERE entry_id = ANY (alike.ids) AND batch_id = b.id;
+            WHERE entry_id = ANY (alike.ids) AND batch_id = b.id AND NOT retried;
             PERFORM move_for(b, lock_members(b.id, alike.ids, '{sent}'), 'parked', 'park',
                 'outcome unknown: ' || forgotten);
         END CASE;

@@ -66,8 +66,8 @@ BEGIN
         ORDER BY id DESC LIMIT 500
     ) span WHERE newer < 500;
     IF recent.returned * 100 > b.max_returns * greatest(recent.sent,
-            CASE WHEN in_canary(b) THEN least(b.canary, b.entries) ELSE 10 END) THEN
-        PERFORM stop_batch(b.id, format('%s of %s returned; the limit is %s%%', recent.returned,
+            CASE WHEN in_canary(b) THEN least(b.canary, b.entries - b.canary_after) ELSE 10 END) THEN
+        PERFORM falter(b.id, format('%s of %s returned; the limit is %s%%', recent.returned,
             counted(recent.sent::bigint, 'replay', 'replays'), b.max_returns));
     END IF;
 END $$;
@@ -103,10 +103,11 @@ DECLARE
     tally record;
 BEGIN
     PERFORM mark_sent(b, ids);
+    PERFORM forgive(b, ids) WHERE retries_itself(b) AND (in_canary(b) OR b.state >= 'done' AND b.failed_canaries > 0);
     PERFORM return_entries(b, ids, why, actor);
     WITH due AS (
         SELECT entry_id, n, state AS was FROM attempt
-        WHERE entry_id = ANY (ids) AND batch_id = b.id AND state <> 'returned'
+        WHERE entry_id = ANY (ids) AND batch_id = b.id AND state <> 'returned' AND NOT retried
     ), marked AS (
         UPDATE attempt a SET state = 'returned', problem = why FROM due d
         WHERE (a.entry_id, a.n) = (d.entry_id, d.n) RETURNING a.entry_id, a.chunk_id, d.was
@@ -140,7 +141,7 @@ BEGIN
     RETURN QUERY
     SELECT a.batch_id, array_agg(DISTINCT a.entry_id)
     FROM unnest(entry_ids, attempt_ns) u (entry_id, n) JOIN attempt a USING (entry_id, n)
-    GROUP BY 1 ORDER BY 1;
+    WHERE NOT a.retried GROUP BY 1 ORDER BY 1;
 END $$;
 
 -- For intake, which then adds the failures.

@@ -49,7 +49,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION report_duplicates(b batch, ids bigint[], lanes bigint[], positions bigint[])
+CREATE FUNCTION report_duplicates(b batch, ids bigint[], lanes bigint[], positions bigint[], chunk bigint DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     doubled bigint[];
@@ -58,7 +58,7 @@ BEGIN
         INSERT INTO duplicate
         SELECT a.entry_id, a.n, u.lane, u.position, clock()
         FROM unnest(ids, lanes, positions) u (id, lane, position)
-        CROSS JOIN attempt_in(b.id, u.id) a
+        CROSS JOIN attempt_of(b.id, chunk, u.id) a
         WHERE (a.lane, a.position) <> (u.lane, u.position)
         ON CONFLICT DO NOTHING RETURNING entry_id
     )
@@ -142,7 +142,10 @@ BEGIN
     SELECT array_agg(u.id) AS ids, array_agg(u.lane) AS lanes, array_agg(u.position) AS positions,
            array_agg(u.id) FILTER (WHERE u.delivery = 'confirmed') AS confirmed
     INTO arrived FROM unnest(ids, deliveries, lanes, positions) u (id, delivery, lane, position)
-    WHERE u.delivery IN ('delivered', 'confirmed');
+    WHERE u.delivery IN ('delivered', 'confirmed')
+      AND (b.retried = 0 OR NOT EXISTS (SELECT FROM attempt_of(b.id, c.id, u.id) a WHERE a.retried));
+    -- Late word of an attempt that failed says nothing of its entry's next.
+    PERFORM report_duplicates(b, ids, lanes, positions, c.id) WHERE b.retried > 0 AND NOT c.open;
     SELECT * INTO strays FROM find_strays(c, arrived.ids, arrived.lanes, arrived.positions);
 
     -- When a chunk simply arrived, mark_sent() takes the same locks.

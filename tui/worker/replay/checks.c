@@ -1,6 +1,7 @@
 #include "ward/worker/replay/checks.h"
 
 #include "checks_parts.h"
+#include "health.h"
 #include "inputs.h"
 #include "replay_parts.h"
 #include "ward/core/payload/edit_diff.h"
@@ -11,6 +12,7 @@
 #include "ward/worker/jobs.h"
 
 static const Duration IDLE = 250 * G_TIME_SPAN_MILLISECOND;
+static const Duration RETRY = 2 * G_TIME_SPAN_SECOND;
 
 static void finding_free(Finding *finding)
 {
@@ -237,7 +239,13 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
     g_autoptr(Rows) routes = batch_checks_routes(hospital, batch->id, error);
     if (!routes || !has_targets(targets, routes))
         return routes != NULL;
-    g_autoptr(GArray) ids = batch_checks_claim(hospital, batch->id, job_once(job), error);
+    const bool asks = batch->state == BATCH_APPROVED && batch->when_healthy;
+    bool healthy = true;
+    if (asks && !health_ask(job, targets, batch, &healthy, error))
+        return false;
+    if (!healthy)
+        return true;
+    g_autoptr(GArray) ids = batch_checks_claim(hospital, batch->id, asks || job_once(job), error);
     if (!ids || ids->len == 0)
         return ids != NULL;
     bool as_planned = false;
@@ -250,7 +258,7 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
     if (!run_checks(&checks, hospital, ids, routes, &left_out, error))
         return false;
     if (g_cancellable_is_cancelled(job_stopping(job)))
-        return batch_checks_postpone(hospital, batch->id, NULL, error);
+        return batch_checks_postpone(hospital, batch->id, NULL, RETRY, error);
 
     /* An approver can weigh a warning. A batch that would start now can only wait for its target.
      */
@@ -258,7 +266,7 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
         if (job_once(job))
             job_report(job, checks.unreachable);
         g_autofree char *waiting_for = g_strconcat("its target: ", checks.unreachable, NULL);
-        return batch_checks_postpone(hospital, batch->id, waiting_for, error);
+        return batch_checks_postpone(hospital, batch->id, waiting_for, RETRY, error);
     }
     fault_point("checks-done");
     log_info("batch checked", LOG_INT("batch", batch->id), LOG_INT("entries", ids->len + left_out),

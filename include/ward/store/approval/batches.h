@@ -39,6 +39,16 @@ typedef struct {
     int64_t canary;
     double max_returns; /* percent */
 
+    /* As in Timing. */
+    Instant not_before;
+    Instant not_after;
+    Duration retry_canary;
+    char *when_healthy;
+    Instant scheduled_at; /* of its window or its next try, while it waits for that */
+    int64_t failed_canaries;
+    int64_t retried; /* failed sends whose entries it took back; they are in no other count */
+    bool faltered;   /* it stopped for its returns alone, so an operator may try it again */
+
     char *approval_for; /* why it needs a second login; NULL when it does not */
     GStrv editors;      /* who, like the requester, cannot approve it */
     Instant expires_at; /* until it is approved */
@@ -99,6 +109,14 @@ BatchRow *batches_get(Hospital *hospital, Id batch, GError **error);
 /* Of CheckRow, from ok to out. */
 Rows *batches_checks(Hospital *hospital, Id batch, GError **error);
 
+/* When a batch may send. Each part may be NONE or NULL. */
+typedef struct {
+    Instant not_before;
+    Instant not_after;
+    Duration retry_canary;    /* between a failed canary and the next */
+    const char *when_healthy; /* the hook that is asked before each try; borrowed */
+} Timing;
+
 /* What a requester may choose. All borrowed. */
 typedef struct {
     const char *why;
@@ -107,6 +125,7 @@ typedef struct {
     const char *const *included; /* or NULL */
     int64_t rate;                /* NONE takes the rules' own, here and below */
     int64_t canary;
+    Timing timing;
 } ReplayRequest;
 
 /* Where one route of a batch goes. */
@@ -152,6 +171,7 @@ typedef enum {
     STEER_REJECT,
     STEER_PAUSE,
     STEER_RESUME,
+    STEER_RETRY,
     STEER_PASS,
     STEER_CANCEL,
     STEER_COUNTERSIGN,
@@ -160,6 +180,18 @@ typedef enum {
 /* why may be NULL, except to self-approve, reject and pass. */
 bool batches_steer(Hospital *hospital, Id batch, Steer steer, const char *why, GError **error);
 bool batches_slow(Hospital *hospital, Id batch, int64_t rate, const char *why, GError **error);
+
+/* What STEER_RETRY would do. */
+typedef struct {
+    Row row;
+    int64_t again;    /* failed entries that it takes back */
+    int64_t in_doubt; /* and those that it leaves, since they may have taken effect */
+    int64_t canary;
+} BatchRetry;
+ROW_DECLARE(BatchRetry, batch_retry)
+
+/* Fails as the retry would. */
+BatchRetry *batch_retry_preview(Hospital *hospital, Id batch, GError **error);
 
 /* On what evidence the entries of a batch were resolved. */
 typedef struct {
