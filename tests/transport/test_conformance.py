@@ -136,3 +136,24 @@ def test_a_kill_at_each_step_loses_and_doubles_nothing(hospital, system):
     assert set(received) >= set(sent) - parked
     assert parked <= (set(sent[1:4]) if system.parks_doubt else set())
     assert all(why.startswith("outcome unknown") for why in why_parked(hospital))
+
+
+def test_a_batch_tries_its_canary_until_the_work_succeeds(hospital, system):
+    quick_rules(hospital, system.rules, canary=2, max_replays=1, settle="30s")
+    sent = payloads(1, 4)
+    system.fail(sent, "there is no rate")
+    hospital.worker()
+    wait_for(lambda: states(hospital) == {"open": 4}, lambda: f"4, not {states(hospital)}")
+    batch = ask(hospital, "--retry-canary", "1h")
+    failed, received = [], []
+    work_until(system, hospital, lambda: status(hospital, batch)["retried"] == 2, failed, sent)
+    assert len(failed) == 2
+
+    def settled():
+        if not hospital.value("SELECT count(*) FROM ward.chunk WHERE open"):
+            skip_time(hospital, seconds=3)
+        return len(received) >= 4 and states(hospital) == {"resolved": 4}
+
+    skip_time(hospital, hours=1)
+    work_until(system, hospital, settled, received)
+    assert sorted(received) == sorted(sent)

@@ -177,10 +177,15 @@ static void test_formats(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_durations),    cmocka_unit_test(test_bad_durations),
-        cmocka_unit_test(test_past),         cmocka_unit_test(test_future),
-        cmocka_unit_test(test_bad_instants), cmocka_unit_test(test_formats),
- cmocka_unit_test(test_words), cmocka_unit_test(test_changes_of_the_clocks), cmocka_unit_test(test_an_end_follows_its_start),
+        cmocka_unit_test(test_durations),
+        cmocka_unit_test(test_bad_durations),
+        cmocka_unit_test(test_past),
+        cmocka_unit_test(test_future),
+        cmocka_unit_test(test_bad_instants),
+        cmocka_unit_test(test_formats),
+        cmocka_unit_test(test_words),
+        cmocka_unit_test(test_changes_of_the_clocks),
+        cmocka_unit_test(test_an_end_follows_its_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,18 +4,18 @@
 
 enum { WEEK = 7, NOON = 12, UNIX_EPOCH_DAY = 719163, UNIX_EPOCH_WEEKDAY = 3 };
 
-#define DAY_PATTERN                                                                            \
-    "(?:(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"                             \
-    "|(?<word>yesterday|today|tomorrow)|(?:on |this |(?<step>next|last) )?"                    \
-    "(?<weekday>mon(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|fri(?:day)?"       \
+#define DAY_PATTERN                                                                      \
+    "(?:(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"                       \
+    "|(?<word>yesterday|today|tomorrow)|(?:on |this |(?<step>next|last) )?"              \
+    "(?<weekday>mon(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|fri(?:day)?" \
     "|sat(?:urday)?|sun(?:day)?)\\.?(?: (?<year>[0-9]{4})-(?<month>[0-9]{2})-(?<day>[0-9]{2}))?)"
 
-#define CLOCK_PATTERN                                                                          \
-    "(?:at )?(?:(?<named>noon|midday|midnight)"                                                \
-    "|(?<hour>[0-9]{1,2})(?:[:.](?<minute>[0-9]{2}))? ?(?<half>[ap])\\.?m\\.?"                 \
-    "|(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"                                                 \
-    "(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,6})[0-9]*)?)?)"                         \
-    "(?: ?(?<utc>z|utc|gmt)| ?(?<offset>[+-][0-9]{2}(?::?[0-9]{2})?)"                          \
+#define CLOCK_PATTERN                                                          \
+    "(?:at )?(?:(?<named>noon|midday|midnight)"                                \
+    "|(?<hour>[0-9]{1,2})(?:[:.](?<minute>[0-9]{2}))? ?(?<half>[ap])\\.?m\\.?" \
+    "|(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"                                 \
+    "(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,6})[0-9]*)?)?)"         \
+    "(?: ?(?<utc>z|utc|gmt)| ?(?<offset>[+-][0-9]{2}(?::?[0-9]{2})?)"          \
     "| (?<place>[a-z]+(?:/[a-z0-9_+-]+){1,2})| (?<letters>[a-z]{3,5}))??"
 
 /* Unlike GLib's ISO 8601 reader, it needs no seconds. */
@@ -67,7 +67,8 @@ static Duration time_of_day(const GMatchInfo *match)
     const int minute = group_number(match, "minute");
     const int second = group_number(match, "second");
     const int half = group_choice(match, "half", WORDS("a", "p"));
-    if (hour >= 2 * NOON || minute >= 60 || second >= 60 || (half >= 0 && (hour < 1 || hour > NOON)))
+    if (hour >= 2 * NOON || minute >= 60 || second >= 60 ||
+        (half >= 0 && (hour < 1 || hour > NOON)))
         return NONE;
     if (half >= 0)
         hour = hour % NOON + half * NOON;
@@ -75,7 +76,8 @@ static Duration time_of_day(const GMatchInfo *match)
     Duration microseconds = group_number(match, "fraction");
     for (size_t digits = fraction ? strlen(fraction) : 0; digits < 6; digits++)
         microseconds *= 10;
-    return hour * G_TIME_SPAN_HOUR + minute * G_TIME_SPAN_MINUTE + second * G_TIME_SPAN_SECOND + microseconds;
+    return hour * G_TIME_SPAN_HOUR + minute * G_TIME_SPAN_MINUTE + second * G_TIME_SPAN_SECOND +
+           microseconds;
 }
 
 static GTimeZone *matched_zone(const GMatchInfo *match, GTimeZone *usual)
@@ -85,14 +87,17 @@ static GTimeZone *matched_zone(const GMatchInfo *match, GTimeZone *usual)
     g_autofree char *place = group_text(match, "place");
     if (utc)
         return g_time_zone_new_utc();
-    return offset || place ? g_time_zone_new_identifier(offset ? offset : place) : g_time_zone_ref(usual);
+    return offset || place ? g_time_zone_new_identifier(offset ? offset : place)
+                           : g_time_zone_ref(usual);
 }
 
 /* Days are counted from 1970-01-01. */
 static int64_t day_of(Instant instant, GTimeZone *zone)
 {
-    const int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, instant / G_TIME_SPAN_SECOND);
-    return (instant + g_time_zone_get_offset(zone, interval) * G_TIME_SPAN_SECOND) / G_TIME_SPAN_DAY;
+    const int interval =
+        g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, instant / G_TIME_SPAN_SECOND);
+    return (instant + g_time_zone_get_offset(zone, interval) * G_TIME_SPAN_SECOND) /
+           G_TIME_SPAN_DAY;
 }
 
 static bool matched_date(const GMatchInfo *match, int64_t *day)
@@ -130,13 +135,15 @@ static Instant on_day(int64_t day, const Clock *clock, const Outlook *outlook)
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         gint64 local = (day * G_TIME_SPAN_DAY + clock->time) / G_TIME_SPAN_SECOND;
         const int interval = g_time_zone_adjust_time(clock->zone, types[i], &local);
-        if (clock->letters &&
-            g_ascii_strcasecmp(clock->letters, g_time_zone_get_abbreviation(clock->zone, interval)) != 0)
+        if (clock->letters && g_ascii_strcasecmp(clock->letters, g_time_zone_get_abbreviation(
+                                                                     clock->zone, interval)) != 0)
             continue;
-        const Instant instant = (local - g_time_zone_get_offset(clock->zone, interval)) * G_TIME_SPAN_SECOND +
-                                clock->time % G_TIME_SPAN_SECOND;
-        if (best == NONE || (is_on_that_side(instant, outlook) &&
-                             (!is_on_that_side(best, outlook) || (best - instant) * outlook->direction > 0)))
+        const Instant instant =
+            (local - g_time_zone_get_offset(clock->zone, interval)) * G_TIME_SPAN_SECOND +
+            clock->time % G_TIME_SPAN_SECOND;
+        if (best == NONE ||
+            (is_on_that_side(instant, outlook) &&
+             (!is_on_that_side(best, outlook) || (best - instant) * outlook->direction > 0)))
             best = instant;
     }
     return best;
@@ -171,10 +178,12 @@ static Instant read_match(const GMatchInfo *match, const Outlook *outlook, const
     g_autofree char *year = group_text(match, "year");
     const Clock clock = {time_of_day(match), zone, letters};
     const int word = group_choice(match, "word", WORDS("yesterday", "today", "tomorrow"));
-    const int weekday = group_choice(match, "weekday", WORDS("mon", "tue", "wed", "thu", "fri", "sat", "sun"));
+    const int weekday =
+        group_choice(match, "weekday", WORDS("mon", "tue", "wed", "thu", "fri", "sat", "sun"));
     if (!zone || clock.time == NONE)
         return NONE;
-    if (group_choice(match, "named", WORDS("midnight")) >= 0 && (year || word >= 0 || weekday >= 0)) {
+    if (group_choice(match, "named", WORDS("midnight")) >= 0 &&
+        (year || word >= 0 || weekday >= 0)) {
         *doubt = "midnight both starts and ends a day\nhint: write 00:00 or 23:59";
         return NONE;
     }
@@ -182,7 +191,8 @@ static Instant read_match(const GMatchInfo *match, const Outlook *outlook, const
     int64_t day = day_of(outlook->now, zone) + word - 1;
     if (year && !(matched_date(match, &day) && is_weekday(day, weekday)))
         return NONE;
-    const Instant found = year || word >= 0 ? on_day(day, &clock, outlook) : nearest(match, weekday, &clock, *outlook);
+    const Instant found = year || word >= 0 ? on_day(day, &clock, outlook)
+                                            : nearest(match, weekday, &clock, *outlook);
     if (found == NONE && letters)
         *doubt = "that is not the local zone at that time\n"
                  "hint: name a zone as UTC, +01:00 or Europe/Berlin";

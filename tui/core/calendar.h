@@ -14,5 +14,6 @@ typedef struct {
 } Outlook;
 
 /* False unless `text`, which has single spaces, has the form of a day, a time of day or both. Then
- * *instant is NONE if there is no such time, and *doubt, which is static, is set if there are two. */
+ * *instant is NONE if there is no such time, and *doubt, which is static, is set if there are two.
+ */
 bool calendar_read(const char *text, const Outlook *outlook, Instant *instant, const char **doubt);

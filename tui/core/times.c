@@ -146,7 +146,8 @@ static bool parse_instant(const char *text, Outlook outlook, Instant *instant, G
         return error_set(error, ERROR_INVALID, "'%s' is not between 1970 and 9999", text);
     g_autofree char *understood = times_format_full(found, outlook.zone);
     if (outlook.direction == FORWARD && found <= outlook.now)
-        return error_set(error, ERROR_INVALID, "'%s' is not in the future: it is %s", text, understood);
+        return error_set(error, ERROR_INVALID, "'%s' is not in the future: it is %s", text,
+                         understood);
     *instant = found;
     return true;
 }
@@ -163,8 +164,8 @@ bool times_parse_future(const char *text, Instant now, GTimeZone *zone, Instant 
     return parse_instant(text, (Outlook){now, now, zone, FORWARD}, instant, error);
 }
 
-bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone, Instant *instant,
-                     GError **error)
+bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone,
+                     Instant *instant, GError **error)
 {
     return parse_instant(text, (Outlook){now, start, zone, FORWARD}, instant, error);
 }
@@ -221,7 +222,8 @@ char *times_format_understood(Instant instant, Instant now, GTimeZone *zone)
     if (!time || instant <= now)
         return g_steal_pointer(&full);
     /* Rounded up, so that "in 2h" does not come back as 1h 59m. */
-    const Duration grain = instant - now > G_TIME_SPAN_HOUR ? G_TIME_SPAN_MINUTE : G_TIME_SPAN_SECOND;
+    const Duration grain =
+        instant - now > G_TIME_SPAN_HOUR ? G_TIME_SPAN_MINUTE : G_TIME_SPAN_SECOND;
     g_autofree char *left = times_format_age(instant - now + grain - 1);
     return g_strdup_printf("%s (in %s)", full, left);
 }

@@ -19,8 +19,8 @@ bool times_parse_future(const char *text, Instant now, GTimeZone *zone, Instant 
                         GError **error);
 
 /* The same for the end of a period: 14:05 and friday are the first such times after `start`. */
-bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone, Instant *instant,
-                     GError **error);
+bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone,
+                     Instant *instant, GError **error);
 
 /* The two largest units, rounded down: "45s", "5h 2m", "3d 4h". "-" for NONE. */
 char *times_format_age(Duration age);

@@ -107,7 +107,8 @@ static const Steering *steering_of(const Call *call)
         {&batch_reject_command, STEER_REJECT, SET_OF(BATCH_CHECKING) | SET_OF(BATCH_PENDING),
          "Reject", "rejected"},
         {&batch_resume_command, STEER_RESUME, SET_OF(BATCH_PAUSED), "Resume", "resumed"},
-        {&batch_retry_command, STEER_RETRY, SET_OF(BATCH_PAUSED) | SET_OF(BATCH_DONE), "Retry", "tried again"},
+        {&batch_retry_command, STEER_RETRY, SET_OF(BATCH_PAUSED) | SET_OF(BATCH_DONE), "Retry",
+         "tried again"},
         {&batch_pass_command, STEER_PASS, SET_OF(BATCH_RUNNING), "Pass the canary of", "passed"},
         {&batch_cancel_command, STEER_CANCEL, LIVE, "Cancel", "cancelled"},
         {&batch_countersign_command, STEER_COUNTERSIGN, ~0U, "Countersign", "countersigned"},
@@ -141,7 +142,8 @@ static bool ask_retry(Call *call, const BatchRow *batch, Preview *preview, GErro
         return false;
     g_autofree char *doubted = text_plural(retry->in_doubt, "entry", "entries");
     if (retry->in_doubt > 0)
-        lines_add(preview->warnings, TONE_WARN, "%s may have taken effect, and will not be sent again", doubted);
+        lines_add(preview->warnings, TONE_WARN,
+                  "%s may have taken effect, and will not be sent again", doubted);
     g_autofree char *again = text_plural(retry->again, "failed entry", "failed entries");
     g_autofree char *waiting = text_count(batch->waiting);
     g_autoptr(GString) question = g_string_new(NULL);

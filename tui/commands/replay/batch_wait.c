@@ -37,7 +37,8 @@ static BatchRow *watch(Call *call, int64_t deadline, GError **error)
                              ? batches_get(call->hospital, call->id, &trouble)
                              : NULL;
         const bool is_late = g_get_monotonic_time() >= deadline;
-        const bool may_pass = error_is(trouble, ERROR_UNAVAILABLE) || error_is(trouble, ERROR_TIMEOUT);
+        const bool may_pass =
+            error_is(trouble, ERROR_UNAVAILABLE) || error_is(trouble, ERROR_TIMEOUT);
         if (!seen && (!may_pass || is_late)) {
             g_propagate_error(error, g_steal_pointer(&trouble));
             return NULL;
@@ -69,7 +70,8 @@ static bool run(Call *call, GError **error)
         return false;
     }
     hospital_set_timeout(call->hospital, LOOK_TIMEOUT);
-    g_autoptr(BatchRow) batch = watch(call, typed ? g_get_monotonic_time() + timeout : INT64_MAX, error);
+    g_autoptr(BatchRow) batch =
+        watch(call, typed ? g_get_monotonic_time() + timeout : INT64_MAX, error);
     hospital_set_timeout(call->hospital, NONE);
     if (!batch)
         return false;
@@ -81,12 +83,16 @@ static bool run(Call *call, GError **error)
     batch_report_progress(lines, batch);
     sink_page(call->sink, &batch->row, lines);
     if (!is_over(call, batch))
-        return error_set(error, ERROR_TIMEOUT, "gave up after %s; batch %" PRId64 " goes on", typed, batch->id);
+        return error_set(error, ERROR_TIMEOUT, "gave up after %s; batch %" PRId64 " goes on", typed,
+                         batch->id);
     if (batch->state != BATCH_DONE)
-        return error_set(error, ERROR_FAILED, "b%s\nhint: see: ward batch show %" PRId64, title + 1, batch->id);
-    if (call_flag(call, "settled") && batch->kind == KIND_REPLAY && batch->resolved < batch->entries)
+        return error_set(error, ERROR_FAILED, "b%s\nhint: see: ward batch show %" PRId64, title + 1,
+                         batch->id);
+    if (call_flag(call, "settled") && batch->kind == KIND_REPLAY &&
+        batch->resolved < batch->entries)
         return error_set(error, ERROR_FAILED,
-                         "not every entry of batch %" PRId64 " was resolved\nhint: see: ward list batch:%" PRId64,
+                         "not every entry of batch %" PRId64
+                         " was resolved\nhint: see: ward list batch:%" PRId64,
                          batch->id, batch->id);
     return true;
 }

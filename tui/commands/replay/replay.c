@@ -28,8 +28,8 @@ static bool read_timing(const Call *call, Timing *timing, GError **error)
     *timing = (Timing){NONE, NONE, NONE, call_text(call, "when-healthy")};
     if (at && !times_parse_future(at, now, zone, &timing->not_before, error))
         return blame("at", error);
-    if (before &&
-        !times_parse_end(before, now, at ? timing->not_before : now, zone, &timing->not_after, error))
+    if (before && !times_parse_end(before, now, at ? timing->not_before : now, zone,
+                                   &timing->not_after, error))
         return blame("before", error);
     return !every || times_parse_duration(every, &timing->retry_canary, error) ||
            blame("retry-canary", error);
@@ -179,8 +179,8 @@ static void tell_next_step(Call *call, const BatchRow *batch, const Change *chan
                  "nothing will be sent; list what was left out with batch:%" PRId64 " check:NAME",
                  batch->id);
     else
-        sink_say(call->sink, change->stale + change->ineligible ? TONE_WARN : TONE_GOOD, "%s; %s%s%s",
-                 text, next, window ? "; it " : "", window ? window : "");
+        sink_say(call->sink, change->stale + change->ineligible ? TONE_WARN : TONE_GOOD,
+                 "%s; %s%s%s", text, next, window ? "; it " : "", window ? window : "");
 }
 
 static bool apply_replay(Call *call, const Preview *preview, GError **error)

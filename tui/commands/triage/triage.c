@@ -130,8 +130,10 @@ static bool apply_move(Call *call, const Preview *preview, GError **error)
                                            call_text(call, "why"), scope, wake_at, error);
     if (!change)
         return false;
-    g_autofree char *wake = times_format_understood(wake_at, hospital_now(call->hospital), call->config->zone);
-    g_autofree char *moved = g_strconcat(moves[move].done, wake_at == NONE ? NULL : " until ", wake, NULL);
+    g_autofree char *wake =
+        times_format_understood(wake_at, hospital_now(call->hospital), call->config->zone);
+    g_autofree char *moved =
+        g_strconcat(moves[move].done, wake_at == NONE ? NULL : " until ", wake, NULL);
     g_autofree char *done =
         change->batch == NONE || move == TRIAGE_REOPEN
             ? triage_with_retry(moved, change->batch)

@@ -34,7 +34,8 @@ static const char *state_words(const BatchRow *batch)
         return "will try again";
     if (batch->state == BATCH_APPROVED && batch->scheduled_at != NONE)
         return "is approved and scheduled";
-    if (batch->state == BATCH_EXPIRED && batch->ended_at >= batch->not_after && batch->not_after != NONE)
+    if (batch->state == BATCH_EXPIRED && batch->ended_at >= batch->not_after &&
+        batch->not_after != NONE)
         return "was cut off";
     return batch->state == BATCH_RUNNING && batch->in_canary ? "is running its canary"
                                                              : words[batch->state];
@@ -198,7 +199,8 @@ static void add_pace(Rows *lines, const BatchRow *batch)
     if (has_canary(batch) && batch->unseen && batch->started_at == NONE &&
         batch->state < BATCH_DONE)
         lines_add(lines, TONE_WARN, "%s: no known group consumes it",
-                  retries && !batch->emergency ? "the canary passes on silence alone" : "a person must pass the canary");
+                  retries && !batch->emergency ? "the canary passes on silence alone"
+                                               : "a person must pass the canary");
     if (batch->previous == NONE)
         return;
     g_autofree char *resolved = text_count(batch->previous_resolved);

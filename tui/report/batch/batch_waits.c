@@ -17,7 +17,8 @@ char *batch_report_window(const BatchRow *batch, const CellContext *context)
     g_autofree char *until = times_format_understood(batch->not_after, context->now, context->zone);
     if (batch->not_before == NONE)
         return batch->not_after == NONE ? NULL : g_strconcat("sends until ", until, NULL);
-    return g_strconcat("sends from ", from, batch->not_after == NONE ? NULL : "; until ", until, NULL);
+    return g_strconcat("sends from ", from, batch->not_after == NONE ? NULL : "; until ", until,
+                       NULL);
 }
 
 void batch_waits_plan(Rows *lines, const BatchRow *batch, const CellContext *context)

@@ -104,15 +104,18 @@ GArray *batch_checks_candidates(Hospital *hospital, const GArray *ids, const Row
     return g_steal_pointer(&candidates);
 }
 
-bool batch_checks_claim_health(Hospital *hospital, Id batch, bool insist, bool *claimed, GError **error)
+bool batch_checks_claim_health(Hospital *hospital, Id batch, bool insist, bool *claimed,
+                               GError **error)
 {
     int64_t found = 0;
-    const bool ok = query_int(hospital, "batch_claim_health", PG_ARGS(pg_int(batch), pg_bool(insist)), &found, error);
+    const bool ok = query_int(hospital, "batch_claim_health",
+                              PG_ARGS(pg_int(batch), pg_bool(insist)), &found, error);
     *claimed = found == 1;
     return ok;
 }
 
-bool batch_checks_postpone(Hospital *hospital, Id batch, const char *waiting_for, Duration delay, GError **error)
+bool batch_checks_postpone(Hospital *hospital, Id batch, const char *waiting_for, Duration delay,
+                           GError **error)
 {
     return query_run(hospital, "batch_postpone_checks",
                      PG_ARGS(pg_int(batch), pg_text(waiting_for), pg_duration(delay)), error);

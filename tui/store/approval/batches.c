@@ -32,7 +32,8 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              BATCH(not_before, INSTANT), BATCH(not_after, INSTANT),
              FIELD_NAMED(BatchRow, retry_canary, DURATION, "retry_canary_seconds"),
              BATCH(when_healthy, TEXT), BATCH(scheduled_at, INSTANT), BATCH(failed_canaries, INT),
-             BATCH(retried, INT), BATCH(faltered, BOOL), BATCH(by_cause, JSON), BATCH(checks, JSON));
+             BATCH(retried, INT), BATCH(faltered, BOOL), BATCH(by_cause, JSON),
+             BATCH(checks, JSON));
 
 SHAPE_DEFINE(check_row_shape, CheckRow, FIELD(CheckRow, name, TEXT),
              FIELD_OF(CheckRow, verdict, verdict_names), FIELD(CheckRow, entries, INT),
@@ -97,7 +98,7 @@ typedef struct {
 static SHAPE_DEFINE(draft_head_shape, DraftHead, FIELD(DraftHead, going, INTS),
                     FIELD(DraftHead, cause_ids, INTS));
 
-#define TIMING_ARGS(timing)                                         \
+#define TIMING_ARGS(timing)                                          \
     pg_instant((timing).not_before), pg_instant((timing).not_after), \
         pg_duration((timing).retry_canary), pg_text((timing).when_healthy)
 
@@ -185,13 +186,13 @@ bool batches_draft_causes(Hospital *hospital, Draft *draft, const ReplayRequest 
 Change *batches_request(Hospital *hospital, const Selection *entries, const ReplayRequest *request,
                         GError **error)
 {
-    return change_of(query_row(hospital, "batch_request",
-                               PG_ARGS(pg_ints(entries->ids), pg_ints(entries->versions),
-                                       pg_text(request->why), pg_text(request->scope),
-                                       pg_text(request->other_target), pg_texts(request->included),
-                                       pg_int(request->rate), pg_int(request->canary),
- TIMING_ARGS(request->timing)),
-                               &change_shape, error));
+    return change_of(
+        query_row(hospital, "batch_request",
+                  PG_ARGS(pg_ints(entries->ids), pg_ints(entries->versions), pg_text(request->why),
+                          pg_text(request->scope), pg_text(request->other_target),
+                          pg_texts(request->included), pg_int(request->rate),
+                          pg_int(request->canary), TIMING_ARGS(request->timing)),
+                  &change_shape, error));
 }
 
 bool batches_steer(Hospital *hospital, Id batch, Steer steer, const char *why, GError **error)
@@ -201,7 +202,7 @@ bool batches_steer(Hospital *hospital, Id batch, Steer steer, const char *why, G
         [STEER_REJECT] = "batch_reject",   [STEER_PAUSE] = "batch_pause",
         [STEER_RESUME] = "batch_resume",   [STEER_PASS] = "batch_pass",
         [STEER_CANCEL] = "batch_cancel",   [STEER_COUNTERSIGN] = "batch_countersign",
- [STEER_RETRY] = "batch_retry",
+        [STEER_RETRY] = "batch_retry",
     };
     return query_run(hospital, queries[steer], PG_ARGS(pg_int(batch), pg_text(why)), error);
 }

@@ -42,5 +42,6 @@ bool health_ask(Job *job, Targets *targets, const BatchRow *batch, bool *healthy
     g_autofree char *waiting_for = g_strdup_printf(
         "hook %s to say that the downstream is healthy; last: %s", batch->when_healthy, reason);
     return batch_checks_postpone(hospital, batch->id, waiting_for,
-                                 CLAMP(answer->retry_after, BETWEEN_QUESTIONS, LONGEST_PAUSE), error);
+                                 CLAMP(answer->retry_after, BETWEEN_QUESTIONS, LONGEST_PAUSE),
+                                 error);
 }

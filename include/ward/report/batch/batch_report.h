@@ -12,7 +12,8 @@ char *batch_report_title(const BatchRow *batch, const CellContext *context);
 /* Who asked and why, what goes where and how fast, and who approved. */
 void batch_report_plan(Rows *lines, const BatchRow *batch, const CellContext *context);
 
-/* "sends from Fri 2026-03-06 02:00:00 CET (in 5h 2m)"; NULL without a window. Owned by the caller. */
+/* "sends from Fri 2026-03-06 02:00:00 CET (in 5h 2m)"; NULL without a window. Owned by the caller.
+ */
 char *batch_report_window(const BatchRow *batch, const CellContext *context);
 
 /* The counts, the pace and what it waits for. */

@@ -39,7 +39,8 @@ Rows *batch_checks_due(Hospital *hospital, GError **error);
 Rows *batch_checks_routes(Hospital *hospital, Id batch, GError **error);
 
 /* Takes the lease of the checks, unless another worker has it and `insist` is false. */
-bool batch_checks_claim_health(Hospital *hospital, Id batch, bool insist, bool *claimed, GError **error);
+bool batch_checks_claim_health(Hospital *hospital, Id batch, bool insist, bool *claimed,
+                               GError **error);
 
 /* The batch's entries (of Id), or none if another worker is checking it and `insist` is false. */
 GArray *batch_checks_claim(Hospital *hospital, Id batch, bool insist, GError **error);
@@ -48,7 +49,8 @@ GArray *batch_checks_claim(Hospital *hospital, Id batch, bool insist, GError **e
 GArray *batch_checks_candidates(Hospital *hospital, const GArray *ids, const Rows *routes,
                                 GError **error);
 
-bool batch_checks_postpone(Hospital *hospital, Id batch, const char *waiting_for, Duration delay, GError **error);
+bool batch_checks_postpone(Hospital *hospital, Id batch, const char *waiting_for, Duration delay,
+                           GError **error);
 
 /* Keeps findings (of Finding) and moves the batch on from the state that it had when it was due.
  * `read_routes` holds the ids of routes whose failing group was seen to read their target. */
