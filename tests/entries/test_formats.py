@@ -207,9 +207,12 @@ def test_every_kind_of_field_is_read_from_a_descriptor_file(hospital, kafka):
 
 
 def test_what_is_wrong_with_the_descriptors_is_named_and_nothing_slips_past_a_mask(hospital, kafka):
-    admit(hospital, kafka, encode("Order", ORDER))
+    passes_for_text = encode("people.Customer", f'name: "{ADDRESS:40}"')
+    admit(hospital, kafka, encode("Order", ORDER), passes_for_text)
     hospital.rules(MASK + "[route *]\nprotobuf = shop.Order\n")
-    assert "names no descriptor file" in shown(hospital, 1)
+    page = shown(hospital, 2)
+    assert "names no descriptor file" in page
+    assert "example" not in page
     for content, problem in [
         ((PROTOS / "orders.proto").read_bytes(), "not a descriptor file"),
         (descriptors("people.proto"), "no descriptor file has the message shop.Order"),

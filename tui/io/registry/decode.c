@@ -251,11 +251,16 @@ static bool read_by_schema(Decoding *decoding)
                 : give_up(decoding, name, error);
 }
 
+static bool is_named(const Declared *declared)
+{
+    return declared->message || declared->problem;
+}
+
 static bool read_as_declared(Decoding *decoding)
 {
     const Declared *declared = &decoding->help->declared[decoding->part];
     /* A topic may carry both. */
-    if ((!declared->message && !declared->problem) || is_json_object(decoding->result.bytes))
+    if (!is_named(declared) || is_json_object(decoding->result.bytes))
         return false;
     return declared->message ? read_protobuf(decoding, NULL, NULL)
                              : give_up(decoding, "Protobuf", declared->problem);
@@ -336,7 +341,10 @@ PayloadView *decode_view(Decoder *decoder, const DecodeOrigin *origin, const Rec
 
     g_auto(Decoded) decoded = decode_part(decoder, origin, record, part, cancellable);
     /* Protobuf can pass for text, in which no mask would find a field. */
-    const bool hidden = decoded.encoding == ENCODING_UNREAD && mask_has_fields(mask);
+    const bool hidden =
+        decoded.encoding == ENCODING_UNREAD &&
+        (mask_hides_part(mask, record, part) ||
+         (mask_has_fields(mask) && is_named(&route_help(decoder, origin->route)->declared[part])));
     PayloadView *view =
         hidden ? payload_view_hidden(g_bytes_get_size(stored))
                : payload_view(decoded.bytes, decoded.label ? PAYLOAD_AUTO : format, mask);
