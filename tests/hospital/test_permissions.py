@@ -21,9 +21,12 @@ NEEDS = {
     "anyone": "clock may my_roles whoami current_rules",
     "viewer": """
         audit_head verify_audit draft_handoff record_export stranger_note
-        rule_targets shared_causes""",
+        rule_targets shared_causes
+        my_teams open_teams team_logins teams_of_causes audit_teams batch_teams awaited_teams
+        require_entries keyed_entries correlated_entries traced_failures""",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
+        payload_frames
         replay preview_regroup preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
         retry_batch preview_batch_retry timed_canary
@@ -36,9 +39,10 @@ NEEDS = {
         add_user remove_user apply_rules rules_effects reclassify erase set_automatic
         regroup retitle preview_retry declare_database accept_cluster retire_cluster""",
     "reporter": "admit confirm fail",
+    "worker": "payload_frames reclassify retitle",
 }
 
-PAYLOAD_VIEWS = {"payloads", "edited_payloads", "payload_frames"}
+PAYLOAD_VIEWS = {"payloads", "edited_payloads"}
 SECRET = "card-4111-1111"
 
 FUNCTIONS = """

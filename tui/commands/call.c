@@ -5,6 +5,7 @@
 #include "ward/core/names.h"
 #include "ward/core/payload/mask.h"
 #include "ward/core/text.h"
+#include "ward/store/teams/teams.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,6 +47,7 @@ void call_free(Call *call)
     g_strfreev(call->words);
     g_clear_pointer(&call->filter, filter_unref);
     g_clear_pointer(&call->marks, selection_free);
+    g_free(call->left_out);
     g_free(call);
 }
 
@@ -247,9 +249,13 @@ GBytes *call_file(Call *call, const char *option, gsize most, GError **error)
 
 Selection *call_select(Call *call, StateSet usual, GError **error)
 {
-    if (call->marks)
-        return selection_copy(call->marks);
-    return selection_match(call->hospital, call->filter, usual, error);
+    g_autoptr(Selection) selection =
+        call->marks ? selection_copy(call->marks)
+                    : selection_match(call->hospital, call->filter, usual, error);
+    g_clear_pointer(&call->left_out, g_free);
+    return selection && teams_keep_own(call->hospital, selection, &call->left_out, error)
+               ? g_steal_pointer(&selection)
+               : NULL;
 }
 
 char *call_scope(const Call *call)

@@ -3,6 +3,8 @@
 #include "ward/commands/call.h"
 #include "ward/commands/help.h"
 #include "ward/commands/table.h"
+#include "ward/store/entries/filter_sql.h"
+#include "ward/store/teams/teams.h"
 
 SHAPE_DEFINE(offer_shape, Offer, FIELD(Offer, label, TEXT), FIELD(Offer, option, TEXT),
              FIELD(Offer, value, TEXT));
@@ -147,9 +149,31 @@ static bool prepare(Call *call, GError **error)
     return call->filter != NULL;
 }
 
+/* A search of text finds nothing of another team's, which must not pass for there being nothing. */
+static bool tell_unsearched(Call *call, GError **error)
+{
+    static const TermSet of_text =
+        TERMS_OF_CONTENT | SET_OF(TERM_KEY) | SET_OF(TERM_CORRELATION) | SET_OF(TERM_TRACE);
+    if (call->marks || !(filter_sql_kinds(call->filter) & of_text))
+        return true;
+    g_autofree char *others = NULL;
+    if (!teams_hidden(call->hospital, call->filter, &others, error))
+        return false;
+    if (others)
+        sink_say(call->sink, TONE_WARN, "not searched, as you are not in their team: %s", others);
+    return true;
+}
+
+#define LEFT_OUT "left out, as you are not in their team: %s"
+
 bool dispatch_run(Call *call, GError **error)
 {
-    return dispatch_check(call, error) && prepare(call, error) && call->command->run(call, error);
+    if (!dispatch_check(call, error) || !prepare(call, error) || !tell_unsearched(call, error) ||
+        !call->command->run(call, error))
+        return false;
+    if (call->left_out)
+        sink_say(call->sink, TONE_WARN, LEFT_OUT, call->left_out);
+    return true;
 }
 
 /* The console may ask for the required options after the draft or the preview. */
@@ -163,9 +187,11 @@ GBytes *dispatch_draft(Call *call, GError **error)
 Preview *dispatch_preview(Call *call, GError **error)
 {
     g_autoptr(Preview) preview = preview_new();
-    if (!check_allowed(call, error) || !prepare(call, error) ||
+    if (!check_allowed(call, error) || !prepare(call, error) || !tell_unsearched(call, error) ||
         !call->command->preview(call, preview, error))
         return NULL;
+    if (call->left_out)
+        lines_add(preview->warnings, TONE_WARN, LEFT_OUT, call->left_out);
     return g_steal_pointer(&preview);
 }
 

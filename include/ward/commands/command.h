@@ -43,6 +43,7 @@ typedef struct {
     Id id;               /* for OPERAND_ID */
     Filter *filter;      /* for the two filter operands; never NULL once dispatched */
     Selection *marks;    /* from the console, in place of the filter; else NULL */
+    char *left_out;      /* what call_select() found to be other teams'; the dispatcher tells */
 
     const Config *config;
     Hospital *hospital; /* refreshed by the dispatcher */

@@ -36,7 +36,8 @@ bool command_needs_filter(const Command *command);
     X(handoff_show) X(handoff_give) X(handoff_accept) X(handoff_list) \
     X(audit_list) X(audit_verify) X(database_restored) X(database_moved) \
     X(cluster_list) X(cluster_accept) X(cluster_retire) \
-    X(user_add) X(user_remove) X(user_list) X(rules_apply) X(rules_show) X(reference)
+    X(user_add) X(user_remove) X(user_list) X(team_list) \
+    X(rules_apply) X(rules_show) X(reference)
 /* clang-format on */
 
 #define COMMAND_DECLARE(name) extern const Command name##_command;

@@ -7,6 +7,7 @@
 #include "ward/report/entry/entry_content.h"
 #include "ward/report/entry/entry_page.h"
 #include "ward/store/entries/payloads.h"
+#include "ward/store/teams/teams.h"
 
 static const char *const part_names[] = {"key", "value", NULL};
 static const char *const view_names[] = {[PAYLOAD_AUTO] = "auto",
@@ -96,6 +97,8 @@ static Rows *story_page(Call *call, EntryDetail *detail, GError **error)
 
 static bool put_raw(Call *call, bool revealed, GError **error)
 {
+    if (!teams_require_entry(call->hospital, call->id, error))
+        return false;
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
     g_array_append_val(ids, call->id);
     g_autoptr(GPtrArray) records = payloads_replayable(call->hospital, ids, false, error);

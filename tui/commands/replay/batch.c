@@ -86,7 +86,11 @@ static bool tell_state(Call *call, GError **error)
     const CellContext cells = call_cells(call);
     g_autofree char *title = batch_report_title(batch, &cells);
     sink_page(call->sink, &batch->row, NULL);
-    sink_say(call->sink, TONE_GOOD, "%s", title);
+    /* One team's approval leaves it waiting for the others'. */
+    if (batch->state == BATCH_PENDING || batch->stopped)
+        sink_say(call->sink, TONE_GOOD, "%s; it needs %s", title, batch->waiting_for);
+    else
+        sink_say(call->sink, TONE_GOOD, "%s", title);
     return true;
 }
 

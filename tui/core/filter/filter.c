@@ -13,7 +13,7 @@ const char *const filter_term_names[] = {
     "id",    "state",   "reason",   "cause",  "batch",   "source",   "route",       "topic",
     "group", "cluster", "trace",    "owner",  "key",     "age",      "failures",    "since",
     "until", "changed", "text",     "header", "payload", "evidence", "correlation", "check",
-    "audit", "is",      "incident", "actor",  "action",  NULL,
+    "audit", "is",      "incident", "team",   "actor",   "action",   NULL,
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(filter_term_names) == TERM_COUNT + 1);
 
@@ -223,11 +223,11 @@ static int leading_kind(const char *text)
  * quotes, rather than a whole filter in quotes. */
 static bool is_one_term(const char *word)
 {
-    static const unsigned phrases = SET_OF(TERM_TEXT) | SET_OF(TERM_PAYLOAD) | SET_OF(TERM_KEY) |
-                                    SET_OF(TERM_HEADER) | SET_OF(TERM_SINCE) | SET_OF(TERM_UNTIL) |
-                                    SET_OF(TERM_CHANGED) | SET_OF(TERM_AGE) | SET_OF(TERM_OWNER) |
-                                    SET_OF(TERM_ACTOR) | SET_OF(TERM_ROUTE) | SET_OF(TERM_GROUP) |
-                                    SET_OF(TERM_SOURCE) | SET_OF(TERM_CORRELATION);
+    static const unsigned phrases =
+        SET_OF(TERM_TEXT) | SET_OF(TERM_PAYLOAD) | SET_OF(TERM_KEY) | SET_OF(TERM_HEADER) |
+        SET_OF(TERM_SINCE) | SET_OF(TERM_UNTIL) | SET_OF(TERM_CHANGED) | SET_OF(TERM_AGE) |
+        SET_OF(TERM_OWNER) | SET_OF(TERM_ACTOR) | SET_OF(TERM_ROUTE) | SET_OF(TERM_GROUP) |
+        SET_OF(TERM_SOURCE) | SET_OF(TERM_TEAM) | SET_OF(TERM_CORRELATION);
     word += strspn(word, SPACES);
     const int first = leading_kind(word);
     if (first >= 0 && !SET_HAS(phrases, first))

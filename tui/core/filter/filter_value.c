@@ -26,6 +26,7 @@ const char *const *filter_term_words(TermKind kind)
         [TERM_STATE] = state_words, [TERM_REASON] = reason_names,
         [TERM_OWNER] = owner_words, [TERM_EVIDENCE] = filter_evidence_names,
         [TERM_ACTOR] = actor_words, [TERM_IS] = filter_trait_names,
+        [TERM_TEAM] = owner_words,
     };
     return words[kind];
 }
@@ -135,6 +136,7 @@ bool filter_value_parse(TermKind kind, const char *text, bool quoted, const Filt
     case TERM_HEADER:
         return parse_header(text, value, error);
     case TERM_OWNER:
+    case TERM_TEAM:
     case TERM_ACTOR:
         parse_person(kind, text, quoted, value);
         return true;
@@ -226,6 +228,7 @@ void filter_value_print(TermKind kind, const FilterValue *value, GString *out)
         print_text(text, false, out);
         break;
     case TERM_OWNER:
+    case TERM_TEAM:
     case TERM_ACTOR:
         if (value->person == PERSON_LOGIN)
             print_text(value->text, names_find(filter_term_words(kind), value->text) >= 0, out);

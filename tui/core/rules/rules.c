@@ -240,9 +240,53 @@ static bool read_dialect(Rules *rules, const IniSection *section, GError **error
                section->label);
 }
 
+/* The first team that matches a route owns it, so a glob within an earlier team's has no effect. */
+static bool check_team_route(const Rules *rules, const IniSection *section, const char *glob,
+                             GError **error)
+{
+    for (guint i = 0; g_ptr_array_index(rules->file->sections, i) != section; i++) {
+        const IniSection *earlier = g_ptr_array_index(rules->file->sections, i);
+        if (rules_section_kind(earlier) == SECTION_TEAM &&
+            rules_match(ini_list(earlier, "routes"), glob))
+            return ini_fail(
+                section, "routes", error,
+                "routes: team %s already owns '%s'\n"
+                "hint: a route has one team, the first that matches; put the narrower first",
+                earlier->label, glob);
+    }
+    return true;
+}
+
+static bool read_team(Rules *rules, const IniSection *section, guint *globs_seen, GError **error)
+{
+    static const char *const reserved[] = {"me", "none", NULL};
+    rules->has_teams = true;
+    if (names_find(reserved, section->label) >= 0)
+        return ini_fail(section, NULL, error,
+                        "team:%s already has a meaning in filters\nhint: choose another name",
+                        section->label);
+    if (!require(section, "routes", error) || !refuse_empty(section, "routes", error) ||
+        !refuse_empty(section, "approvers", error) || !refuse_empty(section, "reporters", error))
+        return false;
+    if (!ini_list(section, "members") && !ini_list(section, "approvers"))
+        return ini_fail(section, "members", error,
+                        "[team %s] needs members\nhint: name logins, or PostgreSQL roles",
+                        section->label);
+    for (const char *const *glob = ini_list(section, "routes"); *glob; glob++) {
+        if (++*globs_seen > MOST_ROUTE_GLOBS)
+            return ini_fail(section, "routes", error,
+                            "the teams name more than %d routes\nhint: cover several with a *",
+                            MOST_ROUTE_GLOBS);
+        if (!check_team_route(rules, section, *glob, error))
+            return false;
+    }
+    return true;
+}
+
 static bool read_labelled_sections(Rules *rules, GError **error)
 {
     guint route_globs = 0;
+    guint team_globs = 0;
     bool ok = true;
     for (guint i = 0; ok && i < rules->file->sections->len; i++) {
         const IniSection *section = g_ptr_array_index(rules->file->sections, i);
@@ -257,6 +301,8 @@ static bool read_labelled_sections(Rules *rules, GError **error)
             ok = read_reason(rules, section, error);
         else if (kind == SECTION_DIALECT)
             ok = read_dialect(rules, section, error);
+        else if (kind == SECTION_TEAM)
+            ok = read_team(rules, section, &team_globs, error);
     }
     return ok;
 }

@@ -8,6 +8,7 @@
 static const char *const array_names[SECTION_COUNT] = {
     [SECTION_ROUTE] = "routes",  [SECTION_POLICY] = "policies", [SECTION_ALERT] = "alerts",
     [SECTION_PATTERN] = "masks", [SECTION_REASON] = "reasons",  [SECTION_DIALECT] = "dialects",
+    [SECTION_TEAM] = "teams",
 };
 
 /* A whole number has no fraction, so that SQL can cast its text to an integer. */

@@ -147,6 +147,16 @@ static const IniKey dialect_keys[] = {
     {0},
 };
 
+static const IniKey team_keys[] = {
+    {"routes", INI_LIST, "", NULL},
+    {"members", INI_LIST, "", NULL},
+    {"approvers", INI_LIST, "", NULL},
+    {"reporters", INI_LIST, "", NULL},
+    {"threshold", INI_COUNT, NULL, NULL},
+    {"notify", INI_LIST, "", NULL},
+    {0},
+};
+
 const IniSchema rules_schemas[] = {
     [SECTION_APPROVAL] = {"approval", false, approval_keys, NULL},
     [SECTION_REPLAY] = {"replay", false, replay_keys, NULL},
@@ -159,5 +169,6 @@ const IniSchema rules_schemas[] = {
     [SECTION_PATTERN] = {"mask", true, pattern_keys, NULL},
     [SECTION_REASON] = {"reason", true, reason_keys, NULL},
     [SECTION_DIALECT] = {"dialect", true, dialect_keys, NULL},
+    [SECTION_TEAM] = {"team", true, team_keys, NULL},
     [SECTION_COUNT] = {0},
 };

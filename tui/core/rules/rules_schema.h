@@ -15,6 +15,7 @@ typedef enum {
     SECTION_PATTERN,
     SECTION_REASON,
     SECTION_DIALECT,
+    SECTION_TEAM,
     SECTION_COUNT,
 } RulesSection;
 

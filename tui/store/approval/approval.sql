@@ -57,6 +57,7 @@ BEGIN
             'wait for an approver', '42501');
     END IF;
     PERFORM require_text('why', why);
+    PERFORM require_teams(batch_teams(b.id), 'batch ' || b.id);
 END $$;
 
 CREATE FUNCTION approve_batch(batch_id bigint, why text DEFAULT NULL, emergency boolean DEFAULT false)
@@ -73,6 +74,9 @@ BEGIN
         b.canary := least(nullif(b.canary, 0), usual_canary());
     ELSE
         PERFORM require_second_person(b, 'approve');
+        IF NOT sign_batch(b, 'approve', why) THEN
+            RETURN;
+        END IF;
     END IF;
 
     UPDATE batch
@@ -94,6 +98,7 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('approver');
     PERFORM require_text('why', why);
+    PERFORM require_team_approver(batch_id, batch_teams(batch_id), 'reject');
     PERFORM withhold_members(lock_batch(batch_id, '{checking,pending}', 'rejected'), true);
     PERFORM note_rejection(lock_batch(batch_id), batch_id);
     PERFORM end_batch(lock_batch(batch_id), 'rejected', why, 'reject');
@@ -128,6 +133,9 @@ BEGIN
     b := lock_batch(batch_id, '{paused}', 'resumed');
     IF b.stopped THEN
         PERFORM require_second_person(b, 'resume');
+        IF NOT sign_batch(b, 'resume', why) THEN
+            RETURN;
+        END IF;
         PERFORM accept_checks(b.id);
     END IF;
     IF b.stopped AND b.sent + b.parked > b.canary_after AND b.next_try_at IS NULL THEN
@@ -180,6 +188,9 @@ BEGIN
             format('see: ward batch show %s', b.id));
     ELSIF b.approval_for IS NOT NULL THEN
         PERFORM require_second_person(b, 'pass');
+        IF NOT sign_batch(b, 'pass', why) THEN
+            RETURN;
+        END IF;
     END IF;
     PERFORM write_audit('pass', why, batch => b.id);
     PERFORM leave_canary(b);
@@ -195,6 +206,8 @@ BEGIN
     PERFORM require_second_person(b, 'countersign');
     IF NOT b.emergency OR b.countersigner IS NOT NULL THEN
         PERFORM refuse(format('batch %s is not waiting to be countersigned', b.id));
+    ELSIF NOT sign_batch(b, 'countersign', why) THEN
+        RETURN;
     END IF;
     UPDATE batch SET countersigner = session_user WHERE id = b.id;
     PERFORM write_audit('countersign', optional_why(why), checks_seen(b), b.entries, b.id);

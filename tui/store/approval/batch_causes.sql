@@ -38,7 +38,7 @@ SELECT k.batch_id, c.id, c.reason::text, k.entries, c.title, t.transport,
        CASE WHEN NOT EXISTS (SELECT FROM transport x WHERE x.name = t.transport AND 'lanes' = ANY (x.traits)) THEN 0
             WHEN target_words(t.cluster, t.name, r.cluster) = lanes_topic(r.topic, r.settings) THEN k.laneless
             ELSE k.entries END AS by_key
-FROM batch_cause k JOIN cause c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id
+FROM batch_cause k JOIN causes c ON c.id = k.cause_id JOIN route r ON r.id = c.route_id
 LEFT JOIN batch_route w ON (w.batch_id, w.route_id) = (k.batch_id, r.id)
 LEFT JOIN target t ON t.id = w.target_id
 WHERE k.entries > 0 AND (SELECT may('viewer'));
@@ -59,6 +59,7 @@ $$;
 CREATE FUNCTION preview_causes(ids bigint[], other_target text) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('operator');
+    SELECT require_entries(ids);
     SELECT describe_causes(ARRAY(SELECT k FROM causes_among(ids) k), other_target);
 $$;
 

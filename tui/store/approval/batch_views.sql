@@ -1,7 +1,8 @@
 -- What members read of batches.
 
 CREATE VIEW batch_targets AS
-SELECT q.batch_id, q.target_id, t.transport, t.cluster, t.name, q.entries, q.taken, q.waiting_for,
+SELECT q.batch_id, q.target_id, t.transport, t.cluster, t.name, q.entries, q.taken,
+       CASE WHEN NOT has_teams() OR concerns(batch_teams(q.batch_id), (SELECT open_teams())) THEN q.waiting_for END AS waiting_for,
        CASE WHEN t.cluster <> '' THEN 'cluster ' || t.cluster || coalesce(stranger_note(t.transport, t.cluster), '')
             WHEN 'named' = ANY (k.traits) THEN 'hook ' || t.name
             ELSE 'a requeue statement for ' || t.name END AS needs
@@ -19,11 +20,14 @@ CREATE VIEW batches AS
 WITH failing (said) AS (
     SELECT coalesce(min(format('; the worker on %s fails at %s', host, split_part(problem, chr(10), 1))), '')
     FROM workers WHERE alive AND problem IS NOT NULL)
-SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested_at, b.request_id,
-       b.cause_ids, b.previous_id, b.other_target, b.included, b.rate, b.canary, b.max_returns,
+SELECT b.id, b.kind, b.state, b.requester, b.policy,
+       CASE WHEN shown THEN b.why ELSE only_for(batch_teams(b.id)) END AS why,
+       CASE WHEN NOT has_teams() OR batch_teams(b.id) <@ (SELECT open_teams()) THEN b.scope END AS scope,
+       b.requested_at, b.request_id, b.cause_ids, b.previous_id, b.other_target, b.included, b.rate, b.canary, b.max_returns,
        b.approval_for, b.editors, CASE WHEN b.state <= 'pending' THEN b.expires_at END AS expires_at,
        b.approver, b.approved_at, b.emergency, b.countersigner, b.check_round, b.started_at,
-       b.canary_passed_at, in_canary(b) AND b.state < 'done' AS in_canary, b.stopped, b.state_why,
+       b.canary_passed_at, in_canary(b) AND b.state < 'done' AS in_canary, b.stopped,
+       CASE WHEN shown THEN b.state_why END AS state_why,
        b.ended_at, b.entries, b.excluded, b.sent, b.returned, b.resolved, b.parked, b.released,
        b.duplicates,
        CASE WHEN b.state = 'done' THEN 0 ELSE b.entries - b.sent - b.parked - b.released END AS waiting,
@@ -32,16 +36,18 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
            FROM (SELECT * FROM chunk WHERE batch_id = b.id AND NOT open ORDER BY id DESC LIMIT 10) c))
        END AS pace,
        CASE
-       WHEN b.state = 'pending' THEN 'approval by a second login'
+       WHEN b.state = 'pending'
+           THEN 'approval by ' || coalesce(CASE WHEN has_teams() THEN awaited_teams(b.id, 'approve') END, 'a second login')
        WHEN b.state = 'paused' AND b.faltered THEN 'an operator to retry or cancel it, or an approver to resume it'
        WHEN b.state = 'paused' AND b.stopped THEN 'an approver to resume or cancel it'
+           || coalesce(CASE WHEN has_teams() THEN ', for ' || awaited_teams(b.id, 'resume') END, '')
        WHEN b.state = 'paused' THEN 'an operator to resume or cancel it'
        WHEN b.state = 'approved' AND b.not_before > clock()
            THEN 'its window to open, in ' || span_words(b.not_before - clock())
        WHEN b.state = 'approved' AND b.next_try_at > clock()
            THEN 'its next try, in ' || span_words(b.next_try_at - clock())
        WHEN b.state < 'running' AND b.checking_until > clock() - interval '5 seconds'
-           THEN coalesce(b.waiting_for, 'the checks of its targets' || (SELECT said FROM failing))
+           THEN coalesce(CASE WHEN shown THEN b.waiting_for END, 'the checks of its targets' || (SELECT said FROM failing))
        WHEN b.state < 'running' AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id) THEN coalesce(
            (SELECT min(waiting_for) || ' (the last try)' FROM batch_route
             WHERE batch_id = b.id AND watched AND retries_itself(b)),
@@ -81,6 +87,7 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy, b.why, b.scope, b.requested
        CASE WHEN b.state = 'approved' AND greatest(b.not_before, b.next_try_at) > clock()
             THEN greatest(b.not_before, b.next_try_at) END AS scheduled_at
 FROM batch b,
+     LATERAL (SELECT NOT has_teams() OR concerns(batch_teams(b.id), (SELECT open_teams()))) team (shown),
      LATERAL (SELECT canary_is_sent(b)) canary (is_sent),
      LATERAL (SELECT b.state = 'running' AND canary.is_sent AND NOT passes_on_silence(b) AND EXISTS (
          SELECT FROM batch_route WHERE batch_id = b.id AND reader IS NULL)) unseen (awaits_pass)
@@ -88,7 +95,10 @@ WHERE (SELECT may('viewer'));
 
 -- The plan's own checks, a worker's latest, and whatever left entries out earlier.
 CREATE VIEW batch_checks AS
-SELECT c.batch_id, c.round, c.name, c.verdict, c.sentence, c.entries, c.ids
+SELECT c.batch_id, c.round, c.name, c.verdict,
+       CASE WHEN NOT has_teams() OR concerns(batch_teams(b.id), (SELECT open_teams())) THEN c.sentence
+            ELSE only_for(batch_teams(b.id)) END AS sentence,
+       c.entries, c.ids
 FROM batch_check c JOIN batch b ON b.id = c.batch_id
 WHERE (c.round IN (0, b.check_round) OR c.verdict = 'out') AND (SELECT may('viewer'))
   AND NOT (c.verdict = 'ok' AND EXISTS (
@@ -110,7 +120,9 @@ FROM batch b, LATERAL (
 CREATE VIEW attempts AS
 SELECT a.entry_id, a.n, a.batch_id, a.state,
        (SELECT t.name FROM target t WHERE t.id = a.target_id) AS target,
-       a.lane, a.position, a.intended_at, a.sent_at, a.consumed_at, a.problem, a.route_id, a.retried
+       a.lane, a.position, a.intended_at, a.sent_at, a.consumed_at,
+       CASE WHEN NOT has_teams() OR (SELECT shown FROM entry_teams WHERE entry_id = a.entry_id) THEN a.problem END
+           AS problem, a.route_id, a.retried
 FROM attempt a WHERE (SELECT may('viewer'));
 
 CREATE VIEW duplicates AS SELECT * FROM duplicate WHERE (SELECT may('viewer'));

@@ -21,22 +21,16 @@ BEGIN
         PERFORM refuse(format('%s names a check that cannot be overridden', included),
             'use any of: ' || array_to_string(includable_checks(), ', '), '22023');
     END IF;
+    PERFORM require_teams(target_teams(other_target), 'the target ' || other_target) WHERE has_teams();
 END $$;
 
--- Why a replay needs a second login, or NULL. What the caller replayed alone within the window
--- counts too, so that splitting a change does not evade the threshold.
-CREATE FUNCTION approval_for(entries bigint, findings finding[], other_target text, included text[])
+-- Why a replay needs a second login, or NULL.
+CREATE FUNCTION approval_for(ids bigint[], findings finding[], other_target text, included text[])
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT nullif(concat_ws(', ', overruling(findings),
-        CASE WHEN entries > threshold THEN 'more than ' || counted(threshold)
-             WHEN entries + alone > threshold
-             THEN format('more than %s within %s', counted(threshold), span_words(span)) END,
+    SELECT nullif(concat_ws(', ', overruling(findings), past_threshold(ids, session_user),
         (SELECT 'an edited payload' FROM unnest(findings) f WHERE f.name = 'edited'),
         CASE WHEN other_target IS NOT NULL THEN 'another target' END,
         CASE WHEN included <> '{}' THEN 'an overridden check' END), '')
-    FROM CAST(rules() #>> '{approval,threshold}' AS bigint) threshold,
-         seconds(rules() #> '{approval,window}') span,
-         sent_alone(session_user) alone
 $$;
 
 -- Only recent batches are searched, because policies make very many. One that sent edits says
@@ -59,12 +53,15 @@ DECLARE
 BEGIN
     PERFORM require_role('operator');
     PERFORM require_plan(other_target, included);
+    PERFORM require_entries(ids);
     ids := ARRAY(SELECT e.id FROM entry e WHERE e.id = ANY (ids) AND e.state <= 'parked');
     SELECT * INTO draft FROM draft_plan(ids, other_target, included);
     excluded := cardinality(ids) - cardinality(draft.going);
     going := draft.going;
     cause_ids := draft.cause_ids;
-    approval_for := approval_for(cardinality(going), draft.findings, other_target, included);
+    approval_for := approval_for(going, draft.findings, other_target, included) || coalesce((
+        SELECT ', by ' || string_agg(DISTINCT format('team %s (%s)', team, whom_to_ask(team, true)), ' and ')
+        FROM unnest(teams_of_causes(cause_ids) || target_teams(other_target)) team WHERE has_teams()), '');
     previous_id := previous_batch(cause_ids);
     by_cause := describe_causes(draft.counts, other_target);
     RETURN NEXT;
@@ -137,7 +134,7 @@ BEGIN
         previous_batch(draft.cause_ids), other_target, included, rate, canary,
         (rules() #>> '{replay,max_returns}')::double precision,
         CASE WHEN policy IS NULL
-             THEN approval_for(cardinality(draft.going), draft.findings, other_target, included) END,
+             THEN approval_for(draft.going, draft.findings, other_target, included) END,
         ARRAY(SELECT DISTINCT x.editor FROM unnest(draft.findings) f
               JOIN edit x ON x.entry_id = ANY (f.ids) WHERE f.name = 'edited'),
         cardinality(draft.going), cardinality(locked) - cardinality(draft.going),
@@ -218,9 +215,9 @@ BEGIN
     ) VALUES (
         kind, 'pending', session_user, why, scope, clock(),
         clock() + seconds(rules() #> '{approval,expires}'),
-        concat_ws(', ', overruling(findings), CASE WHEN findings = '{}' OR cardinality(locked_ids) > closings_left()
-            THEN format('more than %s within %s', counted((rules() #>> '{approval,threshold}')::bigint),
-                        span_words(seconds(rules() #> '{approval,window}'))) END),
+        concat_ws(', ', overruling(findings), (
+            SELECT string_agg(threshold_words(s.team, s.threshold, true), ', ' ORDER BY s.team)
+            FROM closing_shares(locked_ids) s WHERE s.entries > s.room)),
         cardinality(locked_ids)
     ) RETURNING id INTO made;
     request := move(locked_ids, 'queued', 'ask-' || kind, why, jsonb_build_object('scope', scope), made);

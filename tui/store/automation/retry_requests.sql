@@ -34,28 +34,28 @@ CREATE FUNCTION retriable_backlog() RETURNS bigint[] LANGUAGE sql STABLE AS $$
 $$;
 
 -- What a login has replayed, or given to policies, without approval within the window.
-CREATE FUNCTION sent_alone(login text) RETURNS bigint LANGUAGE sql STABLE AS $$
+-- `team` is as counted_team() gives it.
+CREATE FUNCTION sent_alone(login text, team text) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT coalesce(sum(alone.entries), 0)::bigint
     FROM (SELECT clock() - seconds(rules() #> '{approval,window}')) w (start), LATERAL (
-        SELECT b.entries - b.released FROM batch b
+        SELECT least(b.entries - b.released, CASE WHEN has_teams() THEN (
+            SELECT coalesce(sum(k.entries), 0) FROM batch_cause k JOIN cause c ON c.id = k.cause_id
+            WHERE k.batch_id = b.id AND counted_team(c.route_id) IS NOT DISTINCT FROM sent_alone.team) END)
+        FROM batch b
         WHERE b.requester = sent_alone.login AND b.requested_at > start AND b.kind = 'replay'
           AND b.approval_for IS NULL
         UNION ALL
         SELECT r.entries FROM lone_retry r WHERE r.login = sent_alone.login AND r.at > start
+          AND r.team IS NOT DISTINCT FROM sent_alone.team
     ) alone (entries)
 $$;
 
 -- Why giving these to a policy needs a second login, or NULL.
 CREATE FUNCTION retry_approval_for(login text, ids bigint[]) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT nullif(concat_ws(', ', overruling(rejection_findings(ids, 'retry')),
-           CASE WHEN ids = '{}' THEN NULL
-                WHEN cardinality(ids) > threshold THEN 'more than ' || counted(threshold)
-                WHEN cardinality(ids) + sent_alone(login) > threshold
-                THEN format('more than %s within %s', counted(threshold),
-                            span_words(seconds(rules() #> '{approval,window}')))
-                WHEN EXISTS (SELECT FROM entry WHERE id = ANY (ids) AND withheld AND replay_rejection IS NULL)
-                THEN 'an entry that was not approved before' END), '')
-    FROM CAST(rules() #>> '{approval,threshold}' AS bigint) threshold
+           CASE WHEN ids <> '{}' THEN coalesce(past_threshold(ids, login), (
+               SELECT 'an entry that was not approved before' FROM entry
+               WHERE id = ANY (ids) AND withheld AND replay_rejection IS NULL LIMIT 1)) END), '')
 $$;
 
 -- One login's requests take turns, or two at once could both pass the threshold.
@@ -78,7 +78,7 @@ BEGIN
     ELSIF needs IS NULL THEN
         DELETE FROM lone_retry r WHERE r.login = ask_retry.login
             AND r.at <= clock() - seconds(rules() #> '{approval,window}');
-        INSERT INTO lone_retry VALUES (login, clock(), cardinality(ids));
+        INSERT INTO lone_retry SELECT login, clock(), s.entries, s.team FROM threshold_shares(ids, login) s;
         RETURN NULL;
     END IF;
     waiting := ARRAY(SELECT id FROM entry WHERE id = ANY (ids) AND state = 'open');
@@ -128,6 +128,7 @@ DECLARE
                            ORDER BY id FOR NO KEY UPDATE);
     ids bigint[] := retriable_backlog();
 BEGIN
+    PERFORM require_teams(teams_of_entries(ids), 'entries that policies would send') WHERE has_teams() AND NOT may('admin');
     PERFORM FROM entry WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
     IF retry_approval_for(session_user, ids) IS NOT NULL THEN
         PERFORM end_batch(lock_batch(id), 'cancelled', 'its entries wait for approval', 'cancel', true)

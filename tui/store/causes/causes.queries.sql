@@ -43,7 +43,7 @@ FROM parts p GROUP BY p.name ORDER BY backlog DESC, 1
 -- name: causes_to_classify
 SELECT c.id, c.reason, r.name, c.exception, c.template, c.outer_exception, c.wording
 FROM ward.causes c JOIN ward.routes r ON r.id = c.route_id
-WHERE NOT c.corrected AND c.joined_to IS NULL
+WHERE NOT c.corrected AND c.joined_to IS NULL AND c.shown
 
 -- name: causes_to_mask
 -- With the message of one failure.

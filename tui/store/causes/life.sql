@@ -6,6 +6,7 @@ BEGIN
     PERFORM refuse('no cause is named', 'see: ward causes', '22023') WHERE coalesce(ids, '{}') = '{}';
     PERFORM refuse(format('cause %s does not exist', wanted), 'see: ward causes state:any', 'P0002')
     FROM unnest(ids) wanted WHERE NOT EXISTS (SELECT FROM cause WHERE id = wanted);
+    PERFORM require_teams(ARRAY[team], 'cause ' || id) FROM causes WHERE id = ANY (ids) AND NOT shown;
     RETURN ARRAY(SELECT cause_now(id) FROM unnest(ids) WITH ORDINALITY u (id, n) GROUP BY 1 ORDER BY min(n));
 END $$;
 

@@ -140,6 +140,7 @@ BEGIN
     END IF;
     PERFORM take_turn();
     route_ids := admit_routes(causes);
+    PERFORM require_teams(ARRAY[team], 'route ' || name) FROM routes WHERE id = ANY (route_ids) AND NOT shown;
     SELECT l.locked, (l.result).stale, (l.result).ineligible INTO taken
     FROM lock_entries(ARRAY(SELECT id FROM unnest(readings)), ARRAY(SELECT version FROM unnest(readings)),
                       '{open,held,parked,resolved,discarded}') l;

@@ -23,7 +23,7 @@ END $$;
 CREATE FUNCTION retitle(ids bigint[], templates text[], titles text[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
-    PERFORM require_role('admin');
+    PERFORM require_role('admin', 'worker');
     PERFORM FROM cause WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
     UPDATE alert a SET message = replace(a.message, c.title, given.title)
     FROM unnest(ids, titles) given (id, title) JOIN cause c ON c.id = given.id
@@ -41,7 +41,7 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     changed integer[];
 BEGIN
-    PERFORM require_role('admin');
+    PERFORM require_role('admin', 'worker');
     PERFORM FROM cause WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
     WITH updated AS (
         UPDATE cause c SET reason = given.reason::reason FROM unnest(ids, reasons) given (id, reason)

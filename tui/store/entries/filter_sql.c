@@ -120,6 +120,16 @@ static void add_owner(Statement *statement, const FilterValue *value)
         statement_bind(statement, "e.owner = ?", pg_text(value->text));
 }
 
+static void add_team(Statement *statement, const FilterValue *value)
+{
+    if (value->person == PERSON_NONE)
+        statement_add(statement, OF_ROUTE("team IS NULL"));
+    else if (value->person == PERSON_ME)
+        statement_add(statement, OF_ROUTE("team = ANY ((SELECT ward.my_teams())::text[])"));
+    else
+        statement_bind(statement, OF_ROUTE("lower(team) = lower(?)"), pg_text(value->text));
+}
+
 /* What a mask would hide matches nothing, or a guess could be confirmed by trying it. */
 static void add_unless_masked(Statement *statement, const char *sql, const char *text)
 {
@@ -153,8 +163,17 @@ static void add_trace(Statement *statement, const char *typed)
         statement_add(statement, "false");
         return;
     }
-    statement_add(statement, "e.id IN (SELECT entry_id FROM ward.failures"
-                             " WHERE trace_id IS NOT NULL AND (false");
+    statement_add(statement, "e.id IN (SELECT entry_id FROM ");
+    if (hospital_rules(statement->hospital)->has_teams) {
+        statement_bind_text(statement, "ward.traced_failures(ARRAY[?",
+                            spellings.low_half ? spellings.low_half : "");
+        for (GStrv whole = spellings.wholes; *whole; whole++)
+            statement_bind_text(statement, ", right(?, 16)", *whole);
+        statement_add(statement, "])");
+    } else {
+        statement_add(statement, "ward.failures");
+    }
+    statement_add(statement, " WHERE trace_id IS NOT NULL AND (false");
     for (GStrv whole = spellings.wholes; *whole; whole++) {
         if (mask_shows(mask, *whole))
             statement_bind_text(statement, " OR " TRACE_END " = right(?, 16) AND " TRACE " = ?",
@@ -182,7 +201,12 @@ static void add_check(Statement *statement, const Filter *filter, const char *ch
 static void add_entry_value(Statement *statement, const Filter *filter, TermKind kind,
                             const FilterValue *value)
 {
+    /* With teams the view of failures has no index on its texts. */
+    const bool has_teams = hospital_rules(statement->hospital)->has_teams;
     switch (kind) {
+    case TERM_TEAM:
+        add_team(statement, value);
+        break;
     case TERM_REASON:
         statement_bind(statement, OF_CAUSE("reason = ?"), pg_text(reason_names[value->reason]));
         break;
@@ -190,13 +214,19 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
         add_owner(statement, value);
         break;
     case TERM_KEY:
-        add_unless_masked(statement, OF_FAILURE("coalesce(key, '') = ?"), value->text);
+        add_unless_masked(statement,
+                          has_teams ? "e.id IN (SELECT entry_id FROM ward.keyed_entries(ARRAY[?]))"
+                                    : OF_FAILURE("coalesce(key, '') = ?"),
+                          value->text);
         break;
     case TERM_CORRELATION:
         if (masking_hides_ids(hospital_rules(statement->hospital)->mask))
             statement_add(statement, "false");
         else
-            add_unless_masked(statement, OF_FAILURE("correlation_id = ?"), value->text);
+            add_unless_masked(statement,
+                              has_teams ? "e.id IN (SELECT * FROM ward.correlated_entries(?))"
+                                        : OF_FAILURE("correlation_id = ?"),
+                              value->text);
         break;
     case TERM_TRACE:
         add_trace(statement, value->text);

@@ -2,6 +2,7 @@
 
 #include "ward/core/letter/dialect.h"
 #include "ward/store/query.h"
+#include "ward/store/teams/teams.h"
 
 #include "ward/core/letter/packing.h"
 #include <inttypes.h>
@@ -28,7 +29,8 @@ Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error
     if (!result)
         return NULL;
     if (pg_row_count(result) == 0) {
-        error_set(error, ERROR_NOT_FOUND, "entry %" PRId64 " has no stored payload", entry);
+        if (teams_require_entry(hospital, entry, error))
+            error_set(error, ERROR_NOT_FOUND, "entry %" PRId64 " has no stored payload", entry);
         return NULL;
     }
     return packed_record(result, 0, error);

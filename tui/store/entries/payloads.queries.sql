@@ -24,4 +24,4 @@ FROM unnest($1::bigint[]) WITH ORDINALITY u (id, i),
      ) p
 
 -- name: payload_frames
-SELECT hash, data FROM ward.payload_frames WHERE hash = ANY ($1::bytea[])
+SELECT hash, data FROM ward.payload_frames($1::bytea[])

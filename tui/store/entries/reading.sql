@@ -17,9 +17,12 @@ FROM deadlines d, LATERAL (
 ) late WHERE late.entries > 0;
 
 CREATE VIEW entry_rows AS
-SELECT e.id, e.version, e.state, c.reason, e.cause_id AS cause, e.owner, f.key, s.name AS source,
+SELECT e.id, e.version, e.state, c.reason, e.cause_id AS cause, e.owner,
+       CASE WHEN shown THEN f.key END AS key, s.name AS source,
        r.name AS route, r.topic, e.origin_lane AS partition, e.origin_position AS "offset",
-       r.consumer_group AS "group", nullif(c.exception, '') AS exception, f.message, f.correlation_id,
+       r.consumer_group AS "group", CASE WHEN shown THEN nullif(c.exception, '') END AS exception,
+       CASE WHEN shown THEN f.message ELSE only_for(ARRAY[r.team]) END AS message,
+       CASE WHEN shown THEN f.correlation_id END AS correlation_id,
        e.failures, e.replays, e.edits, e.size,
        greatest((SELECT clock()) - e.failed_at, '0') AS age_seconds,
        e.failed_at, e.last_failed_at, e.changed_at,
@@ -27,10 +30,11 @@ SELECT e.id, e.version, e.state, c.reason, e.cause_id AS cause, e.owner, f.key, 
        e.state < 'resolved' AND e.failed_at
            < minute_of((SELECT clock()) - seconds(r.settings -> 'resolve_within')) AS overdue,
        e.historic, e.effect_unknown, e.withheld, e.evidence, e.batch_id AS batch,
-       (SELECT why FROM audit WHERE id = e.note_id) AS note
+       CASE WHEN shown THEN (SELECT why FROM audit WHERE id = e.note_id) END AS note, r.team
 FROM entries e
 JOIN cause c ON c.id = e.cause_id
 JOIN route r ON r.id = c.route_id
+CROSS JOIN LATERAL (SELECT NOT has_teams() OR r.team IS NULL OR r.team = ANY ((SELECT open_teams())::text[])) t (shown)
 JOIN source s ON s.id = e.source_id
 LEFT JOIN failure f ON (f.entry_id, f.n) = (e.id, e.failures);
 
@@ -48,7 +52,7 @@ FROM causes c;
 CREATE VIEW cause_rows AS
 SELECT c.id, c.reason, c.title, r.name AS route, c.owner, c.first_seen, c.last_seen, c.exception,
        c.frame, coalesce(c.wording, c.template) AS template, c.corrected,
-       n.why AS note, n.actor AS note_by, n.at AS note_at, hours.trend,
+       r.team, CASE WHEN c.shown THEN n.why END AS note, n.actor AS note_by, n.at AS note_at, hours.trend,
        age.oldest AS oldest_age_seconds,
        c.links, c.fixed_at, f.*, CASE WHEN f.muted THEN c.muted_until END AS muted_until,
        nullif(concat_ws(' ', CASE WHEN f.muted THEN 'muted' END,

@@ -32,6 +32,7 @@ BEGIN
     ELSIF jsonb_typeof(context) NOT IN ('object', 'null') THEN
         PERFORM refuse('the context is not a JSON object', 'for example: {"host": "web-3"}', '22023');
     END IF;
+    PERFORM require_reporter(team_of(btrim(route)), 'route ' || route), require_marker(marker) WHERE has_teams();
     PERFORM require_size('payload', octet_length(body), 16 << 20),
             require_size('report, without its payload,', rest, 1000000);
     INSERT INTO inbox VALUES (

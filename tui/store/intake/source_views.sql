@@ -1,7 +1,5 @@
 -- What members read of intake.
 
-CREATE VIEW payload_frames AS SELECT hash, data FROM frames WHERE (SELECT may('operator', 'worker'));
-
 -- `stale` says that the lag is not known to be current. A direct source has no lanes; what waits
 -- for it is in the inbox.
 CREATE VIEW source_statuses AS

@@ -29,6 +29,7 @@ BEGIN
         PERFORM refuse(format('%L is not a marker', left(marker, 60)),
             'pass the value of the header ward-replay, or NULL if the record has none', '22023');
     END IF;
+    PERFORM require_marker(marker) WHERE has_teams();
     INSERT INTO report (entry_id, n, login, failure)
     SELECT part[2]::bigint, part[3]::integer, session_user, failure FROM hospital h WHERE h.id = part[1];
     RETURN FOUND;

@@ -3,6 +3,7 @@
 #include "ward/core/letter/packing.h"
 #include "ward/store/entries/payloads.h"
 #include "ward/store/query.h"
+#include "ward/store/teams/teams.h"
 
 enum { EDITS_PAGE = 50 };
 
@@ -37,6 +38,8 @@ static Record *load_original(Hospital *hospital, Id entry, GError **error)
 
 Record *edits_load(Hospital *hospital, Id entry, int64_t n, GError **error)
 {
+    if (!teams_require_entry(hospital, entry, error))
+        return NULL;
     if (n == 0)
         return load_original(hospital, entry, error);
     g_autoptr(PgResult) result =

@@ -13,6 +13,7 @@ BEGIN
         PERFORM refuse('ids and versions differ in length', 'give one version for each id, or NULL',
             '22023');
     END IF;
+    PERFORM require_entries(ids) WHERE has_teams();
 
     WITH seen AS (
         SELECT e.id, e.state = ANY (states) AS eligible, coalesce(e.version <> s.version, false) AS stale

@@ -11,6 +11,7 @@ BEGIN
     IF coalesce(cardinality(ids), 0) + coalesce(cardinality(causes), 0) = 0 THEN
         RETURN NULL;
     END IF;
+    PERFORM require_teammate(owner, teams_of_entries(ids) || teams_of_causes(coalesce(causes, '{}'))) WHERE has_teams();
     -- '' for no one, because the audit drops nulls.
     SELECT jsonb_object_agg(c.id, coalesce(c.owner, '')) INTO earlier
     FROM (SELECT * FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE) c;

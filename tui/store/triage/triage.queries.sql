@@ -49,9 +49,7 @@ WHERE c.id IN (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = ANY ($
 
 -- name: entries_by_keys
 SELECT DISTINCT k.key, e.id, e.version
-FROM unnest($1::text[]) k (key)
-JOIN ward.failures f ON coalesce(f.key, '') = k.key COLLATE "C"
-JOIN ward.entries e ON e.id = f.entry_id
+FROM ward.keyed_entries($1::text[]) k JOIN ward.entries e ON e.id = k.entry_id
 WHERE e.state <= 'parked' AND ($2::bigint[] IS NULL OR e.id IN (SELECT unnest($2)));
 
 -- name: edit_in_effect

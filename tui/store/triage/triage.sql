@@ -25,15 +25,27 @@ BEGIN
     RETURN result;
 END $$;
 
--- How many more entries the caller may close without approval. Counted over the window, so that
--- splitting a change does not evade the threshold. None, if an approver refused to close one of `ids`.
+-- How these count against each threshold, and what the caller has left of it. Counted over the
+-- window, so that splitting a change does not evade the threshold.
+CREATE FUNCTION closing_shares(ids bigint[]) RETURNS TABLE (team text, entries bigint, threshold bigint, room bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT s.*, greatest(0, s.threshold - (
+        SELECT coalesce(sum(CASE WHEN has_teams() THEN (
+                   SELECT sum(t.entries) FROM audit_route t
+                   WHERE t.audit_id = a.id AND counted_team(t.route_id) IS NOT DISTINCT FROM s.team)
+               ELSE a.entries END), 0)
+        FROM audit a
+        WHERE a.login = session_user::text AND NOT a.automatic AND a.batch_id IS NULL
+          AND a.action IN ('discard', 'resolve') AND a.at > clock() - seconds(rules() #> '{approval,window}')))::bigint
+    FROM threshold_shares(ids, session_user) s
+$$;
+
+-- How many more entries the caller may close without approval: fewer than `ids`, if they pass any
+-- threshold. None, if an approver refused to close one of them.
 CREATE FUNCTION closings_left(ids bigint[] DEFAULT '{}') RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT CASE WHEN EXISTS (SELECT FROM entry WHERE id = ANY (ids) AND closing_rejection IS NOT NULL) THEN 0
-           ELSE greatest(0, (rules() #>> '{approval,threshold}')::bigint - coalesce(sum(entries), 0))::bigint END
-    FROM audit
-    WHERE login = session_user::text AND NOT automatic AND batch_id IS NULL
-      AND action IN ('discard', 'resolve') AND at > clock() - seconds(rules() #> '{approval,window}')
-    HAVING may('operator')
+           ELSE coalesce(min(room) FILTER (WHERE entries > room), sum(room)::bigint, 0) END
+    FROM closing_shares(ids) HAVING may('operator')
 $$;
 
 CREATE FUNCTION close_entries(

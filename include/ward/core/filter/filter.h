@@ -42,6 +42,7 @@ typedef enum {
     TERM_AUDIT,       /* id */
     TERM_IS,          /* trait */
     TERM_INCIDENT,    /* id, of any of its causes */
+    TERM_TEAM,        /* person, and text for PERSON_LOGIN, which here is a team's name */
     TERM_ACTOR,       /* person (never PERSON_NONE), and text for PERSON_LOGIN */
     TERM_ACTION,      /* text, in lower case */
     TERM_COUNT,

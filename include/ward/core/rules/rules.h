@@ -38,6 +38,7 @@ extern const char *const rules_input_names[];
 /* What C needs. The rest is checked here, and carried out in SQL from rules_to_json(). */
 typedef struct {
     bool emergency; /* of [approval] */
+    bool has_teams;
     ReplayRules replay;
     GPtrArray *reasons;  /* of ReasonRule, in file order, as are the dialects */
     GPtrArray *dialects; /* of CustomDialect */
@@ -53,11 +54,12 @@ void rules_unref(Rules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_unref)
 
 /* The JSON text that SQL reads, owned by the caller. Keys are as in the file. approval, replay,
- * causes, retention and mask are objects; routes, policies, alerts, masks, reasons and dialects are
- * arrays in file order, whose elements have their label as "name". Every key is present (null when
- * it has no value), except that a route has only "name", "match" and the keys that it sets.
- * A route that sets one of target and target_hook has null for the other, so that merging key by
- * key leaves one target. Durations are seconds, with null for never; percentages run from 0 to 100.
+ * causes, retention and mask are objects; routes, policies, alerts, masks, reasons, dialects and
+ * teams are arrays in file order, whose elements have their label as "name". Every key is present
+ * (null when it has no value), except that a route has only "name", "match" and the keys that it
+ * sets. A route that sets one of target and target_hook has null for the other, so that merging key
+ * by key leaves one target. Durations are seconds, with null for never; percentages run from 0 to
+ * 100.
  */
 char *rules_to_json(const Rules *rules);
 

@@ -8,8 +8,9 @@
 typedef unsigned TermSet;
 
 /* They choose whole routes. */
-#define TERMS_OF_ROUTES \
-    (SET_OF(TERM_ROUTE) | SET_OF(TERM_TOPIC) | SET_OF(TERM_GROUP) | SET_OF(TERM_CLUSTER))
+#define TERMS_OF_ROUTES                                                                    \
+    (SET_OF(TERM_ROUTE) | SET_OF(TERM_TOPIC) | SET_OF(TERM_GROUP) | SET_OF(TERM_CLUSTER) | \
+     SET_OF(TERM_TEAM))
 /* They choose whole causes. */
 #define TERMS_OF_CAUSES (TERMS_OF_ROUTES | SET_OF(TERM_CAUSE) | SET_OF(TERM_REASON))
 /* The kept counts can answer them. */

@@ -1,0 +1,23 @@
+-- name: teams_list
+SELECT t.*, (SELECT coalesce(sum(n.entries), 0) FROM ward.routes r JOIN ward.causes c ON c.route_id = r.id
+             JOIN ward.tallies n ON n.cause_id = c.id WHERE r.team = t.name AND n.state < 'resolved') AS backlog
+FROM ward.teams t ORDER BY t.place
+
+-- name: teams_require_entries
+SELECT ward.require_entries($1::bigint[])
+
+-- name: teams_own_entries
+WITH chosen AS MATERIALIZED (
+    SELECT u.*, t.team, t.shown IS NOT FALSE AS own
+    FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY u (id, version, n)
+    LEFT JOIN ward.entry_teams t ON t.entry_id = u.id
+)
+SELECT coalesce(array_agg(id ORDER BY n), '{}') AS ids, coalesce(array_agg(version ORDER BY n), '{}') AS versions,
+       (SELECT string_agg(ward.counted(entries) || ' of team ' || team, ', ' ORDER BY team)
+        FROM (SELECT team, count(*) AS entries FROM chosen WHERE NOT own GROUP BY 1) others) AS others
+FROM chosen WHERE own
+
+-- name: teams_hidden_of_matched
+SELECT string_agg(ward.counted(entries) || ' of team ' || team, ', ' ORDER BY team)
+FROM (SELECT c.team, sum(m.entries)::bigint AS entries FROM matched m JOIN ward.causes c ON c.id = m.cause_id
+      WHERE NOT c.shown GROUP BY 1) others
