@@ -44,6 +44,7 @@ def test_masks_hold_everywhere_but_in_an_audited_reveal(hospital, kafka):
         ["audit", "list", "not:action:rules"],
         ["handoff", "show", 1],
         ["handoff", "list"],
+        ["timeline", "cause:1"],
         ["show", 1, "--raw", "value"],
     ]:
         output = hospital.ward("--json", *words).stdout

@@ -1,11 +1,11 @@
 """Reporting on a shift, and passing its work on."""
 
-import html.parser
-
 import psycopg
 import pytest
 
 from support import seed
+from support.console import open_view
+from support.pages import Page
 
 FIGURES = ["backlog_start", "arrived", "reopened", "resolved", "discarded", "backlog_end"]
 
@@ -85,20 +85,6 @@ def test_accepting_moves_the_givers_work_in_scope(hospital):
     assert "already accepted" in accept(given, "operator2", 1)
 
 
-class Page(html.parser.HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(text)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.attributes |= {name for name, _ in attrs}
-
-    def handle_data(self, data):
-        self.text += data
-
-
 def test_every_format_has_the_work_and_keeps_text_as_text(hospital):
     hospital.rules("[approval]\nthreshold = 1\n[route orders/*]\nresolve_within = 1h\n")
     note = "<script>alert(1)</script> a|b [x](y) \x1b[31m"
@@ -139,3 +125,105 @@ def test_every_format_has_the_work_and_keeps_text_as_text(hospital):
     assert "<script>alert(1)</script>" in parsed.text
     assert not parsed.tags & {"script", "img", "link"}
     assert not parsed.attributes & {"src", "href"}
+
+
+def a_bad_day(hospital):
+    """160 alerts, forty long routes, two requests, a stopped batch, a hold and two discards."""
+    hospital.rules(
+        "[approval]\nthreshold = 4\n"
+        + "".join(f"[alert fresh-{n}]\nwhen = new-cause\n" for n in range(4))
+    )
+    causes = {}
+    for n in range(40):
+        route = f"company.payments.settlement.europe.events.v{n}/ledger-reconciliation-{n}"
+        cause = seed.cause(hospital, route, f"The ledger refused posting {n}")
+        causes[cause] = seed.entries(hospital, cause, [600] * (50 - n))
+    first, second, third, fourth, *_ = causes.values()
+    hospital.sql("SELECT ward.evaluate_alerts()", login="worker")
+    seed.act(hospital, "discard", first[:3], "test orders")
+    seed.act(hospital, "discard", first[3:9], "doubles")
+    hospital.ward("batch", "approve", 1, "--yes", login="approver")
+    seed.act(hospital, "discard", first[9:15], "too old")
+    seed.act(hospital, "resolve", second[:6], "paid by hand")
+    seed.act(hospital, "resolve", second[6:12], "paid twice")
+    hospital.sql("UPDATE batch SET state = 'running' WHERE id = 4")
+    hospital.sql("SELECT stop_batch(4, '6 of 10 replays returned')")
+    hold = "SELECT ward.hold(%s::bigint[], NULL, 'until the deploy', now() + interval '2 hours')"
+    hospital.sql(hold, [third[:2]], "operator")
+    own(hospital, 4, fourth)
+
+
+FIRST_SCREEN = [
+    "Handoff 1 from operator to operator2",
+    "the ledger is back",
+    "needs someone",
+    "approve",
+    "batch 4, 6 entries: 6 of 10 replays returned",
+    "until the deploy",
+    "unowned",
+    "What changed",
+    "- 9 discarded",
+    "operator: doubles",
+    "160 fired",
+]
+
+
+def assert_in_order(screen, texts):
+    places = [screen.index(text) for text in texts]
+    assert places == sorted(places), screen
+
+
+def test_the_receiver_opens_on_the_givers_report_and_one_screen_is_enough(hospital):
+    a_bad_day(hospital)
+    give(hospital, "--to", "operator2", message="the ledger is back")
+    for words in (["handoff"], ["handoff", "show"]):
+        lines = hospital.ward(*words, login="operator2").stdout.splitlines()
+        assert_in_order("\n".join(lines[:22]), FIRST_SCREEN)
+        assert max(map(len, lines)) <= 80
+        assert sum("new cause" in line for line in lines) == 4
+        assert any("ciliation-39" in line for line in lines)
+    (received,) = hospital.json("handoff", login="operator2")
+    assert received["message"] == "the ledger is back"
+    assert [(d["actor"], d["approver"], d["why"]) for d in received["report"]["discards"]] == [
+        ("operator", "approver", "doubles"),
+        ("operator", None, "test orders"),
+    ]
+    assert [rule["fired"] for rule in received["report"]["alert_rules"]] == [40] * 4
+    assert len(received["report"]["alerts"]) == 160
+    assert hospital.json("handoff", "show", login="operator2")[0]["id"] is None
+    for other in ("operator", "approver", "viewer"):
+        assert hospital.json("handoff", login=other)[0]["id"] is None
+    assert "did you mean 'show'" in hospital.ward("handoff", "shwo", status=2).stderr
+    assert "handoff give" in hospital.ward("help", "handoff").stdout
+
+    console = open_view(hospital, "6", *FIRST_SCREEN, login="operator2", size=(80, 24))
+    assert_in_order(console.text, FIRST_SCREEN)
+    hospital.ward("batch", "cancel", 4, "--yes", login="approver")
+    console.wait_for_no_text("6 of 10 replays returned")
+    hospital.ward("handoff", "accept", "--yes", login="operator2")
+    console.wait_for_text("[From operator]", "the ledger is back", "accepted by operator2")
+    console.press("tab")
+    console.wait_for_text("[The shift so far]", "Shift report")
+    assert "6 of 10 replays returned" in hospital.ward("handoff", "show", 1).stdout
+    seed.advance(hospital, 3601)
+    assert hospital.json("handoff", login="operator2")[0]["id"] is None
+
+
+def test_a_long_message_leaves_room_and_is_whole_below(hospital):
+    a_bad_day(hospital)
+    give(hospital, message="\n".join(f"point {n}" for n in range(200)))
+    lines = hospital.ward("handoff", login="operator2").stdout.splitlines()
+    assert_in_order("\n".join(lines[:22]), ["point 0", "(whole below)", "unowned", "160 fired"])
+    assert "  point 199" in lines
+
+
+def test_a_report_stored_without_discards_gets_them_from_the_audit(hospital):
+    ids = seed.entries(hospital, seed.cause(hospital, "orders/billing", "Down"), [60] * 5)
+    other = seed.entries(hospital, seed.cause(hospital, "invoices/ledger", "Bad"), [60])
+    done = seed.act(hospital, "discard", ids[:2] + other, "by mistake")
+    hospital.sql("SELECT ward.undo(%s)", [done["audit"]], "operator")
+    given = give(hospital, "topic:orders")
+    seed.act(hospital, "discard", ids[2:], "later")
+    hospital.sql("UPDATE handoff SET report = report - 'discards'")
+    (found,) = report(hospital, given)["discards"]
+    assert (found["entries"], found["undone"], found["why"]) == (2, 2, "by mistake")

@@ -142,7 +142,7 @@ bool shell_help(Sink *sink, const char *const *words, GError **error)
         help_add_command(lines, command);
     else if (!words[0])
         add_overview(lines);
-    else if (!words[1])
+    if (words[0] && !words[1])
         help_add_commands(lines, group);
     if (lines->len == 0)
         return commands_match(words, error) != NULL;

@@ -57,6 +57,14 @@ static void fail_unknown(const char *first, const char *second, GError **error)
         error_set(error, ERROR_USAGE, "unknown command '%s'\nhint: `ward help` lists them", first);
 }
 
+/* "handoff" is a command, and also the first word of others. */
+static bool is_mistyped_group(const Command *command, const char *second)
+{
+    g_autofree char *group = g_strconcat(command->name, " ", NULL);
+    g_auto(GStrv) seconds = words_after(group);
+    return seconds[0] && second && second[0] != '-';
+}
+
 const Command *commands_match(const char *const *words, GError **error)
 {
     if (!words[0]) {
@@ -67,6 +75,8 @@ const Command *commands_match(const char *const *words, GError **error)
     const Command *command = strchr(words[0], ' ') ? NULL : commands_find(both);
     if (!command && !strchr(words[0], ' '))
         command = commands_find(words[0]);
+    if (command && is_mistyped_group(command, words[1]))
+        command = NULL;
     if (!command)
         fail_unknown(words[0], words[1], error);
     return command;

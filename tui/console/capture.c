@@ -38,7 +38,7 @@ static void release_rows(Capture *self)
 {
     if (!self->held->len)
         return;
-    g_autoptr(GArray) widths = layout_fit(self->layout, self->held, &self->cells, self->width);
+    g_autoptr(GArray) widths = layout_fit(self->layout, self->held, &self->cells, self->sink.width);
     put_row(self, NULL, widths);
     for (guint i = 0; i < self->held->len; i++)
         put_row(self, rows_at(self->held, i), widths);
@@ -137,11 +137,10 @@ Capture *capture_new(const CellContext *cells, int width)
                                 .flush = flush,
                                 .free = capture_free};
     Capture *self = g_new(Capture, 1);
-    *self = (Capture){.sink = {&ops},
+    *self = (Capture){.sink = {&ops, width},
                       .page = page_new(),
                       .remarks = rows_new(),
                       .cells = *cells,
-                      .width = width,
                       .held = rows_new()};
     return self;
 }
@@ -155,6 +154,7 @@ bool capture_to_file(Capture *capture, const char *path, GError **error)
     const SinkFormat format = g_str_has_suffix(path, ".csv") ? FORMAT_CSV
                               : is_json                      ? FORMAT_JSON
                                                              : FORMAT_TEXT;
+    capture->sink.width = 0;
     capture->file = fdopen(fd, "w");
     capture->file_sink = sink_new(format, capture->file, &capture->cells);
     return true;

@@ -13,7 +13,6 @@ typedef struct {
     int total;
 
     CellContext cells;
-    int width;
     const Layout *layout; /* of the rows that are held until their columns can be fitted */
     Rows *held;
     bool is_full;

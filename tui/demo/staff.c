@@ -47,7 +47,7 @@ bool staff_do(const Person *person, GError **error, const char *format, ...)
     g_autoptr(Call) call = words ? call_parse((const char *const *)words, error) : NULL;
     if (!call)
         return false;
-    Sink unwatched = {&unwatched_ops};
+    Sink unwatched = {.ops = &unwatched_ops};
     call->config = person->config;
     call->hospital = person->hospital;
     call->sink = person->sink ? person->sink : &unwatched;

@@ -20,7 +20,6 @@ typedef struct {
     SinkFormat format;
     FILE *out;
     CellContext context;
-    int width;   /* of the terminal; 0 for anything else */
     int failure; /* errno of the first write that failed */
     bool showing_progress;
     bool written;
@@ -85,7 +84,7 @@ static void put_table_row(Stream *stream, const Row *row)
             continue;
         g_autofree char *cell =
             row ? layout_cell(row, column, &stream->context) : g_strdup(column->title);
-        if (!stream->width)
+        if (!stream->sink.width)
             width = MAX(MIN(width, WIDEST_PADDING), text_width(cell));
         TextAlign align = layout_aligns_right(stream->layout, column) ? TEXT_RIGHT : TEXT_LEFT;
         g_autofree char *padded = text_pad(cell, width, align, stream->context.unicode ? "…" : "~");
@@ -108,9 +107,9 @@ static GArray *choose_widths(const Stream *stream)
     int whole = -2;
     for (guint i = 0; i < stream->needs->len; i++)
         whole += g_array_index(stream->needs, int, i) + 2;
-    if (!stream->width || whole <= stream->width)
+    if (!stream->sink.width || whole <= stream->sink.width)
         return g_array_copy(stream->needs);
-    return layout_share(stream->layout, stream->needs, stream->width);
+    return layout_share(stream->layout, stream->needs, stream->sink.width);
 }
 
 static void put_held_rows(Stream *stream)
@@ -189,7 +188,7 @@ static bool stream_bytes(Sink *sink, GBytes *bytes)
     gsize size = bytes ? g_bytes_get_size(bytes) : 0;
     if (size == 0 || stream->failure)
         return !stream->failure;
-    if (!stream->width)
+    if (!stream->sink.width)
         return note_write(stream, fwrite(g_bytes_get_data(bytes, NULL), size, 1, stream->out) == 1);
     g_autofree char *safe = text_escape_bytes(bytes, TEXT_MULTI_LINE);
     if (g_str_has_suffix(safe, "\n"))
@@ -259,11 +258,10 @@ Sink *sink_new(SinkFormat format, FILE *out, const CellContext *context)
     };
     Stream *stream = g_new(Stream, 1);
     *stream = (Stream){
-        .sink = {&ops},
+        .sink = {&ops, terminal_width(out)},
         .format = format,
         .out = out,
         .context = *context,
-        .width = terminal_width(out),
         .held = rows_new(),
         .needs = g_array_new(false, false, sizeof(int)),
     };

@@ -33,7 +33,7 @@ bool command_needs_filter(const Command *command);
     X(batch_resume) X(batch_retry) X(batch_slow) X(batch_pass) X(batch_cancel) X(batch_countersign) \
     X(batch_wait) \
     X(automatic) X(alert_list) X(alert_silence) \
-    X(handoff_show) X(handoff_give) X(handoff_accept) X(handoff_list) \
+    X(handoff_show) X(handoff_give) X(handoff_accept) X(handoff_list) X(handoff) X(timeline) \
     X(audit_list) X(audit_verify) X(database_restored) X(database_moved) \
     X(cluster_list) X(cluster_accept) X(cluster_retire) \
     X(user_add) X(user_remove) X(user_list) X(team_list) \

@@ -36,6 +36,7 @@ typedef struct {
 /* The first member of each kind of sink. */
 struct Sink {
     const SinkOps *ops;
+    int width; /* of the screen that shows the results; 0 for a file or pipe */
 };
 
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV } SinkFormat;

@@ -1,4 +1,5 @@
-/* ward handoff show, give, accept and list. */
+/* ward handoff, and its show, give, accept and list. */
+#include "documents.h"
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
@@ -7,19 +8,16 @@
 #include "ward/report/lists.h"
 #include "ward/store/hospital/users.h"
 
-enum { PAGE_WIDTH = 100, DIALOG_WIDTH = 72, RECIPIENTS_OFFERED = 6 };
+enum { RECIPIENTS_OFFERED = 6 };
 
-static const char *const formats[] = {"text", "md", "html", NULL};
+/* Both fit a terminal of 80x24: one between two prompts, the other in a dialog. */
+enum { PAGE_HEIGHT = 22 };
+static const FirstScreen dialog = {.width = 72, .height = 12};
 
 #define OPTION_SINCE                                                     \
     {                                                                    \
         .name = "since", .kind = OPTION_TEXT, .value = "WHEN",           \
         .help = "where the report starts; the last handoff unless given" \
-    }
-#define OPTION_FORMAT                                                      \
-    {                                                                      \
-        .name = "format", .kind = OPTION_TEXT, .value = "FORMAT",          \
-        .help = "write the report as text, md or html", .choices = formats \
     }
 
 /* A filter of one bare number names a handoff here. NONE for any other. */
@@ -40,25 +38,22 @@ static Handoff *draft(Call *call, GError **error)
     return handoff_draft(call->hospital, call->filter, since, error);
 }
 
-static void put_report(Call *call, const Handoff *handoff)
+/* People read `handoff`, and programs get `row`. */
+static void put_report(Call *call, const Handoff *handoff, const Row *row)
 {
     const CellContext cells = call_cells(call);
-    const char *format = call_text(call, "format");
-    if (!format || g_str_equal(format, "text")) {
-        g_autoptr(Rows) lines = handoff_page_lines(handoff, &cells, PAGE_WIDTH);
-        sink_page(call->sink, &handoff->row, lines);
-        return;
-    }
-    char *text = g_str_equal(format, "md") ? handoff_page_markdown(handoff, &cells)
-                                           : handoff_page_html(handoff, &cells);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    sink_bytes(call->sink, bytes);
+    const FirstScreen screen = {documents_width(call), PAGE_HEIGHT};
+    g_autoptr(Document) document =
+        handoff_document(handoff, &cells, documents_in_lines(call) ? &screen : NULL);
+    documents_put(call, document, row);
 }
 
 static void preview_report(Call *call, Preview *preview, const Handoff *handoff)
 {
     const CellContext cells = call_cells(call);
-    g_ptr_array_extend_and_steal(preview->lines, handoff_page_lines(handoff, &cells, DIALOG_WIDTH));
+    g_autoptr(Document) document = handoff_document(handoff, &cells, &dialog);
+    g_ptr_array_extend_and_steal(preview->lines,
+                                 document_lines(document, dialog.width, cells.unicode));
 }
 
 static void keep_for_apply(Preview *preview, const Handoff *handoff)
@@ -67,6 +62,30 @@ static void keep_for_apply(Preview *preview, const Handoff *handoff)
     g_ptr_array_add(preview->rows, row_copy(&handoff->row));
 }
 
+static void say_how_to_accept(Call *call, const Handoff *received)
+{
+    sink_say(call->sink, TONE_WARN,
+             "handoff %" G_GINT64_FORMAT " from %s waits for you: ward handoff accept",
+             received->id, received->giver);
+}
+
+static bool run_handoff(Call *call, GError **error)
+{
+    g_autoptr(Handoff) handoff = NULL;
+    if (!handoff_received(call->hospital, &handoff, error))
+        return false;
+    if (!handoff)
+        handoff = handoff_draft(call->hospital, NULL, NONE, error);
+    if (!handoff)
+        return false;
+    put_report(call, handoff, &handoff->row);
+    if (handoff->id != NONE && !handoff->accepted_by)
+        say_how_to_accept(call, handoff);
+    return true;
+}
+
+/* A person who asks for nothing more gets the handoff that waits for them. Programs rely on getting
+ * the shift so far. */
 static bool run_show(Call *call, GError **error)
 {
     const Id id = named_handoff(call);
@@ -75,9 +94,16 @@ static bool run_show(Call *call, GError **error)
                          "a given handoff is frozen, so --since does not apply");
     g_autoptr(Handoff) handoff =
         id == NONE ? draft(call, error) : handoff_get(call->hospital, id, error);
-    if (handoff)
-        put_report(call, handoff);
-    return handoff != NULL;
+    g_autoptr(Handoff) received = NULL;
+    const bool is_bare =
+        call->filter->terms->len == 0 && !call_text(call, "since") && !call_text(call, "format");
+    if (!handoff || (is_bare && !handoff_received(call->hospital, &received, error)))
+        return false;
+    const bool waits = received && !received->accepted_by;
+    put_report(call, waits ? received : handoff, &handoff->row);
+    if (waits)
+        say_how_to_accept(call, received);
+    return true;
 }
 
 static bool offer_recipients(Call *call, Rows *offers, GError **error)
@@ -119,7 +145,7 @@ static bool apply_give(Call *call, const Preview *preview, GError **error)
     if (!given)
         return false;
     if (call_text(call, "format"))
-        put_report(call, given);
+        put_report(call, given, &given->row);
     else
         sink_page(call->sink, &given->row, NULL);
     sink_say(call->sink, TONE_GOOD, "handoff %" G_GINT64_FORMAT " waits for %s to accept it",
@@ -181,12 +207,21 @@ static bool run_list(Call *call, GError **error)
     return handoffs != NULL;
 }
 
+const Command handoff_command = {
+    .name = "handoff",
+    .summary = "read the handoff that was given to you, or else the shift so far",
+    .options = OPTIONS(OPTION_DOCUMENT_FORMAT),
+    .roles = SET_OF(ROLE_VIEWER),
+    .safe = true,
+    .run = run_handoff,
+};
+
 const Command handoff_show_command = {
     .name = "handoff show",
     .operands = "[FILTER | ID]",
     .summary = "report on the shift so far, or reread a past handoff",
     .operand = OPERAND_FILTER,
-    .options = OPTIONS(OPTION_SINCE, OPTION_FORMAT),
+    .options = OPTIONS(OPTION_SINCE, OPTION_DOCUMENT_FORMAT),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run_show,
@@ -206,7 +241,7 @@ const Command handoff_give_command = {
                         .kind = OPTION_TEXT,
                         .value = "LOGIN",
                         .help = "who takes over; any operator unless given"},
-                       OPTION_SINCE, OPTION_FORMAT),
+                       OPTION_SINCE, OPTION_DOCUMENT_FORMAT),
     .roles = SET_OF(ROLE_OPERATOR),
     .preview = preview_give,
     .apply = apply_give,

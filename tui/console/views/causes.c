@@ -257,6 +257,7 @@ static void life_hints(const View *view, Hints *hints)
     }
     if (by_cause(view) || ((const Causes *)view)->shown == BY_INCIDENT) {
         hints_command(hints, "cause show", "show");
+        hints_command(hints, "timeline", "timeline");
         hints_command(hints, "cause link", NULL);
         hints_command(hints, "cause mute", "mute");
         hints_command(hints, "cause unmute", NULL);
@@ -309,7 +310,7 @@ static char *cause_operands(const View *view, const Command *command)
 /* An owner, a note and a reason belong to the cause itself, whatever the filter. */
 static void subject(const View *view, const Command *command, Subject *subject)
 {
-    static const char *const whole[] = {"assign", "note", "classify", NULL};
+    static const char *const whole[] = {"assign", "note", "classify", "timeline", NULL};
     if (g_str_has_prefix(command->name, "cause "))
         subject->operands = cause_operands(view, command);
     else

@@ -1,4 +1,4 @@
-/* Handoff: what must the next shift know? The shift so far, over the handoffs that were given. */
+/* Handoff: what must the next shift know? The giver's report, the shift so far, and past ones. */
 #include "ward/store/handoff/handoff.h"
 
 #include "ward/console/registry.h"
@@ -8,31 +8,56 @@
 
 #include <inttypes.h>
 
+enum { LONGEST_NAME = 20 };
+
+typedef enum { PART_RECEIVED, PART_SHIFT, PART_PAST, PART_COUNT } Part;
+
 typedef struct {
     View view;
     Pager *report;
-    int width; /* that the report was laid out for; 0 when it is out of date */
-    Rect box;  /* of the report, as last drawn */
-    bool in_list;
+    Rect fitted; /* what the report was laid out for; empty when it is out of date */
+    Part part;
+    Rect tabs[PART_COUNT]; /* as last drawn */
 } HandoffView;
 
 /* Its rows are the past handoffs. */
 typedef struct {
     Snapshot snapshot;
-    Handoff *handoff;
+    Handoff *handoff;  /* the shift so far, or the one that the view was opened on */
+    Handoff *received; /* may be NULL */
 } HandoffSnapshot;
+
+static const HandoffSnapshot *latest(const View *view)
+{
+    return (const HandoffSnapshot *)view->snapshots[FEED_MAIN];
+}
+
+/* A filter asks for a part of the shift, which a frozen report cannot give. */
+static bool has_part(const View *view, Part part)
+{
+    if (part == PART_RECEIVED)
+        return latest(view) && latest(view)->received && !*view->filter_text;
+    return part == PART_SHIFT || (view->table && table_count(view->table) > 0);
+}
+
+static Part current_part(const View *view)
+{
+    const Part wanted = ((const HandoffView *)view)->part;
+    return has_part(view, wanted) ? wanted : PART_SHIFT;
+}
 
 static const Handoff *shown(const View *view)
 {
-    const HandoffSnapshot *snapshot = (const HandoffSnapshot *)view->snapshots[FEED_MAIN];
-    return snapshot ? snapshot->handoff : NULL;
+    if (!latest(view))
+        return NULL;
+    return current_part(view) == PART_RECEIVED ? latest(view)->received : latest(view)->handoff;
 }
 
 static bool load_draft(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     HandoffSnapshot *own = (HandoffSnapshot *)snapshot;
     own->handoff = handoff_draft(hospital, snapshot->filter, NONE, error);
-    if (own->handoff)
+    if (own->handoff && handoff_received(hospital, &own->received, error))
         snapshot->rows = handoff_list(hospital, error);
     return snapshot->rows != NULL;
 }
@@ -46,12 +71,13 @@ static bool load_given(Snapshot *snapshot, Hospital *hospital, GError **error)
 
 static void loaded(View *view)
 {
-    ((HandoffView *)view)->width = 0;
+    ((HandoffView *)view)->fitted = (Rect){0};
 }
 
 static void clear_snapshot(Snapshot *snapshot)
 {
     g_clear_pointer(&((HandoffSnapshot *)snapshot)->handoff, handoff_free);
+    g_clear_pointer(&((HandoffSnapshot *)snapshot)->received, handoff_free);
 }
 
 static void init(View *view)
@@ -72,33 +98,35 @@ static bool may_accept(const View *view, const Handoff *handoff)
            (!handoff->recipient || g_str_equal(handoff->recipient, info->login));
 }
 
-static void draw_report(HandoffView *self, Rect area, const char *title)
+static void draw_report(HandoffView *self, Rect area)
 {
-    const Rect inside = canvas_box(area, title, !self->in_list);
-    if (self->width != inside.width) {
+    if (self->fitted.width != area.width || self->fitted.height != area.height) {
         const CellContext cells = view_cells(&self->view);
-        g_autoptr(Rows) lines = handoff_page_lines(shown(&self->view), &cells, inside.width);
+        g_autoptr(Document) document =
+            handoff_document(shown(&self->view), &cells, &(FirstScreen){area.width, area.height});
+        g_autoptr(Rows) lines = document_lines(document, area.width, cells.unicode);
         pager_set_lines(self->report, lines);
-        self->width = inside.width;
+        self->fitted = area;
     }
-    self->box = area;
-    pager_draw(self->report, inside);
+    pager_draw(self->report, area);
 }
 
 static bool copy_report(View *view)
 {
+    if (!shown(view))
+        return false;
     const CellContext cells = view_cells(view);
-    g_autofree char *text = shown(view) ? handoff_page_markdown(shown(view), &cells) : NULL;
-    if (text)
-        view_copy(view, text);
-    return text != NULL;
+    g_autoptr(Document) document = handoff_document(shown(view), &cells, NULL);
+    g_autofree char *text = document_markdown(document);
+    view_copy(view, text);
+    return true;
 }
 
 /* One that was given */
 
 static void draw_given(View *view, Rect area)
 {
-    draw_report((HandoffView *)view, area, "As it was given");
+    draw_report((HandoffView *)view, canvas_box(area, "As it was given", true));
 }
 
 static bool handle_given(View *view, const Event *event)
@@ -142,90 +170,110 @@ static const ViewOps given_view = {
     .pager = given_pager,
 };
 
-/* The shift so far */
+/* The tab */
 
-/* The one under the cursor in the list; else the one that waits for this login, or NULL. */
+/* The one under the cursor in the list; else the one that this login received, or NULL. */
 static const Handoff *chosen(const View *view)
 {
-    if (((const HandoffView *)view)->in_list)
+    if (current_part(view) == PART_PAST)
         return handoff_of(table_current(view->table));
-    const Status *status = view_status(view);
-    for (int i = 0; status && i < table_count(view->table); i++) {
-        const Handoff *handoff = handoff_of(table_row(view->table, i));
-        if (handoff->id == status->handoff && may_accept(view, handoff))
-            return handoff;
-    }
-    return NULL;
+    return latest(view) ? latest(view)->received : NULL;
 }
 
-static void draw_waiting(const Handoff *handoff, Rect *area)
+static Part part_after(const View *view, Part part, int step)
 {
-    g_autofree char *title = g_strdup_printf(" %s hands over to you ", handoff->giver);
-    g_autofree char *text = text_escape(handoff->message, -1, TEXT_ONE_LINE);
-    g_auto(GStrv) lines = text_wrap(text, MAX(2, area->width - 4));
-    const int height = MIN((int)g_strv_length(lines), MAX(1, area->height / 4));
-    const Rect box = rect_take_top(area, height + 2);
-    const Rect inside = canvas_box(box, NULL, false);
-    Pen border = canvas_box_pen(box);
-    pen_put(&border, STYLE_WARN, title);
-    for (int i = 0; i < height; i++) {
-        Pen message = pen_at(inside, i);
-        /* The last line takes the rest, so that an ellipsis shows a cut. */
-        g_autofree char *line = i + 1 < height ? g_strdup(lines[i]) : g_strjoinv(" ", lines + i);
-        pen_put(&message, STYLE_STRONG, line);
+    do
+        part = (Part)(((int)part + PART_COUNT + step) % PART_COUNT);
+    while (!has_part(view, part));
+    return part;
+}
+
+static void show_part(HandoffView *self, Part part)
+{
+    self->part = part;
+    self->fitted = (Rect){0};
+    pager_rewind(self->report);
+}
+
+static char *part_title(const View *view, Part part)
+{
+    const Handoff *received = latest(view)->received;
+    if (part != PART_RECEIVED)
+        return g_strdup(part == PART_SHIFT ? "The shift so far" : "Past handoffs");
+    g_autofree char *name = text_escape(received->giver, -1, TEXT_ONE_LINE);
+    g_autofree char *giver = text_cut(name, LONGEST_NAME, glyph(GLYPH_ELLIPSIS));
+    return g_strdup_printf(received->accepted_by ? "From %s" : "%s hands over to you", giver);
+}
+
+/* On a rule and not a box, which would cost the first screen a line. */
+static void draw_tabs(HandoffView *self, Pen pen)
+{
+    pen_put(&pen, STYLE_BORDER, glyph(GLYPH_HORIZONTAL));
+    for (Part part = 0; part < PART_COUNT; part++) {
+        self->tabs[part] = (Rect){0};
+        if (!has_part(&self->view, part))
+            continue;
+        g_autofree char *title = part_title(&self->view, part);
+        const bool lit = part == current_part(&self->view);
+        self->tabs[part] = (Rect){pen.x, pen.y, canvas_width(title) + 2, 1};
+        pen_printf(&pen, lit ? STYLE_TAB : STYLE_QUIET, lit ? "[%s]" : " %s ", title);
     }
+    pen_repeat(&pen, STYLE_BORDER, glyph(GLYPH_HORIZONTAL), pen_room(&pen));
 }
 
 static void draw(View *view, Rect area)
 {
     HandoffView *self = (HandoffView *)view;
-    const int count = table_count(view->table);
-    if (count > 0) {
-        const Rect box =
-            rect_take_bottom(&area, MIN(count, area.height / (self->in_list ? 2 : 8)) + 3);
-        view_draw_table(view, rect_inset(canvas_box(box, "Past handoffs", self->in_list), -1, 0),
-                        self->in_list);
-    }
-    if (!self->in_list && chosen(view))
-        draw_waiting(chosen(view), &area);
-    draw_report(self, area, "The shift so far");
+    draw_tabs(self, pen_at(rect_take_top(&area, 1), 0));
+    if (current_part(view) == PART_PAST)
+        view_draw_table(view, area, true);
+    else
+        draw_report(self, rect_inset(area, 1, 0));
 }
 
 static bool handle(View *view, const Event *event)
 {
     HandoffView *self = (HandoffView *)view;
-    const bool has_list = table_count(view->table) > 0;
+    const Part part = current_part(view);
     switch (event->request) {
     case REQUEST_NEXT_PANEL:
+    case REQUEST_RIGHT:
+        show_part(self, part_after(view, part, 1));
+        return true;
     case REQUEST_PREVIOUS_PANEL:
-        self->in_list = has_list && !self->in_list;
+    case REQUEST_LEFT:
+        show_part(self, part_after(view, part, -1));
         return true;
     case REQUEST_CLICK:
-        self->in_list = has_list && event->y >= self->box.y + self->box.height;
-        return !self->in_list;
+        for (Part tab = 0; tab < PART_COUNT; tab++) {
+            if (rect_contains(self->tabs[tab], event->x, event->y))
+                show_part(self, tab);
+        }
+        return part != PART_PAST || current_part(view) != PART_PAST;
     case REQUEST_OPEN:
         if (chosen(view))
             view_open(view, &given_view, NULL, chosen(view)->id);
         return true;
     case REQUEST_COPY:
-        return !self->in_list && copy_report(view);
+        return part != PART_PAST && copy_report(view);
     default:
-        return !self->in_list && pager_handle(self->report, event);
+        return part != PART_PAST && pager_handle(self->report, event);
     }
 }
 
 static void hints(const View *view, Hints *hints)
 {
-    const bool in_list = ((const HandoffView *)view)->in_list;
-    if (chosen(view))
-        hints_request(hints, REQUEST_OPEN, "read it");
+    static const char *const labels[] = {"the handoff", "the shift", "past ones"};
+    const Part part = current_part(view);
     if (may_accept(view, chosen(view)))
         hints_command(hints, "handoff accept", "accept");
+    if (chosen(view))
+        hints_request(hints, REQUEST_OPEN, part == PART_PAST ? "read it" : NULL);
     hints_command(hints, "handoff give", "hand over");
-    if (table_count(view->table) > 0)
-        hints_request(hints, REQUEST_NEXT_PANEL, in_list ? "report" : "past ones");
+    if (part_after(view, part, 1) != part)
+        hints_request(hints, REQUEST_NEXT_PANEL, labels[part_after(view, part, 1)]);
     hints_request(hints, REQUEST_FILTER, "scope");
-    hints_request(hints, REQUEST_COPY, in_list ? "copy" : "copy as Markdown");
+    hints_request(hints, REQUEST_COPY, part == PART_PAST ? "copy" : "copy as Markdown");
     hints_request(hints, REQUEST_MINE, NULL);
 }
 

@@ -250,6 +250,7 @@ static void hints(const View *view, Hints *hints)
         hints_command(hints, "replay", "replay");
         hints_command(hints, "assign", NULL);
         hints_command(hints, "hold", NULL);
+        hints_command(hints, "timeline", NULL);
     }
     hints_request(hints, REQUEST_NEXT_PANEL, "next panel");
     hints_request(hints, REQUEST_WINDOW, "window");

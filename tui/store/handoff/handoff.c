@@ -8,7 +8,8 @@ SHAPE_DEFINE(handoff_shape, Handoff, FIELD(Handoff, id, INT), FIELD(Handoff, giv
              FIELD(Handoff, given_at, INSTANT), FIELD(Handoff, accepted_by, TEXT),
              FIELD(Handoff, accepted_at, INSTANT), FIELD(Handoff, scope, TEXT),
              FIELD(Handoff, since, INSTANT), FIELD(Handoff, until, INSTANT),
-             FIELD(Handoff, backlog, INT), FIELD(Handoff, report, JSON));
+             FIELD(Handoff, backlog, INT), FIELD(Handoff, report, JSON),
+             FIELD(Handoff, since_given, JSON));
 
 SHAPE_DEFINE(takeover_shape, Takeover, FIELD(Takeover, handoff, INT), FIELD(Takeover, entries, INT),
              FIELD(Takeover, causes, INT));
@@ -111,6 +112,23 @@ Handoff *handoff_waiting(Hospital *hospital, GError **error)
     error_set(error, ERROR_NOT_FOUND, "no handoff waits for %s\nhint: see: ward handoff list",
               hospital_info(hospital)->login);
     return NULL;
+}
+
+bool handoff_received(Hospital *hospital, Handoff **received, GError **error)
+{
+    Id id = NONE;
+    *received = NULL;
+    if (!query_int(hospital, "handoff_received", NULL, &id, error))
+        return false;
+    if (id == NONE)
+        return true;
+    g_autoptr(Handoff) given = handoff_get(hospital, id, error);
+    g_autoptr(Handoff) since = given ? handoff_since(hospital, given, error) : NULL;
+    if (!since)
+        return false;
+    given->since_given = json_incref(since->report);
+    *received = g_steal_pointer(&given);
+    return true;
 }
 
 Takeover *handoff_at_stake(Hospital *hospital, Id id, GError **error)

@@ -128,7 +128,8 @@ LANGUAGE sql STABLE AS $$
         'batches', to_jsonb(ARRAY(
             SELECT s FROM (
                 SELECT id AS batch, kind, state, entries, sent, returned, resolved, requester, approver, why,
-                       CASE WHEN state < 'done' THEN waiting_for END AS waiting_for
+                       CASE WHEN state < 'done' THEN waiting_for END AS waiting_for,
+                       state_why, stopped, awaits_pass, approval_for, expires_at
                 FROM relevant WHERE state < 'done' OR policy IS NULL AND ended_at >= since
             ) s ORDER BY state >= 'done', batch)),
         'policies', to_jsonb(ARRAY(
@@ -146,7 +147,7 @@ LANGUAGE sql STABLE AS $$
                        CASE WHEN NOT a.firing THEN 'cleared' WHEN a.silenced_until IS NULL THEN 'firing'
                             ELSE 'silenced' END AS state
                 FROM alerts a
-                WHERE a.firing OR a.cleared_at >= handoff_events.since
+                WHERE (a.firing OR a.cleared_at >= handoff_events.since) AND a.subject NOT LIKE 'handoff:%'
             ) s ORDER BY NOT firing, s.since)),
         'changes', to_jsonb(ARRAY(
             SELECT s FROM (
@@ -158,7 +159,55 @@ LANGUAGE sql STABLE AS $$
         'audit_head', (SELECT to_jsonb(head) FROM audit_head() head))
 $$;
 
+-- Those by one person for one reason are one row, and the largest comes first.
+CREATE FUNCTION handoff_discards(chosen integer[], since timestamptz, until timestamptz) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    WITH deeds AS MATERIALIZED (
+        SELECT a.*, CASE WHEN chosen IS NULL THEN a.entries ELSE (
+                   SELECT count(*) FROM audit_entry t JOIN entry e ON e.id = ANY (t.ids)
+                   WHERE t.audit_id = a.id AND e.cause_id = ANY (chosen)) END AS covered
+        FROM audit a
+        WHERE a.at BETWEEN since AND until AND NOT a.automatic
+          AND (a.action = 'discard' OR a.action = 'undo' AND a.detail ->> 'action' = 'discard')
+    )
+    SELECT jsonb_build_object('discards', to_jsonb(ARRAY(
+        SELECT s FROM (
+            SELECT min(d.at) AS at, d.actor, b.approver, d.why, sum(d.covered) AS entries,
+                   nullif(sum(u.covered), 0) AS undone, min(d.id) AS audit
+            FROM deeds d LEFT JOIN batch b ON b.id = d.batch_id
+            LEFT JOIN deeds u ON (u.detail ->> 'undoes')::bigint = d.id
+            WHERE d.action = 'discard' AND d.covered > 0 GROUP BY d.actor, b.approver, d.why
+        ) s ORDER BY entries DESC, at)))
+$$;
+
 CREATE FUNCTION handoff_report(chosen integer[], since timestamptz, marks jsonb) RETURNS jsonb
 LANGUAGE sql STABLE SET TimeZone = 'UTC' AS $$
     SELECT handoff_flow(chosen, since, marks) || handoff_work(chosen) || handoff_events(chosen, since)
+           || handoff_discards(chosen, since, clock())
+$$;
+
+-- A report's alerts, rule by rule. The message is that of the latest, or of one that still fires.
+CREATE FUNCTION handoff_alert_rules(alerts jsonb) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT to_jsonb(ARRAY(
+        SELECT s FROM (
+            SELECT name, count(*) AS fired, count(*) FILTER (WHERE firing) AS firing,
+                   count(*) FILTER (WHERE state = 'silenced') AS silenced,
+                   min(since) AS first_at, max(since) AS last_at,
+                   (array_agg(message ORDER BY firing DESC, since DESC))[1] AS message
+            FROM jsonb_to_recordset(alerts) a (name text, since timestamptz, message text, firing boolean, state text)
+            GROUP BY name
+        ) s ORDER BY firing = 0, fired DESC, name))
+$$;
+
+-- A report as this login gets it.
+CREATE FUNCTION handoff_as_read(report jsonb) RETURNS jsonb LANGUAGE sql STABLE SET TimeZone = 'UTC' AS $$
+    SELECT report || jsonb_build_object('alert_rules', handoff_alert_rules(report -> 'alerts'))
+$$;
+
+-- An earlier release stored no discards, but the audit has them.
+CREATE FUNCTION given_report(wanted bigint) RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER SET TimeZone = 'UTC' AS $$
+    SELECT handoff_as_read(CASE WHEN report ? 'discards' THEN report
+                                ELSE report || handoff_discards(causes_now(cause_ids), since, given_at) END)
+    FROM handoff WHERE id = wanted AND may('viewer')
 $$;

@@ -2,7 +2,7 @@
 
 CREATE VIEW handoffs AS
 SELECT id, giver, recipient, message, scope, since, given_at, given_at AS until, accepted_by, accepted_at,
-       (report ->> 'backlog_end')::bigint AS backlog, report
+       (report ->> 'backlog_end')::bigint AS backlog, given_report(id) AS report
 FROM handoff WHERE (SELECT may('viewer'));
 
 -- A later handoff by the same giver, of the same scope, replaces one that no one accepted.
@@ -14,15 +14,14 @@ WHERE accepted_by IS NULL AND NOT EXISTS (
 
 -- A NULL `start` is the last handoff that covers the scope, or else a day ago. One
 -- that is exactly a handoff's time carries on from that handoff; any other is rounded down.
-CREATE FUNCTION draft_handoff(scope text, chosen integer[], start timestamptz)
+CREATE FUNCTION report_shift(scope text, chosen integer[], start timestamptz)
 RETURNS TABLE (since timestamptz, until timestamptz, backlog bigint, report jsonb)
-LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     previous handoff;
 BEGIN
-    PERFORM require_role('viewer');
     SELECT * INTO previous FROM handoff h
-    WHERE (h.scope IS NULL OR h.scope = draft_handoff.scope) AND h.given_at = coalesce(start, h.given_at)
+    WHERE (h.scope IS NULL OR h.scope = report_shift.scope) AND h.given_at = coalesce(start, h.given_at)
     ORDER BY h.id DESC LIMIT 1;
     until := clock();
     since := coalesce(previous.given_at, minute_of(coalesce(start, until - interval '24 hours')));
@@ -38,6 +37,13 @@ BEGIN
     backlog := report ->> 'backlog_end';
     RETURN NEXT;
 END $$;
+
+CREATE FUNCTION draft_handoff(scope text, chosen integer[], start timestamptz)
+RETURNS TABLE (since timestamptz, until timestamptz, backlog bigint, report jsonb)
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT require_role('viewer');
+    SELECT since, until, backlog, handoff_as_read(report) FROM report_shift(scope, chosen, start);
+$$;
 
 CREATE FUNCTION give_handoff(scope text, chosen integer[], start timestamptz, recipient text, message text)
 RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -57,7 +63,7 @@ BEGIN
     SELECT session_user, recipient, message, scope, chosen, d.since, d.until, d.report,
            to_jsonb(ARRAY(SELECT m FROM handoff_marks(NULL, minute_of(d.until)) m
                           WHERE m.backlog + m.reopened + m.resolved + m.discarded > 0))
-    FROM draft_handoff(scope, chosen, start) d
+    FROM report_shift(scope, chosen, start) d
     RETURNING id INTO given;
     PERFORM write_audit('handoff-give', message,
         jsonb_build_object('handoff', given, 'to', recipient, 'scope', scope));

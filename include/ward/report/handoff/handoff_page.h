@@ -1,13 +1,15 @@
-/* A handoff's report for people. Results are owned by the caller. */
+/* A handoff's report for people. */
 #pragma once
 
-#include "ward/report/sink.h"
+#include "ward/report/document/document.h"
 #include "ward/store/handoff/handoff.h"
 
-/* Of Line, with tables fitted to `width` columns. */
-Rows *handoff_page_lines(const Handoff *handoff, const CellContext *cells, int width);
+/* The screen on which the giver's words, what needs someone and what changed must fit. */
+typedef struct {
+    int width;
+    int height;
+} FirstScreen;
 
-char *handoff_page_markdown(const Handoff *handoff, const CellContext *cells);
-
-/* One file, without scripts or links to other files. */
-char *handoff_page_html(const Handoff *handoff, const CellContext *cells);
+/* `screen` is NULL for a page, which cuts nothing. Owned by the caller. */
+Document *handoff_document(const Handoff *handoff, const CellContext *cells,
+                           const FirstScreen *screen);

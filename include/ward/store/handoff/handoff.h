@@ -16,8 +16,9 @@ typedef struct {
     char *scope; /* the filter, or NULL for the whole hospital */
     Instant since;
     Instant until;
-    int64_t backlog; /* at `until` */
-    json_t *report;  /* masked; NULL in a list */
+    int64_t backlog;     /* at `until` */
+    json_t *report;      /* masked; NULL in a list */
+    json_t *since_given; /* for its receiver, the report from `until` to now; else NULL */
 } Handoff;
 ROW_DECLARE(Handoff, handoff)
 
@@ -35,6 +36,10 @@ Handoff *handoff_give(Hospital *hospital, const Handoff *draft, const char *reci
 
 /* The latest that this login could accept. Fails with ERROR_NOT_FOUND. */
 Handoff *handoff_waiting(Hospital *hospital, GError **error);
+
+/* The one that waits for this login, or that it has just accepted, with `since_given`. *received
+ * is NULL if there is none. */
+bool handoff_received(Hospital *hospital, Handoff **received, GError **error);
 
 /* A draft that covers the time since a handoff was given. */
 Handoff *handoff_since(Hospital *hospital, const Handoff *given, GError **error);
