@@ -4,6 +4,7 @@
 #include "ward/commands/help.h"
 #include "ward/commands/table.h"
 #include "ward/store/entries/filter_sql.h"
+#include "ward/store/hospital/surroundings.h"
 #include "ward/store/teams/teams.h"
 
 SHAPE_DEFINE(offer_shape, Offer, FIELD(Offer, label, TEXT), FIELD(Offer, option, TEXT),
@@ -137,6 +138,7 @@ static bool prepare(Call *call, GError **error)
 {
     const Command *command = call->command;
     hospital_set_cancellable(call->hospital, call->cancellable);
+    hospital_surroundings(call->hospital)->config = call->config;
     if (!command->no_schema &&
         !(hospital_refresh(call->hospital, error) && check_roles(call, error)))
         return false;

@@ -268,10 +268,11 @@ static gboolean on_alarm(gpointer data)
 static void run_loop(Console *console)
 {
     const char *conninfo = console->options->conninfo;
-    console->contact.runner = runner_new("status", conninfo);
-    console->command_runner = runner_new("command", conninfo);
+    const Config *config = console->options->config;
+    console->contact.runner = runner_new("status", conninfo, config);
+    console->command_runner = runner_new("command", conninfo, config);
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)
-        console->feeds[kind].runner = runner_new("feed", conninfo);
+        console->feeds[kind].runner = runner_new("feed", conninfo, config);
     stack_show_tab(console, 0);
 
     const guint input = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP, on_input, console);

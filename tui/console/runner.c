@@ -44,10 +44,11 @@ static gboolean deliver(gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-Runner *runner_new(const char *name, const char *conninfo)
+Runner *runner_new(const char *name, const char *conninfo, const Config *config)
 {
     Runner *runner = g_new0(Runner, 1);
     runner->hospital = hospital_new(conninfo);
+    hospital_surroundings(runner->hospital)->config = config;
     runner->waiting = g_async_queue_new();
     runner->finished = g_async_queue_new();
     runner->tasks = g_ptr_array_new();

@@ -1,7 +1,7 @@
 /* A thread with its own connection to the hospital, which does tasks in turn. */
 #pragma once
 
-#include "ward/store/hospital/hospital.h"
+#include "ward/store/hospital/surroundings.h"
 #include <glib.h>
 
 typedef struct Task Task;
@@ -20,7 +20,7 @@ struct Task {
 
 typedef struct Runner Runner;
 
-Runner *runner_new(const char *name, const char *conninfo);
+Runner *runner_new(const char *name, const char *conninfo, const Config *config);
 
 /* Abandons its tasks, and waits for the one in hand to stop. */
 void runner_free(Runner *runner);

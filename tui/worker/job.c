@@ -1,6 +1,7 @@
 #include "job_control.h"
 
 #include "ward/io/log.h"
+#include "ward/store/hospital/surroundings.h"
 #include "ward/transport/transport.h"
 
 static const Duration FIRST_RETRY = 250 * G_TIME_SPAN_MILLISECOND;
@@ -49,6 +50,7 @@ Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const E
         .cluster = cluster,
         .hospital = hospital_new(options->conninfo),
     };
+    hospital_surroundings(job->hospital)->config = options->config;
     hospital_set_worker(job->hospital, worker);
     hospital_set_timeout(job->hospital, STATEMENT_PATIENCE);
     hospital_set_cancellable(job->hospital, ending_statements(ending));

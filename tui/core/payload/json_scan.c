@@ -124,12 +124,15 @@ typedef struct {
     JsonScanner scanner;
     JsonToken token;   /* the next one, and after a failure the faulty one */
     const char *fault; /* static */
+    const char *done;  /* the end of the last token accepted */
+    GArray *members;   /* of JsonMember, to fill; or NULL */
 } Parser;
 
 static bool accept(Parser *parser, JsonTokenKind kind)
 {
     if (parser->token.kind != kind)
         return false;
+    parser->done = parser->scanner.at;
     parser->token = json_scan_next(&parser->scanner);
     return true;
 }
@@ -148,12 +151,17 @@ static bool parse_members(Parser *parser, JsonTokenKind closer, int depth)
     if (accept(parser, closer))
         return true;
     do {
+        JsonMember member = {.key = object ? parser->token : (JsonToken){.kind = TOKEN_END}};
         if (object && !accept(parser, TOKEN_STRING))
             return fail(parser, "expected a key in double quotes");
         if (object && !accept(parser, TOKEN_COLON))
             return fail(parser, "expected ':'");
+        member.value = parser->token;
         if (!parse_value(parser, depth))
             return false;
+        member.value.length = (gsize)(parser->done - member.value.start);
+        if (depth == 1 && parser->members)
+            g_array_append_val(parser->members, member);
     } while (accept(parser, TOKEN_COMMA));
     return accept(parser, closer) ||
            fail(parser, object ? "expected ',' or '}'" : "expected ',' or ']'");
@@ -189,10 +197,10 @@ static bool report(const char *start, const char *at, const char *fault, GError 
                      fault);
 }
 
-bool json_scan_validate(const char *data, gsize length, GError **error)
+static bool validate(const char *data, gsize length, GArray *members, GError **error)
 {
     const JsonScanner whole = json_scan_start(data, length);
-    Parser parser = {.scanner = whole, .fault = "more text after the value"};
+    Parser parser = {.scanner = whole, .fault = "more text after the value", .members = members};
     parser.token = json_scan_next(&parser.scanner);
     if (parse_value(&parser, 0) && parser.token.kind == TOKEN_END) {
         const char *stop = NULL;
@@ -207,6 +215,16 @@ bool json_scan_validate(const char *data, gsize length, GError **error)
                   parser.scanner.at == whole.end ? "the text ends inside a string"
                                                  : "a control character or bad escape in a string",
                   error);
+}
+
+bool json_scan_validate(const char *data, gsize length, GError **error)
+{
+    return validate(data, length, NULL, error);
+}
+
+bool json_scan_index(const char *data, gsize length, GArray *members)
+{
+    return validate(data, length, members, NULL);
 }
 
 /* Navigation */
@@ -256,12 +274,17 @@ bool json_scan_member(JsonScanner *members, JsonToken *key, JsonToken *value)
 /* The rest of path if it starts with the member's key, or in an array its index; else NULL. */
 static const char *path_after(const char *path, JsonToken key, gsize index)
 {
-    g_autoptr(GString) name = key.kind == TOKEN_STRING ? json_scan_unescape(key) : g_string_new("");
-    if (key.kind != TOKEN_STRING)
-        g_string_printf(name, "%zu", index);
-    if (name->len > strlen(path) || memcmp(path, name->str, name->len) != 0)
+    g_autoptr(GString) spelled = NULL;
+    if (key.kind != TOKEN_STRING) {
+        spelled = g_string_new(NULL);
+        g_string_printf(spelled, "%zu", index);
+    } else if (memchr(key.start, '\\', key.length)) {
+        spelled = json_scan_unescape(key);
+    }
+    const gsize length = spelled ? spelled->len : key.length - 2;
+    if (length > strlen(path) || memcmp(path, spelled ? spelled->str : key.start + 1, length) != 0)
         return NULL;
-    const char *rest = path + name->len;
+    const char *rest = path + length;
     if (*rest == '.')
         return rest + 1;
     return *rest ? NULL : rest;
@@ -290,6 +313,18 @@ bool json_scan_find(const char *data, gsize length, const char *path, JsonToken 
     JsonScanner scanner = json_scan_start(data, length);
     JsonToken root = json_scan_next(&scanner);
     return complete(&scanner, &root) && find_in(root, path, value);
+}
+
+bool json_scan_find_among(const GArray *members, const char *path, JsonToken *value)
+{
+    bool any = false;
+    for (guint i = 0; i < members->len; i++) {
+        const JsonMember *member = &g_array_index(members, JsonMember, i);
+        const char *rest = path_after(path, member->key, i);
+        if (rest && find_in(member->value, rest, value))
+            any = true;
+    }
+    return any;
 }
 
 /* Strings */

@@ -74,6 +74,17 @@ bool mask_hides_header(const Mask *mask, const char *name)
     return g_hash_table_contains(mask->headers, folded);
 }
 
+bool mask_hides_path(const Mask *mask, const char *path)
+{
+    g_autofree char *folded = mask_scan_fold(path, -1);
+    g_auto(GStrv) names = g_strsplit(folded, ".", -1);
+    for (GStrv name = names; mask && *name; name++) {
+        if (g_hash_table_contains(mask->fields, *name))
+            return true;
+    }
+    return false;
+}
+
 /* True also of JSON that is cut short or in a legacy character set. */
 static bool starts_like_json(const char *data, gsize length)
 {

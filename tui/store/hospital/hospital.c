@@ -1,6 +1,7 @@
 #include "ward/store/hospital/hospital.h"
 
 #include "ward/store/hospital/migrate.h"
+#include "ward/store/hospital/surroundings.h"
 #include "ward/store/query.h"
 
 SHAPE_DEFINE(hospital_info_shape, HospitalInfo, FIELD(HospitalInfo, id, TEXT),
@@ -30,6 +31,7 @@ struct Hospital {
     const char *group; /* interned, so that it outlives a refresh */
     Rules *rules;
     int64_t rules_version;
+    Surroundings surroundings;
 };
 
 Hospital *hospital_new(const char *conninfo)
@@ -195,7 +197,13 @@ void hospital_set_timeout(Hospital *hospital, Duration timeout)
 
 void hospital_set_cancellable(Hospital *hospital, GCancellable *cancellable)
 {
+    hospital->surroundings.cancellable = cancellable;
     pg_set_cancellable(hospital->pg, cancellable);
+}
+
+Surroundings *hospital_surroundings(Hospital *hospital)
+{
+    return &hospital->surroundings;
 }
 
 Pg *hospital_pg(Hospital *hospital)

@@ -47,6 +47,16 @@ bool json_scan_validate(const char *data, gsize length, GError **error);
  * keys the last counts. False if the path is absent or the JSON on the way is broken. */
 bool json_scan_find(const char *data, gsize length, const char *path, JsonToken *value);
 
+typedef struct {
+    JsonToken key; /* TOKEN_END in an array */
+    JsonToken value;
+} JsonMember;
+
+/* For many paths into one text: validates it and, in the same pass, adds its outermost members to
+ * `members`. The second function is json_scan_find() among those, for a path that is not "". */
+bool json_scan_index(const char *data, gsize length, GArray *members);
+bool json_scan_find_among(const GArray *members, const char *path, JsonToken *value);
+
 /* Steps through a whole object or array. key may be NULL, and is TOKEN_END in an array.
  *     JsonScanner members = json_scan_enter(container);
  *     while (json_scan_member(&members, &key, &value)) ... */

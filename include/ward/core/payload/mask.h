@@ -19,6 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mask, mask_free)
 bool mask_is_empty(const Mask *mask);
 bool mask_has_fields(const Mask *mask);
 bool mask_hides_header(const Mask *mask, const char *name);
+/* Whether a masked field is on a path such as "customer.address.city". */
+bool mask_hides_path(const Mask *mask, const char *path);
 
 /* Whether a key or value is hidden whole: fields are masked, and cannot be located in it because it
  * is binary; or it is gzip, and a pattern matches inside. */

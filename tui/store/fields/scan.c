@@ -1,0 +1,115 @@
+#include "ward/store/fields/scan.h"
+
+#include "ward/store/entries/payloads.h"
+
+enum { STEP_ROWS = 1000 };
+
+struct Scan {
+    Hospital *hospital;
+    EntryQuery query;
+    EntryWalk *walk; /* NULL when the rows were given */
+    Decoders *decoders;
+    ScanProgress progress;
+    Sink *sink;
+    int64_t total; /* NONE until it is needed */
+
+    Rows *entries; /* of one step */
+    guint next_entry;
+    GPtrArray *records; /* of one run of those */
+    guint next_record;
+    Scanned scanned;
+};
+
+Scan *scan_of_rows(Hospital *hospital, Rows *entries)
+{
+    Scan *scan = g_new(Scan, 1);
+    *scan = (Scan){.hospital = hospital,
+                   .decoders = decoders_new(hospital),
+                   .total = NONE,
+                   .entries = g_ptr_array_ref(entries)};
+    return scan;
+}
+
+Scan *scan_new(Hospital *hospital, const EntryQuery *query)
+{
+    g_autoptr(Rows) none = rows_new();
+    Scan *scan = scan_of_rows(hospital, none);
+    scan->query = *query;
+    scan->walk = entries_walk_new(query);
+    return scan;
+}
+
+void scan_free(Scan *scan)
+{
+    if (!scan)
+        return;
+    document_free(scan->scanned.document);
+    decoded_clear(&scan->scanned.value);
+    g_clear_pointer(&scan->records, g_ptr_array_unref);
+    g_ptr_array_unref(scan->entries);
+    decoders_free(scan->decoders);
+    entries_walk_free(scan->walk);
+    g_free(scan);
+}
+
+void scan_report(Scan *scan, ScanProgress progress, Sink *sink)
+{
+    scan->progress = progress;
+    scan->sink = sink;
+}
+
+static bool report(Scan *scan, GError **error)
+{
+    const EntryQuery *query = &scan->query;
+    if (!scan->progress || entries_walk_seen(scan->walk) == 0)
+        return true;
+    if (query->among)
+        scan->total = query->among->len;
+    if (scan->total == NONE &&
+        !entries_count_candidates(scan->hospital, query->filter, query->usual, &scan->total, error))
+        return false;
+    scan->progress(scan->sink, entries_walk_seen(scan->walk), scan->total);
+    return true;
+}
+
+/* False at the end too. */
+static bool load_entries(Scan *scan, GError **error)
+{
+    while (scan->next_entry == scan->entries->len) {
+        if (!scan->walk || entries_walk_done(scan->walk) || !report(scan, error))
+            return false;
+        Rows *entries = entries_walk_step(scan->walk, scan->hospital, STEP_ROWS, error);
+        if (!entries)
+            return false;
+        g_ptr_array_unref(scan->entries);
+        scan->entries = entries;
+        scan->next_entry = 0;
+    }
+    return true;
+}
+
+static bool load_records(Scan *scan, GError **error)
+{
+    if (scan->records && scan->next_record < scan->records->len)
+        return true;
+    g_clear_pointer(&scan->records, g_ptr_array_unref);
+    g_autoptr(GArray) ids = entries_payload_run(scan->entries, scan->next_entry);
+    scan->records = payloads_replayable(scan->hospital, ids, false, error);
+    scan->next_record = 0;
+    return scan->records != NULL;
+}
+
+const Scanned *scan_next(Scan *scan, GError **error)
+{
+    Scanned *scanned = &scan->scanned;
+    document_free(scanned->document);
+    decoded_clear(&scanned->value);
+    *scanned = (Scanned){0};
+    if (!load_entries(scan, error) || !load_records(scan, error))
+        return NULL;
+    scanned->entry = entry_row_at(scan->entries, scan->next_entry++);
+    scanned->record = scan->records->pdata[scan->next_record++];
+    scanned->document =
+        decoders_document(scan->decoders, scanned->entry, scanned->record, &scanned->value, error);
+    return scanned->document ? scanned : NULL;
+}
