@@ -1,5 +1,5 @@
 /* ward handoff, and its show, give, accept and list. */
-#include "documents.h"
+#include "papers.h"
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
@@ -42,18 +42,16 @@ static Handoff *draft(Call *call, GError **error)
 static void put_report(Call *call, const Handoff *handoff, const Row *row)
 {
     const CellContext cells = call_cells(call);
-    const FirstScreen screen = {documents_width(call), PAGE_HEIGHT};
-    g_autoptr(Document) document =
-        handoff_document(handoff, &cells, documents_in_lines(call) ? &screen : NULL);
-    documents_put(call, document, row);
+    const FirstScreen screen = {papers_width(call), PAGE_HEIGHT};
+    g_autoptr(Paper) paper = handoff_paper(handoff, &cells, papers_in_lines(call) ? &screen : NULL);
+    papers_put(call, paper, row);
 }
 
 static void preview_report(Call *call, Preview *preview, const Handoff *handoff)
 {
     const CellContext cells = call_cells(call);
-    g_autoptr(Document) document = handoff_document(handoff, &cells, &dialog);
-    g_ptr_array_extend_and_steal(preview->lines,
-                                 document_lines(document, dialog.width, cells.unicode));
+    g_autoptr(Paper) paper = handoff_paper(handoff, &cells, &dialog);
+    g_ptr_array_extend_and_steal(preview->lines, paper_lines(paper, dialog.width, cells.unicode));
 }
 
 static void keep_for_apply(Preview *preview, const Handoff *handoff)
@@ -210,7 +208,7 @@ static bool run_list(Call *call, GError **error)
 const Command handoff_command = {
     .name = "handoff",
     .summary = "read the handoff that was given to you, or else the shift so far",
-    .options = OPTIONS(OPTION_DOCUMENT_FORMAT),
+    .options = OPTIONS(OPTION_PAPER_FORMAT),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run_handoff,
@@ -221,7 +219,7 @@ const Command handoff_show_command = {
     .operands = "[FILTER | ID]",
     .summary = "report on the shift so far, or reread a past handoff",
     .operand = OPERAND_FILTER,
-    .options = OPTIONS(OPTION_SINCE, OPTION_DOCUMENT_FORMAT),
+    .options = OPTIONS(OPTION_SINCE, OPTION_PAPER_FORMAT),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run_show,
@@ -241,7 +239,7 @@ const Command handoff_give_command = {
                         .kind = OPTION_TEXT,
                         .value = "LOGIN",
                         .help = "who takes over; any operator unless given"},
-                       OPTION_SINCE, OPTION_DOCUMENT_FORMAT),
+                       OPTION_SINCE, OPTION_PAPER_FORMAT),
     .roles = SET_OF(ROLE_OPERATOR),
     .preview = preview_give,
     .apply = apply_give,

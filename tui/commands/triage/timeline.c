@@ -1,5 +1,5 @@
 /* ward timeline. */
-#include "documents.h"
+#include "papers.h"
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/times.h"
@@ -35,9 +35,9 @@ static bool run_timeline(Call *call, GError **error)
     }
     g_autoptr(Rows) story = timeline_story(timeline, call->config->zone);
     g_autofree char *scope = call->filter->terms->len > 0 ? call_scope(call) : NULL;
-    g_autoptr(Document) document = timeline_document(timeline, story, scope, call->config->zone);
-    documents_put(call, document, NULL);
-    for (guint i = 0; documents_in_lines(call) && i < story->len; i++)
+    g_autoptr(Paper) paper = timeline_paper(timeline, story, scope, call->config->zone);
+    papers_put(call, paper, NULL);
+    for (guint i = 0; papers_in_lines(call) && i < story->len; i++)
         sink_page(call->sink, rows_at(story, i), NULL);
     return true;
 }
@@ -53,7 +53,7 @@ const Command timeline_command = {
          .value = "WHEN",
          .help = "leave out what was over by then"},
         {.name = "until", .kind = OPTION_TEXT, .value = "WHEN", .help = "tell it as it stood then"},
-        OPTION_DOCUMENT_FORMAT),
+        OPTION_PAPER_FORMAT),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run_timeline,

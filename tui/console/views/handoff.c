@@ -102,9 +102,9 @@ static void draw_report(HandoffView *self, Rect area)
 {
     if (self->fitted.width != area.width || self->fitted.height != area.height) {
         const CellContext cells = view_cells(&self->view);
-        g_autoptr(Document) document =
-            handoff_document(shown(&self->view), &cells, &(FirstScreen){area.width, area.height});
-        g_autoptr(Rows) lines = document_lines(document, area.width, cells.unicode);
+        g_autoptr(Paper) paper =
+            handoff_paper(shown(&self->view), &cells, &(FirstScreen){area.width, area.height});
+        g_autoptr(Rows) lines = paper_lines(paper, area.width, cells.unicode);
         pager_set_lines(self->report, lines);
         self->fitted = area;
     }
@@ -116,8 +116,8 @@ static bool copy_report(View *view)
     if (!shown(view))
         return false;
     const CellContext cells = view_cells(view);
-    g_autoptr(Document) document = handoff_document(shown(view), &cells, NULL);
-    g_autofree char *text = document_markdown(document);
+    g_autoptr(Paper) paper = handoff_paper(shown(view), &cells, NULL);
+    g_autofree char *text = paper_markdown(paper);
     view_copy(view, text);
     return true;
 }

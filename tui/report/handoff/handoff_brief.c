@@ -123,21 +123,21 @@ static void add_balance(Block *block, const char *label, const json_t *report)
     block_add_point(block, TONE_PLAIN, label, out->str);
 }
 
-void brief_write(Brief *brief, Document *document, int spare)
+void brief_write(Brief *brief, Paper *paper, int spare)
 {
     const Handoff *handoff = brief->handoff;
     share_out(brief, spare);
     const bool is_past = handoff->id != NONE && !handoff->since_given;
-    Block *open = document_add(document, BLOCK_POINTS, brief->has_open ? TONE_WARN : TONE_PLAIN,
-                               is_past ? "Open when it was given" : "Open, and needs someone",
-                               brief->has_open ? NULL : "nothing");
+    Block *open = paper_add(paper, BLOCK_POINTS, brief->has_open ? TONE_WARN : TONE_PLAIN,
+                            is_past ? "Open when it was given" : "Open, and needs someone",
+                            brief->has_open ? NULL : "nothing");
     open->close = true;
     add_shares(open, brief, true);
 
-    g_autofree char *since = document_time(handoff->since, brief->cells->zone);
-    g_autofree char *until = document_time(handoff->until, brief->cells->zone);
+    g_autofree char *since = paper_time(handoff->since, brief->cells->zone);
+    g_autofree char *until = paper_time(handoff->until, brief->cells->zone);
     g_autofree char *title = g_strdup_printf("What changed, %s to %s", since, until);
-    Block *changed = document_add(document, BLOCK_POINTS, TONE_PLAIN, title, NULL);
+    Block *changed = paper_add(paper, BLOCK_POINTS, TONE_PLAIN, title, NULL);
     changed->close = true;
     add_balance(changed, "backlog", handoff->report);
     add_shares(changed, brief, false);

@@ -90,8 +90,7 @@ static char *describe_record(const Handoff *handoff, const CellContext *cells)
     return g_string_free(out, false);
 }
 
-Document *handoff_document(const Handoff *handoff, const CellContext *cells,
-                           const FirstScreen *screen)
+Paper *handoff_paper(const Handoff *handoff, const CellContext *cells, const FirstScreen *screen)
 {
     g_autofree char *title = title_of(handoff);
     g_autofree char *message =
@@ -109,17 +108,16 @@ Document *handoff_document(const Handoff *handoff, const CellContext *cells,
         spare -= message ? height_of(start ? start : message, width) : 0;
     }
 
-    Document *document = document_new(title);
+    Paper *paper = paper_new(title);
     if (message)
-        document_add(document, BLOCK_QUOTE, TONE_PLAIN, NULL, start ? start : message)->close =
-            true;
-    brief_write(brief, document, spare);
+        paper_add(paper, BLOCK_QUOTE, TONE_PLAIN, NULL, start ? start : message)->close = true;
+    brief_write(brief, paper, spare);
     if (start)
-        document_add(document, BLOCK_QUOTE, TONE_PLAIN, "The whole message", message);
+        paper_add(paper, BLOCK_QUOTE, TONE_PLAIN, "The whole message", message);
     g_autofree char *standing = describe_standing(handoff->report);
-    document_add(document, BLOCK_TEXT, TONE_PLAIN, "Backlog at the end", standing);
-    handoff_add_tables(document, handoff->report, cells->zone);
+    paper_add(paper, BLOCK_TEXT, TONE_PLAIN, "Backlog at the end", standing);
+    handoff_add_tables(paper, handoff->report, cells->zone);
     g_autofree char *record = describe_record(handoff, cells);
-    document_add(document, BLOCK_TEXT, TONE_QUIET, NULL, record);
-    return document;
+    paper_add(paper, BLOCK_TEXT, TONE_QUIET, NULL, record);
+    return paper;
 }

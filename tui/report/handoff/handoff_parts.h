@@ -1,4 +1,4 @@
-/* The two halves of a handoff's document: the brief on its first screen, and the tables below. */
+/* The two halves of a handoff's paper: the brief on its first screen, and the tables below. */
 #pragma once
 
 #include "ward/report/handoff/handoff_page.h"
@@ -19,6 +19,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Brief, brief_free)
 int brief_least_height(const Brief *brief);
 
 /* Spends `spare` more lines on naming things one by one. */
-void brief_write(Brief *brief, Document *document, int spare);
+void brief_write(Brief *brief, Paper *paper, int spare);
 
-void handoff_add_tables(Document *document, const json_t *report, GTimeZone *zone);
+void handoff_add_tables(Paper *paper, const json_t *report, GTimeZone *zone);

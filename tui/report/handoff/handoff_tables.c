@@ -81,7 +81,7 @@ static char *cell_of(const json_t *row, const TableColumn *column, GTimeZone *zo
     case VALUE_AGE:
         return times_format_age(MAX(json_integer_value(value), 0) * G_TIME_SPAN_SECOND);
     case VALUE_TIME:
-        return document_time(reported_time(row, column->field), zone);
+        return paper_time(reported_time(row, column->field), zone);
     case VALUE_DETAIL: {
         g_autofree char *summary = audit_summarise(value);
         g_autofree char *whole = g_strjoin("\n", summary ? summary : "", audit_diff(value), NULL);
@@ -106,7 +106,7 @@ static void fill_table(Block *table, const json_t *rows, GTimeZone *zone)
             g_strdup_printf("and %zu more, which --json lists", json_array_size(rows) - MOST_ROWS);
 }
 
-void handoff_add_tables(Document *document, const json_t *report, GTimeZone *zone)
+void handoff_add_tables(Paper *paper, const json_t *report, GTimeZone *zone)
 {
     g_autoptr(GString) quiet = g_string_new(NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
@@ -116,10 +116,10 @@ void handoff_add_tables(Document *document, const json_t *report, GTimeZone *zon
             phrase_text(quiet, quiet->len ? "; " : "Nothing under: ", name);
             continue;
         }
-        Block *table = document_add(document, BLOCK_TABLE, tables[i].tone, tables[i].title, NULL);
+        Block *table = paper_add(paper, BLOCK_TABLE, tables[i].tone, tables[i].title, NULL);
         table->columns = tables[i].columns;
         fill_table(table, rows, zone);
     }
     if (quiet->len > 0)
-        document_add(document, BLOCK_TEXT, TONE_QUIET, NULL, quiet->str);
+        paper_add(paper, BLOCK_TEXT, TONE_QUIET, NULL, quiet->str);
 }

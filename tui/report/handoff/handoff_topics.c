@@ -34,7 +34,7 @@ static void add_entries(GString *out, const char *before, const json_t *row)
 static void add_time(GString *out, const char *before, const json_t *row, const char *field,
                      const CellContext *cells)
 {
-    g_autofree char *time = document_time(reported_time(row, field), cells->zone);
+    g_autofree char *time = paper_time(reported_time(row, field), cells->zone);
     phrase_text(out, before, *time ? time : NULL);
 }
 

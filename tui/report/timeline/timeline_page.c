@@ -51,12 +51,12 @@ static char *shown_text(const StoryEvent *event)
     return text_cut(safe, STORY_LONGEST_TEXT, "...");
 }
 
-static void add_measures(Document *document, const Rows *story)
+static void add_measures(Paper *paper, const Rows *story)
 {
     static const char *const labels[] = {[STORY_TIME_TO_DETECT] = "time to detect",
                                          [STORY_TIME_TO_OWN] = "time to own",
                                          [STORY_TIME_TO_RECOVER] = "time to recover"};
-    Block *block = document_add(document, BLOCK_POINTS, TONE_PLAIN, NULL, NULL);
+    Block *block = paper_add(paper, BLOCK_POINTS, TONE_PLAIN, NULL, NULL);
     for (guint i = 0; i < story->len; i++) {
         const StoryEvent *event = story_event_at(story, i);
         if (event->kind < STORY_TIME_TO_DETECT)
@@ -67,12 +67,12 @@ static void add_measures(Document *document, const Rows *story)
     }
 }
 
-static void add_events(Document *document, const Rows *story, GTimeZone *zone)
+static void add_events(Paper *paper, const Rows *story, GTimeZone *zone)
 {
     g_autofree char *first_day = format_time(story_event_at(story, 0)->at, zone, "%F");
     g_autofree char *last_day = format_time(story_event_at(story, story->len - 1)->at, zone, "%F");
     const char *format = g_str_equal(first_day, last_day) ? "%T" : "%b %d %H:%M";
-    Block *block = document_add(document, BLOCK_POINTS, TONE_PLAIN, "What happened", NULL);
+    Block *block = paper_add(paper, BLOCK_POINTS, TONE_PLAIN, "What happened", NULL);
     for (guint i = 0; i < story->len && story_event_at(story, i)->kind <= STORY_OTHER; i++) {
         const StoryEvent *event = story_event_at(story, i);
         g_autofree char *time = format_time(event->at, zone, format);
@@ -81,23 +81,23 @@ static void add_events(Document *document, const Rows *story, GTimeZone *zone)
     }
 }
 
-Document *timeline_document(const Timeline *timeline, const Rows *story, const char *scope,
-                            GTimeZone *zone)
+Paper *timeline_paper(const Timeline *timeline, const Rows *story, const char *scope,
+                      GTimeZone *zone)
 {
     const Incident *incident = timeline->incident;
     g_autoptr(GString) title = g_string_new("Timeline");
     phrase_text(title, " of ", scope);
-    Document *document = document_new(title->str);
+    Paper *paper = paper_new(title->str);
     g_autofree char *extent = describe_extent(timeline, zone);
-    document_add(document, BLOCK_TEXT, TONE_QUIET, NULL, extent)->close = true;
-    add_measures(document, story);
+    paper_add(paper, BLOCK_TEXT, TONE_QUIET, NULL, extent)->close = true;
+    add_measures(paper, story);
 
     g_string_assign(title, "Backlog");
     phrase_count(title, ", up to ", incident->peak);
-    Block *curve = document_add(document, BLOCK_CURVE, TONE_PLAIN, title->str, NULL);
+    Block *curve = paper_add(paper, BLOCK_CURVE, TONE_PLAIN, title->str, NULL);
     curve->curve = g_array_ref(incident->curve);
-    curve->ends[0] = document_time(incident->curve_from, zone);
-    curve->ends[1] = document_time(incident->curve_until, zone);
-    add_events(document, story, zone);
-    return document;
+    curve->ends[0] = paper_time(incident->curve_from, zone);
+    curve->ends[1] = paper_time(incident->curve_until, zone);
+    add_events(paper, story, zone);
+    return paper;
 }

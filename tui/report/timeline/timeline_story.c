@@ -69,8 +69,8 @@ StoryEvent *story_add(Rows *story, Instant at, StoryKind kind, GString *text)
 
 void story_add_time(GString *out, const char *before, Instant at, Instant beside, GTimeZone *zone)
 {
-    g_autofree char *time = document_time(at, zone);
-    g_autofree char *other = document_time(beside, zone);
+    g_autofree char *time = paper_time(at, zone);
+    g_autofree char *other = paper_time(beside, zone);
     if (!*time)
         return;
     const char *clock = strrchr(time, ' ') + 1;

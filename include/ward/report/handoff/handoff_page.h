@@ -1,7 +1,7 @@
 /* A handoff's report for people. */
 #pragma once
 
-#include "ward/report/document/document.h"
+#include "ward/report/paper/paper.h"
 #include "ward/store/handoff/handoff.h"
 
 /* The screen on which the giver's words, what needs someone and what changed must fit. */
@@ -11,5 +11,4 @@ typedef struct {
 } FirstScreen;
 
 /* `screen` is NULL for a page, which cuts nothing. Owned by the caller. */
-Document *handoff_document(const Handoff *handoff, const CellContext *cells,
-                           const FirstScreen *screen);
+Paper *handoff_paper(const Handoff *handoff, const CellContext *cells, const FirstScreen *screen);

@@ -1,7 +1,7 @@
 /* An incident's story, on about a page. Results are owned by the caller. */
 #pragma once
 
-#include "ward/report/document/document.h"
+#include "ward/report/paper/paper.h"
 #include "ward/store/handoff/timeline.h"
 
 /* Up to STORY_NOTE each happens once; the last three are measures. */
@@ -46,5 +46,5 @@ ROW_DECLARE(StoryEvent, story_event)
 Rows *timeline_story(const Timeline *timeline, GTimeZone *zone);
 
 /* `scope` is the filter in words, or NULL. */
-Document *timeline_document(const Timeline *timeline, const Rows *story, const char *scope,
-                            GTimeZone *zone);
+Paper *timeline_paper(const Timeline *timeline, const Rows *story, const char *scope,
+                      GTimeZone *zone);

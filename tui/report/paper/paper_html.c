@@ -1,6 +1,6 @@
-/* A document as one HTML file. */
+/* A paper as one HTML file. */
 #include "ward/core/text.h"
-#include "ward/report/document/document.h"
+#include "ward/report/paper/paper.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -122,14 +122,14 @@ static void add_block(GString *out, const Block *block)
     g_string_append(out, "</section>\n");
 }
 
-char *document_html(const Document *document)
+char *paper_html(const Paper *paper)
 {
     GString *out = g_string_new(head);
-    add_element(out, "title", NULL, document->title);
+    add_element(out, "title", NULL, paper->title);
     g_string_append(out, "</head>\n<body>\n");
-    add_element(out, "h1", NULL, document->title);
-    for (guint i = 0; i < document->blocks->len; i++)
-        add_block(out, document->blocks->pdata[i]);
+    add_element(out, "h1", NULL, paper->title);
+    for (guint i = 0; i < paper->blocks->len; i++)
+        add_block(out, paper->blocks->pdata[i]);
     g_string_append(out, "</body>\n</html>\n");
     return g_string_free(out, false);
 }

@@ -1,4 +1,4 @@
-#include "ward/report/document/document.h"
+#include "ward/report/paper/paper.h"
 
 static const char *const tone_names[] = {"plain", "heading", "quiet", "good", "warn", "bad", NULL};
 
@@ -17,23 +17,21 @@ static void block_free(Block *block)
     g_free(block);
 }
 
-Document *document_new(const char *title)
+Paper *paper_new(const char *title)
 {
-    Document *document = g_new(Document, 1);
-    *document =
-        (Document){g_strdup(title), g_ptr_array_new_with_free_func((GDestroyNotify)block_free)};
-    return document;
+    Paper *paper = g_new(Paper, 1);
+    *paper = (Paper){g_strdup(title), g_ptr_array_new_with_free_func((GDestroyNotify)block_free)};
+    return paper;
 }
 
-void document_free(Document *document)
+void paper_free(Paper *paper)
 {
-    g_free(document->title);
-    g_ptr_array_unref(document->blocks);
-    g_free(document);
+    g_free(paper->title);
+    g_ptr_array_unref(paper->blocks);
+    g_free(paper);
 }
 
-Block *document_add(Document *document, BlockKind kind, Tone tone, const char *title,
-                    const char *text)
+Block *paper_add(Paper *paper, BlockKind kind, Tone tone, const char *title, const char *text)
 {
     Block *block = g_new(Block, 1);
     *block = (Block){.kind = kind,
@@ -42,7 +40,7 @@ Block *document_add(Document *document, BlockKind kind, Tone tone, const char *t
                      .text = g_strdup(text),
                      .points = rows_new(),
                      .cells = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev)};
-    g_ptr_array_add(document->blocks, block);
+    g_ptr_array_add(paper->blocks, block);
     return block;
 }
 
@@ -56,7 +54,7 @@ Point *block_add_point(Block *block, Tone tone, const char *label, const char *t
     return point;
 }
 
-char *document_time(Instant at, GTimeZone *zone)
+char *paper_time(Instant at, GTimeZone *zone)
 {
     g_autoptr(GDateTime) utc =
         at == NONE ? NULL : g_date_time_new_from_unix_utc(at / G_TIME_SPAN_SECOND);
@@ -64,7 +62,7 @@ char *document_time(Instant at, GTimeZone *zone)
     return local ? g_date_time_format(local, "%b %d %H:%M") : g_strdup("");
 }
 
-char *document_sparkline(const GArray *curve, int width, bool unicode)
+char *paper_sparkline(const GArray *curve, int width, bool unicode)
 {
     enum { LEVELS = 7 };
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

@@ -1,5 +1,5 @@
-/* A document as CommonMark with GitHub's tables. */
-#include "ward/report/document/document.h"
+/* A paper as CommonMark with GitHub's tables. */
+#include "ward/report/paper/paper.h"
 
 #include <string.h>
 
@@ -69,17 +69,17 @@ static void add_block(GString *out, const Block *block)
     } else if (block->kind == BLOCK_POINTS) {
         add_points(out, block->points);
     } else if (block->kind == BLOCK_CURVE) {
-        g_autofree char *line = document_sparkline(block->curve, CURVE_WIDTH, true);
+        g_autofree char *line = paper_sparkline(block->curve, CURVE_WIDTH, true);
         g_string_append_printf(out, "%s `%s` %s\n\n", block->ends[0], line, block->ends[1]);
     }
     add_paragraph(out, block->kind == BLOCK_QUOTE ? "> **Message:** " : "", block->text);
 }
 
-char *document_markdown(const Document *document)
+char *paper_markdown(const Paper *paper)
 {
     GString *out = g_string_new(NULL);
-    add_paragraph(out, "# ", document->title);
-    for (guint i = 0; i < document->blocks->len; i++)
-        add_block(out, document->blocks->pdata[i]);
+    add_paragraph(out, "# ", paper->title);
+    for (guint i = 0; i < paper->blocks->len; i++)
+        add_block(out, paper->blocks->pdata[i]);
     return g_string_free(g_string_truncate(out, out->len - 1), false);
 }

@@ -1,6 +1,6 @@
-/* A document as lines for a terminal. */
+/* A paper as lines for a terminal. */
 #include "ward/core/text.h"
-#include "ward/report/document/document.h"
+#include "ward/report/paper/paper.h"
 
 enum { GAP = 2, LEAST_TEXT_WIDTH = 10, PROSE_INDENT = 6, WIDEST_CURVE = 120 };
 
@@ -122,7 +122,7 @@ static void add_points(const Sheet *sheet, const Rows *points)
 static void add_curve(const Sheet *sheet, const Block *block)
 {
     const int width = CLAMP(sheet->width - GAP, LEAST_TEXT_WIDTH, WIDEST_CURVE);
-    g_autofree char *line = document_sparkline(block->curve, width, sheet->unicode);
+    g_autofree char *line = paper_sparkline(block->curve, width, sheet->unicode);
     g_autofree char *last =
         text_pad(block->ends[1], MAX(width - text_width(block->ends[0]), 0), TEXT_RIGHT, NULL);
     lines_add(sheet->lines, TONE_PLAIN, "%*s%s", GAP, "", line);
@@ -154,11 +154,11 @@ static void add_block(const Sheet *sheet, const Block *block)
     add_wrapped(sheet, TONE_QUIET, "  ", block->text);
 }
 
-Rows *document_lines(const Document *document, int width, bool unicode)
+Rows *paper_lines(const Paper *paper, int width, bool unicode)
 {
     const Sheet sheet = {rows_new(), width, unicode, unicode ? "…" : "~"};
-    add_wrapped(&sheet, TONE_HEADING, "", document->title);
-    for (guint i = 0; i < document->blocks->len; i++)
-        add_block(&sheet, document->blocks->pdata[i]);
+    add_wrapped(&sheet, TONE_HEADING, "", paper->title);
+    for (guint i = 0; i < paper->blocks->len; i++)
+        add_block(&sheet, paper->blocks->pdata[i]);
     return sheet.lines;
 }

@@ -49,30 +49,29 @@ typedef struct {
 typedef struct {
     char *title;
     GPtrArray *blocks; /* of Block */
-} Document;
+} Paper;
 
-Document *document_new(const char *title);
-void document_free(Document *document);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
+Paper *paper_new(const char *title);
+void paper_free(Paper *paper);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Paper, paper_free)
 
-/* Copies title and text, which may be NULL. The block is the document's, with all it is given. */
-Block *document_add(Document *document, BlockKind kind, Tone tone, const char *title,
-                    const char *text);
+/* Copies title and text, which may be NULL. The block is the paper's, with all it is given. */
+Block *paper_add(Paper *paper, BlockKind kind, Tone tone, const char *title, const char *text);
 Point *block_add_point(Block *block, Tone tone, const char *label, const char *text);
 
 /* The results from here on are owned by the caller. */
 
 /* "Mar 01 15:05": always with the day, since a report is read again later. "" for NONE. */
-char *document_time(Instant at, GTimeZone *zone);
+char *paper_time(Instant at, GTimeZone *zone);
 
 /* A curve as `width` characters. */
-char *document_sparkline(const GArray *curve, int width, bool unicode);
+char *paper_sparkline(const GArray *curve, int width, bool unicode);
 
 /* Of Line, fitted to `width` columns. */
-Rows *document_lines(const Document *document, int width, bool unicode);
+Rows *paper_lines(const Paper *paper, int width, bool unicode);
 
 /* CommonMark with GitHub's tables. */
-char *document_markdown(const Document *document);
+char *paper_markdown(const Paper *paper);
 
 /* One file, without scripts or links to other files. */
-char *document_html(const Document *document);
+char *paper_html(const Paper *paper);
