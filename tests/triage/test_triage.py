@@ -175,8 +175,8 @@ def test_resolving_by_a_file_of_keys_lists_those_that_match_nothing(backlog, key
     ]
 
 
-def test_a_file_of_keys_in_utf16_is_refused_by_name(backlog):
-    keys = backlog.file("keys", "ORD-2\n".encode("utf-16"))
+def test_a_file_of_keys_in_latin1_is_refused_by_name(backlog):
+    keys = backlog.file("keys", "ORD-é\n".encode("latin-1"))
     assert "UTF-8" in act(backlog, "resolve", "--keys-from", keys, "--why", "x", status=1).stderr
 
 

@@ -1,6 +1,7 @@
 /* One invocation and its options. */
 #include "ward/commands/call.h"
 
+#include "ward/commands/entries/listed.h"
 #include "ward/commands/table.h"
 #include "ward/core/names.h"
 #include "ward/core/payload/mask.h"
@@ -48,6 +49,7 @@ void call_free(Call *call)
     g_clear_pointer(&call->filter, filter_unref);
     g_clear_pointer(&call->marks, selection_free);
     g_free(call->left_out);
+    listed_free(call->listed);
     g_free(call);
 }
 
@@ -249,6 +251,8 @@ GBytes *call_file(Call *call, const char *option, gsize most, GError **error)
 
 Selection *call_select(Call *call, StateSet usual, GError **error)
 {
+    if (call->listed)
+        call->listed->usual = usual;
     g_autoptr(Selection) selection =
         call->marks ? selection_copy(call->marks)
                     : selection_match(call->hospital, call->filter, usual, error);

@@ -1,6 +1,7 @@
 #include "ward/commands/dispatch.h"
 
 #include "ward/commands/call.h"
+#include "ward/commands/entries/listed.h"
 #include "ward/commands/help.h"
 #include "ward/commands/table.h"
 #include "ward/store/entries/filter_sql.h"
@@ -89,13 +90,16 @@ static bool check_operands(const Call *call, GError **error)
 {
     const Command *command = call->command;
     int count = (int)g_strv_length(call->words);
+    if (command_option(command, "keys-from") && !call_flag(call, "keys-from") &&
+        (call_flag(call, "keys-column") || call_flag(call, "keys-field")))
+        return fail_usage(command, "needs --keys-from, to name the list", error);
     switch (command->operand) {
     case OPERAND_NONE:
         return count == 0 || fail_usage(command, "takes no operands", error);
     case OPERAND_ID:
         return id_in(call) != NONE || fail_usage(command, "needs one id, a number", error);
     case OPERAND_WORDS:
-        if (count < command->least_words)
+        if (count + call_flag(call, "keys-from") < command->least_words)
             return fail_usage(command, "lacks an operand", error);
         return count <= command->most_words || fail_usage(command, "has too many operands", error);
     default:
@@ -146,9 +150,9 @@ static bool prepare(Call *call, GError **error)
         call->id = id_in(call);
     if (call->filter ||
         (command->operand != OPERAND_FILTER && command->operand != OPERAND_AUDIT_FILTER))
-        return true;
+        return listed_load(call, error);
     call->filter = filter_in(call, error);
-    return call->filter != NULL;
+    return call->filter && listed_load(call, error);
 }
 
 /* A search of text finds nothing of another team's, which must not pass for there being nothing. */
@@ -175,7 +179,7 @@ bool dispatch_run(Call *call, GError **error)
         return false;
     if (call->left_out)
         sink_say(call->sink, TONE_WARN, LEFT_OUT, call->left_out);
-    return true;
+    return listed_report(call, NULL, error);
 }
 
 /* The console may ask for the required options after the draft or the preview. */
@@ -189,12 +193,15 @@ GBytes *dispatch_draft(Call *call, GError **error)
 Preview *dispatch_preview(Call *call, GError **error)
 {
     g_autoptr(Preview) preview = preview_new();
-    if (!check_allowed(call, error) || !prepare(call, error) || !tell_unsearched(call, error) ||
-        !call->command->preview(call, preview, error))
+    if (!check_allowed(call, error) || !prepare(call, error) || !tell_unsearched(call, error))
         return NULL;
+    if (!call->command->preview(call, preview, error)) {
+        listed_explain(call, error);
+        return NULL;
+    }
     if (call->left_out)
         lines_add(preview->warnings, TONE_WARN, LEFT_OUT, call->left_out);
-    return g_steal_pointer(&preview);
+    return listed_report(call, preview, error) ? g_steal_pointer(&preview) : NULL;
 }
 
 bool dispatch_apply(Call *call, const Preview *preview, GError **error)

@@ -1,6 +1,7 @@
 #include "ward/commands/listing.h"
 
 #include "ward/commands/call.h"
+#include "ward/commands/entries/listed.h"
 #include "ward/report/encode.h"
 #include "ward/store/causes/life.h"
 
@@ -10,6 +11,8 @@ const char *const listing_formats[] = {"csv", "jsonl", NULL};
 
 EntryQuery listing_query(const Call *call, StateSet usual)
 {
+    if (call->listed)
+        call->listed->usual = usual;
     if (call->marks)
         return (EntryQuery){.usual = STATES_ANY, .among = call->marks->ids, .sort = SORT_ID};
     return (EntryQuery){

@@ -1,5 +1,6 @@
 #include "ward/commands/table.h"
 
+#include "ward/commands/entries/listed.h"
 #include "ward/core/names.h"
 
 #include <string.h>
@@ -92,12 +93,23 @@ const Option *command_option_at(const Command *command, guint index)
 {
     static const Option all = {
         .name = "all", .help = "apply to every entry, without a filter", .selects = true};
+    static const Option of_lists[] = {
+        {.name = "keys-from",
+         .kind = OPTION_FILE,
+         .value = "FILE",
+         .help = "only the entries with a key in this list; - is standard input",
+         .selects = true},
+        OPTION_KEYS_COLUMN,
+    };
     guint count = 0;
     while (command->options && command->options[count].name)
         count++;
     if (index < count)
         return &command->options[index];
-    return index == count && command_needs_filter(command) ? &all : NULL;
+    if (command_needs_filter(command) && index == count++)
+        return &all;
+    const bool has_filter = command->operands && strstr(command->operands, "FILTER");
+    return has_filter && index - count < G_N_ELEMENTS(of_lists) ? &of_lists[index - count] : NULL;
 }
 
 const Option *command_option(const Command *command, const char *name)

@@ -14,7 +14,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-enum { TYPED_ABOVE = 1000 };
+enum { TYPED_ABOVE = 1000, PASSING_REMARKS = 3 };
 
 typedef enum { STEP_DRAFT, STEP_PREVIEW, STEP_APPLY, STEP_RUN } Step;
 
@@ -198,6 +198,10 @@ static void report_result(Flow *flow, Step step)
         feeds_want_all(console);
     }
     const bool has_remarks = flow->capture->remarks->len || flow->output;
+    if (!is_change(flow, step) && flow->capture->remarks->len > PASSING_REMARKS) {
+        page_put(page, STYLE_TEXT, page->lines->len ? "\n" : "");
+        page_add_lines(page, flow->capture->remarks);
+    }
     if (page->lines->len && !is_busy(console, flow) && !(is_change(flow, step) && has_remarks))
         view_open_page(stack_top(console), flow->about, page);
     else if (!has_remarks)
@@ -355,8 +359,8 @@ static bool take_subject(Flow *flow, View *view, GError **error)
     Call *call = flow->call;
     const Command *command = call->command;
     g_autoptr(Hints) hints = hints_collect(flow->console);
-    const bool is_free =
-        !*call->words && !call_flag(call, "all") && command->operand != OPERAND_NONE;
+    const bool is_free = !*call->words && !call_flag(call, "all") &&
+                         !call_flag(call, "keys-from") && command->operand != OPERAND_NONE;
     Subject subject = {0};
     if (is_free && view->ops->subject && hints_have(hints, REQUEST_NONE, command)) {
         view->ops->subject(view, command, &subject);

@@ -7,6 +7,7 @@
 #include "ward/store/entries/selection.h"
 
 typedef struct Command Command;
+typedef struct Listed Listed;
 
 typedef enum {
     OPTION_FLAG,
@@ -44,6 +45,7 @@ typedef struct {
     Filter *filter;      /* for the two filter operands; never NULL once dispatched */
     Selection *marks;    /* from the console, in place of the filter; else NULL */
     char *left_out;      /* what call_select() found to be other teams'; the dispatcher tells */
+    Listed *listed;      /* from --keys-from, once dispatched, and then in the filter; else NULL */
 
     const Config *config;
     Hospital *hospital; /* refreshed by the dispatcher */

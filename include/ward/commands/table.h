@@ -12,7 +12,8 @@ const Command *commands_find(const char *name);
 /* The command whose name starts these words; NULL, with ERROR_USAGE, when there is none. */
 const Command *commands_match(const char *const *words, GError **error);
 
-/* A command's options, with the --all that a change by filter has; NULL past the last. */
+/* A command's options, with the --all of a change by filter, and the --keys-from and its like of
+ * any command with a filter; NULL past the last. */
 const Option *command_option_at(const Command *command, guint index);
 const Option *command_option(const Command *command, const char *name);
 
@@ -25,6 +26,7 @@ bool command_needs_filter(const Command *command);
 #define COMMANDS(X) \
     X(demo) X(init) X(doctor) X(worker) \
     X(stats) X(sources) X(causes) X(list) X(show) X(history) X(export) X(tail) \
+    X(lookup) \
     X(admit) X(assign) X(note) X(hold) X(discard) X(resolve) X(reopen) X(undo) X(classify) \
     X(regroup) X(edit) X(reveal) X(erase) \
     X(cause_show) X(cause_mute) X(cause_unmute) X(cause_fixed) X(cause_link) X(cause_merge) \

@@ -1,6 +1,7 @@
 /* ward audit list and ward audit verify. */
 #include "ward/store/audit/audit.h"
 #include "ward/commands/call.h"
+#include "ward/commands/entries/listed.h"
 #include "ward/commands/listing.h"
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
@@ -12,6 +13,8 @@ static bool run_list(Call *call, GError **error)
 {
     if (call_text(call, "format") && !listing_audit_export(call, (Export){.list = "audit"}, error))
         return false;
+    if (call->listed)
+        call->listed->usual = STATES_ANY;
     AuditQuery query = {.filter = call->filter, .people_only = call_flag(call, "people")};
     int64_t left = call_number(call, "limit") == NONE ? INT64_MAX : call_number(call, "limit");
     while (left > 0) {

@@ -1,4 +1,5 @@
 /* ward cause show, mute, unmute, fixed, link, merge and split. */
+#include "ward/commands/entries/listed.h"
 #include "ward/commands/table.h"
 #include "ward/commands/triage/triage_parts.h"
 #include "ward/core/text.h"
@@ -251,7 +252,10 @@ static Filter *split_filter(Call *call, Id id, GError **error)
         return NULL;
     g_autofree char *typed = filter_to_string(call->filter);
     g_autofree char *text = g_strdup_printf("cause:%" G_GINT64_FORMAT " %s", id, typed);
-    return filter_parse(text, FILTER_CHANGE, cells.now, cells.zone, error);
+    g_autoptr(Filter) given = call->filter;
+    g_autoptr(Filter) within = filter_parse(text, FILTER_CHANGE, cells.now, cells.zone, error);
+    call->filter = listed_narrow(call->listed, given);
+    return within ? listed_narrow(call->listed, within) : NULL;
 }
 
 /* Owned by the caller. */

@@ -2,11 +2,8 @@
 #include "ward/commands/triage/triage_parts.h"
 
 #include "ward/commands/table.h"
-#include "ward/core/filter/key_list.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
-
-enum { KEYS_MAX_BYTES = 64 * 1024 * 1024 };
 
 static const struct {
     const char *verb;
@@ -41,35 +38,6 @@ static bool wake_time(const Call *call, Instant *wake_at, GError **error)
     return false;
 }
 
-static Selection *select_by_keys(Call *call, Rows *lines, GError **error)
-{
-    g_autoptr(GBytes) file = call_file(call, "keys-from", KEYS_MAX_BYTES, error);
-    g_auto(GStrv) keys = file ? key_list_parse(call_text(call, "keys-from"), file, error) : NULL;
-    if (!keys)
-        return NULL;
-    const bool narrowed = call->marks || call->filter->terms->len > 0;
-    g_autoptr(Selection) within = narrowed ? call_select(call, STATES_WAITING, error) : NULL;
-    if (narrowed && !within)
-        return NULL;
-    g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
-    g_autoptr(Selection) found =
-        triage_by_keys(call->hospital, (const char *const *)keys, within, unmatched, error);
-    if (found && selection_count(found) == 0) {
-        error_set(
-            error, ERROR_NOT_FOUND,
-            "no waiting entry has any of these keys, the first being '%s'\nhint: write one key a line, as `ward list` shows them",
-            keys[0]);
-        return NULL;
-    }
-    if (unmatched->len > 0) {
-        g_autofree char *count = text_plural(unmatched->len, "key matches", "keys match");
-        lines_add(lines, TONE_WARN, "%s no waiting entry:", count);
-    }
-    for (guint i = 0; i < unmatched->len; i++)
-        lines_add(lines, TONE_PLAIN, "  %s", (const char *)g_ptr_array_index(unmatched, i));
-    return g_steal_pointer(&found);
-}
-
 static void warn_of_sent(Preview *preview)
 {
     int64_t sent = 0;
@@ -89,9 +57,7 @@ static bool preview_move(Call *call, Preview *preview, GError **error)
     Instant wake_at;
     if (!wake_time(call, &wake_at, error))
         return false;
-    const bool by_keys = move == TRIAGE_RESOLVE && call_text(call, "keys-from");
-    Selection *entries = by_keys ? select_by_keys(call, preview->lines, error)
-                                 : call_select(call, moves[move].from, error);
+    Selection *entries = call_select(call, moves[move].from, error);
     if (!triage_preview(call, preview, entries, error))
         return false;
     /* A sent entry can be closed, but only where it is asked for by its state or its id. */
@@ -210,12 +176,7 @@ const Command discard_command =
     MOVE_COMMAND("discard", "close entries that should never be replayed", OPTION_WHY);
 
 const Command resolve_command =
-    MOVE_COMMAND("resolve", "close entries that were handled elsewhere", OPTION_WHY,
-                 {.name = "keys-from",
-                  .kind = OPTION_FILE,
-                  .value = "FILE",
-                  .help = "only those with these keys, one a line",
-                  .selects = true});
+    MOVE_COMMAND("resolve", "close entries that were handled elsewhere", OPTION_WHY);
 
 const Command reopen_command =
     MOVE_COMMAND("reopen", "make held, parked or closed entries open again", OPTION_WHY);

@@ -318,6 +318,16 @@ Filter *filter_part(const Filter *filter, const GArray *indexes)
     return part;
 }
 
+Filter *filter_with_listed(const Filter *filter, const char *label, GArray *ids)
+{
+    Parser parser = {.filter = filter_new()};
+    for (guint i = 0; i < filter->terms->len; i++)
+        share_term(parser.filter, filter_term(filter, i));
+    const FilterValue value = {.text = g_strdup(label), .listed = g_array_ref(ids)};
+    g_array_append_val(add_term(&parser, TERM_KEY, false), value);
+    return parser.filter;
+}
+
 const FilterTerm *filter_term(const Filter *filter, guint index)
 {
     return &g_array_index(filter->terms, FilterTerm, index);

@@ -154,6 +154,7 @@ void filter_value_clear(FilterValue *value)
 {
     g_free(value->text);
     g_free(value->header);
+    g_clear_pointer(&value->listed, g_array_unref);
 }
 
 static void print_text(const char *text, bool always_quote, GString *out)

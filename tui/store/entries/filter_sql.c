@@ -214,6 +214,11 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
         add_owner(statement, value);
         break;
     case TERM_KEY:
+        if (value->listed) {
+            statement_bind(statement, "e.id IN (SELECT unnest(?::bigint[]))",
+                           pg_ints(value->listed));
+            break;
+        }
         add_unless_masked(statement,
                           has_teams ? "e.id IN (SELECT entry_id FROM ward.keyed_entries(ARRAY[?]))"
                                     : OF_FAILURE("coalesce(key, '') = ?"),

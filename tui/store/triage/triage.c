@@ -74,27 +74,6 @@ Rows *triage_causes(Hospital *hospital, const GArray *causes, GError **error)
                       error);
 }
 
-Selection *triage_by_keys(Hospital *hospital, const char *const *keys, const Selection *within,
-                          GPtrArray *unmatched, GError **error)
-{
-    g_autoptr(PgResult) result =
-        query_result(hospital, "entries_by_keys",
-                     PG_ARGS(pg_texts(keys), pg_ints(within ? within->ids : NULL)), error);
-    if (!result)
-        return NULL;
-    g_autoptr(GHashTable) matched = g_hash_table_new(g_str_hash, g_str_equal);
-    Selection *selection = selection_new();
-    for (int row = 0; row < pg_row_count(result); row++) {
-        g_hash_table_add(matched, (gpointer)pg_get_text(result, row, 0));
-        selection_add(selection, pg_get_int(result, row, 1), pg_get_int(result, row, 2));
-    }
-    for (size_t i = 0; keys[i]; i++) {
-        if (g_hash_table_add(matched, (gpointer)keys[i]))
-            g_ptr_array_add(unmatched, (gpointer)keys[i]);
-    }
-    return selection;
-}
-
 Undoable *triage_undoable(Hospital *hospital, GError **error)
 {
     return undoable_of(query_row(hospital, "undoable", NULL, &undoable_shape, error));

@@ -47,11 +47,6 @@ JOIN ward.routes r ON r.id = c.route_id
 LEFT JOIN ward.audits a ON a.id = c.note_id
 WHERE c.id IN (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = ANY ($1::bigint[])) ORDER BY c.id;
 
--- name: entries_by_keys
-SELECT DISTINCT k.key, e.id, e.version
-FROM ward.keyed_entries($1::text[]) k JOIN ward.entries e ON e.id = k.entry_id
-WHERE e.state <= 'parked' AND ($2::bigint[] IS NULL OR e.id IN (SELECT unnest($2)));
-
 -- name: edit_in_effect
 SELECT edits FROM ward.entries WHERE id = $1;
 

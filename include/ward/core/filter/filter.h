@@ -76,8 +76,9 @@ typedef struct {
 } FilterRange;
 
 typedef struct {
-    char *text;   /* UTF-8, or NULL */
-    char *header; /* a header's name, or NULL */
+    char *text;     /* UTF-8, or NULL */
+    char *header;   /* a header's name, or NULL */
+    GArray *listed; /* of Id, or NULL: see filter_with_listed() */
     union {
         Id id;
         StateSet states; /* one state, or several for "any", "backlog" and "closed" */
@@ -108,6 +109,10 @@ Filter *filter_parse(const char *text, FilterMode mode, Instant now, GTimeZone *
  * spaces in its value, or a whole filter. words may be NULL. */
 Filter *filter_parse_words(const char *const *words, FilterMode mode, Instant now, GTimeZone *zone,
                            GError **error);
+
+/* A new filter with one more term: a key: that stands for a whole list of keys, and holds for the
+ * entries that were found to have them. As text it is only `label`, which matches nothing. */
+Filter *filter_with_listed(const Filter *filter, const char *label, GArray *ids);
 
 /* A filter does not change once parsed, so threads may share it. */
 Filter *filter_ref(Filter *filter);

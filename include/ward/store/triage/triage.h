@@ -47,11 +47,6 @@ ROW_DECLARE(TriagePart, triage_part)
 Rows *triage_parts(Hospital *hospital, const Selection *entries, GError **error);
 Rows *triage_causes(Hospital *hospital, const GArray *causes, GError **error);
 
-/* The waiting entries that have one of the keys, among `within` unless that is NULL. Adds the keys
- * that matched nothing, borrowed from `keys`, to `unmatched`. */
-Selection *triage_by_keys(Hospital *hospital, const char *const *keys, const Selection *within,
-                          GPtrArray *unmatched, GError **error);
-
 typedef struct {
     Row row;
     Id id; /* of the audit record */

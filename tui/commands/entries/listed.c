@@ -1,0 +1,266 @@
+#include "ward/commands/entries/listed.h"
+
+#include "ward/commands/call.h"
+#include "ward/commands/table.h"
+#include "ward/core/filter/key_list.h"
+#include "ward/core/text.h"
+#include "ward/store/entries/keyed.h"
+#include "ward/store/entries/masking.h"
+
+#include <string.h>
+
+/* More than these would push a plan out of sight, so they follow it. */
+enum { MISSES_ABOVE_A_PLAN = 5 };
+
+SHAPE_DEFINE(listed_key_shape, ListedKey, FIELD(ListedKey, key, TEXT),
+             FIELD(ListedKey, state, TEXT), FIELD(ListedKey, entries, INT),
+             FIELD(ListedKey, id, INT), FIELD(ListedKey, cause, INT), FIELD(ListedKey, route, TEXT),
+             FIELD(ListedKey, failed_at, INSTANT), FIELD(ListedKey, doubt, TEXT),
+             FIELD(ListedKey, answer, TEXT));
+
+void listed_free(Listed *listed)
+{
+    if (!listed)
+        return;
+    g_free(listed->name);
+    g_ptr_array_unref(listed->keys);
+    g_array_unref(listed->hits);
+    g_ptr_array_unref(listed->remarks);
+    g_free(listed);
+}
+
+static const KeyHit *hit_at(const GArray *hits, guint index)
+{
+    return &g_array_index(hits, KeyHit, index);
+}
+
+/* What a mask would hide matches nothing, as for key:. `resolve` has always taken such keys. */
+static bool is_masked(const Call *call, const char *key)
+{
+    const Mask *mask = hospital_rules(call->hospital)->mask;
+    if (mask_is_empty(mask) ||
+        (call->command == &resolve_command && !call_flag(call, "keys-field")))
+        return false;
+    g_autofree char *shown = masking_key(mask, key);
+    return !g_str_equal(shown, key) || g_str_equal(key, MASK_TEXT);
+}
+
+/* Why it proves nothing that no entry has this key. Static. */
+static const char *doubt_of(const Call *call, const char *key)
+{
+    if (key_list_is_rounded(key))
+        return "a spreadsheet has rounded this number; format its column as text, and copy it anew";
+    if (!call_flag(call, "keys-field") && strlen(key) > KEYED_MAX_BYTES)
+        return "only the first 255 bytes of a key are indexed; add --keys-field key";
+    return is_masked(call, key) ? "a mask hides such values" : NULL;
+}
+
+static GArray *find_hits(Call *call, const char *const *candidates,
+                         const Filter *within G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; candidates[i]; i++) {
+        if (!is_masked(call, candidates[i]))
+            g_hash_table_insert(keys, (gpointer)candidates[i], GUINT_TO_POINTER(i + 1));
+    }
+    return keyed_entries(call->hospital, keys, error);
+}
+
+static bool is_newer(const KeyHit *hit, const ListedKey *key)
+{
+    return hit->failed_at != key->failed_at ? hit->failed_at > key->failed_at : hit->id > key->id;
+}
+
+static void count_hit(ListedKey *key, const KeyHit *hit)
+{
+    if (key->entries++ > 0 && !is_newer(hit, key))
+        return;
+    g_free(key->state);
+    g_free(key->route);
+    key->state = g_strdup(state_names[hit->state]);
+    key->route = g_strdup(hit->route);
+    key->id = hit->id;
+    key->cause = hit->cause;
+    key->failed_at = hit->failed_at;
+}
+
+/* `chosen` holds the indexes of the keys among the candidates, to which the hits refer. */
+static void fill(Listed *listed, const Call *call, const char *const *candidates,
+                 const GArray *chosen, const GArray *hits)
+{
+    g_autofree guint *places = g_new0(guint, g_strv_length((GStrv)candidates));
+    for (guint i = 0; i < chosen->len; i++) {
+        ListedKey *key = listed_key_new();
+        key->key = g_strdup(candidates[g_array_index(chosen, guint, i)]);
+        key->entries = 0;
+        g_ptr_array_add(listed->keys, key);
+        places[g_array_index(chosen, guint, i)] = i + 1;
+    }
+    for (guint i = 0; i < hits->len; i++) {
+        KeyHit hit = *hit_at(hits, i);
+        if (places[hit.key] == 0)
+            continue;
+        hit.key = places[hit.key] - 1;
+        g_array_append_val(listed->hits, hit);
+        count_hit(listed_key_at(listed->keys, hit.key), &hit);
+    }
+    for (guint i = 0; i < listed->keys->len; i++) {
+        ListedKey *key = listed_key_at(listed->keys, i);
+        key->doubt = key->state ? NULL : g_strdup(doubt_of(call, key->key));
+        key->entries = key->doubt ? NONE : key->entries;
+        key->answer = g_strdup(key->state ? key->state : key->doubt ? "unknown" : "no entry");
+    }
+}
+
+Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *within,
+                    GError **error)
+{
+    const char *field = call_text(call, "keys-field");
+    const char *last = field ? strrchr(field, '.') : NULL;
+    const char *heading = last ? last + 1 : field ? field : "key";
+    g_autofree char *name =
+        g_str_equal(path, "-") ? g_strdup("standard input") : g_filename_display_basename(path);
+    g_autoptr(KeyList) list =
+        key_list_parse(name, file, call_text(call, "keys-column"), heading, error);
+    const char *const *candidates = list ? key_list_candidates(list) : NULL;
+    g_autoptr(GArray) hits = candidates ? find_hits(call, candidates, within, error) : NULL;
+    if (!hits)
+        return NULL;
+    g_autofree bool *known = g_new0(bool, g_strv_length((GStrv)candidates) + 1);
+    for (guint i = 0; i < hits->len; i++)
+        known[hit_at(hits, i)->key] = true;
+    g_autoptr(Listed) listed = g_new(Listed, 1);
+    *listed =
+        (Listed){g_steal_pointer(&name), rows_new(), g_array_new(false, false, sizeof(KeyHit)),
+                 g_ptr_array_new_with_free_func(g_free), STATES_BACKLOG};
+    g_autoptr(GArray) chosen = key_list_settle(list, known, listed->remarks, error);
+    if (!chosen)
+        return NULL;
+    fill(listed, call, candidates, chosen, hits);
+    return g_steal_pointer(&listed);
+}
+
+Filter *listed_narrow(const Listed *listed, Filter *filter)
+{
+    if (!listed)
+        return filter_ref(filter);
+    g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Id), listed->hits->len);
+    for (guint i = 0; i < listed->hits->len; i++)
+        g_array_append_vals(ids, &hit_at(listed->hits, i)->id, 1);
+    g_autofree char *count = text_count(listed->keys->len);
+    g_autofree char *label = g_strdup_printf("the %s in %s", count, listed->name);
+    return filter_with_listed(filter, label, ids);
+}
+
+bool listed_load(Call *call, GError **error)
+{
+    if (call->listed || !call_flag(call, "keys-from"))
+        return true;
+    g_autoptr(GBytes) file = call_file(call, "keys-from", KEY_LIST_MAX_BYTES, error);
+    call->listed =
+        file ? listed_read(call, call_text(call, "keys-from"), file, call->filter, error) : NULL;
+    if (call->listed && call->filter) {
+        g_autoptr(Filter) typed = call->filter;
+        call->filter = listed_narrow(call->listed, typed);
+    }
+    return call->listed != NULL;
+}
+
+/* Borrowed ListedKeys: those that none of the selected entries has. */
+static GPtrArray *misses_of(const Listed *listed, const Selection *selected)
+{
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < selection_count(selected); i++)
+        g_hash_table_add(ids, &g_array_index(selected->ids, Id, i));
+    g_autofree bool *matched = g_new0(bool, listed->keys->len);
+    for (guint i = 0; i < listed->hits->len; i++)
+        matched[hit_at(listed->hits, i)->key] |=
+            g_hash_table_contains(ids, &hit_at(listed->hits, i)->id);
+    GPtrArray *misses = g_ptr_array_new();
+    for (guint i = 0; i < listed->keys->len; i++) {
+        if (!matched[i])
+            g_ptr_array_add(misses, listed->keys->pdata[i]);
+    }
+    return misses;
+}
+
+/* What the keys were looked for among. Static. */
+static const char *among(const Call *call)
+{
+    const StateSet usual = call->listed->usual;
+    if (call->filter->terms->len > 1)
+        return "entry of this filter";
+    if (usual == STATES_ANY)
+        return "entry";
+    if (usual == STATES_BACKLOG)
+        return "entry in the backlog";
+    return usual == STATES_WAITING ? "waiting entry" : "entry that this applies to";
+}
+
+static Rows *describe_misses(const Call *call, const GPtrArray *misses)
+{
+    Rows *lines = rows_new();
+    g_autofree char *count = text_plural(misses->len, "key matches", "keys match");
+    if (misses->len > 0)
+        lines_add(lines, TONE_WARN, "%s no %s:", count, among(call));
+    for (guint i = 0; i < misses->len; i++) {
+        const ListedKey *key = listed_key_at(misses, i);
+        g_autofree char *safe = text_escape(key->key, -1, TEXT_ONE_LINE);
+        if (key->state)
+            lines_add(lines, TONE_PLAIN, "  %s (entry %" G_GINT64_FORMAT " is %s)", safe, key->id,
+                      key->state);
+        else if (key->doubt)
+            lines_add(lines, TONE_WARN, "  %s (%s)", safe, key->doubt);
+        else
+            lines_add(lines, TONE_PLAIN, "  %s", safe);
+    }
+    return lines;
+}
+
+static void add_to_preview(Preview *preview, const Rows *lines)
+{
+    const bool follows = lines->len > 1 + MISSES_ABOVE_A_PLAN;
+    for (guint i = 0; i < lines->len; i++)
+        g_ptr_array_insert(preview->lines, follows ? -1 : (gint)i, row_copy(rows_at(lines, i)));
+    if (follows)
+        lines_add(preview->warnings, TONE_WARN, "%s each is listed.", line_at(lines, 0)->text);
+}
+
+bool listed_report(Call *call, Preview *preview, GError **error)
+{
+    const Listed *listed = call->listed;
+    if (!listed || !call->filter)
+        return true;
+    const Selection *planned = preview ? preview->entries : NULL;
+    g_autoptr(Selection) matched =
+        planned ? NULL : selection_match(call->hospital, call->filter, listed->usual, error);
+    if (!planned && !matched)
+        return false;
+    g_autoptr(GPtrArray) misses = misses_of(listed, planned ? planned : matched);
+    g_autoptr(Rows) lines = describe_misses(call, misses);
+    if (preview)
+        add_to_preview(preview, lines);
+    else if (!sink_flush(call->sink, error))
+        return false;
+    for (guint i = 0; i < listed->remarks->len; i++)
+        sink_say(call->sink, TONE_QUIET, "%s: %s", listed->name,
+                 (const char *)listed->remarks->pdata[i]);
+    for (guint i = 0; !preview && i < lines->len; i++)
+        sink_say(call->sink, line_at(lines, i)->tone, "%s", line_at(lines, i)->text);
+    return true;
+}
+
+void listed_explain(Call *call, GError **error)
+{
+    if (!call->listed || !call->filter || !error || !error_is(*error, ERROR_NOT_FOUND))
+        return;
+    g_autoptr(Selection) matched =
+        selection_match(call->hospital, call->filter, call->listed->usual, NULL);
+    if (!matched || selection_count(matched) > 0)
+        return;
+    const ListedKey *first = listed_key_at(call->listed->keys, 0);
+    g_clear_error(error);
+    error_set(error, ERROR_NOT_FOUND, "no %s has any of these keys, the first being '%s'\nhint: %s",
+              among(call), first->key,
+              first->doubt ? first->doubt : "`ward lookup` tells what became of each");
+}

@@ -1,0 +1,72 @@
+/* ward lookup: what became of each key of a list. */
+#include "ward/commands/call.h"
+#include "ward/commands/entries/listed.h"
+#include "ward/commands/table.h"
+#include "ward/core/filter/key_list.h"
+#include "ward/core/text.h"
+#include "ward/store/teams/teams.h"
+
+static LAYOUT_DEFINE(lookup_layout, listed_key_shape, {"key", "KEY", CELL_PLAIN, 16, 2, 0},
+                     {"answer", "STATE", CELL_WORD, 9, 0, 0},
+                     {"entries", "ENTRIES", CELL_PLAIN, 7, 0, 0},
+                     {"id", "NEWEST", CELL_ID, 6, 0, 0},
+                     {"failed_at", "FAILED", CELL_PLAIN, 12, 0, 1},
+                     {"cause", "CAUSE", CELL_ID, 5, 0, 2},
+                     {"route", "ROUTE", CELL_PLAIN, 16, 1, 3});
+
+/* A key that could not be looked up fails the command, or a script would take it for one that
+ * never failed. */
+static bool sum_up(Call *call, const Listed *listed, GError **error)
+{
+    int64_t found = 0;
+    int64_t doubts = 0;
+    const ListedKey *doubted = NULL;
+    for (guint i = 0; i < listed->keys->len; i++) {
+        const ListedKey *key = listed_key_at(listed->keys, i);
+        found += key->state != NULL;
+        doubts += key->doubt != NULL;
+        doubted = doubted || !key->doubt ? doubted : key;
+    }
+    for (guint i = 0; i < listed->remarks->len; i++)
+        sink_say(call->sink, TONE_QUIET, "%s: %s", listed->name,
+                 (const char *)listed->remarks->pdata[i]);
+    g_autofree char *all = text_plural(listed->keys->len, "key", "keys");
+    g_autofree char *some = text_count(doubted ? doubts : found);
+    if (doubted)
+        return error_set(error, ERROR_INVALID,
+                         "%s of %s cannot be looked up, the first being '%s'\nhint: %s", some, all,
+                         doubted->key, doubted->doubt);
+    sink_say(call->sink, TONE_QUIET, "%s of %s %s an entry", some, all,
+             found == 1 ? "has" : "have");
+    return true;
+}
+
+static bool run(Call *call, GError **error)
+{
+    const char *path = call->words[0] ? call->words[0] : "-";
+    g_autoptr(GBytes) file = call_read(call, path, KEY_LIST_MAX_BYTES, error);
+    g_autoptr(Listed) listed = file ? listed_read(call, path, file, NULL, error) : NULL;
+    if (!listed)
+        return false;
+    const CellContext cells = call_cells(call);
+    g_autoptr(Filter) all = filter_parse("state:any", FILTER_READ, cells.now, cells.zone, error);
+    g_autofree char *others = NULL;
+    sink_rows(call->sink, &lookup_layout, listed->keys);
+    if (!sink_flush(call->sink, error) || !teams_hidden(call->hospital, all, &others, error))
+        return false;
+    if (others)
+        sink_say(call->sink, TONE_WARN, "not searched, as you are not in their team: %s", others);
+    return sum_up(call, listed, error);
+}
+
+const Command lookup_command = {
+    .name = "lookup",
+    .operands = "[FILE]",
+    .summary = "tell what became of each key in a file, or on standard input",
+    .operand = OPERAND_WORDS,
+    .most_words = 1,
+    .options = OPTIONS(OPTION_KEYS_COLUMN),
+    .roles = SET_OF(ROLE_VIEWER),
+    .safe = true,
+    .run = run,
+};

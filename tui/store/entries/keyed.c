@@ -1,0 +1,77 @@
+#include "ward/store/entries/keyed.h"
+
+#include "ward/core/names.h"
+#include "ward/core/text.h"
+#include "ward/store/entries/selection.h"
+#include "ward/store/query.h"
+
+enum { STEP_KEYS = 20000 };
+
+bool keyed_check_count(const GArray *hits, GError **error)
+{
+    if (hits->len <= SELECTION_MAX)
+        return true;
+    g_autofree char *most = text_count(SELECTION_MAX);
+    return error_set(error, ERROR_INVALID,
+                     "the keys match more than %s entries, the limit for one list\n"
+                     "hint: split the list",
+                     most);
+}
+
+static bool add_hits(Hospital *hospital, GHashTable *keys, const char *const *some, GArray *hits,
+                     GError **error)
+{
+    enum { KEY, ID, STATE, CAUSE, FAILED_AT };
+    g_autoptr(PgResult) result = query_result(
+        hospital, "entries_by_keys",
+        PG_ARGS(pg_texts(some), pg_int(SELECTION_MAX + 1 - (int64_t)hits->len)), error);
+    for (int i = 0; result && i < pg_row_count(result); i++) {
+        const KeyHit hit = {
+            .key = GPOINTER_TO_UINT(g_hash_table_lookup(keys, pg_get_text(result, i, KEY))) - 1,
+            .state = (State)names_find(state_names, pg_get_text(result, i, STATE)),
+            .id = pg_get_int(result, i, ID),
+            .cause = pg_get_int(result, i, CAUSE),
+            .failed_at = pg_get_int(result, i, FAILED_AT),
+        };
+        g_array_append_val(hits, hit);
+    }
+    return result && keyed_check_count(hits, error);
+}
+
+/* Apart, since a join would look each hit's route up anew. */
+static bool name_routes(Hospital *hospital, GArray *hits, GError **error)
+{
+    g_autoptr(GHashTable) routes = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GArray) causes = g_array_new(false, false, sizeof(Id));
+    for (guint i = 0; i < hits->len; i++) {
+        Id *cause = &g_array_index(hits, KeyHit, i).cause;
+        if (g_hash_table_insert(routes, cause, NULL))
+            g_array_append_vals(causes, cause, 1);
+    }
+    g_autoptr(PgResult) result =
+        query_result(hospital, "routes_of_causes", PG_ARGS(pg_ints(causes)), error);
+    for (int i = 0; result && i < pg_row_count(result); i++) {
+        Id cause = pg_get_int(result, i, 0);
+        g_hash_table_insert(routes, &cause, (gpointer)g_intern_string(pg_get_text(result, i, 1)));
+    }
+    for (guint i = 0; i < hits->len; i++) {
+        KeyHit *hit = &g_array_index(hits, KeyHit, i);
+        hit->route = g_hash_table_lookup(routes, &hit->cause);
+    }
+    return result != NULL;
+}
+
+GArray *keyed_entries(Hospital *hospital, GHashTable *keys, GError **error)
+{
+    guint count = 0;
+    g_autofree const char **all = (const char **)g_hash_table_get_keys_as_array(keys, &count);
+    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(KeyHit));
+    for (guint first = 0; first < count; first += STEP_KEYS) {
+        const guint past = MIN(count, first + STEP_KEYS);
+        const char *next = g_steal_pointer(&all[past]);
+        if (!add_hits(hospital, keys, all + first, hits, error))
+            return NULL;
+        all[past] = next;
+    }
+    return name_routes(hospital, hits, error) ? g_steal_pointer(&hits) : NULL;
+}
