@@ -20,7 +20,7 @@ HELD = {
 NEEDS = {
     "anyone": "clock may my_roles whoami current_rules",
     "viewer": """
-        audit_head verify_audit draft_handoff given_report record_export stranger_note
+        audit_head verify_audit draft_handoff given_report handoff_teams record_export stranger_note
         rule_targets shared_causes
         my_teams open_teams team_logins teams_of_causes audit_teams batch_teams awaited_teams
         require_entries keyed_entries correlated_entries traced_failures""",

@@ -1,9 +1,11 @@
 """Reporting on a shift, and passing its work on."""
 
+import re
+
 import psycopg
 import pytest
 
-from support import seed
+from support import batches, seed, teams
 from support.console import open_view
 from support.pages import Page
 
@@ -227,3 +229,51 @@ def test_a_report_stored_without_discards_gets_them_from_the_audit(hospital):
     hospital.sql("UPDATE handoff SET report = report - 'discards'")
     (found,) = report(hospital, given)["discards"]
     assert (found["entries"], found["undone"], found["why"]) == (2, 2, "by mistake")
+
+
+def test_another_team_sees_counts(hospital):
+    teams.declare(hospital, threshold=1)
+    secret = seed.cause(hospital, "payments/ledger", "SECRET title")
+    ids = seed.entries(hospital, secret, [60] * 9)
+    seed.entries(hospital, seed.cause(hospital, "orders/billing", "Gateway is down"), [60])
+    seed.act(hospital, "discard", ids[:1], "SECRET discard", "pay_ana")
+    seed.act(hospital, "resolve", ids[1:4], "SECRET request", "pay_ana")
+    seed.act(hospital, "assign", ids[4:], "pay_ana", "pay_ana")
+    hospital.sql("SELECT ward.note(%s::bigint[], 'SECRET note')", [ids[4:]], "pay_ana")
+    hold = "SELECT ward.hold(%s::bigint[], NULL, 'SECRET hold', now() + interval '1 hour')"
+    hospital.sql(hold, [ids[8:]], "pay_ana")
+    words = ["handoff", "give", "--message", "SECRET words", "--yes"]
+    refused = hospital.ward(*words, "--to", "shop_bo", login="pay_ana", status=1)
+    assert "not in team payments" in refused.stderr
+    hospital.ward(*words, login="pay_ana")
+
+    for command in (["handoff"], ["handoff", "show", 1], ["handoff", "list"], ["timeline"]):
+        for form in ([], ["--json"]):
+            assert "SECRET" not in hospital.ward(*form, *command, login="shop_bo").stdout, command
+    shift = hospital.ward("handoff", login="shop_bo").stdout.partition("\n\n")[0]
+    assert shift.startswith("Shift report")
+    assert "+ 10 arrived" in shift
+    assert "team payments has 8 entries" in shift
+    assert "Gateway is down" in shift
+    assert "approve" not in shift
+    refused = hospital.ward("handoff", "accept", 1, "--yes", login="shop_bo", status=1)
+    assert "team payments owns handoff 1" in refused.stderr
+
+    read = hospital.ward("handoff", login="both_cy").stdout
+    for part in ("words", "title", "discard", "request", "note", "hold"):
+        assert f"SECRET {part}" in read
+    assert "Gateway is down" in read
+    assert "SECRET note" in hospital.ward("timeline", login="both_cy").stdout
+    hospital.ward("handoff", "accept", "--yes", login="both_cy")
+
+
+def test_a_scheduled_batch_says_when_it_starts(hospital, kafka):
+    kafka.dead_letters(3)
+    hospital.drain()
+    batch = batches.ask(hospital, "--at", "2h")
+    hospital.drain()
+    give(hospital)
+    shown = hospital.ward("handoff", login="operator2").stdout
+    assert re.search(
+        rf"scheduled +batch {batch['id']} starts \w+ \d+ [\d:]+, 3 entries: mended", shown
+    )

@@ -57,7 +57,7 @@ def test_a_replayed_incident_from_first_failure_to_last_resolution(hospital, kaf
         "operator planned a replay of 30 entries as batch 1: it is back"
     ]
     assert texts(events, "canary") == [
-        "ward sent a canary of 10 entries in batch 1",
+        "ward sent 10 entries as canaries in batch 1",
         "ward passed the canary of batch 1: the canary was consumed",
     ]
     assert texts(events, "send") == ["ward sent 20 entries in batch 1"]
@@ -126,9 +126,13 @@ def test_a_large_incident_fits_a_page_and_text_stays_text(hospital):
     for n, entry in enumerate(ids):
         note(hospital, [entry], f"looked at number {n} " + "at length " * 40)
         seed.act(hospital, "hold", [entry], "until the deploy")
+    for n, entry in enumerate(ids[:10]):
+        seed.act(hospital, "resolve", [entry], f"paid by hand, receipt {n}")
 
     events = story(hospital, "reason:network")
     assert sum(e["count"] for e in events if e["kind"] == "note") == 201
+    assert sum(e["entries"] for e in events if e["kind"] == "resolution") == 10
+    assert any("more resolutions of" in text for text in texts(events, "resolution"))
     assert "number 199" in texts(events, "note")[-1]
     assert texts(events, "hold") == ["operator held 200 entries, 200 times: until the deploy"]
     assert [text.split(",")[0] for text in texts(events, "alert")] == ["alert fresh fired 40 times"]

@@ -30,8 +30,10 @@ Brief *brief_new(const Handoff *handoff, const CellContext *cells)
         const json_t *list = json_object_get(report_for(handoff, topic), topic->list);
         g_autoptr(GPtrArray) rows = g_ptr_array_new();
         for (size_t i = 0; i < json_array_size(list); i++) {
-            if (!topic->takes || topic->takes(json_array_get(list, i), handoff))
-                g_ptr_array_add(rows, json_array_get(list, i));
+            json_t *row = json_array_get(list, i);
+            /* Another team's work asks nothing of this reader, and one line counts it. */
+            if (!json_object_get(row, "teams") && (!topic->takes || topic->takes(row, handoff)))
+                g_ptr_array_add(rows, row);
         }
         if (rows->len == 0)
             continue;

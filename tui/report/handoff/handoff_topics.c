@@ -109,6 +109,23 @@ static void name_waiting(GString *out, const json_t *row, const CellContext *cel
                 reported_text(row, "waiting_for"));
 }
 
+/* With the time itself, since "in 2h" is soon untrue. */
+static void name_scheduled(GString *out, const json_t *row, const CellContext *cells)
+{
+    const int64_t failed = reported_number(row, "failed_canaries");
+    if (!reported_text(row, "scheduled_at")) {
+        name_waiting(out, row, cells);
+        return;
+    }
+    phrase_id(out, "batch ", reported_number(row, "batch"));
+    add_time(out, failed > 0 ? " tries again " : " starts ", row, "scheduled_at", cells);
+    add_entries(out, ", ", row);
+    if (failed > 0)
+        add_plural(out, ", after ", failed, "failed canary", "failed canaries");
+    add_time(out, ", until ", row, "not_after", cells);
+    phrase_text(out, ": ", reported_text(row, "why"));
+}
+
 static void name_emergency(GString *out, const json_t *row, const CellContext *cells G_GNUC_UNUSED)
 {
     phrase_id(out, "countersign batch ", reported_number(row, "batch"));
@@ -236,12 +253,20 @@ static void sum_changes(GString *out, ReportRows rows, const CellContext *cells 
     add_values(out, ": ", rows, "action");
 }
 
+static void sum_teams(GString *out, ReportRows rows, const CellContext *cells G_GNUC_UNUSED)
+{
+    for (guint i = 0; i < rows.count; i++) {
+        phrase_text(out, i ? "; " : "", reported_text(rows.at[i], "name"));
+        add_entries(out, " has ", rows.at[i]);
+    }
+}
+
 const Topic handoff_topics[] = {
     {"approve", "batches", TONE_WARN, true, awaits_approval, name_request, sum_batches},
     {"emergency", "emergencies", TONE_WARN, true, awaits_countersigner, name_emergency,
      sum_batches},
     {"stopped", "batches", TONE_WARN, true, is_stopped, name_waiting, sum_batches},
-    {"scheduled", "batches", TONE_PLAIN, true, is_scheduled, name_waiting, sum_batches},
+    {"scheduled", "batches", TONE_PLAIN, true, is_scheduled, name_scheduled, sum_batches},
     {"hold ends", "holds", TONE_PLAIN, true, NULL, name_hold, sum_holds},
     {"unowned", "unowned", TONE_PLAIN, true, NULL, name_cause, sum_causes},
     {"overdue", "overdue", TONE_WARN, true, NULL, name_cause, sum_causes},
@@ -251,5 +276,6 @@ const Topic handoff_topics[] = {
     {"causes", "causes", TONE_PLAIN, false, NULL, NULL, sum_trends},
     {"batches", "batches", TONE_PLAIN, false, needs_no_one, NULL, sum_replays},
     {"settings", "changes", TONE_PLAIN, false, NULL, NULL, sum_changes},
+    {"others", "other_teams", TONE_QUIET, false, NULL, NULL, sum_teams},
     {0},
 };

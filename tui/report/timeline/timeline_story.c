@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { PAGE_LINES = 42, LINE_WIDTH = 60, MOST_NAMED = 3 };
+enum { PAGE_LINES = 42, LINE_WIDTH = 60, MOST_NAMED = 3, MOST_KEPT = 12, MOST_KEPT_IN_BULK = 4 };
 
 static const char *const kind_names[] = {
     "first-failure",
@@ -53,8 +53,8 @@ static const char *const kind_plurals[] = {
 SHAPE_DEFINE(story_event_shape, StoryEvent, FIELD(StoryEvent, at, INSTANT),
              FIELD_OF(StoryEvent, kind, kind_names), FIELD(StoryEvent, text, TEXT),
              FIELD(StoryEvent, count, INT), FIELD(StoryEvent, until, INSTANT),
-             FIELD(StoryEvent, actor, TEXT), FIELD(StoryEvent, batch, INT),
-             FIELD(StoryEvent, seconds, DURATION));
+             FIELD(StoryEvent, entries, INT), FIELD(StoryEvent, actor, TEXT),
+             FIELD(StoryEvent, batch, INT), FIELD(StoryEvent, seconds, DURATION));
 
 StoryEvent *story_add(Rows *story, Instant at, StoryKind kind, GString *text)
 {
@@ -112,10 +112,18 @@ static void add_end(Rows *story, const Timeline *timeline)
 
 /* Folding */
 
-/* The first and the last of a kind say most, so `kept` are shared between the two ends. */
-static bool is_folded(guint place, guint count, guint kept)
+/* These come in chunks, of which only the sum is of interest. */
+static bool is_bulk(StoryKind kind)
 {
-    return count > kept + 1 && place >= (kept + 1) / 2 && place < count - kept / 2;
+    return kind == STORY_SEND || kind == STORY_RETURN || kind == STORY_RESOLUTION;
+}
+
+/* The first and the last of a kind say most, so `kept` are shared between the two ends. */
+static bool is_folded(const GPtrArray *alike, guint place, guint kept)
+{
+    if (is_bulk(story_event_at(alike, place)->kind))
+        kept = MIN(kept, MOST_KEPT_IN_BULK);
+    return alike->len > kept + 1 && place >= (kept + 1) / 2 && place < alike->len - kept / 2;
 }
 
 static int height_keeping(Rows *const *kinds, guint kept)
@@ -124,7 +132,7 @@ static int height_keeping(Rows *const *kinds, guint kept)
     for (StoryKind kind = STORY_NOTE; kind <= STORY_OTHER; kind++) {
         height += kinds[kind]->len > kept + 1;
         for (guint i = 0; i < kinds[kind]->len; i++) {
-            if (is_folded(i, kinds[kind]->len, kept))
+            if (is_folded(kinds[kind], i, kept))
                 continue;
             const int width =
                 MIN(text_width(story_event_at(kinds[kind], i)->text), STORY_LONGEST_TEXT);
@@ -139,14 +147,12 @@ static void add_fold(Rows *story, const GPtrArray *folded, GTimeZone *zone)
     const StoryEvent *first = story_event_at(folded, 0);
     g_autoptr(GPtrArray) actors = g_ptr_array_new();
     int64_t count = 0;
+    int64_t entries = 0;
     Instant until = first->until;
     for (guint i = 0; i < folded->len; i++) {
         const StoryEvent *event = story_event_at(folded, i);
-        /* These come in chunks, which no one would count. */
-        count += event->kind == STORY_SEND || event->kind == STORY_RETURN ||
-                         event->kind == STORY_RESOLUTION || event->kind == STORY_CANARY
-                     ? 1
-                     : event->count;
+        count += is_bulk(event->kind) || event->kind == STORY_CANARY ? 1 : event->count;
+        entries += MAX(event->entries, 0);
         until = MAX(until, event->until);
         if (event->actor && actors->len <= MOST_NAMED &&
             !g_ptr_array_find_with_equal_func(actors, event->actor, g_str_equal, NULL))
@@ -155,12 +161,17 @@ static void add_fold(Rows *story, const GPtrArray *folded, GTimeZone *zone)
     GString *out = g_string_new(NULL);
     phrase_count(out, "", count);
     phrase_text(out, " more ", kind_plurals[first->kind]);
+    if (!is_bulk(first->kind) && first->kind != STORY_DISCARD)
+        entries = NONE;
+    phrase_count(out, " of ", entries);
+    g_string_append(out, entries == NONE ? "" : " entries");
     for (guint i = 0; i < MIN(actors->len, MOST_NAMED); i++)
         phrase_text(out, i ? ", " : " by ", actors->pdata[i]);
     g_string_append(out, actors->len > MOST_NAMED ? " and others" : "");
     story_add_time(out, ", until ", until, first->at, zone);
     StoryEvent *fold = story_add(story, first->at, first->kind, out);
     fold->count = count;
+    fold->entries = entries;
     fold->until = until;
 }
 
@@ -175,7 +186,7 @@ static void add_happenings(Rows *story, const Rows *happenings, GTimeZone *zone)
         story_tell(told, happening_at(happenings, i), zone);
         g_ptr_array_add(kinds[story_event_at(told, i)->kind], told->pdata[i]);
     }
-    guint kept = PAGE_LINES;
+    guint kept = MOST_KEPT;
     while (kept > 1 && height_keeping(kinds, kept) > PAGE_LINES)
         kept--;
 
@@ -183,13 +194,13 @@ static void add_happenings(Rows *story, const Rows *happenings, GTimeZone *zone)
     g_autoptr(GPtrArray) folded = g_ptr_array_new();
     for (guint i = 0; i < told->len; i++) {
         const StoryEvent *event = story_event_at(told, i);
-        if (!is_folded(places[event->kind]++, kinds[event->kind]->len, kept))
+        if (!is_folded(kinds[event->kind], places[event->kind]++, kept))
             g_ptr_array_add(story, row_copy(&event->row));
     }
     for (StoryKind kind = 0; kind <= STORY_OTHER; kind++) {
         g_ptr_array_set_size(folded, 0);
         for (guint i = 0; i < kinds[kind]->len; i++) {
-            if (is_folded(i, kinds[kind]->len, kept))
+            if (is_folded(kinds[kind], i, kept))
                 g_ptr_array_add(folded, kinds[kind]->pdata[i]);
         }
         if (folded->len > 0)

@@ -36,11 +36,15 @@ static const Wording wordings[] = {
     {"ask-retry", STORY_PLAN, "asked to give %e to a policy as %b"},
     {"approve", STORY_APPROVAL, "approved %b"},
     {"self-approve", STORY_APPROVAL, "approved their own %b"},
+    {"agree", STORY_APPROVAL, "gave their team's word on %b"},
     {"countersign", STORY_APPROVAL, "countersigned %b"},
     {"reject", STORY_APPROVAL, "rejected %b"},
-    {"expire", STORY_APPROVAL, "let %b expire"},
-    {"canary", STORY_CANARY, "sent a canary of %e in %b"},
+    {"expire", STORY_APPROVAL, "ended %b"},
+    {"canary", STORY_CANARY, "sent %e as canaries in %b"},
+    {"canary-failed", STORY_CANARY, "saw a canary of %b fail"},
     {"pass", STORY_CANARY, "passed the canary of %b"},
+    {"back-off", STORY_STOP, "held back %b for another try"},
+    {"try-again", STORY_STOP, "had %b try again"},
     {"stop", STORY_STOP, "stopped %b"},
     {"pause", STORY_STOP, "paused %b"},
     {"resume", STORY_STOP, "resumed %b"},
@@ -64,9 +68,9 @@ static void add_placeholder(GString *out, char letter, const Happening *happenin
 {
     if (letter == 'a') {
         const bool is_self = happening->actor && g_strcmp0(happening->about, happening->actor) == 0;
-        g_string_append(out, is_self            ? "themselves"
-                             : happening->about ? happening->about
-                                                : "no one");
+        /* Another team's details are hidden, but never its owners. */
+        const char *absent = g_str_equal(happening->action, "assign") ? "no one" : "(hidden)";
+        g_string_append(out, is_self ? "themselves" : happening->about ? happening->about : absent);
     } else if (letter == 'b' && happening->batch != NONE) {
         phrase_id(out, "batch ", happening->batch);
     } else if (letter == 'e' && happening->covered == NONE) {
@@ -111,7 +115,8 @@ void story_tell(Rows *story, const Happening *happening, GTimeZone *zone)
     } else {
         kind = describe_action(out, happening);
         /* How a worker cut its work into chunks is no part of the story. */
-        if (happening->times > 1 && (!happening->automatic || happening->covered == NONE)) {
+        if (happening->times > 1 &&
+            (!happening->automatic || happening->covered == NONE || kind == STORY_STOP)) {
             phrase_count(out, ", ", happening->times);
             g_string_append(out, " times");
         }
@@ -123,6 +128,7 @@ void story_tell(Rows *story, const Happening *happening, GTimeZone *zone)
     StoryEvent *event = story_add(story, happening->at, kind, out);
     event->count = happening->times;
     event->until = happening->until;
+    event->entries = happening->covered;
     event->actor = g_strdup(happening->actor);
     event->batch = happening->batch;
 }

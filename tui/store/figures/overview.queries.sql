@@ -94,7 +94,8 @@ SELECT ward.clock() AS at,
        gaps.*, batches.*,
        h.id AS handoff, h.giver AS handoff_from, h.recipient AS handoff_to, h.given_at AS handoff_at,
        ARRAY(SELECT message FROM ward.alerts
-             WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE ORDER BY since, id) AS alerts
+             WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE AND subject NOT LIKE 'handoff:%'
+             ORDER BY since, id) AS alerts
 FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
       WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours') gaps,
      (SELECT count(*) FILTER (WHERE state = 'pending') AS batches_pending,
@@ -104,4 +105,4 @@ FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM war
              count(*) FILTER (WHERE state = 'paused') AS batches_paused,
              count(*) FILTER (WHERE emergency AND countersigner IS NULL) AS batches_uncountersigned
       FROM ward.batches WHERE state < 'done' OR emergency AND countersigner IS NULL) batches
-LEFT JOIN (SELECT id, giver, recipient, given_at FROM ward.waiting_handoffs ORDER BY id DESC LIMIT 1) h ON true
+LEFT JOIN (SELECT id, giver, recipient, given_at FROM ward.waiting_handoffs WHERE shown ORDER BY id DESC LIMIT 1) h ON true

@@ -15,13 +15,13 @@ SELECT * FROM ward.handoffs WHERE id = $1
 
 -- name: handoff_waiting
 SELECT max(id) FROM ward.waiting_handoffs
-WHERE giver <> session_user::text AND coalesce(recipient = session_user::text, true)
+WHERE giver <> session_user::text AND coalesce(recipient = session_user::text, shown)
 
 -- name: handoff_received
 -- One that was accepted is still read for a while, unless its receiver has handed over in turn.
 SELECT coalesce(
     (SELECT max(id) FROM ward.waiting_handoffs
-     WHERE giver <> session_user::text AND coalesce(recipient = session_user::text, true) AND ward.may('operator')),
+     WHERE giver <> session_user::text AND coalesce(recipient = session_user::text, shown) AND ward.may('operator')),
     (SELECT id FROM ward.handoffs h
      WHERE accepted_by = session_user::text AND accepted_at > (SELECT ward.clock()) - interval '1 hour'
        AND NOT EXISTS (SELECT FROM ward.handoffs mine WHERE mine.id > h.id AND mine.giver = h.accepted_by)

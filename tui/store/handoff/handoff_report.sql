@@ -129,7 +129,9 @@ LANGUAGE sql STABLE AS $$
             SELECT s FROM (
                 SELECT id AS batch, kind, state, entries, sent, returned, resolved, requester, approver, why,
                        CASE WHEN state < 'done' THEN waiting_for END AS waiting_for,
-                       state_why, stopped, awaits_pass, approval_for, expires_at
+                       state_why, stopped, awaits_pass, approval_for, expires_at,
+                       state < 'running' AND num_nonnulls(not_before, retry_canary, when_healthy) > 0 AS scheduled,
+                       scheduled_at, not_after, failed_canaries
                 FROM relevant WHERE state < 'done' OR policy IS NULL AND ended_at >= since
             ) s ORDER BY state >= 'done', batch)),
         'policies', to_jsonb(ARRAY(
@@ -143,7 +145,7 @@ LANGUAGE sql STABLE AS $$
                            FROM relevant WHERE emergency) s ORDER BY batch)),
         'alerts', to_jsonb(ARRAY(
             SELECT s FROM (
-                SELECT a.name, a.since, a.message, a.firing,
+                SELECT a.id, a.name, a.since, a.message, a.firing,
                        CASE WHEN NOT a.firing THEN 'cleared' WHEN a.silenced_until IS NULL THEN 'firing'
                             ELSE 'silenced' END AS state
                 FROM alerts a
@@ -184,30 +186,4 @@ CREATE FUNCTION handoff_report(chosen integer[], since timestamptz, marks jsonb)
 LANGUAGE sql STABLE SET TimeZone = 'UTC' AS $$
     SELECT handoff_flow(chosen, since, marks) || handoff_work(chosen) || handoff_events(chosen, since)
            || handoff_discards(chosen, since, clock())
-$$;
-
--- A report's alerts, rule by rule. The message is that of the latest, or of one that still fires.
-CREATE FUNCTION handoff_alert_rules(alerts jsonb) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT to_jsonb(ARRAY(
-        SELECT s FROM (
-            SELECT name, count(*) AS fired, count(*) FILTER (WHERE firing) AS firing,
-                   count(*) FILTER (WHERE state = 'silenced') AS silenced,
-                   min(since) AS first_at, max(since) AS last_at,
-                   (array_agg(message ORDER BY firing DESC, since DESC))[1] AS message
-            FROM jsonb_to_recordset(alerts) a (name text, since timestamptz, message text, firing boolean, state text)
-            GROUP BY name
-        ) s ORDER BY firing = 0, fired DESC, name))
-$$;
-
--- A report as this login gets it.
-CREATE FUNCTION handoff_as_read(report jsonb) RETURNS jsonb LANGUAGE sql STABLE SET TimeZone = 'UTC' AS $$
-    SELECT report || jsonb_build_object('alert_rules', handoff_alert_rules(report -> 'alerts'))
-$$;
-
--- An earlier release stored no discards, but the audit has them.
-CREATE FUNCTION given_report(wanted bigint) RETURNS jsonb
-LANGUAGE sql STABLE SECURITY DEFINER SET TimeZone = 'UTC' AS $$
-    SELECT handoff_as_read(CASE WHEN report ? 'discards' THEN report
-                                ELSE report || handoff_discards(causes_now(cause_ids), since, given_at) END)
-    FROM handoff WHERE id = wanted AND may('viewer')
 $$;

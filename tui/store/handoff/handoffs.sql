@@ -1,16 +1,21 @@
 -- Drafting, giving and accepting a handoff.
 
+-- Its words are for those who take part in it, and for whoever is in all of its teams.
 CREATE VIEW handoffs AS
-SELECT id, giver, recipient, message, scope, since, given_at, given_at AS until, accepted_by, accepted_at,
-       (report ->> 'backlog_end')::bigint AS backlog, given_report(id) AS report
-FROM handoff WHERE (SELECT may('viewer'));
+SELECT id, giver, recipient, CASE WHEN shown THEN message ELSE only_for(handoff_teams(id)) END AS message,
+       CASE WHEN shown THEN scope WHEN scope IS NOT NULL THEN only_for(handoff_teams(id)) END AS scope,
+       since, given_at, given_at AS until, accepted_by, accepted_at,
+       (report ->> 'backlog_end')::bigint AS backlog, given_report(id) AS report, shown
+FROM handoff, LATERAL (SELECT NOT has_teams() OR coalesce(session_user::text IN (giver, recipient, accepted_by), false)
+                              OR handoff_teams(id) <@ (SELECT open_teams())) t (shown)
+WHERE (SELECT may('viewer'));
 
 -- A later handoff by the same giver, of the same scope, replaces one that no one accepted.
 CREATE VIEW waiting_handoffs AS
-SELECT * FROM handoffs h
-WHERE accepted_by IS NULL AND NOT EXISTS (
+SELECT h.* FROM handoffs h JOIN handoff stored USING (id)
+WHERE h.accepted_by IS NULL AND NOT EXISTS (
     SELECT FROM handoff later
-    WHERE later.id > h.id AND later.giver = h.giver AND later.scope IS NOT DISTINCT FROM h.scope);
+    WHERE later.id > h.id AND later.giver = h.giver AND later.scope IS NOT DISTINCT FROM stored.scope);
 
 -- A NULL `start` is the last handoff that covers the scope, or else a day ago. One
 -- that is exactly a handoff's time carries on from that handoff; any other is rounded down.
@@ -22,6 +27,7 @@ DECLARE
 BEGIN
     SELECT * INTO previous FROM handoff h
     WHERE (h.scope IS NULL OR h.scope = report_shift.scope) AND h.given_at = coalesce(start, h.given_at)
+      AND (NOT has_teams() OR start IS NOT NULL OR concerns(handoff_teams(h.id), open_teams()))
     ORDER BY h.id DESC LIMIT 1;
     until := clock();
     since := coalesce(previous.given_at, minute_of(coalesce(start, until - interval '24 hours')));
@@ -49,6 +55,7 @@ CREATE FUNCTION give_handoff(scope text, chosen integer[], start timestamptz, re
 RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     given bigint;
+    record_id bigint := nextval('audit_ids');
 BEGIN
     PERFORM require_role('operator');
     PERFORM require_text('message', message);
@@ -58,15 +65,18 @@ BEGIN
         PERFORM refuse('a handoff cannot go to its giver', 'name the login that takes over with --to');
     END IF;
     PERFORM require_operator(recipient);
+    PERFORM require_teammate(recipient, teams_of_causes(ARRAY(
+        SELECT b.cause FROM handoff_backlog(chosen) b WHERE b.owner = session_user::text))) WHERE has_teams();
     -- One statement, so that the report and the marks see the same moment.
-    INSERT INTO handoff (giver, recipient, message, scope, cause_ids, since, given_at, report, marks)
+    INSERT INTO handoff (giver, recipient, message, scope, cause_ids, since, given_at, report, marks, audit_id)
     SELECT session_user, recipient, message, scope, chosen, d.since, d.until, d.report,
            to_jsonb(ARRAY(SELECT m FROM handoff_marks(NULL, minute_of(d.until)) m
-                          WHERE m.backlog + m.reopened + m.resolved + m.discarded > 0))
+                          WHERE m.backlog + m.reopened + m.resolved + m.discarded > 0)),
+           record_id
     FROM report_shift(scope, chosen, start) d
     RETURNING id INTO given;
     PERFORM write_audit('handoff-give', message,
-        jsonb_build_object('handoff', given, 'to', recipient, 'scope', scope));
+        jsonb_build_object('handoff', given, 'to', recipient, 'scope', scope), id => record_id);
     RETURN given;
 END $$;
 
@@ -84,6 +94,8 @@ BEGIN
     ELSIF given.recipient <> session_user::text THEN
         PERFORM refuse(format('handoff %s is for %s', wanted, given.recipient),
             format('ask %s to give another, or take the work with: ward assign --take', given.giver));
+    ELSIF NOT (SELECT shown FROM handoffs WHERE id = wanted) THEN
+        PERFORM require_teams(handoff_teams(wanted), 'handoff ' || wanted);
     ELSIF NOT EXISTS (SELECT FROM waiting_handoffs WHERE id = wanted) THEN
         PERFORM refuse(format('%s has given a later handoff than %s', given.giver, wanted),
             'see: ward handoff list');
@@ -128,3 +140,20 @@ BEGIN
     END IF;
     RETURN QUERY SELECT wanted, cardinality(ids)::bigint, cardinality(owned)::bigint;
 END $$;
+
+-- Its receiver hears of a handoff at once, and its giver if it still waits after the rule's time.
+CREATE FUNCTION handoff_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE AS $$
+    SELECT told.* FROM waiting_handoffs w JOIN handoff h USING (id),
+         coalesce(nullif(seconds(rule -> 'after'), '0'), '30 minutes') patience,
+         coalesce(h.recipient, 'any operator') receiver,
+         LATERAL (SELECT 'handoff:' || h.id,
+                         format('%s hands over to %s: %s (read handoff %s with: ward handoff)',
+                                h.giver, receiver, h.message, h.id)
+                  UNION ALL
+                  SELECT format('handoff:%s:late', h.id),
+                         format('handoff %s from %s to %s was not accepted within %s, so the work stays with %s',
+                                h.id, h.giver, receiver, span_words(patience), h.giver)
+                  WHERE h.given_at + patience <= clock()) told
+    WHERE h.cause_ids IS NULL OR rule -> 'route' ? '*' OR EXISTS (
+        SELECT FROM cause c JOIN alert_routes(rule) r ON r.id = c.route_id WHERE c.id = ANY (h.cause_ids))
+$$;

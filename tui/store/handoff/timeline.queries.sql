@@ -47,20 +47,18 @@
     FROM levels WHERE stretch IS NOT NULL ORDER BY stretch, levels.backlog DESC, at
 ), known AS MATERIALIZED (
     -- With the causes that joined them, since an alert keeps the id that it fired for.
-    SELECT c.id, c.story, c.route_id, r.name AS route, c.joined_to IS NULL AS is_current
+    SELECT c.id, c.story, c.route_id, r.name AS route, r.team, c.joined_to IS NULL AS is_current
     FROM ward.causes c JOIN ward.routes r ON r.id = c.route_id
     WHERE coalesce(c.joined_to, c.id) IN (SELECT cause_id FROM origins)
 ), involved AS MATERIALIZED (
     SELECT DISTINCT batch_id FROM steps WHERE batch_id IS NOT NULL
-), deeds AS MATERIALIZED (
+), records AS (
     -- What is said of a cause in the day after still belongs to this incident.
-    SELECT a.id, a.at, a.why, a.automatic, a.batch_id, d.entries, b.policy,
-           CASE WHEN a.action = 'send' AND c.in_canary THEN 'canary' ELSE a.action END AS action,
-           a.action IN ('resolve', 'return') AND c.in_canary AS of_canary,
-           CASE WHEN NOT a.automatic OR a.actor <> a.login THEN a.actor END AS actor,
-           coalesce(a.detail ->> 'owner', a.detail ->> 'evidence', a.detail ->> 'reason', a.detail ->> 'url',
-                    a.detail ->> 'action', a.detail ->> 'rate') AS about,
-           coalesce(a.detail -> 'emergency' = 'true', false) AS emergency
+    SELECT a.*, d.entries AS covered, b.policy,
+           -- A batch that backed off after its canary begins again with another.
+           coalesce(b.canary > 0 AND a.at <= coalesce(b.canary_passed_at, a.at), false)
+               AND coalesce(max(a.id) FILTER (WHERE a.action = 'pass') OVER so_far, 0)
+                   <= coalesce(max(a.id) FILTER (WHERE a.action IN ('back-off', 'try-again')) OVER so_far, 0) AS in_canary
     FROM (SELECT id, sum(entries)::bigint AS entries FROM (
               SELECT id, entries FROM steps
               UNION ALL
@@ -69,18 +67,28 @@
               SELECT a.id, NULL FROM involved JOIN ward.audits a USING (batch_id)
               WHERE NOT EXISTS (SELECT FROM ward.audit_entries WHERE audit_id = a.id)
           ) told GROUP BY id) d
-    JOIN ward.audits a USING (id) LEFT JOIN ward.batches b ON b.id = a.batch_id, span, bounds,
-         LATERAL (SELECT coalesce(b.canary > 0 AND a.at <= coalesce(b.canary_passed_at, a.at), false)) c (in_canary)
+    JOIN ward.audits a USING (id) LEFT JOIN ward.batches b ON b.id = a.batch_id, span, bounds
     WHERE a.at < until AND a.action NOT IN ('reveal', 'drop-payload', 'join')
       AND (d.entries IS NOT NULL OR a.at BETWEEN first_at AND curve_until + interval '1 day')
+    WINDOW so_far AS (PARTITION BY a.batch_id ORDER BY a.id)
+), deeds AS MATERIALIZED (
+    SELECT id, at, why, automatic, batch_id, covered AS entries, policy,
+           CASE WHEN action = 'send' AND in_canary THEN 'canary' ELSE action END AS action,
+           action IN ('resolve', 'return') AND in_canary AS of_canary,
+           CASE WHEN NOT automatic OR actor <> login THEN actor END AS actor,
+           coalesce(detail ->> 'owner', detail ->> 'evidence', detail ->> 'reason', detail ->> 'url',
+                    detail ->> 'action', CASE action WHEN 'slow' THEN detail ->> 'rate' END) AS about,
+           coalesce(detail -> 'emergency' = 'true', false) AS emergency
+    FROM records
 ), fired AS MATERIALIZED (
     SELECT a.name, a.subject, a.message, a.since AS at, CASE WHEN a.cleared_at < b.until THEN a.cleared_at END AS cleared_at
     FROM ward.alerts a, span, bounds b
     WHERE a.since BETWEEN first_at AND curve_until AND (
         a.subject IN (SELECT 'all routes' UNION SELECT 'cause:' || id FROM known
+                      UNION SELECT 'route:' || route FROM known UNION SELECT 'team:' || team FROM known
                       UNION SELECT 'batch:' || batch_id FROM involved
                       UNION SELECT 'source:' || name FROM ward.sources WHERE id IN (SELECT source_id FROM origins))
-        OR a.subject !~ '^(cause|batch|source|handoff):' AND EXISTS (
+        OR a.subject !~ '^(cause|route|team|batch|source|handoff):' AND EXISTS (
             SELECT FROM known WHERE ward.matches(to_jsonb(string_to_array(a.subject, ', ')), route)))
 ), incident AS (
     SELECT span.*, began.*, top.*, alerted.*, acted.*, owned.*,

@@ -36,6 +36,7 @@ typedef struct {
     char *text;
     int64_t count; /* of the like events that it sums up */
     Instant until; /* of the last of them */
+    int64_t entries;
     char *actor;
     Id batch;
     Duration seconds; /* a measure's value; NONE where it is unknown or not yet reached */
