@@ -51,6 +51,13 @@ def test_the_hints_lead_through_the_incident(ward):
     assert leftovers(ward) == []
 
 
+def test_a_batch_retries_itself(ward):
+    console = ward.terminal("demo")
+    console.wait_for_text("Press 2, then R")
+    console.type("4")
+    console.wait_for_text("Batch 2 will try again", "the last try failed", "its next try")
+
+
 @pytest.mark.parametrize("moment", ["starting a throwaway", "Press 2"])
 def test_nothing_is_left_after_a_kill(ward, moment):
     console = ward.terminal("demo")

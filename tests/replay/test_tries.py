@@ -148,3 +148,23 @@ def test_it_goes_when_the_hook_says_so(hospital, kafka):
         hospital.drain()
     assert [request.method for request in shop.requests] == ["GET", "GET"]
     assert len(kafka.replays("orders")) == 3
+
+
+def test_a_refused_canary_is_tried_again_for_a_day(hospital, kafka):
+    kafka.dead_letters(3)
+    quick_rules(hospital, "[route *]\ntarget_hook = ledger\n", threshold=1, canary=1)
+    with Shop() as shop:
+        hospital.config(f"[hook ledger]\nurl = {shop.url}/post")
+        shop.answer = lambda _: Reply(403)
+        batch = approved(hospital, "--retry-canary", "1h")
+        hospital.drain()
+        skip_time(hospital, days=1)
+        hospital.drain()
+        assert "trying for a day" in status(hospital, batch)["state_why"]
+        assert len(shop.requests) == 2
+
+        shop.answer = lambda _: Reply()
+        steer(hospital, "retry", batch, login="operator")
+        hospital.drain()
+    assert len(shop.requests) == 5
+    assert states(hospital) == {"resolved": 3}

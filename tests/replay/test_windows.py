@@ -1,5 +1,6 @@
 """Replays with a window, and `batch wait`."""
 
+import re
 from datetime import datetime, timedelta
 
 from support.batches import ask, checks, quick_rules, skip_time, states, status, steer
@@ -108,3 +109,34 @@ def test_timing_that_makes_no_sense_is_refused(hospital, kafka):
     }.items():
         assert words in hospital.ward("replay", 1, "--why", "x", "--yes", *options, status=1).stderr
     assert states(hospital) == {"open": 1}
+
+
+def test_answers_show_the_time_that_was_understood(hospital, kafka):
+    kafka.dead_letters(1)
+    hospital.drain()
+    tokyo = {"TZ": "JST-9"}
+    held = hospital.ward("hold", 1, "--wake", "fri 17:30", "--why", "x", "--yes", env=tokyo).stderr
+    assert re.search(r"held until Fri \S+ 17:30:00 JST \(in ", held)
+    listed = hospital.ward("list", "since:last monday noon", env=tokyo).stderr
+    assert re.search(r"last monday noon is Mon \S+ 12:00:00 JST", listed)
+
+
+def test_the_console_schedules_and_shows_a_batch(hospital, kafka):
+    kafka.dead_letters(5)
+    quick_rules(hospital, canary=2)
+    hospital.worker()
+    wait_for(lambda: states(hospital) == {"open": 5})
+    console = hospital.console(size=(80, 24))
+    console.wait_for_text("Top causes")
+    console.type(':replay state:open --at "in 2h" --before 5h --retry-canary 5m --why later\r')
+    console.wait_for_text("Replay 5 entries?", "sends from", "tries again 5m after")
+    console.press("y")
+    console.wait_for_text("queued in batch 1")
+    console.type("4")
+    console.wait_for_text("Batch 1 is approved and scheduled", "its window to open")
+    console.type(":batch wait 1\r")
+    console.wait_for_text("batch wait 1: working")
+    console.press("escape")
+    console.wait_for_text("C cancel")
+    console.type(":batch cancel 1\r")
+    console.wait_for_text("Cancel batch 1")

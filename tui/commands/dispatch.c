@@ -4,6 +4,7 @@
 #include "ward/commands/entries/listed.h"
 #include "ward/commands/help.h"
 #include "ward/commands/table.h"
+#include "ward/core/times.h"
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/hospital/surroundings.h"
 #include "ward/store/teams/teams.h"
@@ -170,12 +171,27 @@ static bool tell_unsearched(Call *call, GError **error)
     return true;
 }
 
+/* A time keeps its text if it was typed as "friday" or "9am". */
+static void tell_times(Call *call)
+{
+    for (guint i = 0; call->filter && call->words[0] && i < call->filter->terms->len; i++) {
+        const FilterTerm *term = filter_term(call->filter, i);
+        const FilterValue *value = filter_value(term, 0);
+        if ((term->kind != TERM_SINCE && term->kind != TERM_UNTIL && term->kind != TERM_CHANGED) || !value->text)
+            continue;
+        g_autofree char *time = times_format_understood(value->instant, call_cells(call).now, call->config->zone);
+        sink_say(call->sink, TONE_QUIET, "%s is %s", value->text, time);
+    }
+}
+
 #define LEFT_OUT "left out, as you are not in their team: %s"
 
 bool dispatch_run(Call *call, GError **error)
 {
-    if (!dispatch_check(call, error) || !prepare(call, error) || !tell_unsearched(call, error) ||
-        !call->command->run(call, error))
+    if (!dispatch_check(call, error) || !prepare(call, error))
+        return false;
+    tell_times(call);
+    if (!tell_unsearched(call, error) || !call->command->run(call, error))
         return false;
     if (call->left_out)
         sink_say(call->sink, TONE_WARN, LEFT_OUT, call->left_out);
@@ -193,7 +209,10 @@ GBytes *dispatch_draft(Call *call, GError **error)
 Preview *dispatch_preview(Call *call, GError **error)
 {
     g_autoptr(Preview) preview = preview_new();
-    if (!check_allowed(call, error) || !prepare(call, error) || !tell_unsearched(call, error))
+    if (!check_allowed(call, error) || !prepare(call, error))
+        return NULL;
+    tell_times(call);
+    if (!tell_unsearched(call, error))
         return NULL;
     if (!call->command->preview(call, preview, error)) {
         listed_explain(call, error);

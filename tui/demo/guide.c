@@ -20,6 +20,17 @@ static const BatchRow *latest_of(const Rows *batches, const char *requester)
     return NULL;
 }
 
+/* The night shift left one batch for the person, and one that retries itself. */
+static const BatchRow *night_batch(const Rows *batches, bool retries)
+{
+    for (guint i = 0; i < batches->len; i++) {
+        const BatchRow *batch = batch_row_at(batches, i);
+        if (g_str_equal(batch->requester, LOGIN_NIGHT) && (batch->retry_canary != NONE) == retries)
+            return batch;
+    }
+    return NULL;
+}
+
 static bool count_outage(Hospital *hospital, int64_t *count, GError **error)
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
@@ -52,7 +63,8 @@ char *demo_hint(Hospital *hospital)
     if (!batches || !count_outage(hospital, &outage, NULL))
         return NULL;
     const BatchRow *own = latest_of(batches, DEMO_LOGIN);
-    const BatchRow *nights = latest_of(batches, LOGIN_NIGHT);
+    const BatchRow *nights = night_batch(batches, false);
+    const BatchRow *retrying = night_batch(batches, true);
     if (own && hint_for_own(own))
         return g_strdup(hint_for_own(own));
     if (outage > 0)
@@ -62,6 +74,9 @@ char *demo_hint(Hospital *hospital)
         return g_strdup("Drained. The night shift's replay waits: press 4, then Y on batch 1.");
     if (nights && nights->awaits_pass)
         return g_strdup(PASS_HINT);
+    if (retrying && retrying->state < BATCH_DONE)
+        return g_strdup(
+            "Batch 2 tries a canary by itself until its downstream is back. 4 shows it.");
     return g_strdup(
         "Next: E fixes a bad tax id in view 3, 6 is the handoff, 7 the audit. q quits.");
 }

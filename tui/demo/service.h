@@ -21,7 +21,7 @@ typedef struct {
     bool peaks; /* in the middle, rather than being spread evenly */
 } Traffic;
 
-enum { SERVICE_COUNT = 5, SERVICE_TRAFFICS = 3 };
+enum { SERVICE_COUNT = 6, SERVICE_TRAFFICS = 3 };
 
 typedef struct {
     const char *topic;

@@ -11,6 +11,7 @@
 #define GATEWAY_MENDED MINUTES(17)
 #define APP_RELEASED MINUTES(16)
 #define APP_WITHDRAWN MINUTES(1)
+#define POINTS_MENDED (-45 * G_TIME_SPAN_SECOND)
 #define CARRIER_FAILED MINUTES(290)
 #define CARRIER_MENDED MINUTES(245)
 
@@ -177,6 +178,23 @@ static Thrown mail(G_GNUC_UNUSED const Record *record, Duration age, int call)
                         AT("com.shop.mailer.EmailListener.onEmail(EmailListener.java:27)")};
 }
 
+static Record *make_points(int number, G_GNUC_UNUSED Duration age, GRand *random)
+{
+    int customer = g_rand_int_range(random, 1000, 9999);
+    int points = g_rand_int_range(random, 5, 250);
+    return record_of(g_strdup_printf("PTS-%d", 800 + number),
+                     g_strdup_printf("{\"customer\":%d,\"points\":%d}", customer, points));
+}
+
+/* Its store is still down when the demo begins, and comes back while the person looks on. */
+static Thrown credit(G_GNUC_UNUSED const Record *record, Duration age, G_GNUC_UNUSED int call)
+{
+    if (age < POINTS_MENDED)
+        return (Thrown){0};
+    return (Thrown){"java.net.UnknownHostException", g_strdup("points.loyalty.example.com"),
+                    AT("com.shop.loyalty.PointsStore.credit(PointsStore.java:46)")};
+}
+
 const Service services[SERVICE_COUNT] = {
     {.topic = "orders",
      .group = "billing",
@@ -219,4 +237,12 @@ const Service services[SERVICE_COUNT] = {
      .every = 4 * G_TIME_SPAN_SECOND,
      .make = make_email,
      .handle = mail},
+    {.topic = "points",
+     .group = "loyalty",
+     .dead_letters = "points-dlt",
+     .framework = FRAMEWORK_SPRING,
+     .history = {{MINUTES(40), 0, 24, false}},
+     .every = MINUTES(1),
+     .make = make_points,
+     .handle = credit},
 };

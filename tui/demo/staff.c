@@ -86,6 +86,8 @@ bool staff_work_night(const Person *night, GError **error)
         {"hold", "topic:invoices", "age:18h.. --why 'finance is looking these up'"},
         {"assign", "topic:shipments", "--owner me"},
         {"replay", "topic:shipments", "--why 'the carrier is reachable again, INC-4402'"},
+        {"replay", "topic:points",
+         "--canary 3 --retry-canary 10s --why 'once the points store is back'"},
         {"note", OUTAGE_FILTER, "--text 'The gateway is back (INC-4411). None was charged.'"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(deeds); i++) {
@@ -107,7 +109,9 @@ static bool approve_waiting(const Person *approver, GError **error)
                                   : NULL;
     for (guint i = 0; batches && i < batches->len; i++) {
         const BatchRow *batch = batch_row_at(batches, i);
-        if (batch->state == BATCH_PENDING && g_str_equal(batch->requester, DEMO_LOGIN) &&
+        const bool is_theirs =
+            g_str_equal(batch->requester, DEMO_LOGIN) || batch->retry_canary != NONE;
+        if (batch->state == BATCH_PENDING && is_theirs &&
             hospital_now(approver->hospital) - batch->requested_at >= READING_TIME)
             return staff_do(approver, error,
                             "batch approve %" G_GINT64_FORMAT " --why 'a simulated approval'",

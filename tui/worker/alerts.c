@@ -4,12 +4,50 @@
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 #include "ward/io/log.h"
+#include "ward/report/batch/batch_message.h"
+#include "ward/report/encode.h"
+#include "ward/store/entries/masking.h"
 #include "ward/worker/jobs.h"
 
 static const Duration ROUND = G_TIME_SPAN_SECOND;
 static const Duration LEASE_MARGIN = 30 * G_TIME_SPAN_SECOND;
 
 enum { MAIL_SUBJECT_WIDTH = 120 };
+
+/* What a hook hears beyond the alert's own line. All masked, and each may be NULL. */
+typedef struct {
+    char *details; /* escaped lines */
+    char *to;      /* the login that it is for */
+    json_t *batch;
+} Message;
+
+static void message_clear(Message *message)
+{
+    g_free(message->details);
+    g_free(message->to);
+    json_decref(message->batch);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Message, message_clear)
+
+/* As the batch is now, which may be later than its alert. */
+static bool describe_batch(Job *job, const Notification *notification, Message *message,
+                           GError **error)
+{
+    Hospital *hospital = job_hospital(job);
+    g_autoptr(BatchRow) batch = batches_get(hospital, notification->batch, error);
+    g_autoptr(Rows) checks = batch ? batches_checks(hospital, batch->id, error) : NULL;
+    if (!checks)
+        return false;
+    const Mask *mask = hospital_rules(hospital)->mask;
+    const CellContext cells = {.now = hospital_now(hospital), .zone = job_config(job)->zone};
+    message->details = batch_message(batch, checks, notification->firing, mask, &cells);
+    if (batch->state != BATCH_PENDING && !g_str_has_prefix(batch->requester, "policy:"))
+        message->to = g_strdup(batch->requester);
+    batch_report_attach(batch, checks);
+    message->batch = encode_row(&batch->row);
+    masking_json(mask, message->batch);
+    return true;
+}
 
 static const char *status_of(const Notification *notification)
 {
@@ -19,9 +57,9 @@ static const char *status_of(const Notification *notification)
 /* One escaped line. */
 static char *headline_of(const Notification *notification)
 {
-    g_autofree char *line =
-        g_strdup_printf(notification->firing ? "[firing] %s: %s" : "[cleared] %s (was: %s)",
-                        notification->name, notification->message);
+    g_autofree char *line = g_strdup_printf(
+        notification->firing ? "[firing] %s: %s%s" : "[cleared] %s (was: %s)%s", notification->name,
+        notification->message, notification->reminder ? " (reminder)" : "");
     return text_escape(line, -1, TEXT_ONE_LINE);
 }
 
@@ -35,31 +73,31 @@ static char *slack_escape(const char *text)
     return g_string_free(escaped, FALSE);
 }
 
-static GBytes *json_body(const Notification *notification, const char *headline,
-                         const char *hospital)
+static GBytes *json_body(const Notification *notification, const Message *message,
+                         const char *whole, const char *hospital)
 {
-    g_autofree char *text = slack_escape(headline);
+    g_autofree char *text = slack_escape(whole);
     g_autofree char *since = times_format_iso(notification->since);
-    json_auto_t *body =
-        json_pack("{ss sb ss sI ss ss ss ss ss}", "text", text, "mrkdwn", false, "hospital",
-                  hospital, "id", (json_int_t)notification->alert_id, "name", notification->name,
-                  "status", status_of(notification), "about", notification->subject, "message",
-                  notification->message, "since", since);
+    json_auto_t *body = json_pack(
+        "{ss sb ss sI ss ss ss ss ss sb ss? ss? sO?}", "text", text, "mrkdwn", false, "hospital",
+        hospital, "id", (json_int_t)notification->alert_id, "name", notification->name, "status",
+        status_of(notification), "about", notification->subject, "message", notification->message,
+        "since", since, "reminder", notification->reminder, "details", message->details, "to",
+        message->to, "batch", message->batch);
     const size_t size = json_dumpb(body, NULL, 0, JSON_COMPACT);
     char *data = g_malloc(size);
     json_dumpb(body, data, size, JSON_COMPACT);
     return g_bytes_new_take(data, size);
 }
 
-static GBytes *mail_body(const Notification *notification, const char *headline,
-                         const char *hospital)
+static GBytes *mail_body(const Notification *notification, const char *whole, const char *hospital)
 {
     g_autofree char *since = times_format_iso(notification->since);
-    char *text = g_strdup_printf("%s\n\nSince:    %s\nHospital: %s\n", headline, since, hospital);
+    char *text = g_strdup_printf("%s\n\nSince:    %s\nHospital: %s\n", whole, since, hospital);
     return g_bytes_new_take(text, strlen(text));
 }
 
-static Outcome *call_hook(Job *job, const Notification *notification)
+static Outcome *call_hook(Job *job, const Notification *notification, const Message *message)
 {
     const HookSpec *spec = config_hook(job_config(job), notification->hook);
     if (!spec)
@@ -72,16 +110,21 @@ static Outcome *call_hook(Job *job, const Notification *notification)
     const char *hospital = hospital_info(job_hospital(job))->id;
     g_autofree char *headline = headline_of(notification);
     g_autofree char *subject = text_cut(headline, MAIL_SUBJECT_WIDTH, "...");
-    g_autofree char *message = text_escape(notification->message, -1, TEXT_ONE_LINE);
-    g_autofree char *key = g_strdup_printf("%s-alert-%" G_GINT64_FORMAT "-%s", hospital,
-                                           notification->alert_id, status_of(notification));
-    g_autoptr(GBytes) body = spec->smtp ? mail_body(notification, headline, hospital)
-                                        : json_body(notification, headline, hospital);
+    g_autofree char *whole = g_strjoin("\n", headline, message->details, NULL);
+    g_autofree char *line = text_escape(notification->message, -1, TEXT_ONE_LINE);
+    g_autofree char *key =
+        g_strdup_printf("%s-alert-%" G_GINT64_FORMAT "-%s", hospital,
+                        notification->reminder ? notification->id : notification->alert_id,
+                        notification->reminder ? "reminder" : status_of(notification));
+    g_autoptr(GBytes) body = spec->smtp ? mail_body(notification, whole, hospital)
+                                        : json_body(notification, message, whole, hospital);
     const HookValue values[] = {
         {"name", notification->name},
         {"status", status_of(notification)},
-        {"message", message},
+        {"message", line},
         {"subject", subject},
+        {"details", message->details ? message->details : ""},
+        {"to", message->to ? message->to : ""},
         {0},
     };
     return hook_call(hook, values, body, key, job_overdue(job));
@@ -89,7 +132,10 @@ static Outcome *call_hook(Job *job, const Notification *notification)
 
 static bool deliver(Job *job, const Notification *notification, GError **error)
 {
-    g_autoptr(Outcome) outcome = call_hook(job, notification);
+    g_auto(Message) message = {0};
+    if (notification->batch != NONE && !describe_batch(job, notification, &message, error))
+        return false;
+    g_autoptr(Outcome) outcome = call_hook(job, notification, &message);
     const bool taken = outcome->kind == OUTCOME_OK;
     g_autofree char *problem =
         taken ? NULL : mask_text(hospital_rules(job_hospital(job))->mask, outcome->reason);

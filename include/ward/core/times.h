@@ -22,6 +22,9 @@ bool times_parse_future(const char *text, Instant now, GTimeZone *zone, Instant 
 bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zone,
                      Instant *instant, GError **error);
 
+/* Whether it is a duration or a date in figures, which need no reading back. */
+bool times_are_plain(const char *text);
+
 /* The two largest units, rounded down: "45s", "5h 2m", "3d 4h". "-" for NONE. */
 char *times_format_age(Duration age);
 

@@ -132,7 +132,10 @@ bool filter_value_parse(TermKind kind, const char *text, bool quoted, const Filt
     case TERM_SINCE:
     case TERM_UNTIL:
     case TERM_CHANGED:
-        return times_parse_past(text, clock->now, clock->zone, &value->instant, error);
+        if (!times_parse_past(text, clock->now, clock->zone, &value->instant, error))
+            return false;
+        value->text = times_are_plain(text) ? NULL : g_strdup(text);
+        return true;
     case TERM_HEADER:
         return parse_header(text, value, error);
     case TERM_OWNER:

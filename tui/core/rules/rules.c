@@ -177,7 +177,7 @@ static bool check_policy(const IniSection *section, GError **error)
 
 static bool check_alert(const IniSection *section, GError **error)
 {
-    static const char *const needs[ALERT_FOREIGN_MARKER + 1] = {
+    static const char *const needs[ALERT_COUNT] = {
         [ALERT_BACKLOG] = "above",
         [ALERT_OLDEST] = "after",
         [ALERT_ARRIVALS] = "above",

@@ -42,6 +42,9 @@ typedef enum {
     ALERT_LAG,
     ALERT_GAP,
     ALERT_FOREIGN_MARKER,
+    ALERT_OVERDUE,
+    ALERT_BATCH_DONE,
+    ALERT_COUNT,
 } AlertWhen;
 
 /* Indexed by PolicyKind and ended by NULL. */

@@ -12,7 +12,8 @@ SHAPE_DEFINE(notification_shape, Notification, FIELD(Notification, id, INT),
              FIELD(Notification, hook, TEXT), FIELD(Notification, firing, BOOL),
              FIELD(Notification, tries, INT), FIELD(Notification, alert_id, INT),
              FIELD(Notification, name, TEXT), FIELD(Notification, subject, MASKED),
-             FIELD(Notification, message, MASKED), FIELD(Notification, since, INSTANT));
+             FIELD(Notification, message, MASKED), FIELD(Notification, since, INSTANT),
+             FIELD(Notification, reminder, BOOL), FIELD(Notification, batch, INT));
 
 Rows *alerts_list(Hospital *hospital, bool with_cleared, GError **error)
 {

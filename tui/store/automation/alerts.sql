@@ -71,20 +71,18 @@ LANGUAGE sql STABLE AS $$
            OR EXISTS (SELECT FROM tally t WHERE t.cause_id = c.id AND t.state < 'resolved' AND t.entries > 0))
 $$;
 
--- Only a replay keeps a list of them.
-CREATE FUNCTION batch_causes(b batch) RETURNS integer[] LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN b.kind = 'replay' THEN b.cause_ids
-                ELSE ARRAY(SELECT DISTINCT cause_id FROM entry WHERE id = ANY (planned_ids(b))) END
-$$;
-
-CREATE FUNCTION batch_alert(rule jsonb, wanted batch_state, wording text) RETURNS SETOF alarm
-LANGUAGE sql STABLE AS $$
-    SELECT 'batch:' || b.id,
-           format('batch %s by %s %s: %s', b.id, b.requester, wording, b.why)
-    FROM batch b
-    WHERE b.state = wanted AND b.state < 'done' AND CASE WHEN rule -> 'route' ? '*' THEN true
-        ELSE EXISTS (SELECT FROM unnest(batch_causes(b)) u (id) JOIN cause c USING (id)
-                     JOIN alert_routes(rule) r ON r.id = c.route_id) END
+-- The buckets count muted causes too, so where there is one the entries are counted, up to a point.
+CREATE FUNCTION overdue_alert(rule jsonb) RETURNS SETOF alarm LANGUAGE sql STABLE AS $$
+    SELECT 'route:' || r.name, format('%s has %s%s overdue: not resolved within %s', r.name,
+               CASE WHEN has_muted AND late.entries > most THEN 'at least ' END, counted(late.entries), span_words(d.within))
+    FROM alert_routes(rule) r JOIN deadlines d ON d.route_id = r.id JOIN overdue_routes o ON o.route_id = r.id,
+         greatest((rule -> 'above')::bigint, 9999) most,
+         LATERAL (SELECT EXISTS (SELECT FROM cause c WHERE c.route_id = r.id AND is_muted(c))) m (has_muted),
+         LATERAL (SELECT CASE WHEN NOT has_muted THEN o.entries ELSE (SELECT count(*) FROM (
+             SELECT FROM cause c JOIN entry e ON e.cause_id = c.id
+             WHERE c.route_id = r.id AND NOT is_muted(c) AND e.state < 'resolved' AND e.failed_at < d.overdue_before
+             LIMIT most + 1) unmuted) END) late (entries)
+    WHERE late.entries > (rule -> 'above')::bigint
 $$;
 
 -- A lag that is not known may be any. The minute lets a worker start, or take over from another.
@@ -122,9 +120,10 @@ BEGIN
     WHEN 'arrivals' THEN RETURN QUERY SELECT * FROM arrivals_alert(rule);
     WHEN 'new-cause' THEN RETURN QUERY SELECT * FROM new_cause_alert(rule, start);
     WHEN 'regression' THEN RETURN QUERY SELECT * FROM regression_alert(rule, start);
-    WHEN 'paused' THEN RETURN QUERY SELECT * FROM batch_alert(rule, 'paused', 'is paused');
-    WHEN 'approval' THEN
-        RETURN QUERY SELECT * FROM batch_alert(rule, 'pending', 'waits for approval');
+    WHEN 'paused' THEN RETURN QUERY SELECT * FROM paused_alert(rule);
+    WHEN 'approval' THEN RETURN QUERY SELECT * FROM approval_alert(rule);
+    WHEN 'batch-done' THEN RETURN QUERY SELECT * FROM done_alert(rule, start);
+    WHEN 'overdue' THEN RETURN QUERY SELECT * FROM overdue_alert(rule);
     WHEN 'lag' THEN RETURN QUERY SELECT * FROM lag_alert(rule);
     WHEN 'gap' THEN
         RETURN QUERY SELECT * FROM notice_alert(rule, start, 'records of %s expired unread');
@@ -182,6 +181,7 @@ BEGIN
     SELECT alerts_at, rules() -> 'alerts' <> '[]' INTO evaluated_at, has_rules FROM automation;
     IF has_rules OR evaluated_at IS NOT NULL THEN
         PERFORM record_alarms(evaluated_at);
+        PERFORM remind_approvers();
         PERFORM announce_alerts();
         DELETE FROM alert WHERE cleared_at < clock() - interval '30 days';
         UPDATE automation SET alerts_at = CASE WHEN has_rules THEN clock() END;

@@ -21,7 +21,7 @@ SELECT ward.silence_alert($1, $2, $3);
 SELECT ward.evaluate_alerts();
 
 -- name: alerts_claim
-SELECT * FROM ward.claim_notification($1, $2);
+SELECT *, substring(subject FROM '^batch:([0-9]{1,18})$')::bigint AS batch FROM ward.claim_notification($1, $2);
 
 -- name: alerts_finish
 SELECT ward.finish_notification($1, $2, $3);

@@ -29,6 +29,8 @@ typedef struct {
     char *subject;
     char *message;
     Instant since;
+    bool reminder; /* the hook has heard this before */
+    Id batch;      /* that it is about, or NONE */
 } Notification;
 ROW_DECLARE(Notification, notification)
 
