@@ -133,10 +133,12 @@ def test_the_console_schedules_and_shows_a_batch(hospital, kafka):
     console.press("y")
     console.wait_for_text("queued in batch 1")
     console.type("4")
-    console.wait_for_text("Batch 1 is approved and scheduled", "its window to open")
+    console.wait_for_text(
+        "Batch 1 is approved and scheduled", "its window to open", "1 batch is scheduled"
+    )
     console.type(":batch wait 1\r")
     console.wait_for_text("batch wait 1: working")
     console.press("escape")
     console.wait_for_text("C cancel")
-    console.type(":batch cancel 1\r")
-    console.wait_for_text("Cancel batch 1")
+    skip_time(hospital, hours=6)
+    console.wait_for_text("your batch 1 was cut off")

@@ -177,9 +177,11 @@ static void tell_times(Call *call)
     for (guint i = 0; call->filter && call->words[0] && i < call->filter->terms->len; i++) {
         const FilterTerm *term = filter_term(call->filter, i);
         const FilterValue *value = filter_value(term, 0);
-        if ((term->kind != TERM_SINCE && term->kind != TERM_UNTIL && term->kind != TERM_CHANGED) || !value->text)
+        if ((term->kind != TERM_SINCE && term->kind != TERM_UNTIL && term->kind != TERM_CHANGED) ||
+            !value->text)
             continue;
-        g_autofree char *time = times_format_understood(value->instant, call_cells(call).now, call->config->zone);
+        g_autofree char *time =
+            times_format_understood(value->instant, call_cells(call).now, call->config->zone);
         sink_say(call->sink, TONE_QUIET, "%s is %s", value->text, time);
     }
 }

@@ -164,8 +164,12 @@ static void add_status(Rows *notices, const Status *status)
               "emergency batch needs a countersignature",
               "emergency batches need countersignatures");
     add_count(notices, TONE_WARN, status->overdue, "entry is overdue", "entries are overdue");
-    add_count(notices, TONE_PLAIN, status->batches_running, "batch is running",
-              "batches are running");
+    add_count(notices, TONE_PLAIN, status->batches_running - status->batches_waiting,
+              "batch is running", "batches are running");
+    add_count(notices, TONE_PLAIN, status->batches_waiting, "batch is scheduled",
+              "batches are scheduled");
+    for (GStrv news = status->own_batches; *news; news++)
+        lines_add(notices, TONE_PLAIN, "%s", *news);
 }
 
 static void draw_notices(const Rows *notices, Rect *area)

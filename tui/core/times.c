@@ -173,7 +173,8 @@ bool times_parse_end(const char *text, Instant now, Instant start, GTimeZone *zo
 bool times_are_plain(const char *text)
 {
     enum { YEAR_DIGITS = 4 };
-    return strspn(text, "0123456789") >= YEAR_DIGITS || times_parse_duration(text, &(Duration){0}, NULL);
+    return strspn(text, "0123456789") >= YEAR_DIGITS ||
+           times_parse_duration(text, &(Duration){0}, NULL);
 }
 
 char *times_format_age(Duration age)

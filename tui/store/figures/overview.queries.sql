@@ -92,6 +92,15 @@ SELECT ward.clock() AS at,
        (SELECT coalesce(sum(greatest(end_position - position, 0)), 0) FROM ward.source_cursors) AS lag,
        EXISTS (SELECT FROM ward.source_statuses WHERE stale) AS lag_stale,
        gaps.*, batches.*,
+       ARRAY(SELECT format('your batch %s %s', id, CASE
+                 WHEN stopped THEN 'stopped itself' WHEN state < 'done' THEN 'was approved by ' || approver
+                 WHEN state = 'done' THEN 'is done' WHEN ended_at >= not_after THEN 'was cut off'
+                 WHEN state = 'expired' THEN 'has expired' ELSE 'was ' || state END)
+             FROM ward.batches, (SELECT ward.clock() - interval '10 minutes') recent (since)
+             WHERE requester = session_user::text AND policy IS NULL AND state <> 'cancelled'
+               AND (state < 'done' AND (stopped OR approved_at > since)
+                    OR ended_at > since AND (approval_for IS NOT NULL OR not_before IS NOT NULL OR not_after IS NOT NULL))
+             ORDER BY id DESC LIMIT 3) AS own_batches,
        h.id AS handoff, h.giver AS handoff_from, h.recipient AS handoff_to, h.given_at AS handoff_at,
        ARRAY(SELECT message FROM ward.alerts
              WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE AND subject NOT LIKE 'handoff:%'
@@ -101,6 +110,8 @@ FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM war
      (SELECT count(*) FILTER (WHERE state = 'pending') AS batches_pending,
              count(*) FILTER (WHERE state = 'pending' AND requester <> session_user::text) AS batches_to_approve,
              count(*) FILTER (WHERE state IN ('approved', 'running')) AS batches_running,
+             count(*) FILTER (WHERE state = 'approved' AND (scheduled_at IS NOT NULL OR when_healthy IS NOT NULL))
+                 AS batches_waiting,
              count(*) FILTER (WHERE awaits_pass) AS batches_to_pass,
              count(*) FILTER (WHERE state = 'paused') AS batches_paused,
              count(*) FILTER (WHERE emergency AND countersigner IS NULL) AS batches_uncountersigned

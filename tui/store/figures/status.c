@@ -10,6 +10,7 @@ SHAPE_DEFINE(status_shape, Status, FIELD(Status, at, INSTANT), FIELD(Status, bac
              FIELD(Status, lag_stale, BOOL), FIELD(Status, gaps, INT),
              FIELD(Status, gap_records, INT), FIELD(Status, batches_pending, INT),
              FIELD(Status, batches_to_approve, INT), FIELD(Status, batches_running, INT),
+             FIELD(Status, batches_waiting, INT), FIELD(Status, own_batches, TEXTS),
              FIELD(Status, batches_to_pass, INT), FIELD(Status, batches_paused, INT),
              FIELD(Status, batches_uncountersigned, INT), FIELD(Status, handoff, INT),
              FIELD(Status, handoff_from, TEXT), FIELD(Status, handoff_to, TEXT),

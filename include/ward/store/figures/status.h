@@ -21,6 +21,8 @@ typedef struct {
     int64_t batches_pending;    /* waiting for approval */
     int64_t batches_to_approve; /* those of them that another login asked for */
     int64_t batches_running;    /* approved or running */
+    int64_t batches_waiting;    /* of those, for a time or a downstream */
+    GStrv own_batches;          /* what has lately become of the login's own requests */
     int64_t batches_to_pass;    /* those of them whose canary waits for a person */
     int64_t batches_paused;
     int64_t batches_uncountersigned; /* emergency ones */
