@@ -42,7 +42,7 @@ def test_the_example_files_load(hospital):
 def test_the_sql_interface_is_as_described(hospital):
     page = DOCS / "reference/sql.md"
     views = table_rows(page, "View")
-    assert len(views) == 9
+    assert len(views) == 11
     for names, _, columns in views:
         for view in quoted(names):
             hospital.sql(f"SELECT {', '.join(quoted(columns)[0].split())} FROM ward.{view}")

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import seed
+from support import seed, teams
 from support.records import INVALID, NETWORK
 from support.servers.server import HOST, free_port
 from support.waiting import wait_for
@@ -76,6 +76,26 @@ def test_metrics_are_right_and_pass_promtool(hospital, kafka):
     routes = [name for name in samples(port) if name.startswith("ward_route_")]
     assert len(routes) == 101
     assert 'ward_route_backlog_entries{route="(other)"}' in routes
+
+
+def test_metrics_are_split_by_team(hospital):
+    teams.declare(hospital, more="[route payments/*]\nresolve_within = 1h\n", threshold=0)
+    for route, ages in (("payments/ledger", [7200, 60]), ("crm/sync", [60])):
+        seed.entries(hospital, seed.cause(hospital, route, "refused"), ages)
+    seed.act(hospital, "discard", [2], "a test", login="pay_ana")
+    hospital.env = {}
+    seen = samples(listening(hospital)[1])
+    expected = {
+        'ward_team_backlog_entries{team="payments"}': 2,
+        'ward_team_backlog_entries{team="shop"}': 0,
+        'ward_team_backlog_entries{team="(none)"}': 1,
+        'ward_team_overdue_entries{team="payments"}': 1,
+        'ward_route_overdue_entries{route="payments/ledger"}': 1,
+        'ward_team_pending_batches{team="payments"}': 1,
+        'ward_team_pending_batches{team="shop"}': 0,
+    }
+    assert {name: seen[name] for name in expected} == expected
+    assert 7200 <= seen['ward_team_oldest_age_seconds{team="payments"}'] < 7800
 
 
 def test_health_follows_the_database_and_the_log_is_structured(hospital):

@@ -126,11 +126,32 @@ def test_another_teams_target_needs_a_member_and_its_approval(three, kafka):
     assert status(three, batch)["waiting_for"].startswith("approval by team payments")
 
 
+def test_one_team_stops_a_shared_batch_and_another_cannot_send_it_on(three):
+    teams.declare(three, threshold=0)
+    batch = ask(three, "id:1,4", login="both_cy")
+    three.drain()
+    for lead in ("pay_lead", "shop_lead"):
+        steer(three, "approve", batch, login=lead)
+    three.ward("batch", "pause", batch["id"], login="pay_ana")
+    said = steer(three, "resume", batch, login="shop_lead", status=None)
+    assert "team payments owns entries of batch 1" in said
+    steer(three, "resume", batch, login="pay_ana")
+    assert status(three, batch)["state"] == "approved"
+
+
 def test_a_waiting_batch_follows_the_rules_of_the_day(three):
     quick_rules(three, threshold=0)
     batch = ask(three, "id:1")
     three.drain()
     teams.declare(three, threshold=0)
+    text = three.ward("rules", "show").stdout
+    proposed = text.replace("*payments*", "*mail*").replace("members = shop_bo", "members = no_bo")
+    proposed = proposed.replace("routes = *orders*", "routes = *orders*, *pay*, *il/*billing")
+    said = three.ward("rules", "apply", three.file("new.ini", proposed), "--dry-run").stderr
+    assert "[team shop] names no_bo, which is no PostgreSQL login or role" in said
+    assert "goes from team payments to team shop" in said
+    assert "matches teams payments, shop, and goes to the first" in said
+    assert "batch 1 is pending, and will need the approval of team shop" in said
     assert "no approver of team payments" in steer(three, "approve", batch, status=None)
     steer(three, "approve", batch, login="pay_lead")
     assert status(three, batch)["state"] == "approved"

@@ -57,7 +57,7 @@ BEGIN
             'wait for an approver', '42501');
     END IF;
     PERFORM require_text('why', why);
-    PERFORM require_teams(batch_teams(b.id), 'batch ' || b.id);
+    PERFORM require_batch(b);
 END $$;
 
 CREATE FUNCTION approve_batch(batch_id bigint, why text DEFAULT NULL, emergency boolean DEFAULT false)
@@ -137,6 +137,9 @@ BEGIN
             RETURN;
         END IF;
         PERFORM accept_checks(b.id);
+    ELSIF (SELECT login FROM audit WHERE audit.batch_id = b.id AND action = 'pause' ORDER BY id DESC LIMIT 1)
+          IS DISTINCT FROM session_user::text THEN
+        PERFORM require_batch(b);
     END IF;
     IF b.stopped AND b.sent + b.parked > b.canary_after AND b.next_try_at IS NULL THEN
         UPDATE batch
@@ -191,6 +194,8 @@ BEGIN
         IF NOT sign_batch(b, 'pass', why) THEN
             RETURN;
         END IF;
+    ELSE
+        PERFORM require_batch(b);
     END IF;
     PERFORM write_audit('pass', why, batch => b.id);
     PERFORM leave_canary(b);

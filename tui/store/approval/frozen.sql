@@ -158,4 +158,5 @@ BEGIN
     FROM summed s LEFT JOIN batch b ON b.id = s.batch_id
     WHERE b.kind IS NULL OR b.kind = 'replay' ORDER BY s.batch_id NULLS FIRST, s.what;
     RETURN QUERY SELECT repeat_effects(proposed);
+    RETURN QUERY SELECT team_effects(proposed);
 END $$;

@@ -5,7 +5,7 @@ WITH backlog AS (
     SELECT t.state, c.reason, c.route_id, t.entries
     FROM ward.tallies t JOIN ward.causes c ON c.id = t.cause_id WHERE t.state < 'resolved'
 ), routes AS (
-    SELECT id, CASE WHEN row_number() OVER (ORDER BY id) <= 100 THEN name ELSE '(other)' END AS name
+    SELECT id, CASE WHEN row_number() OVER (ORDER BY id) <= 100 THEN name ELSE '(other)' END AS name, team
     FROM ward.routes
 ), sources AS (
     SELECT id, CASE WHEN row_number() OVER (ORDER BY id) <= 100 THEN name ELSE '(other)' END AS name
@@ -15,6 +15,14 @@ WITH backlog AS (
     SELECT sum(arrived + adopted) AS arrived, sum(resolved) AS resolved, sum(discarded) AS discarded,
            sum(sent) AS sent, sum(succeeded) AS succeeded, sum(returned) AS returned
     FROM ward.flows WHERE grain = 'hour' AND cause_id = 0
+), parts AS (
+    -- Once by route, and once by team. With no teams there are no such series, and this reads nothing.
+    SELECT p.kind, p.name, r.id, (SELECT min(minute) FROM ward.age_buckets WHERE route_id = r.id) AS oldest_at,
+           (SELECT sum(entries) FROM ward.overdue_routes WHERE route_id = r.id) AS overdue
+    FROM routes r, LATERAL (VALUES ('route', r.name), ('team', coalesce(r.team, '(none)'))) p (kind, name)
+    WHERE ward.has_teams()
+    UNION ALL
+    SELECT 'team', name, NULL, NULL, NULL FROM ward.teams WHERE ward.has_teams()
 ), rules AS (
     SELECT settings FROM ward.rule_sets ORDER BY version DESC LIMIT 1
 ), samples (name, label, value) AS (
@@ -28,6 +36,19 @@ WITH backlog AS (
     UNION ALL
     SELECT 'route_backlog_entries', r.name, sum(entries)
     FROM routes r LEFT JOIN backlog b ON b.route_id = r.id GROUP BY r.name
+    UNION ALL
+    SELECT 'team_backlog_entries', p.name, sum(entries)
+    FROM parts p LEFT JOIN backlog b ON b.route_id = p.id WHERE p.kind = 'team' GROUP BY p.name
+    UNION ALL
+    SELECT kind || '_oldest_age_seconds', name, greatest(extract(epoch FROM ward.clock() - min(oldest_at)), 0)
+    FROM parts GROUP BY kind, name
+    UNION ALL
+    SELECT kind || '_overdue_entries', name, sum(overdue) FROM parts GROUP BY kind, name
+    UNION ALL
+    SELECT 'team_pending_batches', t.name,
+           (SELECT count(*) FROM ward.batches b
+            WHERE b.state < 'done' AND b.state = 'pending' AND t.name = ANY (ward.batch_teams(b.id)))
+    FROM ward.teams t WHERE ward.has_teams()
     UNION ALL
     SELECT 'oldest_age_seconds', NULL, greatest(extract(epoch FROM ward.clock() - (
         SELECT failed_at FROM ward.entries WHERE state < 'resolved' ORDER BY failed_at LIMIT 1)), 0)

@@ -27,6 +27,11 @@ BEGIN
         FROM batch b WHERE b.id = $1 AND may('viewer'));
 END $$;
 
+-- Any of its teams can stop a batch, but only one who is in all can send it on.
+CREATE FUNCTION require_batch(b batch) RETURNS void LANGUAGE sql AS $$
+    SELECT require_teams(batch_teams(b.id), 'entries of batch ' || b.id) WHERE has_teams()
+$$;
+
 -- A team with a threshold of its own is counted by itself, and all else together, as NULL.
 CREATE FUNCTION counted_team(route_id integer) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT t.name FROM route r JOIN team_rules() t ON t.name = r.team

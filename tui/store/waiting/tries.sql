@@ -166,7 +166,7 @@ CREATE FUNCTION require_retriable(b batch) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     anew constant text := format('ask for it anew: ward replay batch:%s', b.id);
 BEGIN
-    PERFORM require_teams(batch_teams(b.id), 'batch ' || b.id);
+    PERFORM require_batch(b);
     IF b.kind <> 'replay' OR b.policy IS NOT NULL OR b.check_round = 0 THEN
         PERFORM refuse(format('batch %s is not a replay that a person asked for', b.id), anew);
     ELSIF b.state = 'paused' AND NOT b.faltered THEN
