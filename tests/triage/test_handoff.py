@@ -8,6 +8,9 @@ import pytest
 from support import batches, seed, teams
 from support.console import open_view
 from support.pages import Page
+from support.servers.listening import serve
+from support.servers.receivers import Webhook
+from support.waiting import wait_for
 
 FIGURES = ["backlog_start", "arrived", "reopened", "resolved", "discarded", "backlog_end"]
 
@@ -277,3 +280,32 @@ def test_a_scheduled_batch_says_when_it_starts(hospital, kafka):
     assert re.search(
         rf"scheduled +batch {batch['id']} starts \w+ \d+ [\d:]+, 3 entries: mended", shown
     )
+
+
+@pytest.fixture
+def chat():
+    yield from serve(Webhook)
+
+
+def test_the_receiver_is_told_and_the_giver_if_no_one_accepts(hospital, chat):
+    hospital.env = {}
+    hospital.config(f"[hook chat]\nurl = http://{chat.address}/hook")
+    hospital.rules(
+        "[alert shifts]\nwhen = handoff\nafter = 20m\nnotify = chat\n"
+        "[mask cards]\npattern = card-\\d+\n"
+    )
+    hospital.worker()
+
+    def heard(count):
+        wait_for(lambda: len(chat.received) == count)
+        return chat.received[-1]
+
+    give(hospital, "--to", "operator2", message="refund card-4111")
+    assert heard(1)["to"] == "operator2"
+    assert "operator hands over to operator2: refund ***" in heard(1)["text"]
+    seed.advance(hospital, 20 * 60)
+    assert heard(2)["to"] == "operator"
+    assert "was not accepted within 20m" in heard(2)["text"]
+    hospital.ward("handoff", "accept", "--yes", login="operator2")
+    assert (heard(4)["status"], heard(4)["to"]) == ("cleared", "operator")
+    assert report(hospital)["alerts"] == []

@@ -132,7 +132,7 @@ static Outcome *call_hook(Job *job, const Notification *notification, const Mess
 
 static bool deliver(Job *job, const Notification *notification, GError **error)
 {
-    g_auto(Message) message = {0};
+    g_auto(Message) message = {.to = g_strdup(notification->addressee)};
     if (notification->batch != NONE && !describe_batch(job, notification, &message, error))
         return false;
     g_autoptr(Outcome) outcome = call_hook(job, notification, &message);

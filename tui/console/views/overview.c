@@ -162,6 +162,8 @@ static void open_alert(View *view, const Alert *alert)
     const char *subject = alert->subject ? alert->subject : "";
     if (g_str_has_prefix(subject, "batch:")) {
         view_open(view, &batch_view, NULL, g_ascii_strtoll(subject + strlen("batch:"), NULL, 10));
+    } else if (g_str_has_prefix(subject, "handoff:")) {
+        view_open(view, &handoff_view, NULL, NONE);
     } else if (g_str_has_prefix(subject, "source:")) {
         view_open(view, &sources_view, subject + strlen("source:"), NONE);
     } else if (g_str_has_prefix(subject, "cause:")) {

@@ -9,8 +9,8 @@ const char *const rules_policy_names[] = {
 };
 
 static const char *const alert_names[] = {
-    "backlog", "oldest", "arrivals",       "new-cause", "regression", "paused", "approval",
-    "lag",     "gap",    "foreign-marker", "overdue",   "batch-done", NULL,
+    "backlog", "oldest", "arrivals",       "new-cause", "regression", "paused",  "approval",
+    "lag",     "gap",    "foreign-marker", "overdue",   "batch-done", "handoff", NULL,
 };
 
 static const IniKey approval_keys[] = {

@@ -44,6 +44,7 @@ typedef enum {
     ALERT_FOREIGN_MARKER,
     ALERT_OVERDUE,
     ALERT_BATCH_DONE,
+    ALERT_HANDOFF,
     ALERT_COUNT,
 } AlertWhen;
 

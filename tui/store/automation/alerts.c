@@ -13,7 +13,8 @@ SHAPE_DEFINE(notification_shape, Notification, FIELD(Notification, id, INT),
              FIELD(Notification, tries, INT), FIELD(Notification, alert_id, INT),
              FIELD(Notification, name, TEXT), FIELD(Notification, subject, MASKED),
              FIELD(Notification, message, MASKED), FIELD(Notification, since, INSTANT),
-             FIELD(Notification, reminder, BOOL), FIELD(Notification, batch, INT));
+             FIELD(Notification, reminder, BOOL), FIELD(Notification, batch, INT),
+             FIELD(Notification, addressee, TEXT));
 
 Rows *alerts_list(Hospital *hospital, bool with_cleared, GError **error)
 {

@@ -124,6 +124,7 @@ BEGIN
     WHEN 'approval' THEN RETURN QUERY SELECT * FROM approval_alert(rule);
     WHEN 'batch-done' THEN RETURN QUERY SELECT * FROM done_alert(rule, start);
     WHEN 'overdue' THEN RETURN QUERY SELECT * FROM overdue_alert(rule);
+    WHEN 'handoff' THEN RETURN QUERY SELECT * FROM handoff_alert(rule);
     WHEN 'lag' THEN RETURN QUERY SELECT * FROM lag_alert(rule);
     WHEN 'gap' THEN
         RETURN QUERY SELECT * FROM notice_alert(rule, start, 'records of %s expired unread');

@@ -29,8 +29,9 @@ typedef struct {
     char *subject;
     char *message;
     Instant since;
-    bool reminder; /* the hook has heard this before */
-    Id batch;      /* that it is about, or NONE */
+    bool reminder;   /* the hook has heard this before */
+    Id batch;        /* that it is about, or NONE */
+    char *addressee; /* for a handoff, the login that is to hear of it; else NULL */
 } Notification;
 ROW_DECLARE(Notification, notification)
 
