@@ -80,9 +80,9 @@ def test_every_edit_is_summed_up_by_field(hospital, kafka):
     )
     dry = hospital.ward("replay", "state:open", "--why", "x", "--dry-run").stdout
     for plan in (dry, show(hospital, ask(hospital))):
-        assert 'currency, in 300 entries: "EUR" -> "USD" (299); "EUR" -> "CHF" (1)' in plan
-        assert "amount, in 1 entry: 19.99 -> 9999" in plan
-        assert "vip, in 1 entry: added as true" in plan
+        assert 'currency: "EUR" to "USD" in 299; "EUR" to "CHF" in 1' in plan
+        assert "amount: 19.99 to 9999 in 1; unchanged 299" in plan
+        assert "vip: added as true in 1" in plan
 
 
 MASKS = "[mask]\nfields = email\nheaders = token\n[mask card]\npattern = \\d{16}\n"
@@ -120,7 +120,7 @@ def test_an_edit_of_a_masked_copy_is_refused_and_a_change_under_a_mask_is_a_chec
     hospital.drain()
     assert checks(hospital, batch)["masked-edit"]["ids"] == [2]
     plan = steer(hospital, "approve", batch)
-    assert 'email, in 1 entry: changed out of sight in "***"' in plan
+    assert 'email: changed out of sight in "***" in 1' in plan
     assert not re.search("example.com|4111|s3cret", plan)
     hospital.drain()
     assert [json.loads(r.value)["email"][:3] for r in kafka.replays("orders")] == ["ana", "eve"]

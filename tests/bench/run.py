@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from bench import baselines, letters, queues, screens
+from bench import baselines, edits, letters, queues, screens
 from support import services
 from support.hospital import Hospital
 from support.kafka import Kafka
@@ -174,6 +174,17 @@ class Bench:
         )
         return change
 
+    def edit(self, first: int, terms: str) -> None:
+        """`terms` choose the `share` entries from `first` on."""
+        self.settle()
+        seconds, megabytes = edits.bulk_set(self.hospital, BINARY, terms)
+        assert self.hospital.value("SELECT count(*) FROM ward.edit") == self.share
+        self.settle()
+        bare = edits.bare_seconds(self.superuser, first, self.share)
+        baseline = f"UPDATE of payloads {bare:.2f} s"
+        say(f"edit {self.share:,}", f"{seconds:.2f} s", baseline, seconds / bare, "3x or less")
+        say("edit's peak memory", f"{megabytes:.0f} MB", reach="100 MB")
+
     def replay(self, batch: int) -> None:
         def reached(condition: str) -> None:
             query = f"SELECT {condition} FROM ward.batch WHERE id = {batch}"
@@ -199,6 +210,7 @@ class Bench:
         plan = self.change("plan", 1, "replay({ids}, {versions}, 'bench', rate => 0, canary => 0)")
         self.replay(plan["batch"])
         self.overview(", after the replay")
+        self.edit(2 * self.share + 1, "owner:operator")
 
 
 def open_hospital(stack: contextlib.ExitStack, postgres: Postgres, kafka: Kafka | None) -> Hospital:

@@ -27,6 +27,7 @@ NEEDS = {
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
         payload_frames
+        open_drafts edit_entries reveal_entries
         replay preview_regroup preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
         retry_batch preview_batch_retry timed_canary

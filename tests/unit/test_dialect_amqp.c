@@ -1,5 +1,5 @@
+#include "ward/core/edit/edit.h"
 #include "ward/core/letter/dialect.h"
-#include "ward/core/payload/edit.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "ward/core/payload/edit_diff.h"
+#include "ward/core/edit/edit_diff.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
+#include "ward/core/edit/edit.h"
+#include "ward/core/edit/edit_diff.h"
 #include "ward/core/letter/dialect.h"
 #include "ward/core/letter/packing.h"
-#include "ward/core/payload/edit.h"
-#include "ward/core/payload/edit_diff.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -103,7 +103,7 @@ static bool draft_and_change(const App *app, Call *call, GError **error)
 
 static bool run_call(const App *app, Call *call, GError **error)
 {
-    if (call->command->draft && !call_flag(call, "file"))
+    if (call_wants_draft(call))
         return draft_and_change(app, call, error);
     return call->command->preview ? change(app, call, error) : dispatch_run(call, error);
 }

@@ -108,7 +108,7 @@ static bool set_number(Call *call, const Option *option, const char *text, GErro
 
 static bool add_to_list(Call *call, const Option *option, const char *text, GError **error)
 {
-    g_auto(GStrv) items = g_strsplit(text, ",", -1);
+    g_auto(GStrv) items = g_strsplit(text, ",", option->kind == OPTION_MANY ? 1 : -1);
     g_autoptr(GPtrArray) checked = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; items[i]; i++) {
         if (!*g_strstrip(items[i]))
@@ -141,7 +141,7 @@ bool call_set(Call *call, const char *name, const char *text, GError **error)
         return error_set(error, ERROR_USAGE, "the value of --%s is not UTF-8", name);
     if (option->kind == OPTION_NUMBER)
         return set_number(call, option, text, error);
-    if (option->kind == OPTION_LIST)
+    if (option->kind == OPTION_LIST || option->kind == OPTION_MANY)
         return add_to_list(call, option, text, error);
     if (option->kind == OPTION_TEXT) {
         text = checked_choice(option, text, error);
@@ -155,6 +155,15 @@ bool call_set(Call *call, const char *name, const char *text, GError **error)
 void call_set_file(Call *call, const char *option, GBytes *content)
 {
     new_value(call, option, "the draft")->content = g_bytes_ref(content);
+}
+
+bool call_wants_draft(const Call *call)
+{
+    for (const char *const *name = call->command->instead_of_draft; name && *name; name++) {
+        if (call_flag(call, *name))
+            return false;
+    }
+    return call->command->draft != NULL;
 }
 
 const Option *call_missing(const Call *call)

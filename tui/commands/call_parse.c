@@ -15,8 +15,8 @@ static bool take_option(Call *call, const char *const **words, GError **error)
     const char *value = strchr(word, '=');
     g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
     const Option *option = command_option(call->command, name);
-    if (option && option->kind != OPTION_LIST && option->kind != OPTION_FLAG &&
-        call_flag(call, name))
+    if (option && option->kind != OPTION_LIST && option->kind != OPTION_MANY &&
+        option->kind != OPTION_FLAG && call_flag(call, name))
         return error_set(error, ERROR_USAGE, "--%s is given twice", name);
     if (value)
         return call_set(call, name, value + 1, error);

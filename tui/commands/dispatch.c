@@ -31,6 +31,7 @@ void preview_free(Preview *preview)
     g_clear_pointer(&preview->entries, selection_free);
     g_clear_pointer(&preview->rows, g_ptr_array_unref);
     g_bytes_unref(preview->bytes);
+    drafts_free(preview->drafts);
     g_free(preview);
 }
 

@@ -323,7 +323,7 @@ static void advance(Flow *flow)
     static const PromptUse use = {accept_option, complete_option};
     const Command *command = flow->call->command;
     const Option *missing = call_missing(flow->call);
-    if (command->draft && !call_text(flow->call, "file")) {
+    if (call_wants_draft(flow->call)) {
         start_step(flow, STEP_DRAFT);
     } else if (missing) {
         g_autofree char *label = g_strconcat(missing->name, ":", NULL);
@@ -427,6 +427,13 @@ bool flow_start(Console *console, const char *const *words, const char *output, 
         g_autofree char *hint = g_strdup_printf(
             "Add the %s: %s", last ? last + 1 : command->operands, command->summary);
         command_line_open(console, typed, hint);
+        return true;
+    }
+    const Selection *marks = flow->call->marks;
+    if (flow->view && call_wants_draft(flow->call) && !(marks && selection_count(marks) == 1)) {
+        /* An editor takes one entry. The typed line gets the same subject from the view. */
+        command_line_open(console, "edit --set ",
+                          "Add PATH=VALUE, or write --unset PATH or --with 'COMMAND'");
         return true;
     }
     console->flow = g_rc_box_acquire(flow);

@@ -8,6 +8,7 @@
 
 enum { RECENT_BATCHES = 200 };
 #define PATIENCE (2 * G_TIME_SPAN_MINUTE)
+#define LOWER_CASE_FILTER "topic:orders reason:invalid state:open"
 #define PASS_HINT "No known group consumes this canary, so you vouch for it: press 4, then F."
 
 /* Borrowed from batches; NULL when that login has asked for none. A live one comes first. */
@@ -31,11 +32,11 @@ static const BatchRow *night_batch(const Rows *batches, bool retries)
     return NULL;
 }
 
-static bool count_outage(Hospital *hospital, int64_t *count, GError **error)
+static bool count_backlog(Hospital *hospital, const char *terms, int64_t *count, GError **error)
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
     g_autoptr(Filter) filter =
-        filter_parse(OUTAGE_FILTER, FILTER_READ, hospital_now(hospital), zone, error);
+        filter_parse(terms, FILTER_READ, hospital_now(hospital), zone, error);
     return filter && entries_count(hospital, filter, STATES_BACKLOG, count, error);
 }
 
@@ -56,11 +57,24 @@ static const char *hint_for_own(const BatchRow *batch)
     return NULL;
 }
 
+static const char *hint_for_mending(Hospital *hospital)
+{
+    int64_t bad = 0;
+    int64_t edited = 0;
+    if (!count_backlog(hospital, LOWER_CASE_FILTER, &bad, NULL) ||
+        !count_backlog(hospital, LOWER_CASE_FILTER " is:edited", &edited, NULL))
+        return NULL;
+    if (bad > edited)
+        return "Bad data: in view 2, E on 'no settlement account', then type currency=EUR.";
+    return bad > 0 ? "Mended, and :undo goes back. R replays them, once a second login approves."
+                   : NULL;
+}
+
 char *demo_hint(Hospital *hospital)
 {
     int64_t outage = 0;
     g_autoptr(Rows) batches = batches_list(hospital, RECENT_BATCHES, NULL);
-    if (!batches || !count_outage(hospital, &outage, NULL))
+    if (!batches || !count_backlog(hospital, OUTAGE_FILTER, &outage, NULL))
         return NULL;
     const BatchRow *own = latest_of(batches, DEMO_LOGIN);
     const BatchRow *nights = night_batch(batches, false);
@@ -74,6 +88,9 @@ char *demo_hint(Hospital *hospital)
         return g_strdup("Drained. The night shift's replay waits: press 4, then Y on batch 1.");
     if (nights && nights->awaits_pass)
         return g_strdup(PASS_HINT);
+    const char *mending = hint_for_mending(hospital);
+    if (mending)
+        return g_strdup(mending);
     if (retrying && retrying->state < BATCH_DONE)
         return g_strdup(
             "Batch 2 tries a canary by itself until its downstream is back. 4 shows it.");

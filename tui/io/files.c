@@ -2,10 +2,12 @@
 
 #include "ward/core/error.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <gio/gio.h>
 #include <glib.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { OPEN_DIRECTORIES = 16 };
 
@@ -52,4 +54,36 @@ char *archive_write(const char *folder, const char *prefix, GBytes *content, GEr
                        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error))
         return NULL;
     return g_steal_pointer(&name);
+}
+
+static bool fail_scratch(GError **error)
+{
+    return error_set(error, ERROR_FAILED,
+                     "cannot write a temporary file in %s: %s\n"
+                     "hint: make room there, or set TMPDIR",
+                     g_get_tmp_dir(), g_strerror(errno));
+}
+
+FILE *scratch_open(GError **error)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "ward-XXXXXX", NULL);
+    const int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        fail_scratch(error);
+        return NULL;
+    }
+    unlink(path);
+    return fdopen(fd, "w+");
+}
+
+bool scratch_write(FILE *file, Span bytes, GError **error)
+{
+    return bytes.size == 0 || fwrite(bytes.data, bytes.size, 1, file) == 1 || fail_scratch(error);
+}
+
+/* fseek() alone may move only within its buffer, and a child reads the descriptor. */
+bool scratch_rewind(FILE *file, GError **error)
+{
+    return (fflush(file) == 0 && fseek(file, 0, SEEK_SET) == 0 && fflush(file) == 0) ||
+           fail_scratch(error);
 }

@@ -20,6 +20,9 @@ bool call_set(Call *call, const char *option, const char *value, GError **error)
 /* Gives an OPTION_FILE its content directly. */
 void call_set_file(Call *call, const char *option, GBytes *content);
 
+/* Whether the front end is to open the editor first. */
+bool call_wants_draft(const Call *call);
+
 /* The first required option that has no value, or NULL. */
 const Option *call_missing(const Call *call);
 

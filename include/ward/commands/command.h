@@ -5,6 +5,7 @@
 #include "ward/io/config/config.h"
 #include "ward/report/sink.h"
 #include "ward/store/entries/selection.h"
+#include "ward/store/triage/drafts.h"
 
 typedef struct Command Command;
 typedef struct Listed Listed;
@@ -14,6 +15,7 @@ typedef enum {
     OPTION_TEXT,
     OPTION_NUMBER, /* from 0 to `most` */
     OPTION_LIST,   /* repeatable, and split at commas */
+    OPTION_MANY,   /* repeatable, and each is taken whole */
     OPTION_FILE,   /* a path, or - for standard input */
 } OptionKind;
 
@@ -75,13 +77,14 @@ typedef struct {
     Selection *entries;
     Rows *rows;
     GBytes *bytes;
+    Drafts *drafts;
 } Preview;
 
 void preview_free(Preview *preview);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Preview, preview_free)
 
 /* The front end opens the person's editor on `original`, and gives the result to the command as its
- * --file. Used when a command has this and no --file was given. */
+ * --file. See call_wants_draft(). */
 typedef GBytes *(*CommandDraft)(Call *call, GError **error);
 
 /* Who carries a command out, when it is not a handler here. */
@@ -106,6 +109,7 @@ struct Command {
     bool (*preview)(Call *call, Preview *preview, GError **error);
     bool (*apply)(Call *call, const Preview *preview, GError **error);
     CommandDraft draft;
+    const char *const *instead_of_draft; /* the options that make it needless; ends with NULL */
 };
 
 #define OPTIONS(...) ((const Option[]){__VA_ARGS__, {0}})

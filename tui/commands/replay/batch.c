@@ -29,7 +29,7 @@ static bool describe_edits(Call *call, const BatchRow *batch, Rows *lines, GErro
     if (batch->state >= BATCH_DONE || !SET_HAS(hospital_roles(call->hospital), ROLE_OPERATOR))
         return true;
     g_autoptr(GArray) ids = edits_of_batch(call->hospital, batch->id, error);
-    return ids && batch_report_edits(lines, call->hospital, ids, true, error);
+    return ids && batch_report_edits(lines, call->hospital, ids, batch->entries, true, error);
 }
 
 /* The batch with its checks, and all of it in words. With `warnings`, those are kept apart. */

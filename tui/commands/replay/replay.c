@@ -123,7 +123,8 @@ static bool describe_draft(const Call *call, const Draft *draft, int64_t chosen,
     if (!has_edits(draft))
         return true;
     g_autoptr(GArray) edited = edits_among(call->hospital, draft->going, error);
-    return edited && batch_report_edits(lines, call->hospital, edited, false, error);
+    return edited &&
+           batch_report_edits(lines, call->hospital, edited, draft->going->len, false, error);
 }
 
 static bool preview_replay(Call *call, Preview *preview, GError **error)

@@ -1,17 +1,17 @@
-/* edit: changes what a replay of one entry will send. */
-#include "ward/core/payload/edit.h"
-#include "ward/commands/call.h"
+/* edit: changes what a replay will send. Here, of one entry, from an editor or a file. */
+#include "edit_parts.h"
+
 #include "ward/commands/table.h"
+#include "ward/core/edit/edit.h"
+#include "ward/core/edit/edit_diff.h"
 #include "ward/core/names.h"
 #include "ward/core/payload/diff.h"
-#include "ward/core/payload/edit_diff.h"
 #include "ward/core/payload/payload.h"
 #include "ward/core/text.h"
 #include "ward/store/entries/detail.h"
 #include "ward/store/triage/edits.h"
-#include "ward/transport/transport.h"
 
-enum { EDIT_MAX_BYTES = 16 * 1024 * 1024, DIFF_CONTEXT = 2 };
+enum { DIFF_CONTEXT = 2 };
 
 static EditPart part_of(const Call *call)
 {
@@ -19,12 +19,52 @@ static EditPart part_of(const Call *call)
     return name ? (EditPart)names_find(edit_part_names, name) : EDIT_VALUE;
 }
 
+static bool is_bulk(const Call *call)
+{
+    return call_flag(call, "set") || call_flag(call, "unset") || call_flag(call, "with");
+}
+
+static bool check_options(const Call *call, GError **error)
+{
+    static const char *const for_one[] = {"file", "part", "replaces"};
+    for (gsize i = 0; is_bulk(call) && i < G_N_ELEMENTS(for_one); i++) {
+        if (call_flag(call, for_one[i]))
+            return error_set(error, ERROR_USAGE,
+                             "--%s does not go with --set, --unset or --with\n"
+                             "hint: key and header:NAME are paths too",
+                             for_one[i]);
+    }
+    if (call_flag(call, "with") && (call_flag(call, "set") || call_flag(call, "unset")))
+        return error_set(error, ERROR_USAGE,
+                         "--with does not go with --set or --unset\nhint: make two edits of it");
+    if (is_bulk(call) && call_number(call, "from") > 0)
+        return error_set(error, ERROR_USAGE,
+                         "each entry numbers its own edits, so here --from can only be 0");
+    return true;
+}
+
+/* Sets the call's id. What was typed decides, since the console may add terms to the filter. */
+static bool find_entry(Call *call, GError **error)
+{
+    const FilterTerm *ids = filter_find(call->filter, TERM_ID);
+    const bool is_alone = g_strv_length(call->words) == 1 && !strchr(call->words[0], ' ') &&
+                          !call_flag(call, "keys-from");
+    if (call->marks && selection_count(call->marks) == 1)
+        call->id = g_array_index(call->marks->ids, Id, 0);
+    else if (!call->marks && ids && ids->values->len == 1 && is_alone)
+        call->id = filter_value(ids, 0)->id;
+    return call->id != NONE ||
+           error_set(error, ERROR_USAGE,
+                     "an editor or a file changes one entry, so edit needs one id, a number\n"
+                     "hint: for a filter, give --set PATH=VALUE, --unset PATH or --with COMMAND");
+}
+
 /* The record that the person starts from. The first look fixes --replaces, so that an edit which
  * someone else saves meanwhile is noticed. */
 static Record *starting_point(Call *call, GError **error)
 {
     int64_t in_effect;
-    if (!edits_in_effect(call->hospital, call->id, &in_effect, error))
+    if (!find_entry(call, error) || !edits_in_effect(call->hospital, call->id, &in_effect, error))
         return NULL;
     g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, in_effect);
     if (call_number(call, "replaces") == NONE && !call_set(call, "replaces", number, error))
@@ -82,6 +122,16 @@ static void add_diff(const Call *call, const Record *before, const Record *after
 
 /* A fault that the dead letter has itself is left to the plan, so that other parts can be mended.
  */
+char *edit_unsendable(const Transport *transport, const Record *original, const Record *edited)
+{
+    if (!transport || !transport->fault_of_edit)
+        return NULL;
+    g_autofree char *fault = transport->fault_of_edit(original ? original : edited, edited);
+    g_autofree char *inborn =
+        fault && original ? transport->fault_of_edit(original, original) : NULL;
+    return g_strcmp0(fault, inborn) == 0 ? NULL : g_steal_pointer(&fault);
+}
+
 static bool check_sendable(const Call *call, const Record *record, GError **error)
 {
     g_autofree char *name = edits_transport(call->hospital, call->id, error);
@@ -89,14 +139,11 @@ static bool check_sendable(const Call *call, const Record *record, GError **erro
     if (!transport || !transport->fault_of_edit)
         return name != NULL;
     g_autoptr(Record) stored = edits_load(call->hospital, call->id, 0, NULL);
-    const Record *original = stored ? stored : record;
-    g_autofree char *fault = transport->fault_of_edit(original, record);
-    g_autofree char *inborn = stored ? transport->fault_of_edit(original, original) : NULL;
-    return !fault || g_strcmp0(fault, inborn) == 0 ||
-           error_set(error, ERROR_INVALID,
-                     "entry %" G_GINT64_FORMAT " cannot be replayed to %s with %s\n"
-                     "hint: docs/transports/%s.md says what a replay can carry",
-                     call->id, transport->title, fault, transport->name);
+    g_autofree char *fault = edit_unsendable(transport, stored, record);
+    return !fault || error_set(error, ERROR_INVALID,
+                               "entry %" G_GINT64_FORMAT " cannot be replayed to %s with %s\n"
+                               "hint: docs/transports/%s.md says what a replay can carry",
+                               call->id, transport->title, fault, transport->name);
 }
 
 static Record *edited(const Call *call, const Record *start, GBytes *saved, GError **error)
@@ -118,6 +165,10 @@ static Record *edited(const Call *call, const Record *start, GBytes *saved, GErr
 
 static bool preview_edit(Call *call, Preview *preview, GError **error)
 {
+    if (!check_options(call, error))
+        return false;
+    if (is_bulk(call))
+        return edit_bulk_preview(call, preview, error);
     preview->bytes = call_file(call, "file", EDIT_MAX_BYTES, error);
     g_autoptr(Record) start = preview->bytes ? starting_point(call, error) : NULL;
     g_autoptr(Record) record = start ? edited(call, start, preview->bytes, error) : NULL;
@@ -132,13 +183,17 @@ static bool preview_edit(Call *call, Preview *preview, GError **error)
     lines_add(preview->lines, TONE_QUIET,
               "The original is kept. Another login must approve the replay.");
     preview->count = 1;
-    preview->question = g_strdup_printf("Save this change to the %s of entry %" G_GINT64_FORMAT "?",
-                                        edit_part_names[part_of(call)], call->id);
+    if (!call_flag(call, "dry-run"))
+        preview->question =
+            g_strdup_printf("Save this change to the %s of entry %" G_GINT64_FORMAT "?",
+                            edit_part_names[part_of(call)], call->id);
     return true;
 }
 
 static bool apply_edit(Call *call, const Preview *preview, GError **error)
 {
+    if (is_bulk(call))
+        return edit_bulk_apply(call, preview, error);
     g_autoptr(Record) start = starting_point(call, error);
     g_autoptr(Record) record = start ? edited(call, start, preview->bytes, error) : NULL;
     g_autoptr(SavedEdit) saved =
@@ -162,31 +217,51 @@ static bool apply_edit(Call *call, const Preview *preview, GError **error)
 
 const Command edit_command = {
     .name = "edit",
-    .operands = "ID",
-    .summary = "change what a replay of an entry will send",
-    .operand = OPERAND_ID,
-    .options = OPTIONS(OPTION_WHY,
-                       {.name = "file",
-                        .kind = OPTION_FILE,
-                        .value = "FILE",
-                        .help = "the new content, in place of opening an editor"},
-                       {.name = "part",
-                        .kind = OPTION_TEXT,
-                        .value = "PART",
-                        .help = "value (the default), key or headers",
-                        .choices = edit_part_names},
-                       {.name = "from",
-                        .kind = OPTION_NUMBER,
-                        .value = "N",
-                        .help = "start from this edit; 0 is the original",
-                        .most = G_MAXINT32},
-                       {.name = "replaces",
-                        .kind = OPTION_NUMBER,
-                        .value = "N",
-                        .help = "take effect only if this edit still is",
-                        .most = G_MAXINT32}),
+    .operands = "FILTER",
+    .summary = "change what a replay will send: of one entry in an editor, or of many",
+    .operand = OPERAND_FILTER,
+    .options =
+        OPTIONS(OPTION_WHY,
+                {.name = "set",
+                 .kind = OPTION_MANY,
+                 .value = "PATH=JSON",
+                 .help = "give a field this value; a bare word is a string; repeatable"},
+                {.name = "unset",
+                 .kind = OPTION_MANY,
+                 .value = "PATH",
+                 .help = "remove a field; repeatable"},
+                {.name = "with",
+                 .kind = OPTION_TEXT,
+                 .value = "COMMAND",
+                 .help = "a shell command that maps JSON Lines, line for line"},
+                {.name = "timeout",
+                 .kind = OPTION_TEXT,
+                 .value = "DURATION",
+                 .help = "how long that command may print nothing; 30s by default"},
+                {.name = "skip", .help = "leave out the entries that cannot take the change"},
+                {.name = "dry-run", .help = "show the changes, and save nothing"},
+                {.name = "file",
+                 .kind = OPTION_FILE,
+                 .value = "FILE",
+                 .help = "one entry's new content, in place of opening an editor"},
+                {.name = "part",
+                 .kind = OPTION_TEXT,
+                 .value = "PART",
+                 .help = "value (the default), key or headers",
+                 .choices = edit_part_names},
+                {.name = "from",
+                 .kind = OPTION_NUMBER,
+                 .value = "N",
+                 .help = "start from this edit; 0 is the original",
+                 .most = G_MAXINT32},
+                {.name = "replaces",
+                 .kind = OPTION_NUMBER,
+                 .value = "N",
+                 .help = "take effect only if this edit still is",
+                 .most = G_MAXINT32}),
     .roles = SET_OF(ROLE_OPERATOR),
     .preview = preview_edit,
     .apply = apply_edit,
     .draft = draft_edit,
+    .instead_of_draft = (const char *const[]){"file", "set", "unset", "with", NULL},
 };

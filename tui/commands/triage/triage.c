@@ -115,7 +115,7 @@ static bool preview_undo(Call *call, Preview *preview, GError **error)
     if (error_is(failure, ERROR_NOT_FOUND))
         return error_set(
             error, ERROR_NOT_FOUND,
-            "there is nothing to undo\nhint: only your last assign, hold, discard or resolve can be undone, once; "
+            "there is nothing to undo\nhint: only your last assign, hold, discard, resolve or bulk edit can be undone, once; "
             "if it still waits as a batch, cancel that; for an older one, reopen batch:ID");
     if (!last) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -183,7 +183,7 @@ const Command reopen_command =
 
 const Command undo_command = {
     .name = "undo",
-    .summary = "reverse your last assign, hold, discard or resolve",
+    .summary = "reverse your last assign, hold, discard, resolve or bulk edit",
     .roles = SET_OF(ROLE_OPERATOR),
     .preview = preview_undo,
     .apply = apply_undo,

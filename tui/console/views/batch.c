@@ -41,7 +41,8 @@ static bool load_edits(Snapshot *snapshot, Hospital *hospital, GError **error)
         return true;
     }
     g_autoptr(GArray) ids = edits_of_batch(hospital, snapshot->id, error);
-    return ids && batch_report_edits(snapshot->rows, hospital, ids, true, error);
+    g_autoptr(BatchRow) batch = ids ? batches_get(hospital, snapshot->id, error) : NULL;
+    return batch && batch_report_edits(snapshot->rows, hospital, ids, batch->entries, true, error);
 }
 
 static void edits_loaded(View *view)

@@ -277,6 +277,7 @@ static void hints(const View *view, Hints *hints)
         triage_hints(hints);
         hints_request(hints, REQUEST_FILTER, "filter");
         life_hints(view, hints);
+        hints_command(hints, "edit", "edit");
         triage_rare_hints(hints);
     }
     if (has_row && by_cause(view)) {

@@ -299,6 +299,8 @@ static void hints(const View *view, Hints *hints)
         panes_hints(&self->panes, hints);
     if (current(view) && !has_marks)
         triage_entry_hints(hints);
+    if (has_marks)
+        hints_command(hints, "edit", "edit");
     if (current(view) || has_marks)
         triage_rare_hints(hints);
     hints_command(hints, "undo", "undo");

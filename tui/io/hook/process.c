@@ -16,7 +16,8 @@ enum { EXIT_ABSENT = 3, CHUNK = 64 * 1024, MAX_COMPLAINT = 2048 };
 typedef struct {
     GString *text;
     gsize limit;
-    bool overflowed;
+    ProcessReader *reader; /* or NULL; takes the text and leaves it empty */
+    bool overflowed;       /* or the reader wants no more */
     bool closed;
 } Output;
 
@@ -114,6 +115,17 @@ static void collect(const Run *run, GInputStream *stream, Output *output)
     attach(run, g_unix_fd_source_new(fd, G_IO_IN), G_SOURCE_FUNC(on_readable), output);
 }
 
+static void feed_reader(Output *output, GSource *timer, Duration timeout)
+{
+    if (!output->reader || output->text->len == 0)
+        return;
+    output->overflowed =
+        !output->reader->take(output->reader, (Span){output->text->str, output->text->len});
+    g_string_truncate(output->text, 0);
+    if (!g_source_is_destroyed(timer))
+        g_source_set_ready_time(timer, g_get_monotonic_time() + timeout);
+}
+
 /* False if the child had to be killed. */
 static bool supervise(Run *run, GSubprocess *child, Duration timeout, GCancellable *cancellable)
 {
@@ -127,13 +139,15 @@ static bool supervise(Run *run, GSubprocess *child, Duration timeout, GCancellab
     attach(run, g_unix_fd_source_new(run->input_fd, G_IO_OUT), G_SOURCE_FUNC(on_writable), run);
     collect(run, g_subprocess_get_stdout_pipe(child), &run->out);
     collect(run, g_subprocess_get_stderr_pipe(child), &run->err);
-    attach(run, g_timeout_source_new((guint)MIN(timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT)),
-           on_stop, run);
+    g_autoptr(GSource) timer =
+        g_timeout_source_new((guint)MIN(timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT));
+    attach(run, g_source_ref(timer), on_stop, run);
     attach(run, g_cancellable_source_new(cancellable), G_SOURCE_FUNC(on_cancel), run);
 
     bool finished = false;
     while (!finished && !run->stopped && !run->out.overflowed) {
         g_main_context_iteration(context, true);
+        feed_reader(&run->out, timer, timeout);
         finished = run->exited && run->out.closed && run->err.closed && !run->out.overflowed;
     }
     if (!finished && group > 1)
@@ -187,7 +201,10 @@ Outcome *process_run(const Process *process, GCancellable *cancellable)
     g_unix_set_fd_nonblocking(input[1], true, NULL);
     /* The launcher keeps the reading end open, so a child that ignores it causes no SIGPIPE. */
     g_autoptr(GSubprocessLauncher) launcher = launcher_new(process);
-    g_subprocess_launcher_take_stdin_fd(launcher, input[0]);
+    if (process->file)
+        close(input[0]);
+    g_subprocess_launcher_take_stdin_fd(
+        launcher, process->file ? fcntl(fileno(process->file), F_DUPFD_CLOEXEC, 0) : input[0]);
     g_autoptr(GSubprocess) child = g_subprocess_launcher_spawnv(launcher, process->argv, &error);
     if (!child) {
         close(input[1]);
@@ -197,7 +214,9 @@ Outcome *process_run(const Process *process, GCancellable *cancellable)
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) err = g_string_new(NULL);
     Run run = {.input_fd = input[1],
-               .out = {.text = out, .limit = process->max_size},
+               .out = {.text = out,
+                       .limit = process->reader ? CHUNK : process->max_size,
+                       .reader = process->reader},
                .err = {.text = err, .limit = MAX_COMPLAINT}};
     run.input = process->input ? g_bytes_get_data(process->input, &run.input_left) : NULL;
     bool finished = supervise(&run, child, process->timeout, cancellable);

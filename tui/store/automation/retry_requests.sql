@@ -7,12 +7,14 @@ CREATE FUNCTION sending_policy(c cause, reason reason) RETURNS text LANGUAGE sql
     WHERE r.id = c.route_id AND policy ->> 'kind' <> 'abort'
 $$;
 
--- Those of `ids` that a policy would replay while they are open.
-CREATE FUNCTION retriable(ids bigint[]) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+-- Those of `ids` that a policy would replay while they are open, or also once `unedited`.
+CREATE FUNCTION retriable(ids bigint[], unedited boolean DEFAULT false) RETURNS bigint[]
+LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT unnest(g.ids) FROM (
             SELECT cause_id, array_agg(id) AS ids FROM entry
-            WHERE has_policies() AND id = ANY (retriable.ids) AND NOT historic AND edits = 0 GROUP BY 1
+            WHERE has_policies() AND id = ANY (retriable.ids) AND NOT historic AND (edits = 0 OR unedited)
+            GROUP BY 1
         ) g WHERE (SELECT sending_policy(c, c.reason) FROM cause c WHERE c.id = g.cause_id) IS NOT NULL)
 $$;
 
@@ -159,6 +161,7 @@ BEGIN
         WHEN 'classify' THEN retriable_as(cause_now(ids[1])::integer, reason)
         WHEN 'automatic' THEN retriable_backlog()
         WHEN 'undo' THEN retriable(ARRAY(SELECT id FROM states_before(ids[1]) WHERE was = 'open'))
+            || retriable(unedited_by_undo(ids[1]), unedited => true)
         ELSE retriable(ARRAY(SELECT id FROM entry WHERE id = ANY (ids)
                                                     AND state IN ('held', 'parked', 'resolved', 'discarded')))
         END;

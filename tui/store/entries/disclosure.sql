@@ -11,6 +11,12 @@ BEGIN
     RETURN mention(ARRAY[entry], 'reveal', why, remark => true);
 END $$;
 
+CREATE FUNCTION reveal_entries(ids bigint[], why text) RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('operator');
+    SELECT require_text('why', why);
+    SELECT mention(locked, 'reveal', why, remark => true) FROM lock_entries(ids, NULL, enum_range(NULL::state));
+$$;
+
 CREATE FUNCTION record_export(list text, scope text, format text, payloads boolean, entries bigint)
 RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN

@@ -1,13 +1,14 @@
 -- A chunk's letters arrive by COPY in pg_temp.letter, which belongs to the hospital's owner. A view
 -- or trigger of the caller's under that name would run the caller's code with the owner's rights.
 
-CREATE FUNCTION require_own_staging() RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION require_own_staging(staging text DEFAULT 'letter', maker text DEFAULT 'open_staging')
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT EXISTS (
         SELECT FROM pg_class c JOIN pg_roles r ON r.oid = c.relowner
-        WHERE c.oid = to_regclass('pg_temp.letter') AND c.relkind = 'r' AND r.rolname = current_user)
+        WHERE c.oid = to_regclass('pg_temp.' || staging) AND c.relkind = 'r' AND r.rolname = current_user)
     THEN
-        PERFORM refuse('pg_temp.letter was not made by ward.open_staging()',
+        PERFORM refuse(format('pg_temp.%s was not made by ward.%s()', staging, maker),
             'drop it', '42501');
     END IF;
 END $$;

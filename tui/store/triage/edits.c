@@ -10,6 +10,19 @@ enum { EDITS_PAGE = 50 };
 SHAPE_DEFINE(saved_edit_shape, SavedEdit, FIELD_NAMED(SavedEdit, n, INT, "edit"),
              FIELD(SavedEdit, overtaken_by, TEXT));
 
+SHAPE_DEFINE(editable_shape, Editable, FIELD(Editable, transport, TEXT), FIELD(Editable, ids, INTS),
+             FIELD(Editable, versions, INTS), FIELD(Editable, sizes, INTS));
+
+Rows *edits_possible(Hospital *hospital, const GArray *ids, GError **error)
+{
+    return query_rows(hospital, "edit_candidates", PG_ARGS(pg_ints(ids)), &editable_shape, error);
+}
+
+bool edits_reveal(Hospital *hospital, const GArray *ids, const char *why, GError **error)
+{
+    return query_run(hospital, "reveal_entries", PG_ARGS(pg_ints(ids), pg_text(why)), error);
+}
+
 bool edits_in_effect(Hospital *hospital, Id entry, int64_t *n, GError **error)
 {
     if (!query_int(hospital, "edit_in_effect", PG_ARGS(pg_int(entry)), n, error))

@@ -35,3 +35,84 @@ BEGIN
         UPDATE entry e SET edits = n, size = edit.size, null_value = value IS NULL WHERE e.id = edited.id;
     END IF;
 END $$;
+
+-- A bulk edit's records arrive by COPY in this table, in the transaction of edit_entries(). Its
+-- columns are in the order of drafts.c.
+CREATE FUNCTION open_drafts() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('operator');
+    CREATE TEMPORARY TABLE draft (
+        entry_id bigint NOT NULL,
+        version bigint NOT NULL, -- of the entry that it was made from
+        size bigint NOT NULL CHECK (size BETWEEN 0 AND 16777216),
+        key_bytes bytea,
+        value bytea,
+        frames bytea NOT NULL,
+        headers bytea NOT NULL
+    ) ON COMMIT DROP;
+    -- They are compressed once, when they are kept.
+    ALTER TABLE pg_temp.draft ALTER value SET STORAGE EXTERNAL;
+    GRANT INSERT ON pg_temp.draft TO SESSION_USER;
+END $$;
+
+-- Puts every draft into effect, or none. `how` names the paths or the command, for the audit.
+CREATE FUNCTION edit_entries(why text, scope text, how text) RETURNS change
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    ids bigint[];
+    versions bigint[];
+    chosen record;
+    result change;
+BEGIN
+    PERFORM require_role('operator');
+    PERFORM require_text('why', why);
+    PERFORM require_own_staging('draft', 'open_drafts');
+    SELECT array_agg(d.entry_id), array_agg(d.version) INTO ids, versions FROM pg_temp.draft d;
+    SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked}');
+    result := chosen.result;
+    IF ids IS NULL THEN
+        RETURN result;
+    ELSIF result.changed < cardinality(ids) THEN
+        PERFORM refuse(format('nothing was edited: %s changed since the preview, such as entry %s',
+                counted(cardinality(ids) - result.changed),
+                (SELECT min(id) FROM (SELECT unnest(ids) EXCEPT SELECT unnest(chosen.locked)) u (id))),
+            'run it again, to see the entries as they are');
+    END IF;
+
+    result.audit := write_audit('edit', why, jsonb_build_object(
+        'scope', left(scope, 8192), 'how', left(coalesce(how, ''), 8192)), result.changed);
+    INSERT INTO audit_entry (audit_id, ids) VALUES (result.audit, chosen.locked);
+    WITH earlier AS MATERIALIZED (
+        SELECT x.entry_id, max(x.n) AS n FROM edit x WHERE x.entry_id = ANY (ids) GROUP BY 1
+    ), numbered AS MATERIALIZED (
+        SELECT d.*, coalesce(x.n, 0) + 1 AS n FROM pg_temp.draft d LEFT JOIN earlier x USING (entry_id)
+    ), kept AS (
+        INSERT INTO edit (entry_id, n, audit_id, editor, key_bytes, value, frames, headers,
+                          earlier_n, earlier_size, earlier_null)
+        SELECT e.id, d.n, result.audit, session_user, d.key_bytes, d.value, d.frames, d.headers,
+               e.edits, e.size, e.null_value
+        FROM numbered d JOIN entry e ON e.id = d.entry_id
+    )
+    UPDATE entry e
+    SET edits = d.n, size = d.size, null_value = d.value IS NULL,
+        version = result.audit, story = e.story || result.audit
+    FROM numbered d WHERE e.id = d.entry_id;
+    RETURN result;
+END $$;
+
+-- The open entries that undoing a bulk edit would leave unedited, and so within a policy's reach.
+CREATE FUNCTION unedited_by_undo(record_id bigint) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT e.id FROM audit_entry t JOIN entry e ON e.id = ANY (t.ids)
+        JOIN edit x ON (x.entry_id, x.n) = (e.id, e.edits)
+        WHERE has_policies() AND t.audit_id = record_id AND x.audit_id = record_id
+          AND e.version = record_id AND e.state = 'open' AND x.earlier_n = 0)
+$$;
+
+-- Gives locked entries back what they would have sent before the edit in effect, which is kept.
+CREATE FUNCTION unedit(ids bigint[], record_id bigint) RETURNS void LANGUAGE sql AS $$
+    UPDATE entry e
+    SET edits = x.earlier_n, size = x.earlier_size, null_value = x.earlier_null,
+        version = record_id, story = e.story || record_id
+    FROM edit x WHERE e.id = ANY (ids) AND (x.entry_id, x.n) = (e.id, e.edits)
+$$;

@@ -61,3 +61,25 @@ SELECT * FROM ward.edited_payloads WHERE entry_id = $1 AND n = $2;
 
 -- name: edit
 SELECT n AS edit, overtaken_by FROM ward.edit($1, $2, $3, $4, $5, $6, $7, $8);
+
+-- name: edit_candidates
+-- Grouped by the transport of edit_transport.
+SELECT CASE WHEN r.settings ->> 'target_hook' IS NULL AND coalesce(r.settings ->> 'target', '') NOT LIKE '%:%'
+            THEN r.transport END AS transport, g.ids, g.versions, g.sizes
+FROM (SELECT c.route_id, array_agg(e.id ORDER BY e.id) AS ids, array_agg(e.version ORDER BY e.id) AS versions,
+             array_agg(coalesce(e.size, 0)::bigint ORDER BY e.id) AS sizes
+      FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id
+      WHERE e.id = ANY ($1::bigint[]) AND e.state <= 'parked' GROUP BY 1) g
+JOIN ward.routes r ON r.id = g.route_id ORDER BY g.ids[1];
+
+-- name: reveal_entries
+SELECT ward.reveal_entries($1, $2);
+
+-- name: open_drafts
+SELECT ward.open_drafts();
+
+-- name: stage_drafts
+COPY pg_temp.draft FROM STDIN (FORMAT binary)
+
+-- name: edit_entries
+SELECT * FROM ward.edit_entries($1, $2, $3);

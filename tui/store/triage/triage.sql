@@ -84,13 +84,14 @@ RETURNS change LANGUAGE sql SECURITY DEFINER AS $$
     SELECT triage(ids, versions, '{held,parked,resolved,discarded}', 'open', 'reopen', why, scope);
 $$;
 
--- The caller's last assign, hold, discard or resolve, unless it has been undone or waits as a batch.
--- A batch's closing is both its requester's and its approver's.
+-- The caller's last assign, hold, discard, resolve or bulk edit, unless it has been undone or waits
+-- as a batch. A batch's closing is both its requester's and its approver's.
 CREATE VIEW undoable AS
 SELECT * FROM (
     (SELECT id, at, action, why, entries FROM audit
      WHERE login = session_user::text AND NOT automatic
-       AND action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'ask-discard', 'ask-resolve', 'undo')
+       AND (action IN ('assign', 'take', 'hold', 'discard', 'resolve', 'ask-discard', 'ask-resolve', 'undo')
+            OR action = 'edit' AND detail ? 'how')
      ORDER BY id DESC LIMIT 1)
     UNION ALL
     SELECT a.id, a.at, a.action, a.why, a.entries FROM batch b JOIN audit a ON a.batch_id = b.id
@@ -114,12 +115,13 @@ DECLARE
     chosen record;
     result change;
     about jsonb;
+    unedited bigint[];
 BEGIN
     PERFORM require_role('operator');
     PERFORM take_turn();
     SELECT a.* INTO done FROM audit a JOIN undoable u USING (id) WHERE a.id = undo.audit;
     IF NOT FOUND THEN
-        PERFORM refuse(format('audit record %s is not your last assign, hold, discard or resolve', audit));
+        PERFORM refuse(format('audit record %s is not your last assign, hold, discard, resolve or bulk edit', audit));
     END IF;
     SELECT * INTO touched FROM audit_entry WHERE audit_id = done.id;
     SELECT * INTO chosen FROM lock_entries(touched.ids,
@@ -140,6 +142,12 @@ BEGIN
     END IF;
     result.audit := write_audit('undo', 'undo ' || done.action, about, result.changed);
     INSERT INTO audit_entry (audit_id, ids) VALUES (result.audit, chosen.locked);
+    IF done.action = 'edit' THEN
+        unedited := unedited_by_undo(done.id);
+        PERFORM unedit(chosen.locked, result.audit);
+        result.batch := ask_retry(retriable(unedited), session_user, 'undo edit', NULL);
+        RETURN result;
+    END IF;
     UPDATE cause c SET owner = nullif(earlier.value, ''), story = c.story || result.audit
     FROM jsonb_each_text(done.detail -> 'cause_owners') earlier
     WHERE c.id = earlier.key::integer AND c.owner IS NOT DISTINCT FROM done.detail ->> 'owner';

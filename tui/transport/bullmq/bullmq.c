@@ -2,8 +2,8 @@
 #include "bullmq.h"
 
 #include "retry.h"
+#include "ward/core/edit/edit.h"
 #include "ward/core/error.h"
-#include "ward/core/payload/edit.h"
 #include "ward/core/payload/json_scan.h"
 
 static const IniKey keys[] = {

@@ -103,7 +103,8 @@ static bool from_process(const Search *search, const char *command)
     g_auto(GStrv) argv = NULL;
     if (!g_shell_parse_argv(command, NULL, &argv, NULL))
         return error_set(search->error, ERROR_INVALID, "credential_process is not a command line");
-    const Process process = {(const char *const *)argv, NULL, NULL, PROCESS_TIMEOUT, ANSWER_MOST};
+    const Process process = {
+        .argv = (const char *const *)argv, .timeout = PROCESS_TIMEOUT, .max_size = ANSWER_MOST};
     g_autofree char *answer = answer_of(search, process_run(&process, search->cancellable));
     return keep_json(search, answer, "SessionToken");
 }

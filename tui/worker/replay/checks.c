@@ -4,7 +4,7 @@
 #include "health.h"
 #include "inputs.h"
 #include "replay_parts.h"
-#include "ward/core/payload/edit_diff.h"
+#include "ward/core/edit/edit_diff.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
 #include "ward/store/triage/edits.h"

@@ -1,9 +1,17 @@
 /* Runs a program without a shell or a terminal, within limits of time and output. */
 #pragma once
 
+#include "ward/core/span.h"
 #include "ward/io/hook/outcome.h"
 
 #include <gio/gio.h>
+#include <stdio.h>
+
+/* The first member of what takes a program's output as it comes. False stops the program. */
+typedef struct ProcessReader ProcessReader;
+struct ProcessReader {
+    bool (*take)(ProcessReader *reader, Span output);
+};
 
 /* All borrowed. */
 typedef struct {
@@ -12,6 +20,11 @@ typedef struct {
     GBytes *input;                  /* or NULL */
     Duration timeout;
     gsize max_size; /* of standard output */
+
+    /* For streams, in place of `input` and the outcome's body. With a reader, any output starts the
+     * timeout anew. */
+    FILE *file;
+    ProcessReader *reader;
 } Process;
 
 /* Blocks, on any thread. The outcome's body is standard output, and a failure's reason quotes

@@ -3,6 +3,7 @@
 
 #include "ward/report/sink.h"
 #include "ward/store/approval/batches.h"
+#include "ward/store/triage/edits.h"
 
 extern const Layout batch_layout;
 
@@ -28,6 +29,10 @@ void batch_report_attach(BatchRow *batch, const Rows *checks);
 /* Moves the lines that warn, or worse, from one list to the other. */
 void batch_report_take_warnings(Rows *lines, Rows *warnings);
 
-/* The edits of these entries (of Id), masked: all summed up by field, then the first as diffs. */
-bool batch_report_edits(Rows *lines, Hospital *hospital, const GArray *ids, bool with_diffs,
-                        GError **error);
+/* One edit as a diff, masked. */
+void batch_report_edit(Rows *lines, const Edit *edit, const Mask *mask);
+
+/* The edits of these entries (of Id), which are among `total`, masked: all summed up by field, then
+ * the first as diffs. */
+bool batch_report_edits(Rows *lines, Hospital *hospital, const GArray *ids, int64_t total,
+                        bool with_diffs, GError **error);

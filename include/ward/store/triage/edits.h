@@ -24,6 +24,22 @@ ROW_DECLARE(SavedEdit, saved_edit)
 SavedEdit *edits_save(Hospital *hospital, Id entry, int64_t replaces, const Record *record,
                       const char *why, GError **error);
 
+/* Entries of one route that are in a state to be edited. Each array is of int64_t. */
+typedef struct {
+    Row row;
+    char *transport; /* as edits_transport(), but NULL for none */
+    GArray *ids;
+    GArray *versions;
+    GArray *sizes;
+} Editable;
+ROW_DECLARE(Editable, editable)
+
+/* Of Editable: those among `ids`, as they are now. */
+Rows *edits_possible(Hospital *hospital, const GArray *ids, GError **error);
+
+/* Audits that their true bytes were given out. */
+bool edits_reveal(Hospital *hospital, const GArray *ids, const char *why, GError **error);
+
 /* One edited entry, unmasked. */
 typedef struct {
     Id entry;

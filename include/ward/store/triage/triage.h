@@ -57,7 +57,7 @@ typedef struct {
 } Undoable;
 ROW_DECLARE(Undoable, undoable)
 
-/* This login's last assign, hold, discard or resolve; ERROR_NOT_FOUND if it has been undone. */
+/* This login's last change of a kind that can be undone; ERROR_NOT_FOUND if it has been. */
 Undoable *triage_undoable(Hospital *hospital, GError **error);
 Change *triage_undo(Hospital *hospital, Id audit, GError **error);
 

@@ -3,11 +3,20 @@
 
 #include "ward/core/payload/mask.h"
 
+/* What may not have been meant. */
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_RETYPED, /* a string became a number or a boolean, or the other way round */
+    DOUBT_ROUNDED, /* two numbers that are one to a double */
+    DOUBT_COUNT,
+} Doubt;
+
 /* All masked, short and owned. */
 typedef struct {
     char *field;  /* "key", "header NAME", "value", or a path in the value with * for an index */
     char *before; /* NULL where it is absent, here and below */
     char *after;
+    Doubt doubt;
 } FieldChange;
 
 /* Of FieldChange; empty only if the records are the same. Owned by the caller. */

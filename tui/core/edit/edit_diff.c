@@ -1,5 +1,6 @@
-#include "ward/core/payload/edit_diff.h"
+#include "ward/core/edit/edit_diff.h"
 
+#include "ward/core/edit/edit.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/span.h"
 #include "ward/core/text.h"
@@ -34,7 +35,7 @@ static char *bytes_words(GBytes *bytes)
 /* Takes before and after. */
 static void add_change(GArray *changes, const char *field, char *before, char *after)
 {
-    g_array_append_vals(changes, &(FieldChange){g_strdup(field), before, after}, 1);
+    g_array_append_vals(changes, &(FieldChange){g_strdup(field), before, after, DOUBT_NONE}, 1);
 }
 
 /* JSON */
@@ -75,19 +76,87 @@ static bool is_open(Side side, JsonTokenKind kind)
     return side.whole.kind == kind && side.shown.kind == kind;
 }
 
+static bool same_token(JsonToken one, JsonToken other)
+{
+    return one.length == other.length &&
+           (one.length == 0 || memcmp(one.start, other.start, one.length) == 0);
+}
+
+static double double_of(JsonToken number)
+{
+    g_autofree char *text = g_strndup(number.start, number.length);
+    return g_ascii_strtod(text, NULL);
+}
+
+static Doubt doubt_of(JsonToken old, JsonToken new)
+{
+    const JsonTokenKind other = MAX(old.kind, new.kind);
+    if (MIN(old.kind, new.kind) == TOKEN_STRING && other > TOKEN_STRING && other < TOKEN_NULL)
+        return DOUBT_RETYPED;
+    const bool are_numbers = old.kind == TOKEN_NUMBER && new.kind == TOKEN_NUMBER;
+    return are_numbers && double_of(old) == double_of(new) ? DOUBT_ROUNDED : DOUBT_NONE;
+}
+
+static void compare_json(GArray *changes, const char *path, Side old, Side new);
+
 /* NOLINTNEXTLINE(misc-no-recursion): the JSON was validated, which limits its depth. */
+static void compare_member(GArray *changes, const char *path, Span step, Side old, Side new)
+{
+    if (same_token(old.whole, new.whole))
+        return;
+    g_autofree char *shown = shorten(step);
+    g_autofree char *below = path ? g_strconcat(path, ".", shown, NULL) : g_strdup(shown);
+    compare_json(changes, below, old, new);
+}
+
+typedef struct {
+    JsonToken key;
+    JsonToken old;
+    JsonToken new;
+} Pair;
+
+/* The usual case, which needs no tables: nothing is masked, and only values differ. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool compare_in_step(GArray *changes, const char *path, Side old, Side new)
+{
+    if (!same_token(old.whole, old.shown) || !same_token(new.whole, new.shown))
+        return false;
+    g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(Pair));
+    JsonScanner olds = json_scan_enter(old.whole);
+    JsonScanner news = json_scan_enter(new.whole);
+    Pair pair;
+    for (JsonToken key; json_scan_member(&olds, &pair.key, &pair.old);) {
+        if (!json_scan_member(&news, &key, &pair.new) || !same_token(pair.key, key))
+            return false;
+        if (!same_token(pair.old, pair.new))
+            g_array_append_val(pairs, pair);
+    }
+    if (json_scan_member(&news, NULL, &pair.new))
+        return false;
+    for (guint i = 0; i < pairs->len; i++) {
+        pair = g_array_index(pairs, Pair, i);
+        const Span step =
+            pair.key.start ? (Span){pair.key.start + 1, pair.key.length - 2} : span_of("*");
+        compare_member(changes, path, step, (Side){pair.old, pair.old}, (Side){pair.new, pair.new});
+    }
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static void compare_json(GArray *changes, const char *path, Side old, Side new)
 {
-    if (old.whole.start && new.whole.start &&
-        old.whole.length ==
-            new.whole.length &&memcmp(old.whole.start, new.whole.start, old.whole.length) == 0)
+    if (same_token(old.whole, new.whole))
         return;
     const JsonTokenKind kind = old.whole.kind;
     if ((kind != TOKEN_OBJECT && kind != TOKEN_ARRAY) || !is_open(old, kind) ||
         !is_open(new, kind)) {
         add_change(changes, path ? path : "value", side_words(old), side_words(new));
+        g_array_index(changes, FieldChange, changes->len - 1).doubt =
+            doubt_of(old.shown, new.shown);
         return;
     }
+    if (compare_in_step(changes, path, old, new))
+        return;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) old_whole = members_of(old.whole, names, NULL);
     g_autoptr(GHashTable) new_whole = members_of(new.whole, names, old_whole);
@@ -101,20 +170,21 @@ static void compare_json(GArray *changes, const char *path, Side old, Side new)
         const char *step = kind == TOKEN_ARRAY                 ? "*"
                            : was.shown.start || is.shown.start ? name
                                                                : MASK_TEXT;
-        g_autofree char *shown = shorten(span_of(step));
-        g_autofree char *below = path ? g_strconcat(path, ".", shown, NULL) : g_strdup(shown);
-        compare_json(changes, below, was, is);
+        compare_member(changes, path, span_of(step), was, is);
     }
 }
 
-static JsonToken document_of(GBytes *bytes)
+/* Sets *prefix to a registry's bytes before it. */
+static JsonToken document_of(const Record *record, Span *prefix)
 {
-    const Span text = span_of_bytes(bytes);
-    JsonToken document;
-    return text.size && json_scan_validate(text.data, text.size, NULL) &&
-                   json_scan_find(text.data, text.size, "", &document)
-               ? document
-               : (JsonToken){0};
+    Span text;
+    if (!edit_json(record, PART_VALUE, &text, NULL))
+        return (JsonToken){0};
+    *prefix = span_head(span_of_bytes(record->value), g_bytes_get_size(record->value) - text.size);
+    JsonScanner scanner = json_scan_start(text.data, text.size);
+    JsonToken document = json_scan_next(&scanner);
+    document.length = span_trim(span_skip(text, (size_t)(document.start - text.data))).size;
+    return document;
 }
 
 /* The parts */
@@ -125,14 +195,25 @@ typedef struct {
     const Record *shown;
 } Version;
 
+static Side side_of(Version version, Span *prefix)
+{
+    const JsonToken whole = document_of(version.whole, prefix);
+    return (Side){whole,
+                  version.shown == version.whole ? whole : document_of(version.shown, &(Span){0})};
+}
+
 static void compare_values(GArray *changes, Version old, Version new)
 {
     if (same_bytes(old.whole->value, new.whole->value))
         return;
-    const Side was = {document_of(old.whole->value), document_of(old.shown->value)};
-    const Side is = {document_of(new.whole->value), document_of(new.shown->value)};
+    Span old_prefix = span_of("");
+    Span new_prefix = span_of("");
+    const Side was = side_of(old, &old_prefix);
+    const Side is = side_of(new, &new_prefix);
+    const bool same_prefix = old_prefix.size == new_prefix.size &&
+                             memcmp(old_prefix.data, new_prefix.data, new_prefix.size) == 0;
     const guint count = changes->len;
-    if (!was.shown.start || !is.shown.start || !was.whole.start || !is.whole.start)
+    if (!was.shown.start || !is.shown.start || !was.whole.start || !is.whole.start || !same_prefix)
         add_change(changes, "value", bytes_words(old.shown->value), bytes_words(new.shown->value));
     else
         compare_json(changes, NULL, was, is);
@@ -172,8 +253,19 @@ static bool same_header(const Header *one, const Header *other)
     return same_bytes(one->value, other->value) && g_strcmp0(one->type, other->type) == 0;
 }
 
+static bool same_headers(const Record *one, const Record *other)
+{
+    bool same = one->headers->len == other->headers->len;
+    for (guint i = 0; same && i < one->headers->len; i++)
+        same = g_str_equal(record_header(one, i)->name, record_header(other, i)->name) &&
+               same_header(record_header(one, i), record_header(other, i));
+    return same;
+}
+
 static void compare_headers(GArray *changes, Version old, Version new)
 {
+    if (same_headers(old.whole, new.whole))
+        return;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GHashTable) old_places = headers_of(old.whole, names, NULL);
     g_autoptr(GHashTable) new_places = headers_of(new.whole, names, old_places);
@@ -206,12 +298,12 @@ GArray *edit_diff(const Mask *mask, const Record *before, const Record *after)
 {
     GArray *changes = g_array_new(false, false, sizeof(FieldChange));
     g_array_set_clear_func(changes, (GDestroyNotify)clear_change);
-    g_autoptr(Record) shown_before = mask_record(mask, before);
-    g_autoptr(Record) shown_after = mask_record(mask, after);
-    const Version old = {before, shown_before};
-    const Version new = {after, shown_after};
+    g_autoptr(Record) shown_before = mask_is_empty(mask) ? NULL : mask_record(mask, before);
+    g_autoptr(Record) shown_after = mask_is_empty(mask) ? NULL : mask_record(mask, after);
+    const Version old = {before, shown_before ? shown_before : before};
+    const Version new = {after, shown_after ? shown_after : after};
     if (!same_bytes(before->key, after->key))
-        add_change(changes, "key", bytes_words(shown_before->key), bytes_words(shown_after->key));
+        add_change(changes, "key", bytes_words(old.shown->key), bytes_words(new.shown->key));
     compare_headers(changes, old, new);
     compare_values(changes, old, new);
     return changes;
@@ -291,12 +383,14 @@ bool edit_diff_has_stars(const Mask *mask, const Record *before, const Record *a
 {
     if (mask_is_empty(mask))
         return false;
-    g_autoptr(Record) masked = mask_record(mask, before);
     guint old_count = 0;
     guint new_count = 0;
+    g_autoptr(GHashTable) saved = stars_in(after, &new_count);
+    if (new_count == 0)
+        return false;
+    g_autoptr(Record) masked = mask_record(mask, before);
     g_autoptr(GHashTable) own = stars_in(before, &old_count);
     g_autoptr(GHashTable) shown = stars_in(masked, &(guint){0});
-    g_autoptr(GHashTable) saved = stars_in(after, &new_count);
     g_autoptr(GList) places = g_hash_table_get_keys(saved);
     for (const GList *place = places; place; place = place->next) {
         if (g_hash_table_contains(shown, place->data) && !g_hash_table_contains(own, place->data))

@@ -1,4 +1,4 @@
-#include "ward/core/payload/edit.h"
+#include "ward/core/edit/edit.h"
 
 #include "ward/core/error.h"
 #include "ward/core/letter/marker.h"
@@ -115,12 +115,35 @@ static Record *with_part(const Record *record, EditPart part, const GString *con
 }
 
 /* A bare number or word is JSON too, but more likely an id. */
-static bool is_json_document(const GString *text)
+static bool is_json_document(Span text)
 {
-    JsonScanner scanner = json_scan_start(text->str, text->len);
+    JsonScanner scanner = json_scan_start(text.data, text.size);
     const JsonTokenKind first = json_scan_next(&scanner).kind;
     return (first == TOKEN_OBJECT || first == TOKEN_ARRAY) &&
-           json_scan_validate(text->str, text->len, NULL);
+           json_scan_validate(text.data, text.size, NULL);
+}
+
+bool edit_json(const Record *record, RecordPart part, Span *json, GError **error)
+{
+    Framing framing;
+    const bool framed = framing_detect(record, part, &framing);
+    *json = span_skip(span_of_bytes(framing_part(record, part)), framed ? framing.body : 0);
+    if (framed ? is_json_document(*json) : json_scan_validate(json->data, json->size, NULL))
+        return true;
+    const char *name = part == PART_KEY ? "key" : "value";
+    g_autofree char *schema = framed ? framing_name(&framing) : NULL;
+    if (span_starts(*json, "\x1f\x8b"))
+        return error_set(error, ERROR_INVALID, "the %s is gzip, which ward cannot write back",
+                         name);
+    if (framed)
+        return error_set(error, ERROR_INVALID,
+                         "the %s is Avro or Protobuf (%s), which ward cannot write back", name,
+                         schema);
+    if (json->size == 0)
+        return error_set(error, ERROR_INVALID, "the %s is %s", name, json->data ? "empty" : "null");
+    return error_set(error, ERROR_INVALID, "the %s is %s", name,
+                     text_is_binary(json->data, json->size) ? "binary, which ward cannot write back"
+                                                            : "text that is not valid JSON");
 }
 
 Record *edit_apply(const Record *record, EditPart part, GBytes *saved, bool must_change,
@@ -144,7 +167,8 @@ Record *edit_apply(const Record *record, EditPart part, GBytes *saved, bool must
     }
     if (part == EDIT_HEADERS)
         return with_headers(record, after, error);
-    if (is_json_document(before) && !json_scan_validate(after->str, after->len, error)) {
+    if (is_json_document((Span){before->str, before->len}) &&
+        !json_scan_validate(after->str, after->len, error)) {
         g_prefix_error(error, "the %s is no longer JSON: ", edit_part_names[part]);
         return NULL;
     }

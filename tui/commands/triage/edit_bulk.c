@@ -1,0 +1,351 @@
+/* edit with --set, --unset or --with. The preview makes every new record, and `apply` saves those.
+ */
+#include "edit_parts.h"
+
+#include "ward/commands/triage/triage_parts.h"
+#include "ward/core/edit/edit.h"
+#include "ward/core/edit/recipe.h"
+#include "ward/core/text.h"
+#include "ward/report/batch/batch_report.h"
+#include "ward/store/entries/payloads.h"
+
+enum { PAGE_ENTRIES = 1000, PAGE_BYTES = 4 * 1024 * 1024, MOST_REASONS = 5, SAMPLE_LINES = 16 };
+
+typedef struct {
+    Row row;
+    Id audit;
+    int64_t changed;
+    int64_t unchanged;
+    int64_t skipped;    /* cannot take the change */
+    int64_t ineligible; /* queued, sent or closed */
+    char *how;
+    json_t *fields;
+} BulkEdit;
+ROW_DECLARE(BulkEdit, bulk_edit)
+SHAPE_DEFINE(bulk_edit_shape, BulkEdit, FIELD(BulkEdit, audit, INT), FIELD(BulkEdit, changed, INT),
+             FIELD(BulkEdit, unchanged, INT), FIELD(BulkEdit, skipped, INT),
+             FIELD(BulkEdit, ineligible, INT), FIELD(BulkEdit, how, TEXT),
+             FIELD(BulkEdit, fields, JSON));
+
+/* The entries that cannot take the change for one reason. */
+typedef struct {
+    char *reason;
+    Id first;
+    int64_t entries;
+} Unfit;
+
+struct Bulk {
+    Call *call;
+    const Mask *mask;
+    Recipe *recipe; /* one of these two */
+    Mapping *mapping;
+    Drafts *drafts;
+    EditSums *sums;
+    BulkEdit *result;
+    Rows *sample;    /* of Line */
+    GArray *guessed; /* of Id: a masked field has the very value that was typed */
+    int64_t hidden;  /* entries that are changed under a mask */
+    Unfit unfit[MOST_REASONS + 1];
+};
+
+static void bulk_clear(Bulk *bulk)
+{
+    recipe_free(bulk->recipe);
+    mapping_free(bulk->mapping);
+    drafts_free(bulk->drafts);
+    edit_sums_free(bulk->sums);
+    g_clear_pointer(&bulk->result, bulk_edit_free);
+    g_ptr_array_unref(bulk->sample);
+    g_array_unref(bulk->guessed);
+    for (gsize i = 0; i < G_N_ELEMENTS(bulk->unfit); i++)
+        g_free(bulk->unfit[i].reason);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bulk, bulk_clear)
+
+/* One entry */
+
+static void note_unfit(Bulk *bulk, Id entry, const char *reason)
+{
+    gsize i = 0;
+    while (i < MOST_REASONS && bulk->unfit[i].reason && !g_str_equal(bulk->unfit[i].reason, reason))
+        i++;
+    if (!bulk->unfit[i].reason)
+        bulk->unfit[i] = (Unfit){g_strdup(i < MOST_REASONS ? reason : "other reasons"), entry, 0};
+    bulk->unfit[i].entries++;
+    bulk->result->skipped++;
+}
+
+static char *fault_of(const Bulk *bulk, const Editee *editee, const Record *edited)
+{
+    if (record_size(edited) > EDIT_MAX_BYTES)
+        return g_strdup("the record would pass the limit of 16 MiB");
+    if (edit_diff_has_stars(bulk->mask, editee->start, edited))
+        return g_strdup("it would send " MASK_TEXT ", which is how a mask shows");
+    g_autofree char *fault = edit_unsendable(editee->transport, editee->start, edited);
+    return fault ? g_strdup_printf("it could not be replayed to %s with %s",
+                                   editee->transport->title, fault)
+                 : NULL;
+}
+
+static bool was_guessed(const Bulk *bulk, const Record *record)
+{
+    if (!bulk->recipe || mask_is_empty(bulk->mask))
+        return false;
+    g_autoptr(Record) masked = mask_record(bulk->mask, record);
+    g_autoptr(Record) changed = recipe_apply(bulk->recipe, masked, NULL);
+    g_autoptr(GArray) changes = changed ? edit_diff(NULL, masked, changed) : NULL;
+    return !changes || changes->len > 0;
+}
+
+bool bulk_take(Bulk *bulk, const Editee *editee, const Record *edited, GError **error)
+{
+    g_autofree char *fault = fault_of(bulk, editee, edited);
+    if (fault) {
+        note_unfit(bulk, editee->seen.entry, fault);
+        return true;
+    }
+    const Edit edit = {editee->seen.entry, (Record *)editee->current, (Record *)edited};
+    if (!edit_sums_add(bulk->sums, &edit, bulk->mask)) {
+        bulk->result->unchanged++;
+        if (was_guessed(bulk, edited))
+            g_array_append_val(bulk->guessed, edit.entry);
+        return true;
+    }
+    bulk->hidden += edit_diff_is_hidden(bulk->mask, edit.before, edit.after);
+    if (bulk->result->changed++ == 0)
+        batch_report_edit(bulk->sample, &edit, bulk->mask);
+    return drafts_add(bulk->drafts, editee->seen, edited, error);
+}
+
+static bool read_entry(Bulk *bulk, const Editee *editee, GError **error)
+{
+    if (!editee->start || !editee->current) {
+        note_unfit(bulk, editee->seen.entry, "no payload is stored");
+        return true;
+    }
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Record) edited =
+        bulk->recipe ? recipe_apply(bulk->recipe, editee->start, &failure) : NULL;
+    if (edited)
+        return bulk_take(bulk, editee, edited, error);
+    if (bulk->mapping && mapping_add(bulk->mapping, editee, &failure))
+        return true;
+    if (!error_is(failure, ERROR_INVALID)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    note_unfit(bulk, editee->seen.entry, failure->message);
+    return true;
+}
+
+/* All the entries */
+
+/* Moves *next past the page. Each version was read before its record, so none is too new. */
+static bool read_page(Bulk *bulk, const Editable *group, guint *next, GError **error)
+{
+    const guint first = *next;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    for (int64_t bytes = 0;
+         *next < group->ids->len && ids->len < PAGE_ENTRIES && bytes < PAGE_BYTES; ++*next) {
+        g_array_append_val(ids, g_array_index(group->ids, Id, *next));
+        bytes += g_array_index(group->sizes, int64_t, *next);
+    }
+    Hospital *hospital = bulk->call->hospital;
+    g_autoptr(GPtrArray) current = payloads_replayable(hospital, ids, false, error);
+    if (!current)
+        return false;
+    g_autoptr(GPtrArray) start = call_flag(bulk->call, "from")
+                                     ? payloads_replayable(hospital, ids, true, error)
+                                     : g_ptr_array_ref(current);
+    const Transport *transport = group->transport ? transport_named(group->transport) : NULL;
+    for (guint i = 0; start && i < ids->len; i++) {
+        const Seen seen = {g_array_index(ids, Id, i),
+                           g_array_index(group->versions, int64_t, first + i)};
+        if (!read_entry(bulk, &(Editee){seen, transport, current->pdata[i], start->pdata[i]},
+                        error))
+            return false;
+    }
+    return start != NULL;
+}
+
+static bool read_entries(Bulk *bulk, const Selection *entries, GError **error)
+{
+    g_autoptr(Rows) groups = edits_possible(bulk->call->hospital, entries->ids, error);
+    int64_t done = 0;
+    for (guint i = 0; groups && i < groups->len; i++) {
+        const Editable *group = editable_at(groups, i);
+        for (guint next = 0; next < group->ids->len;) {
+            if (!read_page(bulk, group, &next, error))
+                return false;
+            sink_progress(bulk->call->sink, done + next, selection_count(entries));
+        }
+        done += group->ids->len;
+    }
+    bulk->result->ineligible = selection_count(entries) - done;
+    return groups != NULL;
+}
+
+static char *unfit_words(const Unfit *unfit)
+{
+    g_autofree char *more = text_count(unfit->entries - 1);
+    return g_strdup_printf("entry %" G_GINT64_FORMAT "%s%s%s: %s", unfit->first,
+                           unfit->entries > 1 ? " and " : "", unfit->entries > 1 ? more : "",
+                           unfit->entries > 1 ? " more" : "", unfit->reason);
+}
+
+static bool check_fit(const Bulk *bulk, GError **error)
+{
+    const BulkEdit *result = bulk->result;
+    if (result->skipped == 0 || call_flag(bulk->call, "skip"))
+        return true;
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(bulk->unfit) && bulk->unfit[i].reason; i++) {
+        g_autofree char *words = unfit_words(&bulk->unfit[i]);
+        g_string_append_printf(reasons, "\n  %s", words);
+    }
+    g_autofree char *count = text_plural(result->skipped, "entry", "entries");
+    return error_set(error, ERROR_REFUSED,
+                     "nothing was edited: %s cannot take this change%s\n"
+                     "hint: --skip leaves such entries out; `ward edit ID --file` takes any bytes",
+                     count, reasons->str);
+}
+
+static bool prepare(Bulk *bulk, GError **error)
+{
+    Call *call = bulk->call;
+    const char *command = call_text(call, "with");
+    if (command) {
+        g_autofree char *masked = mask_text(bulk->mask, command);
+        bulk->result->how = g_strconcat("with ", masked, NULL);
+        bulk->mapping = mapping_new(call, error);
+    } else {
+        bulk->recipe = recipe_parse(call_list(call, "set"), call_list(call, "unset"), error);
+        bulk->result->how = bulk->recipe ? recipe_describe(bulk->recipe) : NULL;
+    }
+    bulk->drafts = bulk->mapping || bulk->recipe ? drafts_new(error) : NULL;
+    return bulk->drafts != NULL;
+}
+
+/* The preview */
+
+static void add_warnings(const Bulk *bulk, Rows *warnings)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(bulk->unfit) && bulk->unfit[i].reason; i++) {
+        g_autofree char *words = unfit_words(&bulk->unfit[i]);
+        lines_add(warnings, TONE_WARN, "skip  %s", words);
+    }
+    const char *field = NULL;
+    int64_t count = edit_sums_doubts(bulk->sums, DOUBT_ROUNDED, &field);
+    g_autofree char *rounded = text_plural(count, "entry", "entries");
+    if (count > 0 && bulk->mapping)
+        lines_add(warnings, TONE_WARN,
+                  "warn  the command rounded a number, such as %s, in %s, as jq 1.6 does to long "
+                  "ones; --set leaves them alone",
+                  field, rounded);
+    count = edit_sums_doubts(bulk->sums, DOUBT_RETYPED, &field);
+    g_autofree char *retyped = text_plural(count, "entry", "entries");
+    if (count > 0)
+        lines_add(warnings, TONE_WARN, "warn  a field changes its type, such as %s, in %s%s", field,
+                  retyped, bulk->recipe ? "; 12 is a number, and '\"12\"' a string" : "");
+    g_autofree char *hidden = text_plural(bulk->hidden, "entry", "entries");
+    if (bulk->hidden > 0)
+        lines_add(warnings, TONE_WARN,
+                  "warn  this changes a masked part of %s, as the plan will say", hidden);
+}
+
+static void add_changes(Bulk *bulk, Rows *lines)
+{
+    edit_sums_report(bulk->sums, bulk->result->changed + bulk->result->unchanged, lines);
+    const bool is_cut = bulk->sample->len > SAMPLE_LINES;
+    g_ptr_array_set_size(bulk->sample, (int)MIN(bulk->sample->len, SAMPLE_LINES));
+    lines_add(
+        lines, TONE_QUIET,
+        "The originals are kept, and `undo` goes back. Another login must approve the replay.");
+    for (guint i = 0; i < bulk->sample->len; i++)
+        g_ptr_array_add(lines, row_copy(rows_at(bulk->sample, i)));
+    if (is_cut)
+        lines_add(lines, TONE_QUIET, "...");
+}
+
+/* "; 88 need no change". Owned by the caller. */
+static char *left_words(const BulkEdit *result)
+{
+    const struct {
+        int64_t count;
+        const char *one, *many;
+    } parts[] = {{result->unchanged, "needs no change", "need no change"},
+                 {result->skipped, "cannot take it", "cannot take it"},
+                 {result->ineligible, "is queued, sent or closed", "are queued, sent or closed"}};
+    GString *text = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *part = text_plural(parts[i].count, parts[i].one, parts[i].many);
+        if (parts[i].count > 0)
+            g_string_append_printf(text, "; %s", part);
+    }
+    return g_string_free(text, false);
+}
+
+static bool fail_unchanged(const BulkEdit *result, GError **error)
+{
+    g_autofree char *left = left_words(result);
+    return error_set(error, ERROR_REFUSED, "nothing would change%s\nhint: %s", left,
+                     result->ineligible > 0
+                         ? "cancel their batch, wait for its outcome, or reopen them first"
+                         : "`ward show ID` has an entry's fields");
+}
+
+bool edit_bulk_preview(Call *call, Preview *preview, GError **error)
+{
+    g_auto(Bulk) bulk = {.call = call,
+                         .mask = hospital_rules(call->hospital)->mask,
+                         .sums = edit_sums_new(),
+                         .result = bulk_edit_new(),
+                         .sample = rows_new(),
+                         .guessed = g_array_new(false, false, sizeof(Id))};
+    BulkEdit *result = bulk.result;
+    result->changed = result->unchanged = result->skipped = 0;
+    /* The whole backlog, so that entries in a batch are not passed over in silence. */
+    if (!prepare(&bulk, error) ||
+        !triage_preview(call, preview, call_select(call, STATES_BACKLOG, error), error))
+        return false;
+    if (preview->count == 0)
+        return triage_ask(preview, "Edit", NULL, error);
+    triage_caution(call, preview, STATES_WAITING);
+    if (!read_entries(&bulk, preview->entries, error) || !check_fit(&bulk, error) ||
+        (bulk.mapping && !(mapping_run(bulk.mapping, &bulk, error) && check_fit(&bulk, error))))
+        return false;
+    if (bulk.guessed->len > 0 &&
+        !edits_reveal(call->hospital, bulk.guessed, "found equal to a typed value", error))
+        return false;
+    if (result->changed == 0)
+        return fail_unchanged(result, error);
+
+    add_warnings(&bulk, preview->warnings);
+    add_changes(&bulk, preview->lines);
+    result->fields = edit_sums_json(bulk.sums);
+    g_ptr_array_set_size(preview->rows, 0);
+    g_ptr_array_add(preview->rows, g_steal_pointer(&bulk.result));
+    preview->drafts = g_steal_pointer(&bulk.drafts);
+    preview->count = result->changed;
+    if (!call_flag(call, "dry-run"))
+        return triage_ask(preview, "Edit", NULL, error);
+    sink_page(call->sink, &result->row, NULL);
+    return true;
+}
+
+bool edit_bulk_apply(Call *call, const Preview *preview, GError **error)
+{
+    g_autoptr(BulkEdit) result = bulk_edit_of(row_copy(rows_at(preview->rows, 0)));
+    g_autofree char *scope = call_scope(call);
+    g_autoptr(Change) change = drafts_save(preview->drafts, call->hospital, call_text(call, "why"),
+                                           scope, result->how, error);
+    if (!change)
+        return false;
+    result->audit = change->audit;
+    g_autofree char *edited = text_plural(change->changed, "entry", "entries");
+    g_autofree char *left = left_words(result);
+    sink_page(call->sink, &result->row, NULL);
+    sink_say(call->sink, result->skipped + result->ineligible ? TONE_WARN : TONE_GOOD,
+             "%s edited%s", edited, left);
+    return true;
+}
