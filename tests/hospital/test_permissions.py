@@ -22,7 +22,8 @@ NEEDS = {
     "viewer": """
         audit_head verify_audit draft_handoff given_report handoff_teams record_export stranger_note
         rule_targets shared_causes
-        my_teams open_teams team_logins teams_of_causes audit_teams batch_teams awaited_teams
+        my_teams open_teams team_logins teams_of_causes audit_teams alert_teams batch_teams
+        awaited_teams awaits_my_team
         require_entries keyed_entries correlated_entries traced_failures""",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal

@@ -186,6 +186,11 @@ static bool check_alert(const IniSection *section, GError **error)
     if (!require(section, "when", error) || !refuse_empty(section, "route", error))
         return false;
     const AlertWhen when = (AlertWhen)ini_integer(section, "when", NONE);
+    if (ini_has(section, "by") && when != ALERT_BACKLOG && when != ALERT_OLDEST &&
+        when != ALERT_ARRIVALS)
+        return ini_fail(section, "by", error,
+                        "by: only backlog, oldest and arrivals count routes together\n"
+                        "hint: remove the line; this alert already fires for each of its subjects");
     return (!needs[when] || require(section, needs[when], error)) &&
            refuse_zero(section, "window", error);
 }

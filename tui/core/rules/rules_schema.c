@@ -96,14 +96,13 @@ static const IniKey policy_keys[] = {
     {0},
 };
 
+static const char *const alert_splits[] = {"team", "route", NULL};
+
 static const IniKey alert_keys[] = {
-    {"when", INI_CHOICE, NULL, alert_names},
-    {"route", INI_LIST, "*", NULL},
-    {"above", INI_COUNT, "0", NULL},
-    {"after", INI_DURATION, "0s", NULL},
-    {"window", INI_DURATION, "5m", NULL},
-    {"notify", INI_LIST, "", NULL},
-    {0},
+    {"when", INI_CHOICE, NULL, alert_names}, {"route", INI_LIST, "*", NULL},
+    {"by", INI_CHOICE, NULL, alert_splits},  {"above", INI_COUNT, "0", NULL},
+    {"after", INI_DURATION, "0s", NULL},     {"window", INI_DURATION, "5m", NULL},
+    {"notify", INI_LIST, "", NULL},          {0},
 };
 
 static const IniKey pattern_keys[] = {

@@ -1,11 +1,14 @@
 -- Which alerts fire. Each condition reads the kept counts or a small table.
 
 CREATE FUNCTION alert_routes(rule jsonb) RETURNS SETOF route LANGUAGE sql STABLE AS $$
-    SELECT * FROM route WHERE matches(rule -> 'route', name)
+    SELECT * FROM route WHERE NOT rule ? 'ids' AND matches(rule -> 'route', name)
+    UNION ALL
+    SELECT * FROM route WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text(rule -> 'ids')::integer))
 $$;
 
 CREATE FUNCTION alert_scope(rule jsonb) RETURNS text LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN rule -> 'route' = '["*"]' THEN 'all routes' ELSE string_agg(glob, ', ') END
+    SELECT CASE WHEN rule ? 'part' THEN rule ->> 'part'
+                WHEN rule -> 'route' = '["*"]' THEN 'all routes' ELSE string_agg(glob, ', ') END
     FROM jsonb_array_elements_text(rule -> 'route') glob
 $$;
 
@@ -136,9 +139,15 @@ END $$;
 
 CREATE FUNCTION record_alarms(evaluated_at timestamptz) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    WITH found AS MATERIALIZED (
-        SELECT rule ->> 'name' AS name, f.subject, f.message
-        FROM jsonb_array_elements(rules() -> 'alerts') rule, alarms(rule, evaluated_at) f
+    WITH raised AS MATERIALIZED (
+        SELECT rule ->> 'name' AS name, rule ->> 'when' AS kind, rule ? 'for_teams' AS for_teams, f.subject, f.message
+        FROM alert_rules() rule, alert_parts(rule) part, alarms(part, evaluated_at) f
+    ), found AS MATERIALIZED (
+        -- A team hears once: through the rules' own alert, where there is one.
+        SELECT name, subject, message FROM raised
+        WHERE CASE WHEN NOT for_teams THEN true
+                   ELSE (kind, subject) NOT IN (SELECT kind, subject FROM raised WHERE NOT for_teams)
+                        AND team_hooks(alert_teams(name, subject)) <> '{}' END
     ), cleared AS (
         UPDATE alert a SET cleared_at = clock()
         WHERE a.cleared_at IS NULL AND (a.name, a.subject) NOT IN (SELECT name, subject FROM found)
@@ -159,10 +168,12 @@ END $$;
 -- A silenced alert is announced when its silence ends, if it still fires.
 CREATE FUNCTION announce_alerts() RETURNS void LANGUAGE sql AS $$
     WITH announced AS (
-        UPDATE alert a SET hooks = ARRAY(SELECT DISTINCT jsonb_array_elements_text(rule -> 'notify'))
-        FROM jsonb_array_elements(rules() -> 'alerts') rule
+        UPDATE alert a SET hooks = ARRAY(
+            SELECT jsonb_array_elements_text(rule -> 'notify')
+            UNION SELECT unnest(team_hooks(alert_teams(a.name, a.subject))) WHERE has_teams())
+        FROM alert_rules() rule
         WHERE a.name = rule ->> 'name' AND a.cleared_at IS NULL AND a.hooks IS NULL
-          AND NOT EXISTS (SELECT FROM silence s WHERE s.name = a.name AND s.until > clock())
+          AND (SELECT silenced_until FROM alerts WHERE id = a.id) IS NULL
         RETURNING a.id, a.hooks
     )
     INSERT INTO notification (alert_id, hook, firing, due_at)
@@ -179,7 +190,7 @@ BEGIN
     IF NOT pg_try_advisory_xact_lock('ward.alert'::regclass::oid::integer, 0) THEN
         RETURN;
     END IF;
-    SELECT alerts_at, rules() -> 'alerts' <> '[]' INTO evaluated_at, has_rules FROM automation;
+    SELECT alerts_at, EXISTS (SELECT FROM alert_rules()) INTO evaluated_at, has_rules FROM automation;
     IF has_rules OR evaluated_at IS NOT NULL THEN
         PERFORM record_alarms(evaluated_at);
         PERFORM remind_approvers();
@@ -189,11 +200,12 @@ BEGIN
     END IF;
 END $$;
 
--- Silences the rule of that name; a duration of 0 ends its silence. Returns when it ends.
+-- Silences the rule of that name, but not for other teams; a duration of 0 ends its silence.
+-- Returns when it ends.
 CREATE FUNCTION silence_alert(name text, duration interval, why text DEFAULT NULL)
 RETURNS timestamptz LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    names text[] := ARRAY(SELECT jsonb_array_elements(rules() -> 'alerts') ->> 'name');
+    names text[] := ARRAY(SELECT rule ->> 'name' FROM alert_rules() rule);
     ends timestamptz := clock() + duration;
 BEGIN
     PERFORM require_role('operator');
@@ -207,7 +219,8 @@ BEGIN
     ELSIF why IS NOT NULL THEN
         PERFORM require_text('why', why);
     END IF;
-    INSERT INTO silence VALUES (name, ends)
+    PERFORM require_teams(teams, 'the routes of alert ' || name) FROM alert_teams(name, '') teams WHERE has_teams();
+    INSERT INTO silence SELECT name, ends, unnest(''::text || open_teams())
     ON CONFLICT ON CONSTRAINT silence_pkey DO UPDATE SET until = excluded.until;
     PERFORM write_audit('silence', why, jsonb_build_object('alert', name, 'until', ends));
     RETURN ends;

@@ -21,7 +21,7 @@ SELECT ward.silence_alert($1, $2, $3);
 SELECT ward.evaluate_alerts();
 
 -- name: alerts_claim
-SELECT *, substring(subject FROM '^batch:([0-9]{1,18})$')::bigint AS batch,
+SELECT *, CASE WHEN detailed THEN substring(subject FROM '^batch:([0-9]{1,18})$')::bigint END AS batch,
        (SELECT CASE WHEN firing AND subject NOT LIKE '%:late' THEN h.recipient ELSE h.giver END FROM ward.handoffs h
         WHERE h.id = substring(subject FROM '^handoff:([0-9]{1,18})(?::late)?$')::bigint) AS addressee
 FROM ward.claim_notification($1, $2);

@@ -57,5 +57,5 @@ CREATE FUNCTION remind_approvers() RETURNS void LANGUAGE sql AS $$
     INSERT INTO notification (alert_id, hook, firing, reminder, due_at)
     SELECT a.id, unnest(a.hooks), true, true, clock()
     FROM reminded r JOIN alert a ON a.subject = 'batch:' || r.id AND a.cleared_at IS NULL
-    WHERE NOT EXISTS (SELECT FROM silence s WHERE s.name = a.name AND s.until > clock())
+    WHERE (SELECT silenced_until FROM alerts WHERE id = a.id) IS NULL
 $$;

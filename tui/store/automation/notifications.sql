@@ -10,7 +10,7 @@ $$;
 -- worker that has it. A hook hears of one subject in order: fired, cleared, fired again.
 CREATE FUNCTION claim_notification(hooks text[], lease interval) RETURNS TABLE (
     id bigint, hook text, firing boolean, tries integer,
-    alert_id bigint, name text, subject text, message text, since timestamptz, reminder boolean
+    alert_id bigint, name text, subject text, message text, since timestamptz, reminder boolean, detailed boolean
 ) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     UPDATE notification n
@@ -26,7 +26,8 @@ CREATE FUNCTION claim_notification(hooks text[], lease interval) RETURNS TABLE (
               WHERE e.due_at IS NOT NULL AND e.id < d.id AND e.hook = d.hook
                 AND (ea.name, ea.subject) = (da.name, da.subject))
         ORDER BY d.due_at, d.id LIMIT 1 FOR UPDATE OF d SKIP LOCKED)
-    RETURNING n.id, n.hook, n.firing, n.tries, a.id, a.name, a.subject, a.message, a.since, n.reminder;
+    RETURNING n.id, n.hook, n.firing, n.tries, a.id, a.name, a.subject, a.message, a.since, n.reminder,
+              hears_details(n.hook, a);
 $$;
 
 -- A NULL problem means that the hook took it. `retry_after` is what the hook asked for, if anything.

@@ -108,7 +108,8 @@ SELECT ward.clock() AS at,
 FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
       WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours') gaps,
      (SELECT count(*) FILTER (WHERE state = 'pending') AS batches_pending,
-             count(*) FILTER (WHERE state = 'pending' AND requester <> session_user::text) AS batches_to_approve,
+             count(*) FILTER (WHERE state = 'pending' AND requester <> session_user::text
+                                AND (NOT ward.has_teams() OR ward.awaits_my_team(id))) AS batches_to_approve,
              count(*) FILTER (WHERE state IN ('approved', 'running')) AS batches_running,
              count(*) FILTER (WHERE state = 'approved' AND (scheduled_at IS NOT NULL OR when_healthy IS NOT NULL))
                  AS batches_waiting,

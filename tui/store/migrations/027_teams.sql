@@ -21,3 +21,9 @@ CREATE TABLE batch_signature (
 );
 
 ALTER TABLE lone_retry ADD team text; -- the one with a threshold of its own that these count against
+
+-- A silence has a row for each team that it covers, and one with '' for the alerts of no team.
+ALTER TABLE silence
+    ADD team text NOT NULL DEFAULT '',
+    DROP CONSTRAINT silence_pkey,
+    ADD PRIMARY KEY (name, team);

@@ -86,6 +86,12 @@ CREATE FUNCTION awaited_teams(batch bigint, verb text) RETURNS text LANGUAGE sql
     FROM unnest(missing_teams(batch, verb)) team
 $$;
 
+-- Whether the caller's approval could bring a pending batch on, as far as teams go.
+CREATE FUNCTION awaits_my_team(batch bigint) RETURNS boolean LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT bool_or(approves_for(session_user, team)) IS NOT FALSE FROM unnest(missing_teams(batch, 'approve')) team
+    HAVING may('viewer')
+$$;
+
 CREATE FUNCTION require_team_approver(batch bigint, teams text[], verb text) RETURNS void LANGUAGE sql AS $$
     SELECT refuse(format('login %s is no approver of %s, so cannot %s batch %s', session_user, team_words(teams),
                          verb, batch),
