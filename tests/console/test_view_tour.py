@@ -51,7 +51,7 @@ def visit_overview(console: Terminal, kafka) -> None:
     console.wait_for_text("every route", kafka.name("invoices"))
     console.press("down", "enter")
     console.wait_for_text("Backlog of", re.compile(r"\b5 unresolved|unresolved +5\b"))
-    console.press("escape")
+    console.press("0", "enter")
     console.wait_for_no_text("Backlog of")
 
 

@@ -6,6 +6,7 @@
 #include "ward/core/names.h"
 #include "ward/core/payload/mask.h"
 #include "ward/core/text.h"
+#include "ward/store/scope/emptied.h"
 #include "ward/store/teams/teams.h"
 
 #include <errno.h>
@@ -266,9 +267,21 @@ Selection *call_select(Call *call, StateSet usual, GError **error)
         call->marks ? selection_copy(call->marks)
                     : selection_match(call->hospital, call->filter, usual, error);
     g_clear_pointer(&call->left_out, g_free);
+    if (selection && selection_count(selection) == 0 && !call_say_emptied(call, usual, error))
+        return NULL;
     return selection && teams_keep_own(call->hospital, selection, &call->left_out, error)
                ? g_steal_pointer(&selection)
                : NULL;
+}
+
+bool call_say_emptied(Call *call, StateSet usual, GError **error)
+{
+    g_autofree char *why = NULL;
+    if (!call->marks && !emptied_entries(call->hospital, call->filter, usual, &why, error))
+        return false;
+    if (why)
+        sink_say(call->sink, TONE_WARN, "%s", why);
+    return true;
 }
 
 char *call_scope(const Call *call)

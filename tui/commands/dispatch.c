@@ -1,5 +1,6 @@
 #include "ward/commands/dispatch.h"
 
+#include "scoping.h"
 #include "ward/commands/call.h"
 #include "ward/commands/entries/listed.h"
 #include "ward/commands/help.h"
@@ -150,11 +151,11 @@ static bool prepare(Call *call, GError **error)
         return false;
     if (command->operand == OPERAND_ID)
         call->id = id_in(call);
-    if (call->filter ||
-        (command->operand != OPERAND_FILTER && command->operand != OPERAND_AUDIT_FILTER))
-        return listed_load(call, error);
-    call->filter = filter_in(call, error);
-    return call->filter && listed_load(call, error);
+    const bool has_filter =
+        command->operand == OPERAND_FILTER || command->operand == OPERAND_AUDIT_FILTER;
+    if (has_filter && !call->filter && !(call->filter = filter_in(call, error)))
+        return false;
+    return scoping_apply(call, error) && listed_load(call, error);
 }
 
 /* A search of text finds nothing of another team's, which must not pass for there being nothing. */

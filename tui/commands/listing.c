@@ -24,6 +24,7 @@ bool listing_walk(Call *call, const EntryQuery *query, ListingStep step, GError 
     const bool scans = entries_scans(query->filter);
     int64_t candidates = NONE;
     int64_t left = call_number(call, "limit") == NONE ? INT64_MAX : call_number(call, "limit");
+    const int64_t wanted = left;
     g_autoptr(EntryWalk) walk = entries_walk_new(query);
     while (left > 0 && !entries_walk_done(walk)) {
         g_autoptr(Rows) rows =
@@ -38,7 +39,7 @@ bool listing_walk(Call *call, const EntryQuery *query, ListingStep step, GError 
             return false;
         sink_progress(call->sink, entries_walk_seen(walk), candidates);
     }
-    return true;
+    return left < wanted || wanted == 0 || call_say_emptied(call, query->usual, error);
 }
 
 bool listing_point_to_successors(Call *call, GError **error)

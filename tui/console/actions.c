@@ -1,5 +1,5 @@
 /* From a key to a request or command, and the requests that the frame answers itself. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "screen/terminal.h"
 
@@ -76,28 +76,6 @@ static void toggle_mine(View *view)
     set_filter(view, text->str);
 }
 
-static void take_saved(View *view, int index)
-{
-    set_filter(view, g_array_index(view_config(view)->filters, ConfigPair, index).value);
-}
-
-static void choose_saved(View *view)
-{
-    const GArray *filters = view_config(view)->filters;
-    g_auto(GStrv) labels = g_new0(char *, filters->len + 1);
-    for (guint i = 0; i < filters->len; i++) {
-        const ConfigPair *pair = &g_array_index(filters, ConfigPair, i);
-        labels[i] = g_strdup_printf("%-14s %s", pair->name, pair->value);
-    }
-    if (filters->len)
-        view_choose(view, "Saved filters", (const char *const *)labels, take_saved);
-    else
-        view_say(
-            view, TONE_WARN,
-            "there are no saved filters\n"
-            "hint: under [filters] in the config, add lines like: stuck = state:parked age:1d..");
-}
-
 /* Undoes the latest narrowing: a search, an opened view, a filter. */
 static void go_back(Console *console, View *view)
 {
@@ -152,6 +130,18 @@ static bool copy(View *view)
     return text != NULL;
 }
 
+static bool follow_up(Console *console, Request request)
+{
+    g_autoptr(Hints) hints = hints_collect(console);
+    if ((request != REQUEST_TRACE && request != REQUEST_LINKS) || !hints_have(hints, request, NULL))
+        return false;
+    if (request == REQUEST_TRACE)
+        follow_trace(console);
+    else
+        follow_links(console);
+    return true;
+}
+
 static void show_help(Console *console, View *view)
 {
     g_autoptr(Page) page = hints_help(console);
@@ -169,9 +159,11 @@ static bool answer(Console *console, View *view, Request request)
     } else if (request == REQUEST_MINE && has_terms) {
         toggle_mine(view);
     } else if (request == REQUEST_SAVED && has_terms) {
-        choose_saved(view);
+        saved_choose(view);
     } else if (request == REQUEST_EXPORT && view->ops->export) {
         command_line_export(console);
+    } else if (request == REQUEST_SCOPE) {
+        scoping_choose(console);
     } else if (request == REQUEST_COMMAND) {
         command_line_open(console, NULL, NULL);
     } else if (request == REQUEST_FREEZE) {
@@ -189,7 +181,7 @@ static bool answer(Console *console, View *view, Request request)
         actions_quit(console);
     } else {
         return (request == REQUEST_FILTER && ask_filter(console, view)) ||
-               (request == REQUEST_COPY && copy(view));
+               (request == REQUEST_COPY && copy(view)) || follow_up(console, request);
     }
     return true;
 }
@@ -215,7 +207,10 @@ static bool follow(Console *console, const Binding *binding)
 {
     if (binding->request != REQUEST_NONE)
         return actions_request(console, &(Event){binding->request, -1, -1});
-    flow_start_line(console, binding->line);
+    if (binding->program)
+        program_start(console, binding->program);
+    else
+        flow_start_line(console, binding->line);
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* The ':' prompt, and the export that is a command with "> FILE" after it. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
@@ -30,7 +30,8 @@ static bool run_command(Console *console, const char *line, GError **error)
     return flow_start(console, (const char *const *)words, output, error);
 }
 
-/* Besides a command, a line may be an entry's id, a view with a filter, a request or a theme. */
+/* Besides a command, a line may be an entry's id, a view with a filter, a request, a scope or a
+ * theme. */
 static bool accept_line(Console *console, const char *text, GError **error)
 {
     g_autofree char *line = g_strstrip(g_strdup(text));
@@ -48,6 +49,8 @@ static bool accept_line(Console *console, const char *text, GError **error)
     if (request >= 0)
         return actions_request(console, &(Event){(Request)request, -1, -1}) ||
                error_set(error, ERROR_USAGE, "%s does nothing in this view", line);
+    if (g_str_equal(first, "scope"))
+        return scoping_set(console, rest, error);
     if (g_str_equal(first, "theme"))
         return console_use_theme(console, rest, error);
     if (g_ascii_string_to_signed(line, 10, 1, G_MAXINT64, &id, NULL))

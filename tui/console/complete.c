@@ -1,5 +1,5 @@
 /* Words that could stand where the cursor is. The prompt keeps those that continue its word. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "screen/theme.h"
 #include "ward/commands/table.h"
@@ -19,7 +19,8 @@ static void add_joined(GStrvBuilder *words, const char *start, const char *middl
     g_strv_builder_add(words, word);
 }
 
-static void add_values(GStrvBuilder *words, const char *word, const char *term)
+static void add_values(GStrvBuilder *words, const Console *console, const char *word,
+                       const char *term)
 {
     g_autofree char *name = g_strndup(term, strcspn(term, ":"));
     const int kind = names_find(filter_term_names, name);
@@ -29,14 +30,19 @@ static void add_values(GStrvBuilder *words, const char *word, const char *term)
     const char *const *values = kind < 0 ? NULL : filter_term_words((TermKind)kind);
     for (; values && *values; values++)
         add_joined(words, start, *values, "");
+    values = kind < 0 ? NULL : term_values_of(console->contact.values, (TermKind)kind);
+    for (; values && *values; values++) {
+        g_autofree char *known = filter_term_text((TermKind)kind, *values);
+        add_joined(words, start, strchr(known, ':') + 1, "");
+    }
 }
 
-static void add_terms(GStrvBuilder *words, const Config *config, const char *word, bool for_audit)
+static void add_terms(GStrvBuilder *words, const Console *console, const char *word, bool for_audit)
 {
     const char *negation = g_str_has_prefix(word, "not:") ? "not:" : "";
     const char *term = word + strlen(negation);
     if (strchr(term, ':')) {
-        add_values(words, word, term);
+        add_values(words, console, word, term);
         return;
     }
     for (TermKind kind = 0; kind < TERM_COUNT; kind++) {
@@ -44,15 +50,35 @@ static void add_terms(GStrvBuilder *words, const Config *config, const char *wor
             add_joined(words, negation, filter_term_names[kind], ":");
     }
     g_strv_builder_add(words, "not:");
-    for (guint i = 0; config && i < config->filters->len; i++)
-        add_joined(words, "@", g_array_index(config->filters, ConfigPair, i).name, "");
 }
 
 GStrv complete_filter(const Console *console, const char *before)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    add_terms(words, &console->config, last_word(before),
+    const GArray *saved = console->config.filters;
+    add_terms(words, console, last_word(before),
               stack_top(console)->ops->filter == VIEW_FILTER_AUDIT);
+    for (guint i = 0; i < saved->len; i++)
+        add_joined(words, "@", g_array_index(saved, ConfigPair, i).name, "");
+    return g_strv_builder_end(words);
+}
+
+const char *const *complete_choices(const Console *console, const Option *option)
+{
+    const int kind = names_find(filter_term_names, option->name);
+    return option->choices
+               ? option->choices
+               : term_values_of(kind < 0 ? NULL : console->contact.values, (TermKind)MAX(kind, 0));
+}
+
+static GStrv complete_scope(const Console *console, const char *word)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (strchr(word, ':'))
+        add_terms(words, console, word, false);
+    else
+        g_strv_builder_add_many(words, "team:", "cluster:", "route:", "topic:", "group:", "all",
+                                NULL);
     return g_strv_builder_end(words);
 }
 
@@ -69,22 +95,21 @@ static void add_commands(GStrvBuilder *words, const Console *console, const char
     }
 }
 
-static void add_arguments(GStrvBuilder *words, const Command *command, const char *typed,
-                          const char *word)
+static void add_arguments(GStrvBuilder *words, const Console *console, const Command *command,
+                          const char *typed, const char *word)
 {
     const Option *option = NULL;
     for (guint i = 0; (option = command_option_at(command, i)); i++) {
         g_autofree char *spelled = g_strconcat(" --", option->name, " ", NULL);
         if (option->kind != OPTION_FLAG && g_str_has_suffix(typed, spelled)) {
-            if (option->choices)
-                g_strv_builder_addv(words, (const char **)option->choices);
+            g_strv_builder_addv(words, (const char **)complete_choices(console, option));
             return;
         }
     }
     for (guint i = 0; (option = command_option_at(command, i)); i++)
         add_joined(words, "--", option->name, "");
     if (command->operand == OPERAND_FILTER || command->operand == OPERAND_AUDIT_FILTER)
-        add_terms(words, NULL, word, command->operand == OPERAND_AUDIT_FILTER);
+        add_terms(words, console, word, command->operand == OPERAND_AUDIT_FILTER);
 }
 
 GStrv complete_command(const Console *console, const char *before)
@@ -93,10 +118,14 @@ GStrv complete_command(const Console *console, const char *before)
     g_autofree char *typed = g_strndup(before, (gsize)(word - before));
     if (g_str_equal(typed, "theme "))
         return theme_names();
+    if (g_str_has_prefix(typed, "scope "))
+        return complete_scope(console, word);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     const Command *command = keymap_command(typed);
-    if (command)
-        add_arguments(words, command, typed, word);
+    if (typed[0] && strchr(word, ':') && !command)
+        add_terms(words, console, word, true);
+    else if (command)
+        add_arguments(words, console, command, typed, word);
     else
         add_commands(words, console, typed);
     for (int tab = 0; !*typed && tab < TAB_COUNT; tab++) {
@@ -104,6 +133,6 @@ GStrv complete_command(const Console *console, const char *before)
         g_strv_builder_add(words, name);
     }
     if (!*typed)
-        g_strv_builder_add_many(words, "theme", "help", "quit", NULL);
+        g_strv_builder_add_many(words, "scope", "theme", "help", "quit", NULL);
     return g_strv_builder_end(words);
 }

@@ -1,5 +1,5 @@
 /* The loop: input, signals and a beat come in; loads and drawings go out. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "screen/terminal.h"
 #include "ward/commands/dispatch.h"
@@ -64,6 +64,14 @@ bool console_use_theme(Console *console, const char *name, GError **error)
     return true;
 }
 
+void console_lend_terminal(bool lend)
+{
+    if (lend)
+        terminal_lend();
+    else
+        terminal_reclaim();
+}
+
 /* Prompts and dialogs */
 
 static void close_overlays(Console *console)
@@ -72,11 +80,12 @@ static void close_overlays(Console *console)
     g_clear_pointer(&console->dialog, dialog_free);
 }
 
-static void suggest(Console *console)
+void console_suggest(Console *console)
 {
+    if (!console->prompt || !console->prompt_use->complete)
+        return;
     g_autofree char *before = prompt_before(console->prompt);
-    if (console->prompt_use->complete)
-        prompt_suggest(console->prompt, console->prompt_use->complete(console, before));
+    prompt_suggest(console->prompt, console->prompt_use->complete(console, before));
 }
 
 void console_ask(Console *console, const char *label, const char *about, const char *text,
@@ -91,7 +100,7 @@ void console_ask(Console *console, const char *label, const char *about, const c
     g_clear_pointer(&console->message, g_free);
     console->prompt = prompt_new(label, about, text, history);
     console->prompt_use = use;
-    suggest(console);
+    console_suggest(console);
     console_touch(console, 0);
 }
 
@@ -103,11 +112,21 @@ void console_show(Console *console, Dialog *dialog, DialogUse use)
     console_touch(console, 0);
 }
 
+Dialog *console_menu(Console *console, const char *title, const char *const *labels)
+{
+    g_strfreev(console->choices);
+    console->choices = g_strdupv((GStrv)labels);
+    Dialog *dialog = dialog_new(DIALOG_MENU, title, STYLE_TEXT, NULL);
+    for (; *labels; labels++)
+        dialog_add_choice(dialog, 0, *labels);
+    return dialog;
+}
+
 static void prompt_input(Console *console, const Input *input)
 {
     const PromptResult result = prompt_handle(console->prompt, input);
     if (result == PROMPT_EDITING) {
-        suggest(console);
+        console_suggest(console);
         return;
     }
     /* Taken out first, because accepting may open the next prompt. */
@@ -140,6 +159,10 @@ static void dialog_input(Console *console, const Input *input)
     const int answer = dialog_handle(console->dialog, input, movement_of(console, input));
     if (answer == DIALOG_OPEN)
         return;
+    if (answer == DIALOG_TYPED) {
+        g_free(console->typed);
+        console->typed = g_strstrip(g_strdup(dialog_typed(console->dialog)));
+    }
     close_overlays(console);
     if (answer == DIALOG_DISMISSED)
         flow_cancel(console);
@@ -167,6 +190,9 @@ static void take_input(Console *console, Input input)
         /* A key typed ahead must not answer a question that has not been seen. */
         if (input.key == PRESS_ESCAPE)
             flow_cancel(console);
+    } else if (console->errand) {
+        if (input.key == PRESS_ESCAPE)
+            g_clear_pointer(&console->errand, runner_abandon);
     } else if (interrupts) {
         actions_quit(console);
     } else {
@@ -212,8 +238,10 @@ static void draw_all(Console *console)
         canvas_notice(screen, "Too small for ward");
         return;
     }
-    header_draw_title(console, &area);
+    const bool shows_scope = header_draw_title(console, &area);
     header_draw_tabs(console, &area);
+    if (!shows_scope)
+        header_draw_scope(console, &area);
     const Rect last_line = rect_take_bottom(&area, 1);
     header_draw_banners(console, &area);
     view_draw(stack_top(console), area);
@@ -271,6 +299,7 @@ static void run_loop(Console *console)
     const Config *config = console->options->config;
     console->contact.runner = runner_new("status", conninfo, config);
     console->command_runner = runner_new("command", conninfo, config);
+    console->program_runner = runner_new("program", conninfo, config);
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)
         console->feeds[kind].runner = runner_new("feed", conninfo, config);
     stack_show_tab(console, 0);
@@ -287,6 +316,8 @@ static void console_clear(Console *console)
     close_overlays(console);
     flow_cancel(console);
     g_clear_pointer(&console->command_runner, runner_free);
+    g_clear_pointer(&console->program_runner, runner_free);
+    program_forget(console);
     for (FeedKind kind = 0; kind < FEED_COUNT; kind++)
         g_clear_pointer(&console->feeds[kind].runner, runner_free);
     contact_clear(&console->contact);
@@ -301,6 +332,12 @@ static void console_clear(Console *console)
     g_free(console->theme);
     g_free(console->message);
     g_strfreev(console->choices);
+    g_free(console->typed);
+    g_clear_pointer(&console->links, g_ptr_array_unref);
+    filter_unref(console->scope);
+    g_free(console->scope_text);
+    g_array_unref(console->config.filters);
+    g_string_chunk_free(console->strings);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Console, console_clear)
 
@@ -318,6 +355,8 @@ bool console_run(const ConsoleOptions *options, GError **error)
                                            (GDestroyNotify)g_ptr_array_unref),
     };
     g_time_zone_ref(config->zone);
+    console.config.filters = g_array_copy(config->filters);
+    console.strings = g_string_chunk_new(256);
     console.alarm = alarm_new(on_alarm, &console);
     console.keymap = keymap_load(config, error);
     if (!console.keymap || !terminal_open(config->mouse, error))

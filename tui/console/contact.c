@@ -1,7 +1,9 @@
 /* The header's figures, on a runner of their own so that no view can delay them. */
-#include "frame.h"
+#include "ward/console/frame.h"
+#include "ward/store/scope/scope.h"
 
 #define PATIENCE (4 * G_TIME_SPAN_SECOND)
+#define VALUES_EVERY (5 * G_TIME_SPAN_SECOND)
 #define GATHER (50 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
@@ -12,15 +14,24 @@ typedef struct {
     Status *status;
     RoleSet roles;
     char *advice;
+    Filter *scope; /* if it starts as NULL, it becomes the login's own */
+    bool wants_values;
+    TermValues *values;
 } StatusTask;
 
 static bool read_status(Task *task, Hospital *hospital, GError **error)
 {
     StatusTask *self = (StatusTask *)task;
-    if (!hospital_refresh(hospital, error) || !(self->status = status_get(hospital, error)))
+    if (!hospital_refresh(hospital, error) || !scope_enter(hospital, NULL, error))
         return false;
     if (self->options->hint)
         self->advice = self->options->hint(self->options->app, hospital);
+    if (!self->scope && !(self->scope = scope_own(hospital, error)))
+        return false;
+    if (!scope_enter(hospital, self->scope, error) || !(self->status = status_get(hospital, error)))
+        return false;
+    if (self->wants_values && !(self->values = term_values_get(hospital, error)))
+        return false;
     self->roles = hospital_roles(hospital);
     self->info = hospital_info_of(row_copy(&hospital_info(hospital)->row));
     self->info->now = hospital_now(hospital);
@@ -63,6 +74,14 @@ static void take_status(Task *task)
     contact->advice = g_steal_pointer(&self->advice);
     contact->roles = self->roles;
     contact->heard = g_get_monotonic_time();
+    if (!console->scope)
+        scoping_use(console, self->scope);
+    if (self->values) {
+        term_values_free(contact->values);
+        contact->values = g_steal_pointer(&self->values);
+        contact->values_due = contact->heard + VALUES_EVERY;
+        console_suggest(console);
+    }
     if (contact->status->workers == 0 && self->options->need_worker &&
         SET_HAS(contact->roles, ROLE_WORKER) && !console->config.read_only)
         self->options->need_worker(self->options->app);
@@ -74,6 +93,8 @@ static void free_task(Task *task)
     g_clear_pointer(&self->info, hospital_info_free);
     g_clear_pointer(&self->status, status_free);
     g_free(self->advice);
+    filter_unref(self->scope);
+    term_values_free(self->values);
     g_free(self);
 }
 
@@ -87,7 +108,9 @@ void contact_poll(Console *console)
     StatusTask *self = g_new(StatusTask, 1);
     *self = (StatusTask){.task = {.work = read_status, .done = take_status, .free = free_task},
                          .console = console,
-                         .options = console->options};
+                         .options = console->options,
+                         .scope = console->scope ? filter_ref(console->scope) : NULL,
+                         .wants_values = g_get_monotonic_time() >= contact->values_due};
     contact->task = &self->task;
     contact->asked = g_get_monotonic_time();
     runner_start(contact->runner, contact->task);
@@ -102,5 +125,6 @@ void contact_clear(Contact *contact)
 {
     g_clear_pointer(&contact->runner, runner_free);
     g_clear_error(&contact->error);
+    term_values_free(contact->values);
     forget_answer(contact);
 }

@@ -1,5 +1,6 @@
 /* Loads the view on top. A load works on its own snapshot, so the threads share nothing. */
-#include "frame.h"
+#include "ward/console/frame.h"
+#include "ward/store/scope/scope.h"
 
 /* Cancelling costs the server a connection, so a load that is out of date gets this long to end. */
 #define GRACE (150 * G_TIME_SPAN_MILLISECOND)
@@ -15,6 +16,7 @@ typedef struct {
     const Feed *feed;
     Snapshot *snapshot;
     bool is_awaited;
+    Filter *scope;
 } LoadTask;
 
 void feeds_free_snapshot(const Feed *feed, Snapshot *snapshot)
@@ -25,6 +27,7 @@ void feeds_free_snapshot(const Feed *feed, Snapshot *snapshot)
         feed->clear(snapshot);
     g_clear_pointer(&snapshot->rows, g_ptr_array_unref);
     filter_unref(snapshot->filter);
+    g_free(snapshot->emptied);
     g_time_zone_unref(snapshot->zone);
     g_free(snapshot);
 }
@@ -32,7 +35,7 @@ void feeds_free_snapshot(const Feed *feed, Snapshot *snapshot)
 static bool load(Task *task, Hospital *hospital, GError **error)
 {
     const LoadTask *self = (LoadTask *)task;
-    if (!hospital_refresh(hospital, error))
+    if (!hospital_refresh(hospital, error) || !scope_enter(hospital, self->scope, error))
         return false;
     self->snapshot->now = hospital_now(hospital);
     self->snapshot->cancellable = task->cancellable;
@@ -81,6 +84,7 @@ static void free_load(Task *task)
 {
     LoadTask *self = (LoadTask *)task;
     feeds_free_snapshot(self->feed, self->snapshot);
+    filter_unref(self->scope);
     g_free(self);
 }
 
@@ -90,7 +94,7 @@ static void start(Console *console, View *view, FeedKind kind)
     FeedState *state = &console->feeds[kind];
     Snapshot *snapshot = g_malloc0(MAX(feed->size, sizeof(Snapshot)));
     *snapshot = (Snapshot){.config = console->options->config,
-                           .filter = filter_ref(view->filter),
+                           .filter = filter_ref(view->scoped),
                            .id = view->id,
                            .now = console_now(console),
                            .zone = g_time_zone_ref(console->config.zone)};
@@ -100,7 +104,8 @@ static void start(Console *console, View *view, FeedKind kind)
                        kind,
                        feed,
                        snapshot,
-                       state->wanted};
+                       state->wanted,
+                       filter_ref(console->scope)};
     state->wanted = false;
     if (feed->ask && !feed->ask(view, snapshot)) {
         state->due = feed->every == NONE ? NEVER : 0;
@@ -117,7 +122,7 @@ int64_t feeds_poll(Console *console, bool is_beat)
     View *view = stack_top(console);
     const int64_t now = g_get_monotonic_time();
     int64_t next = NEVER;
-    for (FeedKind kind = 0; kind < FEED_COUNT; kind++) {
+    for (FeedKind kind = 0; console->scope && kind < FEED_COUNT; kind++) {
         FeedState *state = &console->feeds[kind];
         if (state->task && state->wanted && now >= state->started + GRACE)
             g_clear_pointer(&state->task, runner_abandon);

@@ -1,6 +1,6 @@
 /* One command on its way: subject, editor, missing options, preview, confirmation, result. While a
  * step is on the runner, that thread alone uses the call, the capture and the preview. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "capture.h"
 #include "screen/terminal.h"
@@ -10,6 +10,7 @@
 #include "ward/commands/table.h"
 #include "ward/commands/triage/editor.h"
 #include "ward/store/entries/entries.h"
+#include "ward/store/scope/scope.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
@@ -27,6 +28,7 @@ struct Flow {
     char *about;     /* the command and its subject, above a prompt */
     Filter *visible; /* the view's, if it may hide marks */
     int64_t hidden;
+    Filter *scope; /* NULL before the first contact, and then the login's own */
     GBytes *draft;
     Preview *preview;
     Capture *capture;
@@ -52,6 +54,7 @@ static void flow_clear(gpointer data)
     call_free(flow->call);
     preview_free(flow->preview);
     g_clear_pointer(&flow->visible, filter_unref);
+    filter_unref(flow->scope);
     g_bytes_unref(flow->draft);
     g_free(flow->about);
     g_free(flow->output);
@@ -94,12 +97,23 @@ static bool preview(Flow *flow, GError **error)
     return true;
 }
 
+static bool enter_scope(Flow *flow, Hospital *hospital, GError **error)
+{
+    if (flow->call->command->no_schema)
+        return scope_enter(hospital, NULL, error);
+    return hospital_refresh(hospital, error) &&
+           (flow->scope || (flow->scope = scope_own(hospital, error))) &&
+           scope_enter(hospital, flow->scope, error);
+}
+
 static bool do_step(Task *task, Hospital *hospital, GError **error)
 {
     Flow *flow = ((StepTask *)task)->flow;
     Call *call = flow->call;
     call->hospital = hospital;
     call->cancellable = task->cancellable;
+    if (!enter_scope(flow, hospital, error))
+        return false;
     switch (((StepTask *)task)->step) {
     case STEP_DRAFT:
         flow->draft = dispatch_draft(call, error);
@@ -156,7 +170,14 @@ static void report_failure(Flow *flow, const GError *error)
     Console *console = flow->console;
     const bool may_pass = error_is(error, ERROR_UNAVAILABLE) && !flow->output;
     if ((!may_pass && !flow->draft) || is_busy(console, flow)) {
-        console_say(console, TONE_BAD, "%s", error->message);
+        /* The remark names the term that emptied the filter, where the error only says that it is.
+         */
+        const Rows *remarks = flow->capture->remarks;
+        const bool is_explained = remarks->len && error_is(error, ERROR_NOT_FOUND);
+        g_autofree char *line = error_first_line(error->message);
+        console_say(console, TONE_BAD, "%s%s%s", is_explained ? line : error->message,
+                    is_explained ? ": " : "",
+                    is_explained ? line_at(remarks, remarks->len - 1)->text : "");
         release_keyboard(flow);
         return;
     }
@@ -315,7 +336,7 @@ static bool accept_option(Console *console, const char *text, GError **error)
 
 static GStrv complete_option(const Console *console, const char *before G_GNUC_UNUSED)
 {
-    return g_strdupv((GStrv)call_missing(console->flow->call)->choices);
+    return g_strdupv((GStrv)complete_choices(console, call_missing(console->flow->call)));
 }
 
 static void advance(Flow *flow)
@@ -375,7 +396,7 @@ static bool take_subject(Flow *flow, View *view, GError **error)
     if (call->marks && !subject.operands)
         count = text_plural(selection_count(call->marks), "marked entry", "marked entries");
     if (call->marks && subject.may_hide)
-        flow->visible = filter_ref(view->filter);
+        flow->visible = filter_ref(view->scoped);
     flow->about = g_strchomp(g_strdup_printf("%s %s", command->name, count ? count : operands));
     return !subject.operands || set_operands(flow, operands, error);
 }
@@ -411,6 +432,7 @@ bool flow_start(Console *console, const char *const *words, const char *output, 
     g_autoptr(Flow) flow = g_rc_box_new0(Flow);
     flow->console = console;
     flow->config = console->config;
+    flow->scope = console->scope ? filter_ref(console->scope) : NULL;
     flow->capture = capture_new(&cells, terminal_area().width - 4);
     flow->output = output ? expand_home(output) : NULL;
     flow->call = g_steal_pointer(&call);

@@ -1,5 +1,5 @@
 /* The lines above every view: who and where, the tabs, and what needs attention. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "screen/terminal.h"
 #include "ward/core/times.h"
@@ -51,7 +51,25 @@ static void draw_health(const Console *console, Pen *pen)
     right_fact(pen, "db", STYLE_GOOD, "ok");
 }
 
-void header_draw_title(const Console *console, Rect *area)
+/* Who one is, after the scope if both fit. */
+static bool draw_standing(const Console *console, Pen *pen)
+{
+    const HospitalInfo *info = console->contact.info;
+    const char *scope = console->scope_text ? console->scope_text : "";
+    g_autofree char *role = g_strdup_printf(
+        " (%s)", console->config.read_only ? "read-only" : main_role(console->contact.roles));
+    const int needed = canvas_width(scope) + 2 + canvas_width(info ? info->login : NULL) +
+                       (console->config.read_only ? canvas_width(role) : 0);
+    const bool fits = *scope && needed <= pen_room(pen);
+    if (fits)
+        pen_printf(pen, STYLE_STRONG, "%s  ", scope);
+    pen_put(pen, STYLE_TEXT, info ? info->login : NULL);
+    if (info && (!fits || canvas_width(role) <= pen_room(pen)))
+        pen_put(pen, STYLE_QUIET, role);
+    return fits || !*scope;
+}
+
+bool header_draw_title(const Console *console, Rect *area)
 {
     Pen pen = pen_at(rect_take_top(area, 1), 0);
     pen_fill(&pen, STYLE_HEADER);
@@ -68,11 +86,14 @@ void header_draw_title(const Console *console, Rect *area)
     g_autofree char *clock = g_date_time_format(now, "  %T %Z ");
     pen_right(&pen, STYLE_TEXT, clock);
     draw_health(console, &pen);
-    if (console->contact.info) {
-        pen_put(&pen, STYLE_TEXT, console->contact.info->login);
-        pen_printf(&pen, STYLE_QUIET, " (%s)",
-                   console->config.read_only ? "read-only" : main_role(console->contact.roles));
-    }
+    return draw_standing(console, &pen);
+}
+
+void header_draw_scope(const Console *console, Rect *area)
+{
+    Pen pen = pen_at(rect_inset(rect_take_top(area, 1), 1, 0), 0);
+    pen_put(&pen, STYLE_QUIET, "scope ");
+    pen_put(&pen, STYLE_STRONG, console->scope_text);
 }
 
 /* Tabs */

@@ -1,5 +1,5 @@
 /* The hint bar and the help, both from the live bindings and what this login may do. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "ward/commands/table.h"
 
@@ -55,8 +55,15 @@ static void add_frame(Hints *hints, const Console *console, const View *view)
     }
     if (view->table || pager)
         hints_request(hints, REQUEST_COPY, "copy");
+    const Row *row = view->table ? table_current(view->table) : NULL;
+    const bool has_entry = view->ops->entry && view->ops->entry(view) != NONE;
+    if (has_entry)
+        hints_request(hints, REQUEST_TRACE, "trace id");
+    if (has_entry || (row && shape_field(row->shape, "route")))
+        hints_request(hints, REQUEST_LINKS, "links");
     if (view->ops->export && view_allows(view, view->ops->export))
         hints_request(hints, REQUEST_EXPORT, "export");
+    hints_request(hints, REQUEST_SCOPE, "scope");
     hints_request(hints, REQUEST_COMMAND, "command");
     hints_request(hints, REQUEST_HELP, "help");
     if (console->stack->len)
@@ -165,6 +172,25 @@ static void add_scope(Page *page, const Console *console, const char *heading, R
     }
 }
 
+/* Once for each, though it may have several keys. */
+static void add_programs(Page *page, const Console *console)
+{
+    const IniSection *last = NULL;
+    for (guint i = 0; i < console->keymap->len; i++) {
+        const Binding *own = keymap_at(console->keymap, i);
+        if (!own->program || own->program == last || !program_is_allowed(console, own->program))
+            continue;
+        if (!last)
+            page_put(page, STYLE_HEADING, "\nYour commands\n");
+        last = own->program;
+        const char *help = ini_text(last, "help");
+        g_autofree char *keys = keymap_keys(console->keymap, REQUEST_NONE, own->line, G_MAXINT);
+        g_autofree char *text =
+            g_strdup_printf("%s: %s", last->label, help ? help : ini_text(last, "run"));
+        add_line(page, keys, KEYS_WIDTH, text);
+    }
+}
+
 Page *hints_help(const Console *console)
 {
     g_autoptr(Hints) hints = hints_collect(console);
@@ -180,6 +206,7 @@ Page *hints_help(const Console *console)
         if (own->is_own && own->command)
             add_hint_line(page, console, &(Hint){REQUEST_NONE, own->line, own->command, NULL});
     }
+    add_programs(page, console);
     add_scope(page, console, "Moving", SCOPE_MOVE);
     add_scope(page, console, "Views", SCOPE_GO);
     add_scope(page, console, "Console", SCOPE_CONSOLE);
@@ -189,7 +216,8 @@ Page *hints_help(const Console *console)
              "  Every term must hold. A comma means or, and not: negates a term.\n"
              "  48211  state:open,held  reason:timeout  cause:12  route:orders/billing\n"
              "  owner:me  owner:none  key:ORD-17  age:2h..  failures:3..  since:14:05\n"
-             "  text:gateway  header:name=value  payload:text  is:overdue  @saved\n");
+             "  text:gateway  header:name=value  payload:text  is:overdue  @saved\n"
+             "  route:payments.*  cluster:prod  team:me  trace:ID\n");
     page_put(page, STYLE_HEADING, "\nCommands at the prompt\n");
     const Command *command = NULL;
     for (guint i = 0; (command = commands_at(i)); i++) {

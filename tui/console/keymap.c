@@ -1,5 +1,6 @@
-#include "keymap.h"
+#include "ward/console/keymap.h"
 
+#include "errands/program_words.h"
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/embedded.h"
@@ -36,7 +37,26 @@ const Command *keymap_command(const char *line)
     return command;
 }
 
-/* Adds a binding for each of keys, or with no keys one that only overrides the default. */
+/* Adds a copy for each of keys, or with no keys one that only overrides the default. */
+static bool add_keys(Keymap *keymap, Binding binding, const char *line, const char *keys,
+                     GError **error)
+{
+    g_auto(GStrv) names = g_strsplit_set(keys && *keys ? keys : "none", " \t", -1);
+    for (GStrv name = names; *name; name++) {
+        if (!**name)
+            continue;
+        binding.key = input_key_parse(*name);
+        if (!binding.key && g_ascii_strcasecmp(*name, "none") != 0)
+            return error_set(error, ERROR_INVALID,
+                             "'%s' is not a key that can be bound\n"
+                             "hint: part keys by spaces, and name them like j, J, ctrl-r, f5, pgdn",
+                             *name);
+        binding.line = g_strdup(line);
+        g_array_append_val(keymap, binding);
+    }
+    return true;
+}
+
 static bool add(Keymap *keymap, const char *action, const char *keys, bool is_own, GError **error)
 {
     const int request = names_find(request_names, action);
@@ -48,19 +68,29 @@ static bool add(Keymap *keymap, const char *action, const char *keys, bool is_ow
                          "hint: write `action = keys`; %s",
                          action, hint);
     }
-    g_auto(GStrv) names = g_strsplit_set(keys && *keys ? keys : "none", " \t", -1);
-    for (GStrv name = names; *name; name++) {
-        if (!**name)
-            continue;
-        const Key key = input_key_parse(*name);
-        if (!key && g_ascii_strcasecmp(*name, "none") != 0)
-            return error_set(error, ERROR_INVALID,
-                             "'%s' is not a key that can be bound\n"
-                             "hint: part keys by spaces, and name them like j, J, ctrl-r, f5, pgdn",
-                             *name);
-        const Binding binding = {key, request < 0 ? REQUEST_NONE : (Request)request,
-                                 request < 0 ? g_strdup(action) : NULL, command, is_own};
-        g_array_append_val(keymap, binding);
+    const Binding binding = {.request = request < 0 ? REQUEST_NONE : (Request)request,
+                             .command = command,
+                             .is_own = is_own};
+    return add_keys(keymap, binding, request < 0 ? action : NULL, keys, error);
+}
+
+static bool add_program(Keymap *keymap, const IniSection *program, GError **error)
+{
+    const guint first = keymap->len;
+    const Binding binding = {.request = REQUEST_NONE, .program = program, .is_own = true};
+    g_autofree char *line = g_strdup_printf("[command %s]", program->label);
+    g_autoptr(GError) problem = NULL;
+    if (!program_check(program, error))
+        return false;
+    if (!add_keys(keymap, binding, line, ini_text(program, "key"), &problem))
+        return ini_fail(program, "key", error, "%s", problem->message);
+    for (guint i = 0; i < first; i++) {
+        for (guint own = first; own < keymap->len; own++) {
+            const Binding *other = keymap_at(keymap, i);
+            if (other->key && other->key == keymap_at(keymap, own)->key)
+                return ini_fail(program, "key", error, "key: the config also gives it to %s",
+                                other->line ? other->line : request_names[other->request]);
+        }
     }
     return true;
 }
@@ -102,6 +132,11 @@ Keymap *keymap_load(const Config *config, GError **error)
             g_prefix_error(error, "%s:%d: ", config->path, pair->line);
             return NULL;
         }
+    }
+    for (guint i = 0; i < config->file->sections->len; i++) {
+        const IniSection *section = config->file->sections->pdata[i];
+        if (g_str_equal(section->schema->kind, "command") && !add_program(keymap, section, error))
+            return NULL;
     }
     if (!add_defaults(keymap, error))
         return NULL;

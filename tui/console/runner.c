@@ -1,4 +1,4 @@
-#include "runner.h"
+#include "ward/console/runner.h"
 
 struct Runner {
     GThread *thread;

@@ -1,5 +1,5 @@
 /* The tabs, and the views opened over them. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 static View *view_new(Console *console, const ViewOps *ops, Id id)
 {
@@ -9,9 +9,9 @@ static View *view_new(Console *console, const ViewOps *ops, Id id)
         .console = console,
         .id = id,
         .filter_text = g_strdup(""),
-        .filter = filter_parse("", FILTER_READ, 0, console->config.zone, NULL),
         .table = ops->layout ? table_new(ops->layout, ops->key) : NULL,
     };
+    view_use_filter(view, filter_parse("", FILTER_READ, 0, console->config.zone, NULL));
     if (ops->init)
         ops->init(view);
     return view;
@@ -27,6 +27,7 @@ static void view_free(View *view)
     }
     g_clear_pointer(&view->table, table_free);
     filter_unref(view->filter);
+    filter_unref(view->scoped);
     g_free(view->filter_text);
     g_free(view);
 }
@@ -66,6 +67,25 @@ bool stack_holds(const Console *console, const View *view)
             return view != NULL;
     }
     return g_ptr_array_find(console->stack, view, NULL);
+}
+
+static void rescope(View *view)
+{
+    view_use_filter(view, filter_ref(view->filter));
+    view->outdated = view->snapshots[FEED_MAIN] != NULL;
+    if (view->ops->filtered)
+        view->ops->filtered(view);
+}
+
+void stack_rescope(Console *console)
+{
+    for (guint i = 0; i < console->stack->len; i++)
+        rescope(console->stack->pdata[i]);
+    for (int tab = 0; tab < TAB_COUNT; tab++) {
+        if (console->tabs[tab])
+            rescope(console->tabs[tab]);
+    }
+    top_changed(console);
 }
 
 void stack_clear(Console *console)

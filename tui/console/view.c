@@ -1,5 +1,5 @@
 /* What the frame does for every view. */
-#include "frame.h"
+#include "ward/console/frame.h"
 
 #include "screen/terminal.h"
 #include "ward/commands/table.h"
@@ -79,13 +79,13 @@ void view_choose(View *view, const char *title, const char *const *labels, ViewC
 {
     if (!*labels)
         return;
-    g_strfreev(view->console->choices);
-    view->console->choices = g_strdupv((GStrv)labels);
-    Dialog *dialog = dialog_new(DIALOG_MENU, title, STYLE_TEXT, NULL);
-    for (; *labels; labels++)
-        dialog_add_choice(dialog, 0, *labels);
     view->console->chosen = chosen;
-    console_show(view->console, dialog, take_choice);
+    console_show(view->console, console_menu(view->console, title, labels), take_choice);
+}
+
+void view_choose_scope(View *view)
+{
+    scoping_choose(view->console);
 }
 
 const char *view_choice(const View *view, int index)
@@ -116,17 +116,26 @@ static char *expand_saved(const Config *config, const char *text)
     return g_strstrip(g_strjoinv(" ", words));
 }
 
+void view_use_filter(View *view, Filter *filter)
+{
+    const Filter *scope = view->console->scope;
+    filter_unref(view->filter);
+    filter_unref(view->scoped);
+    view->filter = filter;
+    view->scoped = scope && view->ops->filter != VIEW_FILTER_AUDIT ? filter_join(scope, filter)
+                                                                   : filter_ref(filter);
+}
+
 bool view_set_filter(View *view, const char *text, GError **error)
 {
     const CellContext cells = view_cells(view);
-    g_autofree char *expanded = expand_saved(view_config(view), text);
+    g_autofree char *expanded = expand_saved(&view->console->config, text);
     if (view->ops->filter != VIEW_FILTER_ROWS) {
         const FilterMode mode = view->ops->filter == VIEW_FILTER_AUDIT ? FILTER_AUDIT : FILTER_READ;
         Filter *filter = filter_parse(expanded, mode, cells.now, cells.zone, error);
         if (!filter)
             return false;
-        filter_unref(view->filter);
-        view->filter = filter;
+        view_use_filter(view, filter);
         view->outdated = true;
     } else if (view->table) {
         table_set_search(view->table, expanded, &cells);
@@ -142,19 +151,52 @@ bool view_set_filter(View *view, const char *text, GError **error)
     return true;
 }
 
+/* For a table that has searched its own cells, and found nothing. */
+static char *emptying_word(View *view)
+{
+    const CellContext cells = view_cells(view);
+    g_auto(GStrv) words = g_strsplit(view->filter_text, " ", -1);
+    g_autoptr(GString) tried = g_string_new(NULL);
+    char *why = NULL;
+    for (GStrv word = words; *word && !why; word++) {
+        g_string_append_printf(tried, "%s ", *word);
+        table_set_search(view->table, tried->str, &cells);
+        if (!table_count(view->table))
+            why = g_strdup_printf("'%s' is in no row%s", *word,
+                                  word == words ? "" : " that has the words before it");
+    }
+    table_set_search(view->table, view->filter_text, &cells);
+    return why;
+}
+
+static void draw_emptied(View *view, Rect area)
+{
+    const Snapshot *snapshot = view->snapshots[FEED_MAIN];
+    g_autofree char *key = keymap_keys(view->console->keymap, REQUEST_FILTER, NULL, 1);
+    g_autofree char *why = view->ops->filter == VIEW_FILTER_ROWS
+                               ? emptying_word(view)
+                               : g_strdup(snapshot ? snapshot->emptied : NULL);
+    g_autofree char *text = g_strdup_printf("Nothing matches this filter\n%s%s%s changes it.",
+                                            why ? why : "", why ? "\n" : "", key ? key : ":filter");
+    canvas_notice(area, text);
+}
+
 void view_draw_table(View *view, Rect area, bool focused)
 {
     const CellContext cells = view_cells(view);
+    const char *scope = view->console->scope_text;
     if (table_count(view->table)) {
         table_draw(view->table, area, &cells, focused);
     } else if (view->outdated) {
         canvas_notice(area, "Searching");
     } else if (*view->filter_text) {
-        g_autofree char *key = keymap_keys(view->console->keymap, REQUEST_FILTER, NULL, 1);
-        g_autofree char *text = g_strdup_printf(
-            "Nothing matches this filter\n%s changes it.%s", key ? key : ":filter",
-            view->ops->filter == VIEW_FILTER_ENTRIES ? " Add state:any to include closed entries."
-                                                     : "");
+        draw_emptied(view, area);
+    } else if (scope && *scope) {
+        const char *why = view->snapshots[FEED_MAIN]->emptied;
+        g_autofree char *key = keymap_keys(view->console->keymap, REQUEST_SCOPE, NULL, 1);
+        g_autofree char *text =
+            g_strdup_printf("Nothing in the scope %s\n%s%s%s chooses another.", scope,
+                            why ? why : "", why ? "\n" : "", key ? key : ":scope");
         canvas_notice(area, text);
     } else {
         canvas_notice(area, view->ops->empty);

@@ -40,6 +40,9 @@ GBytes *call_read(const Call *call, const char *path, gsize most, GError **error
 /* The marks, or else what the filter matches among `usual`. Owned by the caller. */
 Selection *call_select(Call *call, StateSet usual, GError **error);
 
+/* For a filter that has matched nothing: says which term emptied it. */
+bool call_say_emptied(Call *call, StateSet usual, GError **error);
+
 /* The filter or the marks in words, with absolute times and masked, for the audit. Owned. */
 char *call_scope(const Call *call);
 

@@ -7,11 +7,11 @@
 typedef enum {
     DIALOG_NOTICE,  /* can only be dismissed, unless it has choices */
     DIALOG_CONFIRM, /* y accepts */
-    DIALOG_MENU,    /* a cursor moves over the choices */
+    DIALOG_MENU,    /* a cursor moves over the choices, and typing narrows them */
 } DialogKind;
 
 /* dialog_handle() gives one of these, or the index of a choice. */
-enum { DIALOG_OPEN = -1, DIALOG_ACCEPTED = -2, DIALOG_DISMISSED = -3 };
+enum { DIALOG_OPEN = -1, DIALOG_ACCEPTED = -2, DIALOG_DISMISSED = -3, DIALOG_TYPED = -4 };
 
 typedef struct Dialog Dialog;
 
@@ -22,6 +22,11 @@ void dialog_set_page(Dialog *dialog, Page *page);
 
 /* With key 0 it gets the next free one. */
 void dialog_add_choice(Dialog *dialog, Key key, const char *label);
+
+/* In a menu, Enter on text that no choice has then gives DIALOG_TYPED. `advice`, which is static,
+ * says what else may be typed. */
+void dialog_allow_typed(Dialog *dialog, const char *advice);
+const char *dialog_typed(const Dialog *dialog);
 
 /* Accepting then takes typing this number and Enter, in place of y. */
 void dialog_require_count(Dialog *dialog, int64_t count);

@@ -24,7 +24,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(FILTER, "filter", VIEW, "filter a list, or search a text")           \
     X(NEXT_MATCH, "next-match", VIEW, "the next match")                    \
     X(PREVIOUS_MATCH, "previous-match", VIEW, "the previous match")        \
-    X(SAVED, "saved", VIEW, "choose a saved filter")                       \
+    X(SAVED, "saved", VIEW, "choose a saved filter, or save")             \
     X(MINE, "mine", VIEW, "only what is mine, or everyone's")              \
     X(SORT, "sort", VIEW, "sort by the next column")                       \
     X(INVERT, "invert", VIEW, "reverse the order")                         \
@@ -43,6 +43,8 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(SILENCE, "silence", VIEW, "silence this alert")                      \
     X(AUTOMATIC, "switch-automatic", VIEW, "automatic replays on or off")  \
     X(COPY, "copy", VIEW, "copy to the clipboard")                         \
+    X(TRACE, "copy-trace", VIEW, "copy its trace id")                      \
+    X(LINKS, "open-link", VIEW, "open its trace, logs or runbook")         \
     X(EXPORT, "save", VIEW, "export this list to a file")                  \
     X(VIEW_1, "view-1", GO, "Overview")                                    \
     X(VIEW_2, "view-2", GO, "Causes")                                      \
@@ -51,6 +53,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(VIEW_5, "view-5", GO, "Sources")                                     \
     X(VIEW_6, "view-6", GO, "Handoff")                                     \
     X(VIEW_7, "view-7", GO, "Audit")                                       \
+    X(SCOPE, "scope", CONSOLE, "the team, cluster or routes of every view") \
     X(COMMAND, "command", CONSOLE, "type a command")                       \
     X(FREEZE, "freeze", CONSOLE, "pause or resume the refresh")            \
     X(REFRESH, "refresh", CONSOLE, "reload and repaint")                   \

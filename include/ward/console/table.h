@@ -48,6 +48,13 @@ typedef struct {
 
 void table_decorate(Table *table, TableDecor decor);
 
+bool table_is_marked(const Table *table, const Row *row);
+
+/* For rows that are a window on a longer list: moves by a line or a page, and returns how many
+ * steps went past the edge, negative upward. */
+int table_step(Table *table, Request request);
+bool table_is_step(Request request);
+
 /* Only a focused table shows its cursor. */
 void table_draw(Table *table, Rect area, const CellContext *cells, bool focused);
 

@@ -26,12 +26,13 @@ typedef struct ViewOps ViewOps;
 typedef struct {
     const Config *config;
     GCancellable *cancellable;
-    Filter *filter; /* the view's; empty, not NULL, when it has none */
+    Filter *filter; /* the view's, within the scope; empty, not NULL, for none */
     Id id;          /* the view's */
     Instant now;    /* the hospital's clock */
     GTimeZone *zone;
-    int progress; /* entries read so far; a long `load` may set it with g_atomic_int_set() */
-    Rows *rows;   /* `load` may set it; the main feed's go to the view's table */
+    int progress;  /* entries read so far; a long `load` may set it with g_atomic_int_set() */
+    Rows *rows;    /* `load` may set it; the main feed's go to the view's table */
+    char *emptied; /* `load` may set it: why the filter matches nothing */
 } Snapshot;
 
 /* Each kind has its own thread and connection, so none delays another. */
@@ -60,7 +61,8 @@ struct View {
     Id id;             /* what it was opened on, or NONE */
     char *filter_text; /* as typed; "" for none */
     Filter *filter;
-    Table *table;                    /* if ops has a layout */
+    Filter *scoped; /* the same within the console's scope, unless it is the audit's */
+    Table *table;   /* if ops has a layout */
     Snapshot *snapshots[FEED_COUNT]; /* the latest of each feed; NULL before the first */
     GError *errors[FEED_COUNT];      /* why the latest load failed, or NULL */
     bool outdated;                   /* the filter or order has changed since the main snapshot */
@@ -123,6 +125,8 @@ struct ViewOps {
     void (*subject)(const View *view, const Command *command, Subject *subject);
     /* A change has been applied to the subject. */
     void (*changed)(View *view);
+    /* For a view of entries: the one under the cursor, or NONE. */
+    Id (*entry)(const View *view);
     /* The pager that scrolling, searching and copying go to now, or NULL. */
     Pager *(*pager)(const View *view);
 };
@@ -146,6 +150,9 @@ bool view_set_filter(View *view, const char *text, GError **error);
 
 /* Runs a command as if it were typed at the prompt: asks, previews, confirms and applies. */
 void view_run(View *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Offers the scopes, of which one holds in every view. */
+void view_choose_scope(View *view);
 
 /* On the status line. */
 void view_say(View *view, Tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);

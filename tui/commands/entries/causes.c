@@ -20,6 +20,8 @@ static bool run(Call *call, GError **error)
     if (!rows || (call_text(call, "format") &&
                   !listing_audit_export(call, (Export){.list = "causes"}, error)))
         return false;
+    if (rows->len == 0 && limit != 0 && !call_say_emptied(call, STATES_BACKLOG, error))
+        return false;
     if (limit != NONE && limit < rows->len)
         g_ptr_array_set_size(rows, (gint)limit);
     listing_put(call, cause_layout_by(by), rows, true);

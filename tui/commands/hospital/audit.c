@@ -6,8 +6,19 @@
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
 #include "ward/report/lists.h"
+#include "ward/store/scope/emptied.h"
 
 enum { STEP_ROWS = 1000 };
+
+static bool say_emptied(Call *call, const AuditQuery *query, GError **error)
+{
+    g_autofree char *why = NULL;
+    if (!emptied_audit(call->hospital, query->filter, query->people_only, &why, error))
+        return false;
+    if (why)
+        sink_say(call->sink, TONE_WARN, "%s", why);
+    return true;
+}
 
 static bool run_list(Call *call, GError **error)
 {
@@ -24,6 +35,8 @@ static bool run_list(Call *call, GError **error)
         listing_put(call, &audit_layout, rows, query.from == 0);
         if (!sink_flush(call->sink, error))
             return false;
+        if (rows->len == 0 && query.from == 0)
+            return say_emptied(call, &query, error);
         if (rows->len < STEP_ROWS)
             break;
         query.from = audit_row_at(rows, rows->len - 1)->id;

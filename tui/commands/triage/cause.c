@@ -7,6 +7,7 @@
 #include "ward/report/cause_page.h"
 #include "ward/store/automation/policies.h"
 #include "ward/store/causes/life.h"
+#include "ward/store/scope/scope.h"
 
 #include <string.h>
 
@@ -33,7 +34,7 @@ static bool add_ids(Call *call, const char *word, GArray *ids, GError **error)
         if (!is_incident)
             g_array_append_val(ids, id);
     }
-    return true;
+    return call->command->safe || scope_require(call->hospital, SCOPED_CAUSES, ids, error);
 }
 
 static GArray *named_ids(Call *call, GError **error)
@@ -272,7 +273,8 @@ static char *how_long_it_holds(const Split *split)
 static bool preview_split(Call *call, Preview *preview, GError **error)
 {
     Id id = NONE;
-    if (!parse_id(call->words[0], &id, error))
+    g_autoptr(GArray) ids = parse_id(call->words[0], &id, error) ? first_ids(call, error) : NULL;
+    if (!ids)
         return false;
     g_autoptr(CauseRow) cause = cause_get(call->hospital, id, error);
     g_autoptr(Filter) filter = cause ? split_filter(call, cause->id, error) : NULL;

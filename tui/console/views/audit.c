@@ -4,6 +4,7 @@
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
 #include "ward/report/lists.h"
+#include "ward/store/scope/emptied.h"
 
 #include <inttypes.h>
 
@@ -17,6 +18,8 @@ typedef struct {
     Anchor anchor;
     bool with_workers;
     bool oldest_first;
+    bool is_sliding; /* more have been asked for */
+    int overshoot;   /* steps past the loaded records, taken when more come; negative is up */
     Pager *detail;
 } AuditView;
 
@@ -26,7 +29,8 @@ typedef struct {
     Anchor anchor;
     bool with_workers;
     bool oldest_first;
-    bool is_partial;
+    bool more_above;
+    bool more_below;
 } AuditSnapshot;
 
 static const AuditRow *current(const View *view)
@@ -58,7 +62,7 @@ static bool load_side(AuditSnapshot *own, Hospital *hospital, bool newer, GError
     Rows *rows = audit_page(hospital, &query, REACH, error);
     if (!rows)
         return false;
-    own->is_partial |= rows->len == REACH;
+    *(newer == own->oldest_first ? &own->more_below : &own->more_above) = rows->len == REACH;
     g_ptr_array_extend_and_steal(own->snapshot.rows, rows);
     return true;
 }
@@ -74,16 +78,40 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
         return false;
     if (own->oldest_first)
         g_ptr_array_sort(snapshot->rows, lowest_id_first);
-    return true;
+    return snapshot->rows->len > 0 ||
+           emptied_audit(hospital, snapshot->filter, !own->with_workers, &snapshot->emptied, error);
+}
+
+/* `past` is how far a move has just gone beyond the loaded records. Near their edge, loads more. */
+static void settle_cursor(AuditView *self, int past)
+{
+    View *view = &self->view;
+    const AuditSnapshot *snapshot = (const AuditSnapshot *)view->snapshots[FEED_MAIN];
+    const int wanted = table_cursor(view->table) + self->overshoot + past;
+    table_move_to(view->table, wanted);
+    const int cursor = table_cursor(view->table);
+    self->overshoot =
+        (wanted > cursor ? snapshot->more_below : snapshot->more_above) ? wanted - cursor : 0;
+    if (!self->is_sliding &&
+        ((snapshot->more_above && cursor < MARGIN) ||
+         (snapshot->more_below && table_count(view->table) - cursor < MARGIN))) {
+        self->is_sliding = true;
+        view_reload(view, FEED_MAIN);
+    }
 }
 
 /* Until the person moves, the cursor follows the end that they asked for. */
 static void loaded(View *view)
 {
-    const AuditView *self = (AuditView *)view;
+    AuditView *self = (AuditView *)view;
     table_show_order(view->table, "at", !self->oldest_first);
-    if (self->anchor != ANCHOR_CURSOR)
+    self->is_sliding = false;
+    if (self->anchor == ANCHOR_CURSOR) {
+        settle_cursor(self, 0);
+    } else {
+        self->overshoot = 0;
         table_move_to(view->table, self->anchor == ANCHOR_TOP ? 0 : G_MAXINT);
+    }
 }
 
 static void go_to(View *view, Anchor anchor)
@@ -182,7 +210,7 @@ static void summary(const View *view, Pen *pen)
     const AuditSnapshot *snapshot = (const AuditSnapshot *)view->snapshots[FEED_MAIN];
     g_autofree char *count = text_plural(table_count(view->table), "record", "records");
     pen_right(pen, STYLE_QUIET, snapshot->with_workers ? " by people and workers" : " by people");
-    pen_right(pen, STYLE_QUIET, snapshot->is_partial ? "records" : count);
+    pen_right(pen, STYLE_QUIET, snapshot->more_above || snapshot->more_below ? "records" : count);
 }
 
 static void read_record(View *view, const AuditRow *record)
@@ -213,13 +241,13 @@ static void open_record(View *view, const AuditRow *record)
 
 static bool move(View *view, const Event *event)
 {
-    if (!table_handle(view->table, event))
+    AuditView *self = (AuditView *)view;
+    const bool is_step = table_is_step(event->request);
+    if (!current(view) || (!is_step && !table_handle(view->table, event)))
         return false;
-    const int cursor = table_cursor(view->table);
-    ((AuditView *)view)->anchor = ANCHOR_CURSOR;
-    if (cursor == MARGIN || table_count(view->table) - cursor == MARGIN ||
-        event->request == REQUEST_PAGE_UP || event->request == REQUEST_PAGE_DOWN)
-        view_reload(view, FEED_MAIN);
+    self->anchor = ANCHOR_CURSOR;
+    self->overshoot = is_step ? self->overshoot : 0;
+    settle_cursor(self, is_step ? table_step(view->table, event->request) : 0);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
 #include "ward/report/lists.h"
+#include "ward/store/scope/emptied.h"
 
 enum { DETAIL_HEIGHT = 7, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8 };
 
@@ -78,6 +79,9 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
     self->groups = self->by == BY_CAUSE
                        ? causes_list(hospital, snapshot->filter, NONE, error)
                        : causes_regroup(hospital, snapshot->filter, self->by, error);
+    if (self->groups && self->groups->len == 0)
+        return emptied_entries(hospital, snapshot->filter, STATES_BACKLOG, &snapshot->emptied,
+                               error);
     return self->groups &&
            (self->by != BY_CAUSE || causes_find_incidents(hospital, self->groups, error));
 }

@@ -6,7 +6,7 @@
 #include "ward/core/names.h"
 #include "ward/report/lists.h"
 
-enum { LEAST_REACH = 50, HEIGHT_FOR_PANES = 14 };
+enum { LEAST_REACH = 50, MOST_OVERSHOOT = 300, HEIGHT_FOR_PANES = 14 };
 
 typedef struct {
     View view;
@@ -66,7 +66,8 @@ static bool ask_window(View *view, Snapshot *snapshot)
     window->sort = self->sort;
     window->reversed = self->reversed;
     window->aim = self->aim;
-    window->reach = MAX(LEAST_REACH, 2 * self->height + 2);
+    window->reach =
+        MAX(LEAST_REACH, 2 * self->height + 2) + MIN(ABS(self->overshoot), MOST_OVERSHOOT);
     window->anchor = current(view) ? entry_row_of(row_copy(&current(view)->row)) : NULL;
     return true;
 }
@@ -89,11 +90,12 @@ static void follow_cursor(Entries *self)
     }
 }
 
-static void step_cursor(Entries *self, int steps)
+/* `past` is how far a move has just gone beyond the window. */
+static void settle_cursor(Entries *self, int past)
 {
     Table *table = self->view.table;
     const EntryWindow *window = (EntryWindow *)self->view.snapshots[FEED_MAIN];
-    const int wanted = table_cursor(table) + self->overshoot + steps;
+    const int wanted = table_cursor(table) + self->overshoot + past;
     table_move_to(table, wanted);
     const int left = wanted - table_cursor(table);
     self->overshoot = (left > 0 ? window->more_after : window->more_before) ? left : 0;
@@ -107,7 +109,7 @@ static void window_loaded(View *view)
         self->overshoot = 0;
         table_move_to(view->table, window->aim == AIM_LAST ? G_MAXINT : 0);
     } else if (self->overshoot) {
-        step_cursor(self, 0);
+        settle_cursor(self, 0);
     }
     /* The oldest come first, which is the greatest age. */
     table_show_order(view->table, entries_sort_fields[window->sort],
@@ -143,7 +145,7 @@ static int64_t match_count(const View *view)
     const Count *count = (Count *)view->snapshots[FEED_SLOW];
     if (!window->more_before && !window->more_after)
         return table_count(view->table);
-    return count && count->snapshot.filter == view->filter ? count->count : NONE;
+    return count && count->snapshot.filter == view->scoped ? count->count : NONE;
 }
 
 static void filtered(View *view)
@@ -256,8 +258,8 @@ static bool handle_row(Entries *self, const Event *event)
         view_reload(view, FEED_DETAIL);
     } else if (rect_contains(self->panes.area, event->x, event->y)) {
         pager_handle(self->panes.pagers[self->panes.current], event);
-    } else if (event->request == REQUEST_UP || event->request == REQUEST_DOWN) {
-        step_cursor(self, event->request == REQUEST_UP ? -1 : 1);
+    } else if (table_is_step(event->request)) {
+        settle_cursor(self, table_step(view->table, event->request));
     } else {
         return handle_order(self, event) || table_handle(view->table, event);
     }
@@ -267,7 +269,7 @@ static bool handle_row(Entries *self, const Event *event)
 static bool handle(View *view, const Event *event)
 {
     Entries *self = (Entries *)view;
-    if (event->request != REQUEST_UP && event->request != REQUEST_DOWN)
+    if (!table_is_step(event->request))
         self->overshoot = 0;
     if (event->request == REQUEST_BACK && marks_any(&self->marks)) {
         marks_reset(&self->marks, false);
@@ -330,6 +332,11 @@ static void changed(View *view)
     marks_reset(&((Entries *)view)->marks, false);
 }
 
+static Id current_id(const View *view)
+{
+    return current(view) ? current(view)->id : NONE;
+}
+
 const ViewOps entries_view = {
     .title = "Entries",
     .size = sizeof(Entries),
@@ -362,4 +369,5 @@ const ViewOps entries_view = {
     .hints = hints,
     .subject = subject,
     .changed = changed,
+    .entry = current_id,
 };

@@ -107,6 +107,11 @@ static void subject(const View *view, const Command *command, Subject *subject)
     triage_entry_subject(entry_of(view), command, subject);
 }
 
+static Id shown_id(const View *view)
+{
+    return entry_of(view) ? entry_of(view)->id : NONE;
+}
+
 static Pager *pager(const View *view)
 {
     const Panes *panes = &((const EntryView *)view)->panes;
@@ -128,5 +133,6 @@ const ViewOps entry_view = {
     .handle = handle,
     .hints = hints,
     .subject = subject,
+    .entry = shown_id,
     .pager = pager,
 };

@@ -1,5 +1,7 @@
 #include "entry_window.h"
 
+#include "ward/store/scope/emptied.h"
+
 /* In the direction of travel. A walk, so that a scan can say how far it has come. */
 static Rows *read_side(Snapshot *snapshot, Hospital *hospital, const EntryQuery *query, int limit,
                        GError **error)
@@ -57,7 +59,8 @@ bool entry_window_load(Snapshot *snapshot, Hospital *hospital, GError **error)
     while (before->len)
         g_ptr_array_add(snapshot->rows, g_ptr_array_steal_index(before, before->len - 1));
     g_ptr_array_extend_and_steal(snapshot->rows, after);
-    return true;
+    return snapshot->rows->len > 0 ||
+           emptied_entries(hospital, snapshot->filter, STATES_BACKLOG, &snapshot->emptied, error);
 }
 
 void entry_window_clear(Snapshot *snapshot)

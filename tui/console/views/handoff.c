@@ -272,7 +272,7 @@ static void hints(const View *view, Hints *hints)
     hints_command(hints, "handoff give", "hand over");
     if (part_after(view, part, 1) != part)
         hints_request(hints, REQUEST_NEXT_PANEL, labels[part_after(view, part, 1)]);
-    hints_request(hints, REQUEST_FILTER, "scope");
+    hints_request(hints, REQUEST_FILTER, "filter");
     hints_request(hints, REQUEST_COPY, part == PART_PAST ? "copy" : "copy as Markdown");
     hints_request(hints, REQUEST_MINE, NULL);
 }

@@ -19,15 +19,12 @@ typedef struct {
     View view;
     Spots *spots;
     guint window;
-    char *route;   /* NULL for the whole hospital */
-    GStrv offered; /* the labels of the menu of routes */
 } OverviewView;
 
 /* Its rows are the top causes. */
 typedef struct {
     Snapshot snapshot;
     guint window;
-    char *route;
     Overview *overview;
     Rows *alerts;
     GStrv routes;
@@ -42,20 +39,15 @@ static bool ask(View *view, Snapshot *snapshot)
 {
     const OverviewView *self = (OverviewView *)view;
     ((OverviewSnapshot *)snapshot)->window = self->window;
-    ((OverviewSnapshot *)snapshot)->route = g_strdup(self->route);
     return true;
 }
 
 static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
-    g_autofree char *term = own->route ? view_term("route", own->route) : g_strdup("");
-    g_autoptr(Filter) filter =
-        filter_parse(term, FILTER_READ, snapshot->now, snapshot->zone, error);
-    if (filter)
-        own->overview = overview_get(hospital, own->route, windows[own->window].length, error);
+    own->overview = overview_get(hospital, NULL, windows[own->window].length, error);
     if (own->overview)
-        snapshot->rows = causes_list(hospital, filter, MOST_CAUSES, error);
+        snapshot->rows = causes_list(hospital, snapshot->filter, MOST_CAUSES, error);
     if (snapshot->rows)
         own->alerts = alerts_list(hospital, false, error);
     if (own->alerts)
@@ -66,7 +58,6 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 static void clear_snapshot(Snapshot *snapshot)
 {
     OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
-    g_free(own->route);
     g_clear_pointer(&own->overview, overview_free);
     g_clear_pointer(&own->alerts, g_ptr_array_unref);
     g_strfreev(own->routes);
@@ -80,10 +71,7 @@ static void init(View *view)
 
 static void clear(View *view)
 {
-    OverviewView *self = (OverviewView *)view;
-    spots_free(self->spots);
-    g_free(self->route);
-    g_strfreev(self->offered);
+    spots_free(((OverviewView *)view)->spots);
 }
 
 static const char *why_nothing_arrived(const Status *status)
@@ -133,29 +121,6 @@ static void draw(View *view, Rect area)
     spots_draw(((OverviewView *)view)->spots, view, area, draw_board);
 }
 
-static void narrow(View *view, const char *route)
-{
-    OverviewView *self = (OverviewView *)view;
-    g_free(self->route);
-    self->route = g_strdup(route);
-    view_reload(view, FEED_MAIN);
-}
-
-static void route_chosen(View *view, int index)
-{
-    narrow(view, index > 0 ? ((OverviewView *)view)->offered[index] : NULL);
-}
-
-static void offer_routes(OverviewView *self)
-{
-    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
-    g_strv_builder_add(labels, "every route");
-    g_strv_builder_addv(labels, (const char **)latest(&self->view)->routes);
-    g_strfreev(self->offered);
-    self->offered = g_strv_builder_end(labels);
-    view_choose(&self->view, "Route", (const char *const *)self->offered, route_chosen);
-}
-
 /* An alert's subject is a filter term, or the routes that its rule names. */
 static void open_alert(View *view, const Alert *alert)
 {
@@ -192,10 +157,7 @@ static void open_spot(View *view, const Spot *spot)
     } else if (spot && spot->panel == PANEL_ALERTS) {
         view_run(view, "alert list");
     } else if (spot) {
-        const char *route = spot->panel == PANEL_CAUSES ? NULL : latest(view)->route;
-        g_autofree char *term = route ? view_term("route", route) : g_strdup("");
-        g_autofree char *filter = g_strjoin(" ", term, spot->filter, NULL);
-        view_open(view, &entries_view, g_strstrip(filter), NONE);
+        view_open(view, &entries_view, spot->filter, NONE);
     }
 }
 
@@ -211,6 +173,10 @@ static bool silence(View *view)
 static bool handle(View *view, const Event *event)
 {
     OverviewView *self = (OverviewView *)view;
+    if (event->request == REQUEST_FILTER) {
+        view_choose_scope(view);
+        return true;
+    }
     if (!latest(view))
         return false;
     switch (spots_handle(self->spots, event)) {
@@ -223,16 +189,8 @@ static bool handle(View *view, const Event *event)
         self->window = (self->window + 1) % G_N_ELEMENTS(windows);
         view_reload(view, FEED_MAIN);
         return true;
-    case REQUEST_FILTER:
-        offer_routes(self);
-        return true;
     case REQUEST_SILENCE:
         return silence(view);
-    case REQUEST_BACK:
-        if (!self->route)
-            return false;
-        narrow(view, NULL);
-        return true;
     default:
         return false;
     }
@@ -242,8 +200,6 @@ static void hints(const View *view, Hints *hints)
 {
     const OverviewView *self = (const OverviewView *)view;
     hints_request(hints, REQUEST_OPEN, "open");
-    if (self->route)
-        hints_request(hints, REQUEST_BACK, "every route");
     if (spots_is_in(self->spots, PANEL_ALERTS) && view_allows(view, "alert silence"))
         hints_request(hints, REQUEST_SILENCE, "silence");
     if (spots_is_in(self->spots, PANEL_CAUSES)) {
@@ -256,7 +212,7 @@ static void hints(const View *view, Hints *hints)
     }
     hints_request(hints, REQUEST_NEXT_PANEL, "next panel");
     hints_request(hints, REQUEST_WINDOW, "window");
-    hints_request(hints, REQUEST_FILTER, "route");
+    hints_request(hints, REQUEST_SCOPE, "scope");
 }
 
 static void subject(const View *view, const Command *command, Subject *subject)

@@ -24,7 +24,7 @@ typedef struct {
     const Rows *alerts;
     const char *window; /* "6h" */
     CellContext cells;
-    Spots *spots; /* their filters leave out the route */
+    Spots *spots;
 } Board;
 
 /* Each takes the lines that it needs off the top of *area. */

@@ -3,7 +3,44 @@
 #include "ward/console/registry.h"
 #include "ward/report/batch/batch_report.h"
 
-enum { MOST_BATCHES = 200 };
+enum { MORE_BATCHES = 200, MARGIN = 60 };
+
+typedef struct {
+    View view;
+    int extra; /* batches to list besides the first MORE_BATCHES, once the cursor has gone far */
+    int overshoot; /* steps past the last, taken when more come */
+} Replays;
+
+typedef struct {
+    Snapshot snapshot;
+    int limit;
+} BatchList;
+
+static bool is_cut(const View *view)
+{
+    const BatchList *list = (const BatchList *)view->snapshots[FEED_MAIN];
+    return list && (int)list->snapshot.rows->len == list->limit;
+}
+
+/* `past` is how far a move has just gone beyond the list. Near its end, asks for a longer one. */
+static void settle_cursor(Replays *self, int past)
+{
+    View *view = &self->view;
+    const int wanted = table_cursor(view->table) + self->overshoot + past;
+    table_move_to(view->table, wanted);
+    self->overshoot = is_cut(view) ? MAX(0, wanted - table_cursor(view->table)) : 0;
+    if (is_cut(view) && wanted > 0 && table_count(view->table) - wanted < MARGIN &&
+        self->extra < ((const BatchList *)view->snapshots[FEED_MAIN])->limit) {
+        self->extra += MORE_BATCHES;
+        view_reload(view, FEED_MAIN);
+    }
+}
+
+static bool ask(View *view, Snapshot *snapshot)
+{
+    ((BatchList *)snapshot)->limit = MORE_BATCHES + ((Replays *)view)->extra;
+    return true;
+}
 
 static const BatchRow *current(const View *view)
 {
@@ -12,7 +49,7 @@ static const BatchRow *current(const View *view)
 
 static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
-    snapshot->rows = batches_list(hospital, MOST_BATCHES, error);
+    snapshot->rows = batches_list(hospital, ((BatchList *)snapshot)->limit, error);
     return snapshot->rows != NULL;
 }
 
@@ -46,8 +83,7 @@ static void draw(View *view, Rect area)
 static void summary(const View *view, Pen *pen)
 {
     g_autofree char *count = text_plural(table_count(view->table), "batch", "batches");
-    const bool is_cut = view->snapshots[FEED_MAIN]->rows->len == MOST_BATCHES;
-    pen_right(pen, STYLE_QUIET, is_cut ? " of the latest" : NULL);
+    pen_right(pen, STYLE_QUIET, is_cut(view) ? " of the latest" : NULL);
     pen_right(pen, STYLE_QUIET, count);
     const HospitalInfo *info = view_hospital(view);
     if (info)
@@ -58,6 +94,8 @@ static void summary(const View *view, Pen *pen)
 static bool handle(View *view, const Event *event)
 {
     const BatchRow *before = current(view);
+    if (!table_is_step(event->request))
+        ((Replays *)view)->overshoot = 0;
     switch (event->request) {
     case REQUEST_OPEN:
         if (before)
@@ -70,7 +108,9 @@ static bool handle(View *view, const Event *event)
         view_run(view, "automatic");
         return true;
     default:
-        if (!table_handle(view->table, event))
+        if (table_is_step(event->request))
+            settle_cursor((Replays *)view, table_step(view->table, event->request));
+        else if (!table_handle(view->table, event))
             return false;
         view_reload(view, FEED_DETAIL);
         return true;
@@ -95,14 +135,17 @@ static void subject(const View *view, const Command *command, Subject *subject)
 
 static void loaded(View *view)
 {
+    if (((Replays *)view)->overshoot)
+        settle_cursor((Replays *)view, 0);
     if (!view->snapshots[FEED_DETAIL])
         view_reload(view, FEED_DETAIL);
 }
 
 const ViewOps replays_view = {
     .title = "Replays",
+    .size = sizeof(Replays),
     .filter = VIEW_FILTER_ROWS,
-    .feeds[FEED_MAIN] = {.load = load, .loaded = loaded},
+    .feeds[FEED_MAIN] = {.size = sizeof(BatchList), .ask = ask, .load = load, .loaded = loaded},
     .feeds[FEED_DETAIL] = {.size = sizeof(BatchSnapshot),
                            .ask = ask_preview,
                            .load = batch_snapshot_load,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NARROWEST = 48, WIDEST = 110, LONGEST_COUNT = 12 };
+enum { NARROWEST = 48, WIDEST = 110, LONGEST_COUNT = 12, LONGEST_TYPED = 1000 };
 
 typedef struct {
     Key key;
@@ -15,7 +15,9 @@ struct Dialog {
     Pager *headline;
     Pager *body;
     GArray *choices; /* of Choice */
-    int cursor;
+    GArray *shown;   /* of int: the choices that have what was typed */
+    int cursor;      /* in shown */
+    const char *advice;
     int64_t count; /* to be typed, or NONE */
     GString *typed;
     bool mistyped;
@@ -41,6 +43,7 @@ Dialog *dialog_new(DialogKind kind, const char *title, Style style, const char *
     dialog->body = pager_new();
     dialog->choices = g_array_new(FALSE, FALSE, sizeof(Choice));
     g_array_set_clear_func(dialog->choices, clear_choice);
+    dialog->shown = g_array_new(FALSE, FALSE, sizeof(int));
     dialog->count = NONE;
     dialog->typed = g_string_new(NULL);
     g_autoptr(Page) page = page_new();
@@ -55,6 +58,7 @@ void dialog_free(Dialog *dialog)
     pager_free(dialog->headline);
     pager_free(dialog->body);
     g_array_unref(dialog->choices);
+    g_array_unref(dialog->shown);
     g_string_free(dialog->typed, TRUE);
     g_free(dialog);
 }
@@ -71,7 +75,19 @@ void dialog_add_choice(Dialog *dialog, Key key, const char *label)
     if (!key && dialog->choices->len < strlen(keys))
         key = (Key)keys[dialog->choices->len];
     const Choice choice = {key, g_strdup(label)};
+    const int index = (int)dialog->choices->len;
     g_array_append_val(dialog->choices, choice);
+    g_array_append_val(dialog->shown, index);
+}
+
+void dialog_allow_typed(Dialog *dialog, const char *advice)
+{
+    dialog->advice = advice;
+}
+
+const char *dialog_typed(const Dialog *dialog)
+{
+    return dialog->typed->str;
 }
 
 void dialog_require_count(Dialog *dialog, int64_t count)
@@ -119,23 +135,101 @@ static int type_count(Dialog *dialog, Key key)
     return DIALOG_OPEN;
 }
 
+/* The index of a choice by its place among those shown, or DIALOG_OPEN if there is none. */
+static int shown_at(const Dialog *dialog, int place)
+{
+    return place < (int)dialog->shown->len ? g_array_index(dialog->shown, int, place) : DIALOG_OPEN;
+}
+
+/* How well a label is named by what was typed: its value whole, its start, or only a part. */
+static int closeness(const char *label, const char *typed)
+{
+    const char *colon = strchr(label, ':');
+    if (g_str_equal(label, typed) || (colon && g_str_equal(colon + 1, typed)))
+        return 2;
+    return g_str_has_prefix(label, typed);
+}
+
+static void narrow(Dialog *dialog)
+{
+    g_auto(GStrv) words = g_strsplit(dialog->typed->str, " ", -1);
+    int best = 0;
+    g_array_set_size(dialog->shown, 0);
+    dialog->cursor = 0;
+    for (int i = 0; i < (int)dialog->choices->len; i++) {
+        const char *label = choice_at(dialog, i)->label;
+        GStrv word = words;
+        while (*word && (!**word || text_find(label, -1, *word) >= 0))
+            word++;
+        if (*word)
+            continue;
+        if (closeness(label, dialog->typed->str) > best) {
+            best = closeness(label, dialog->typed->str);
+            dialog->cursor = (int)dialog->shown->len;
+        }
+        g_array_append_val(dialog->shown, i);
+    }
+}
+
+static bool type_ahead(Dialog *dialog, const Input *input, Key key)
+{
+    GString *typed = dialog->typed;
+    if (key == PRESS_BACKSPACE && typed->len) {
+        g_string_truncate(typed, (gsize)(g_utf8_prev_char(typed->str + typed->len) - typed->str));
+    } else if (key == PRESS_CONTROL('u')) {
+        g_string_truncate(typed, 0);
+    } else if (input->kind == INPUT_PASTE && typed->len < LONGEST_TYPED) {
+        g_autofree char *text = text_clean(input->text, -1, LONGEST_TYPED);
+        g_string_append(typed, g_strstrip(text));
+    } else if (key && key < PRESS_UP && !g_unichar_iscntrl(key)) {
+        if (typed->len < LONGEST_TYPED)
+            g_string_append_unichar(typed, key);
+    } else {
+        return false;
+    }
+    narrow(dialog);
+    return true;
+}
+
+static int handle_menu(Dialog *dialog, const Input *input, Key key, Request request)
+{
+    const int count = (int)dialog->shown->len;
+    const int page = MAX(1, dialog->choices_area.height - 1);
+    if (key == PRESS_ESCAPE)
+        return DIALOG_DISMISSED;
+    if (key == PRESS_ENTER)
+        return !count && dialog->advice ? DIALOG_TYPED : shown_at(dialog, dialog->cursor);
+    if (type_ahead(dialog, input, key) || !count)
+        return DIALOG_OPEN;
+    if (request == REQUEST_DOWN || request == REQUEST_UP)
+        dialog->cursor = (dialog->cursor + (request == REQUEST_UP ? count - 1 : 1)) % count;
+    else if (request == REQUEST_PAGE_UP || request == REQUEST_FIRST)
+        dialog->cursor = request == REQUEST_FIRST ? 0 : MAX(0, dialog->cursor - page);
+    else if (request == REQUEST_PAGE_DOWN || request == REQUEST_LAST)
+        dialog->cursor =
+            request == REQUEST_LAST ? count - 1 : MIN(count - 1, dialog->cursor + page);
+    return DIALOG_OPEN;
+}
+
+/* In a menu, a digit is text once typing has begun. */
+static bool has_keys(const Dialog *dialog)
+{
+    return dialog->kind != DIALOG_MENU || !dialog->typed->len;
+}
+
 int dialog_handle(Dialog *dialog, const Input *input, Request request)
 {
-    const int choices = (int)dialog->choices->len;
     if (input->kind == INPUT_CLICK && rect_contains(dialog->choices_area, input->x, input->y))
-        return dialog->first_choice + input->y - dialog->choices_area.y;
+        return shown_at(dialog, dialog->first_choice + input->y - dialog->choices_area.y);
     const Key key = input->kind == INPUT_KEY ? input->key : 0;
-    for (int i = 0; key && i < choices; i++) {
+    for (int i = 0; key && has_keys(dialog) && i < (int)dialog->choices->len; i++) {
         if (choice_at(dialog, i)->key == key)
             return i;
     }
+    if (dialog->kind == DIALOG_MENU)
+        return handle_menu(dialog, input, key, request);
     if (key == PRESS_ESCAPE || key == 'q' || key == 'n' || key == 'N')
         return DIALOG_DISMISSED;
-    if (dialog->kind == DIALOG_MENU && choices > 0) {
-        const int step = (request == REQUEST_DOWN) - (request == REQUEST_UP);
-        dialog->cursor = (dialog->cursor + step + choices) % choices;
-        return key == PRESS_ENTER ? dialog->cursor : DIALOG_OPEN;
-    }
     if (pager_handle(dialog->body, &(Event){request, -1, -1}) || dialog->kind == DIALOG_NOTICE)
         return DIALOG_OPEN;
     if (dialog->unseen && (dialog->count != NONE ? key == PRESS_ENTER : key == 'y' || key == 'Y')) {
@@ -162,7 +256,7 @@ static int widest_line(const Pager *pager)
 static int wanted_width(const Dialog *dialog)
 {
     const int widths[] = {widest_line(dialog->headline), widest_line(dialog->body),
-                          dialog->count != NONE ? 64 : NARROWEST};
+                          dialog->count != NONE || dialog->advice ? 64 : NARROWEST};
     int wanted = MAX(MAX(widths[0], widths[1]), widths[2]);
     for (int i = 0; i < (int)dialog->choices->len; i++) {
         const int width = canvas_width(choice_at(dialog, i)->label) + 5;
@@ -175,10 +269,15 @@ static void draw_choices(Dialog *dialog, Rect area)
 {
     dialog->choices_area = area;
     dialog->first_choice = MAX(0, dialog->cursor - area.height + 1);
-    for (int line = 0; line < area.height; line++) {
+    if (dialog->kind == DIALOG_MENU && !dialog->shown->len) {
+        Pen pen = pen_at(area, 0);
+        pen_put(&pen, STYLE_QUIET, dialog->advice ? dialog->advice : "No choice has that");
+    }
+    for (int line = 0; line < area.height && dialog->first_choice + line < (int)dialog->shown->len;
+         line++) {
         const int index = dialog->first_choice + line;
-        const Choice *choice = choice_at(dialog, index);
-        g_autofree char *key = choice->key ? input_key_name(choice->key) : NULL;
+        const Choice *choice = choice_at(dialog, shown_at(dialog, index));
+        g_autofree char *key = choice->key && has_keys(dialog) ? input_key_name(choice->key) : NULL;
         Pen pen = pen_at(area, line);
         if (dialog->kind == DIALOG_MENU) {
             if (index == dialog->cursor)
@@ -196,6 +295,19 @@ static void draw_key(Pen *pen, const char *key, const char *label)
     pen_printf(pen, STYLE_TEXT, " %s   ", label);
 }
 
+/* Its end, if it is long. */
+static void draw_typed(const Dialog *dialog, Pen *pen)
+{
+    enum { KEYS_WIDTH = 28 };
+    const char *text = dialog->typed->str;
+    while (*text && canvas_width(text) > pen_room(pen) - KEYS_WIDTH)
+        text = g_utf8_next_char(text);
+    if (dialog->typed->len)
+        pen_printf(pen, STYLE_STRONG, "%s_   ", text);
+    else
+        draw_key(pen, "type", "to narrow");
+}
+
 static void draw_keys(const Dialog *dialog, Pen pen, bool scrolls)
 {
     if (dialog->unseen && dialog->kind == DIALOG_CONFIRM) {
@@ -209,7 +321,8 @@ static void draw_keys(const Dialog *dialog, Pen pen, bool scrolls)
     } else if (dialog->kind == DIALOG_CONFIRM) {
         draw_key(&pen, "y", "yes");
     } else if (dialog->kind == DIALOG_MENU) {
-        draw_key(&pen, "enter", "choose");
+        draw_typed(dialog, &pen);
+        draw_key(&pen, "enter", dialog->shown->len || !dialog->advice ? "choose" : "use it");
     }
     draw_key(&pen, "esc", dialog->kind == DIALOG_NOTICE ? "close" : "cancel");
     if (scrolls)

@@ -139,16 +139,36 @@ static void remember(Prompt *prompt)
     prompt->recalled = prompt->history->len;
 }
 
+/* Of "route:a,b", how much comes before the value in hand; 0 for a word without one. */
+static gsize value_start(const char *typed)
+{
+    const char *colon = strchr(typed + (g_str_has_prefix(typed, "not:") ? strlen("not:") : 0), ':');
+    const char *comma = colon ? strrchr(colon, ',') : NULL;
+    return colon ? (gsize)((comma ? comma : colon) + 1 - typed) : 0;
+}
+
+static void add_suggestions(Prompt *prompt, GStrv words, const char *typed, bool anywhere)
+{
+    const gsize fixed = anywhere ? value_start(typed) : strlen(typed);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (; words && *words; words++) {
+        if (strncmp(*words, typed, fixed) == 0 &&
+            (!typed[fixed] || text_find(*words + fixed, -1, typed + fixed) >= 0) &&
+            g_hash_table_add(seen, *words))
+            g_ptr_array_add(prompt->suggestions, g_strdup(*words));
+    }
+}
+
 void prompt_suggest(Prompt *prompt, GStrv words)
 {
+    const gsize start = word_start(prompt, false);
+    g_autofree char *typed = g_strndup(prompt->text->str + start, prompt->cursor - start);
     if (prompt->cycling < 0) {
-        const gsize start = word_start(prompt, false);
         g_ptr_array_set_size(prompt->suggestions, 0);
-        for (GStrv word = words; word && *word; word++) {
-            if (strncmp(*word, prompt->text->str + start, prompt->cursor - start) == 0 &&
-                !g_ptr_array_find_with_equal_func(prompt->suggestions, *word, g_str_equal, NULL))
-                g_ptr_array_add(prompt->suggestions, g_strdup(*word));
-        }
+        add_suggestions(prompt, words, typed, false);
+        /* Long names begin alike, so a value may be known by any part of it. */
+        if (!prompt->suggestions->len && value_start(typed))
+            add_suggestions(prompt, words, typed, true);
     }
     g_strfreev(words);
 }
@@ -162,7 +182,11 @@ static void complete(Prompt *prompt, int direction)
     const int from = prompt->cycling < 0 && direction < 0 ? 0 : prompt->cycling;
     const int index = (from + direction + count) % count;
     const char *word = prompt->suggestions->pdata[index];
-    erase(prompt, word_start(prompt, false), prompt->cursor);
+    /* A quoted suggestion may hold spaces, so the one before is taken out by its length. */
+    const char *tried = prompt->cycling < 0 ? NULL : prompt->suggestions->pdata[prompt->cycling];
+    erase(prompt,
+          tried ? prompt->cursor - MIN(strlen(tried), prompt->cursor) : word_start(prompt, false),
+          prompt->cursor);
     insert(prompt, word);
     if (count > 1)
         prompt->cycling = index;

@@ -90,6 +90,11 @@ void table_decorate(Table *table, TableDecor decor)
     table->decor = decor;
 }
 
+bool table_is_marked(const Table *table, const Row *row)
+{
+    return table->decor.marked && table->decor.marked(table->decor.view, row);
+}
+
 static char *row_text(const Table *table, const Row *row, const CellContext *cells)
 {
     GString *text = g_string_new(NULL);
@@ -362,11 +367,21 @@ static bool click(Table *table, int x, int y)
     return true;
 }
 
-static void turn_page(Table *table, int direction)
+bool table_is_step(Request request)
 {
-    const int distance = direction * MAX(1, table->area.height - 2);
-    table->top += distance;
-    table_move_to(table, table->cursor + distance);
+    return request == REQUEST_UP || request == REQUEST_DOWN || request == REQUEST_PAGE_UP ||
+           request == REQUEST_PAGE_DOWN;
+}
+
+int table_step(Table *table, Request request)
+{
+    const bool is_page = request == REQUEST_PAGE_UP || request == REQUEST_PAGE_DOWN;
+    const int direction = request == REQUEST_UP || request == REQUEST_PAGE_UP ? -1 : 1;
+    const int distance = direction * (is_page ? MAX(1, table->area.height - 2) : 1);
+    const int wanted = table->cursor + distance;
+    table->top += is_page ? distance : 0;
+    table_move_to(table, wanted);
+    return wanted - table->cursor;
 }
 
 bool table_handle(Table *table, const Event *event)
@@ -374,11 +389,9 @@ bool table_handle(Table *table, const Event *event)
     switch (event->request) {
     case REQUEST_UP:
     case REQUEST_DOWN:
-        table_move_to(table, table->cursor + (event->request == REQUEST_UP ? -1 : 1));
-        return true;
     case REQUEST_PAGE_UP:
     case REQUEST_PAGE_DOWN:
-        turn_page(table, event->request == REQUEST_PAGE_UP ? -1 : 1);
+        table_step(table, event->request);
         return true;
     case REQUEST_FIRST:
     case REQUEST_LAST:

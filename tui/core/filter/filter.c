@@ -391,7 +391,7 @@ char *filter_term_text(TermKind kind, const char *value)
     GString *term = g_string_new(filter_term_names[kind]);
     g_string_append_c(term, ':');
     /* A login may need quotes to tell it from `me`; all else is written as a key is. */
-    const bool is_person = kind == TERM_OWNER || kind == TERM_ACTOR;
+    const bool is_person = kind == TERM_OWNER || kind == TERM_ACTOR || kind == TERM_TEAM;
     filter_value_print(is_person ? kind : TERM_KEY, &(FilterValue){.text = text->str}, term);
     return g_string_free(term, FALSE);
 }

@@ -4,6 +4,7 @@
 #include "ward/core/cause/reason.h"
 #include "ward/core/letter/dialect.h"
 #include "ward/core/names.h"
+#include "ward/core/rules/links.h"
 
 #include <string.h>
 
@@ -42,7 +43,8 @@ static bool read_plain_sections(Rules *rules, GError **error)
         .max_returns = ini_number(replay, "max_returns", 0),
     };
     const IniSection *causes = ini_section(rules->file, "causes", NULL);
-    return refuse_zero(approval, "expires", error) && refuse_zero(causes, "per_route", error);
+    return refuse_zero(approval, "expires", error) && refuse_zero(causes, "per_route", error) &&
+           links_check(ini_section(rules->file, "links", NULL), error);
 }
 
 static char *after_prefix(const char *text, const char *prefix)

@@ -72,7 +72,7 @@ static json_t *section_json(const IniSection *section)
     json_t *object = json_object();
     if (section->label)
         json_object_set_new(object, "name", json_string(section->label));
-    for (const IniKey *key = section->schema->keys; key->name; key++) {
+    for (const IniKey *key = section->schema->keys; key && key->name; key++) {
         const IniValue *value = ini_value(section, key->name);
         if (value || !is_route)
             json_object_set_new(object, key->name, value ? value_json(value) : json_null());

@@ -162,6 +162,7 @@ const IniSchema rules_schemas[] = {
     [SECTION_CAUSES] = {"causes", false, causes_keys, NULL},
     [SECTION_RETENTION] = {"retention", false, retention_keys, NULL},
     [SECTION_MASK] = {"mask", false, mask_keys, NULL},
+    [SECTION_LINKS] = {"links", false, NULL, ""},
     [SECTION_ROUTE] = {"route", true, route_keys, NULL},
     [SECTION_POLICY] = {"policy", true, policy_keys, NULL},
     [SECTION_ALERT] = {"alert", true, alert_keys, NULL},

@@ -55,12 +55,21 @@ static const IniKey table_keys[] = {
     {"every", INI_DURATION, "10s", NULL}, {0},
 };
 
+/* The console checks these, as it does [keys]. */
+static const IniKey command_keys[] = {
+    {"key", INI_TEXT, NULL, NULL},         {"run", INI_TEXT, NULL, NULL},
+    {"help", INI_TEXT, NULL, NULL},        {"read_only", INI_BOOL, "no", NULL},
+    {"confirm", INI_BOOL, "no", NULL},     {"terminal", INI_BOOL, "no", NULL},
+    {"timeout", INI_DURATION, "1m", NULL}, {0},
+};
+
 static const IniSchema schemas[] = {
     {"ward", false, ward_keys, CONFIG_KAFKA_PREFIX},
     {"context", true, ward_keys + FIRST_CONTEXT_KEY, CONFIG_KAFKA_PREFIX},
     {CONFIG_CLUSTER, true, ward_keys + FIRST_CLUSTER_KEY, CONFIG_KAFKA_PREFIX},
     {"hook", true, hook_keys, CONFIG_HEADER_PREFIX},
     {"table", true, table_keys, NULL},
+    {"command", true, command_keys, NULL},
     {"keys", false, NULL, ""},
     {"filters", false, NULL, ""},
 };
@@ -322,5 +331,10 @@ const HookSpec *config_hook(const Config *config, const char *name)
 
 const char *config_filter(const Config *config, const char *name)
 {
-    return ini_text(ini_section(config->file, "filters", NULL), name);
+    for (guint i = 0; i < config->filters->len; i++) {
+        const ConfigPair *pair = &g_array_index(config->filters, ConfigPair, i);
+        if (g_ascii_strcasecmp(pair->name, name) == 0 && *pair->value)
+            return pair->value;
+    }
+    return NULL;
 }

@@ -122,8 +122,14 @@ static void add_record(Writer *writer)
     put(writer, TONE_PLAIN, "reference", detail->reference);
     put(writer, TONE_PLAIN, "context", detail->context);
     phrase_text(out, "correlation ", entry->correlation_id);
-    phrase_text(out, ", trace ", detail->trace_id);
     end(writer, TONE_PLAIN, "ids");
+    const char *name = NULL;
+    json_t *url = NULL;
+    json_object_foreach(detail->links, name, url)
+    {
+        g_string_append_printf(out, "%s: %s", name, json_string_value(url));
+        end(writer, TONE_PLAIN, "link");
+    }
 }
 
 static void add_times(Writer *writer)
@@ -170,6 +176,7 @@ Rows *entry_page_failure(const EntryDetail *detail, const CellContext *cells)
     g_autoptr(GString) out = g_string_new(NULL);
     Writer writer = {detail, &detail->entry, cells, rows_new(), out};
     add_failure(&writer);
+    put(&writer, TONE_PLAIN, "trace", detail->trace_id);
     add_standing(&writer);
     add_record(&writer);
     add_times(&writer);

@@ -2,6 +2,7 @@
 
 #include "ward/store/entries/masking.h"
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 #include <inttypes.h>
 
@@ -49,8 +50,9 @@ SHAPE_DEFINE(batch_route_shape, BatchRoute, FIELD(BatchRoute, batch, INT),
 
 Rows *batches_list(Hospital *hospital, int64_t limit, GError **error)
 {
-    return query_rows(hospital, "batches", PG_ARGS(pg_int(NONE), pg_int(limit)), &batch_row_shape,
-                      error);
+    return query_rows(hospital, "batches",
+                      PG_ARGS(pg_int(NONE), pg_int(limit), pg_ints(scope_of(hospital)->routes)),
+                      &batch_row_shape, error);
 }
 
 static void mask_titles(const Hospital *hospital, json_t *causes)
@@ -63,7 +65,8 @@ static void mask_titles(const Hospital *hospital, json_t *causes)
 BatchRow *batches_get(Hospital *hospital, Id batch, GError **error)
 {
     g_autoptr(Rows) rows =
-        query_rows(hospital, "batches", PG_ARGS(pg_int(batch), pg_int(1)), &batch_row_shape, error);
+        query_rows(hospital, "batches", PG_ARGS(pg_int(batch), pg_int(1), pg_ints(NULL)),
+                   &batch_row_shape, error);
     if (rows && rows->len == 0)
         error_set(error, ERROR_NOT_FOUND,
                   "there is no batch %" PRId64 "\nhint: see: ward batch list", batch);

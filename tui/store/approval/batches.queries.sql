@@ -1,9 +1,12 @@
 -- name: batches
--- The one batch $1, or else the live ones and the newest $2.
-WITH chosen AS (
+-- The one batch $1, or else the live ones and the newest $2, of the routes $3 if there is a scope.
+WITH listed AS NOT MATERIALIZED (
+    SELECT id, state FROM ward.batches b
+    WHERE $3::bigint[] IS NULL OR (SELECT routes && $3 FROM ward.batch_reach WHERE id = b.id) IS NOT FALSE
+), chosen AS (
     SELECT $1::bigint AS id
-    UNION SELECT id FROM ward.batches WHERE state < 'done' AND $1 IS NULL
-    UNION SELECT id FROM (SELECT id FROM ward.batches WHERE $1 IS NULL ORDER BY id DESC LIMIT $2) newest
+    UNION SELECT id FROM listed WHERE state < 'done' AND $1::bigint IS NULL
+    UNION SELECT id FROM (SELECT id FROM listed WHERE $1 IS NULL ORDER BY id DESC LIMIT $2) newest
 )
 SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.requested_at, b.included,
        b.rate, b.canary, b.max_returns, b.approval_for, b.editors, b.expires_at, b.approver,

@@ -4,6 +4,7 @@
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/masking.h"
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 enum { SCAN_STEP_ROWS = 1000 };
 
@@ -98,6 +99,11 @@ static Rows *select_records(Hospital *hospital, const AuditQuery *query, int lim
     statement_add(statement, query->people_only ? "NOT a.automatic" : "true");
     filter_sql_terms(statement, query->filter, TERMS_OF_RECORDS, add_record_value);
     add_entry_terms(statement, query->filter);
+    if (scope_of(hospital)->routes) {
+        statement_add(statement, " AND\n");
+        statement_bind(statement, query_text("scope_of_audit"),
+                       pg_ints(scope_of(hospital)->routes));
+    }
     if (query->from > 0) {
         statement_add(statement, query->backward ? " AND a.id >" : " AND a.id <");
         statement_bind(statement, query->inclusive ? "= ?" : " ?", pg_int(query->from));

@@ -1,6 +1,7 @@
 #include "ward/store/automation/alerts.h"
 
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 SHAPE_DEFINE(alert_shape, Alert, FIELD(Alert, id, INT), FIELD(Alert, name, TEXT),
              FIELD(Alert, subject, MASKED), FIELD(Alert, message, MASKED),
@@ -18,7 +19,9 @@ SHAPE_DEFINE(notification_shape, Notification, FIELD(Notification, id, INT),
 
 Rows *alerts_list(Hospital *hospital, bool with_cleared, GError **error)
 {
-    return query_rows(hospital, "alerts_list", PG_ARGS(pg_bool(with_cleared)), &alert_shape, error);
+    return query_rows(hospital, "alerts_list",
+                      PG_ARGS(pg_bool(with_cleared), pg_ints(scope_of(hospital)->routes)),
+                      &alert_shape, error);
 }
 
 bool alerts_silence(Hospital *hospital, const char *name, Duration duration, const char *why,

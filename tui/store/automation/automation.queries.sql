@@ -12,7 +12,9 @@ SELECT CASE WHEN action = 'ask-retry' THEN batch_id END FROM ward.audits
 WHERE login = session_user::text AND NOT automatic ORDER BY id DESC LIMIT 1;
 
 -- name: alerts_list
-SELECT * FROM ward.alerts WHERE firing OR $1 ORDER BY firing DESC, id DESC;
+SELECT * FROM ward.alerts a WHERE (firing OR $1)
+  AND ($2::bigint[] IS NULL OR (SELECT routes && $2 FROM ward.alert_reach WHERE id = a.id) IS NOT FALSE)
+ORDER BY firing DESC, id DESC;
 
 -- name: alerts_silence
 SELECT ward.silence_alert($1, $2, $3);

@@ -2,6 +2,7 @@
 
 #include "entry_fields.h"
 #include "ward/core/cause/reason.h"
+#include "ward/core/rules/links.h"
 #include "ward/store/entries/masking.h"
 #include "ward/store/query.h"
 
@@ -21,7 +22,23 @@ SHAPE_DEFINE(entry_detail_shape, EntryDetail, ENTRY_FIELDS, FIELD(EntryDetail, d
              FIELD(EntryDetail, why, MASKED), FIELD(EntryDetail, why_by, TEXT),
              FIELD(EntryDetail, note_by, TEXT), FIELD(EntryDetail, editor, TEXT),
              FIELD(EntryDetail, linked_to, INT), FIELD(EntryDetail, timeline, JSON),
-             FIELD(EntryDetail, content, JSON));
+             FIELD(EntryDetail, links, JSON), FIELD(EntryDetail, content, JSON));
+
+static json_t *links_of(const Rules *rules, const EntryDetail *detail)
+{
+    const EntryRow *entry = &detail->entry;
+    json_auto_t *facts = json_pack("{ss?ss?ss?ss?ss?ss?}", "trace_id", detail->trace_id, "key",
+                                   entry->key, "correlation_id", entry->correlation_id, "route",
+                                   entry->route, "topic", entry->topic, "group", entry->group);
+    g_autoptr(Rows) links = links_fill(rules, facts);
+    json_t *filled = json_object();
+    for (guint i = 0; i < links->len; i++) {
+        const Link *link = link_at(links, i);
+        if (link->url)
+            json_object_set_new(filled, link->name, json_string(link->url));
+    }
+    return filled;
+}
 
 static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **error)
 {
@@ -41,6 +58,7 @@ static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **err
     const Mask *mask = masked ? hospital_rules(hospital)->mask : NULL;
     entry_fields_mask(&detail->entry, mask);
     masking_id(mask, &detail->trace_id);
+    detail->links = links_of(hospital_rules(hospital), detail);
     const CauseFacts facts = {.exception = detail->entry.exception, .wording = detail->template};
     detail->advice = g_strdup(reason_advice(detail->entry.reason, &facts));
     return detail;

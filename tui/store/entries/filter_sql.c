@@ -6,6 +6,9 @@
 #define OF_CAUSE(test) "e.cause_id IN (SELECT id FROM ward.causes WHERE " test ")"
 #define OF_ROUTE(test) OF_CAUSE("route_id IN (SELECT id FROM ward.routes WHERE " test ")")
 #define OF_FAILURE(test) "e.id IN (SELECT entry_id FROM ward.failures WHERE " test ")"
+#define IN_CLUSTER                                                    \
+    "cluster <> '' AND (cluster ILIKE ? OR (transport, cluster) IN (" \
+    "SELECT transport, name FROM ward.clusters, unnest(labels) label WHERE label ILIKE ?))"
 
 static const char *const by_id[TERM_COUNT] = {
     [TERM_ID] = "e.id = ?::bigint",
@@ -24,9 +27,7 @@ static const char *const by_glob[TERM_COUNT] = {
     [TERM_ROUTE] = OF_ROUTE("name LIKE ?"),
     [TERM_TOPIC] = OF_ROUTE("topic LIKE ?"),
     [TERM_GROUP] = OF_ROUTE("consumer_group LIKE ?"),
-    [TERM_CLUSTER] = OF_ROUTE("cluster <> '' AND (cluster ILIKE ? OR (transport, cluster) IN ("
-                              "SELECT transport, name FROM ward.clusters, unnest(labels) label"
-                              " WHERE label ILIKE ?))"),
+    [TERM_CLUSTER] = OF_ROUTE(IN_CLUSTER),
 };
 
 static const char *const by_trait[] = {
@@ -140,10 +141,16 @@ static void add_unless_masked(Statement *statement, const char *sql, const char 
         statement_add(statement, "false");
 }
 
-static void add_glob(Statement *statement, TermKind kind, const char *glob)
+static void add_glob(Statement *statement, const char *sql, const char *glob)
 {
     g_autofree char *like = pattern_of_glob(glob);
-    statement_bind_text(statement, by_glob[kind], like);
+    statement_bind_text(statement, sql, like);
+}
+
+void filter_sql_cluster(Statement *statement, const Filter *filter G_GNUC_UNUSED,
+                        TermKind kind G_GNUC_UNUSED, const FilterValue *value)
+{
+    add_glob(statement, IN_CLUSTER, value->text);
 }
 
 #define TRACE "lower(trace_id COLLATE \"C\")"
@@ -270,7 +277,7 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
         if (by_id[kind])
             statement_bind(statement, by_id[kind], pg_int(value->id));
         else
-            add_glob(statement, kind, value->text);
+            add_glob(statement, by_glob[kind], value->text);
     }
 }
 

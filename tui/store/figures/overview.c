@@ -1,6 +1,7 @@
 #include "ward/store/figures/overview.h"
 
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 enum { MOST_STEPS = 180 };
 
@@ -43,12 +44,14 @@ Overview *overview_get(Hospital *hospital, const char *route, Duration window, G
         const int64_t seconds = overview_age_bands[i].below / G_TIME_SPAN_SECOND;
         g_array_append_val(limits, seconds);
     }
-    return overview_of(
-        query_row(hospital, "overview",
-                  PG_ARGS(pg_text(route), pg_duration(grains_per_step * grain),
-                          pg_int(divide_up(grains, grains_per_step)),
-                          pg_text(grain == G_TIME_SPAN_HOUR ? "hour" : "minute"), pg_ints(limits)),
-                  &overview_shape, error));
+    const Scope *scope = scope_of(hospital);
+    return overview_of(query_row(hospital, "overview",
+                                 PG_ARGS(pg_text(route ? route : scope->text),
+                                         pg_duration(grains_per_step * grain),
+                                         pg_int(divide_up(grains, grains_per_step)),
+                                         pg_text(grain == G_TIME_SPAN_HOUR ? "hour" : "minute"),
+                                         pg_ints(limits), pg_ints(route ? NULL : scope->routes)),
+                                 &overview_shape, error));
 }
 
 int64_t overview_in_state(const Overview *overview, State state)

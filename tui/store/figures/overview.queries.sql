@@ -2,6 +2,7 @@
 
 -- name: overview
 -- $1 a route's name or NULL, $2 a step, $3 how many, $4 the grain, $5 the age bands' ends in seconds.
+-- With $6, the routes of a scope, $1 is that scope in words.
 WITH scope AS MATERIALIZED (
     SELECT now, ward.minute_of(now) - interval '15 minutes' AS lately,
            CASE $4::ward.grain WHEN 'hour' THEN ward.hour_of(now) + interval '1 hour'
@@ -10,7 +11,8 @@ WITH scope AS MATERIALIZED (
            CASE WHEN $1::text IS NULL THEN '{0}' ELSE routes END AS routes,
            CASE WHEN $1 IS NULL THEN '{0}'
                 ELSE ARRAY(SELECT id FROM ward.causes WHERE route_id = ANY (routes)) END AS causes
-    FROM ward.clock() now, (SELECT ARRAY(SELECT id FROM ward.routes WHERE name = $1) AS routes) named
+    FROM ward.clock() now,
+         (SELECT coalesce($6::bigint[]::integer[], ARRAY(SELECT id FROM ward.routes WHERE name = $1)) AS routes) named
 ), tally AS (
     SELECT t.*, c.reason FROM ward.tallies t JOIN ward.causes c ON c.id = t.cause_id, scope
     WHERE $1 IS NULL OR t.cause_id = ANY (scope.causes)
@@ -80,17 +82,20 @@ FROM scope, counts, oldest, series, pace
 SELECT DISTINCT name FROM ward.routes ORDER BY 1
 
 -- name: status
+-- $1 and $2 are the routes and the sources of a scope, or NULL.
 SELECT ward.clock() AS at,
-       (SELECT coalesce(sum(entries), 0) FROM ward.tallies WHERE state < 'resolved') AS backlog,
-       (SELECT coalesce(sum(entries), 0) FROM ward.overdue_routes) AS overdue,
+       (SELECT coalesce(sum(entries), 0) FROM ward.tallies WHERE state < 'resolved'
+        AND ($1::bigint[] IS NULL OR cause_id IN (SELECT id FROM ward.causes WHERE route_id = ANY ($1)))) AS backlog,
+       (SELECT coalesce(sum(entries), 0) FROM ward.overdue_routes WHERE $1 IS NULL OR route_id = ANY ($1)) AS overdue,
        (SELECT count(*) FROM ward.workers WHERE alive) AS workers,
        ARRAY(SELECT host || ': ' || problem FROM ward.workers
              WHERE alive AND problem IS NOT NULL ORDER BY id) AS worker_problems,
        (SELECT count(*) FROM ward.sources) AS sources,
        ARRAY(SELECT name || ': ' || problem FROM ward.sources
-             WHERE problem IS NOT NULL ORDER BY id) AS source_problems,
-       (SELECT coalesce(sum(greatest(end_position - position, 0)), 0) FROM ward.source_cursors) AS lag,
-       EXISTS (SELECT FROM ward.source_statuses WHERE stale) AS lag_stale,
+             WHERE problem IS NOT NULL AND ($2::bigint[] IS NULL OR id = ANY ($2)) ORDER BY id) AS source_problems,
+       (SELECT coalesce(sum(greatest(end_position - position, 0)), 0) FROM ward.source_cursors
+        WHERE $2 IS NULL OR source_id = ANY ($2)) AS lag,
+       EXISTS (SELECT FROM ward.source_statuses WHERE stale AND ($2 IS NULL OR id = ANY ($2))) AS lag_stale,
        gaps.*, batches.*,
        ARRAY(SELECT format('your batch %s %s', id, CASE
                  WHEN stopped THEN 'stopped itself' WHEN state < 'done' THEN 'was approved by ' || approver
@@ -102,11 +107,13 @@ SELECT ward.clock() AS at,
                     OR ended_at > since AND (approval_for IS NOT NULL OR not_before IS NOT NULL OR not_after IS NOT NULL))
              ORDER BY id DESC LIMIT 3) AS own_batches,
        h.id AS handoff, h.giver AS handoff_from, h.recipient AS handoff_to, h.given_at AS handoff_at,
-       ARRAY(SELECT message FROM ward.alerts
+       ARRAY(SELECT message FROM ward.alerts a
              WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE AND subject NOT LIKE 'handoff:%'
+               AND ($1 IS NULL OR (SELECT routes && $1 FROM ward.alert_reach WHERE id = a.id) IS NOT FALSE)
              ORDER BY since, id) AS alerts
 FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
-      WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours') gaps,
+      WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours'
+        AND ($2 IS NULL OR source_id = ANY ($2))) gaps,
      (SELECT count(*) FILTER (WHERE state = 'pending') AS batches_pending,
              count(*) FILTER (WHERE state = 'pending' AND requester <> session_user::text
                                 AND (NOT ward.has_teams() OR ward.awaits_my_team(id))) AS batches_to_approve,
@@ -116,5 +123,9 @@ FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM war
              count(*) FILTER (WHERE awaits_pass) AS batches_to_pass,
              count(*) FILTER (WHERE state = 'paused') AS batches_paused,
              count(*) FILTER (WHERE emergency AND countersigner IS NULL) AS batches_uncountersigned
-      FROM ward.batches WHERE state < 'done' OR emergency AND countersigner IS NULL) batches
-LEFT JOIN (SELECT id, giver, recipient, given_at FROM ward.waiting_handoffs WHERE shown ORDER BY id DESC LIMIT 1) h ON true
+      FROM ward.batches b WHERE (state < 'done' OR emergency AND countersigner IS NULL)
+        AND ($1 IS NULL OR (SELECT routes && $1 FROM ward.batch_reach WHERE id = b.id) IS NOT FALSE)) batches
+LEFT JOIN (SELECT id, giver, recipient, given_at FROM ward.waiting_handoffs w
+           WHERE shown AND ($1 IS NULL OR recipient = session_user::text
+              OR (SELECT routes && $1 FROM ward.handoff_reach WHERE id = w.id) IS NOT FALSE)
+           ORDER BY id DESC LIMIT 1) h ON true

@@ -2,6 +2,7 @@
 
 #include "ward/store/entries/masking.h"
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 SHAPE_DEFINE(status_shape, Status, FIELD(Status, at, INSTANT), FIELD(Status, backlog, INT),
              FIELD(Status, overdue, INT), FIELD(Status, workers, INT),
@@ -18,7 +19,10 @@ SHAPE_DEFINE(status_shape, Status, FIELD(Status, at, INSTANT), FIELD(Status, bac
 
 Status *status_get(Hospital *hospital, GError **error)
 {
-    Status *status = status_of(query_row(hospital, "status", NULL, &status_shape, error));
+    const Scope *scope = scope_of(hospital);
+    Status *status = status_of(query_row(hospital, "status",
+                                         PG_ARGS(pg_ints(scope->routes), pg_ints(scope->sources)),
+                                         &status_shape, error));
     if (status) {
         const Mask *mask = hospital_rules(hospital)->mask;
         masking_texts(mask, status->worker_problems);

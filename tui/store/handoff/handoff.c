@@ -2,6 +2,7 @@
 
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/masking.h"
+#include "ward/store/scope/scope.h"
 
 SHAPE_DEFINE(handoff_shape, Handoff, FIELD(Handoff, id, INT), FIELD(Handoff, giver, TEXT),
              FIELD(Handoff, recipient, TEXT), FIELD(Handoff, message, MASKED),
@@ -73,7 +74,8 @@ Handoff *handoff_since(Hospital *hospital, const Handoff *given, GError **error)
 
 Rows *handoff_list(Hospital *hospital, GError **error)
 {
-    return query_rows(hospital, "handoff_list", NULL, &handoff_shape, error);
+    return query_rows(hospital, "handoff_list", PG_ARGS(pg_ints(scope_of(hospital)->routes)),
+                      &handoff_shape, error);
 }
 
 Handoff *handoff_get(Hospital *hospital, Id id, GError **error)
@@ -105,7 +107,8 @@ Handoff *handoff_give(Hospital *hospital, const Handoff *draft, const char *reci
 Handoff *handoff_waiting(Hospital *hospital, GError **error)
 {
     Id id = NONE;
-    if (!query_int(hospital, "handoff_waiting", NULL, &id, error))
+    if (!query_int(hospital, "handoff_waiting", PG_ARGS(pg_ints(scope_of(hospital)->routes)), &id,
+                   error))
         return NULL;
     if (id != NONE)
         return handoff_get(hospital, id, error);
@@ -118,7 +121,8 @@ bool handoff_received(Hospital *hospital, Handoff **received, GError **error)
 {
     Id id = NONE;
     *received = NULL;
-    if (!query_int(hospital, "handoff_received", NULL, &id, error))
+    if (!query_int(hospital, "handoff_received", PG_ARGS(pg_ints(scope_of(hospital)->routes)), &id,
+                   error))
         return false;
     if (id == NONE)
         return true;

@@ -150,6 +150,8 @@ LANGUAGE sql STABLE AS $$
                             ELSE 'silenced' END AS state
                 FROM alerts a
                 WHERE (a.firing OR a.cleared_at >= handoff_events.since) AND a.subject NOT LIKE 'handoff:%'
+                  AND (chosen IS NULL OR (SELECT routes && ARRAY(SELECT route_id::bigint FROM cause WHERE id = ANY (chosen))
+                                          FROM alert_reach WHERE id = a.id) IS NOT FALSE)
             ) s ORDER BY NOT firing, s.since)),
         'changes', to_jsonb(ARRAY(
             SELECT s FROM (

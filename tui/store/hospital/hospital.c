@@ -3,6 +3,7 @@
 #include "ward/store/hospital/migrate.h"
 #include "ward/store/hospital/surroundings.h"
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 SHAPE_DEFINE(hospital_info_shape, HospitalInfo, FIELD(HospitalInfo, id, TEXT),
              FIELD(HospitalInfo, login, TEXT), FIELD(HospitalInfo, roles, TEXTS),
@@ -32,6 +33,7 @@ struct Hospital {
     Rules *rules;
     int64_t rules_version;
     Surroundings surroundings;
+    Scope scope;
 };
 
 Hospital *hospital_new(const char *conninfo)
@@ -52,8 +54,14 @@ void hospital_free(Hospital *hospital)
     pg_free(hospital->pg);
     hospital_info_free(hospital->info);
     g_clear_pointer(&hospital->rules, rules_unref);
+    scope_clear(&hospital->scope);
     g_free(hospital->conninfo);
     g_free(hospital);
+}
+
+Scope *scope_of(Hospital *hospital)
+{
+    return &hospital->scope;
 }
 
 static bool fail_stranger(const char *login, GError **error)

@@ -1,6 +1,7 @@
 #include "ward/store/intake/sources.h"
 
 #include "ward/store/query.h"
+#include "ward/store/scope/scope.h"
 
 SHAPE_DEFINE(source_row_shape, SourceRow, FIELD(SourceRow, id, INT), FIELD(SourceRow, name, TEXT),
              FIELD(SourceRow, transport, TEXT), FIELD(SourceRow, cluster, TEXT),
@@ -24,12 +25,14 @@ SHAPE_DEFINE(worker_row_shape, WorkerRow, FIELD(WorkerRow, id, INT), FIELD(Worke
 
 Rows *sources_list(Hospital *hospital, GError **error)
 {
-    return query_rows(hospital, "sources_list", NULL, &source_row_shape, error);
+    return query_rows(hospital, "sources_list", PG_ARGS(pg_ints(scope_of(hospital)->sources)),
+                      &source_row_shape, error);
 }
 
 Rows *sources_notices(Hospital *hospital, Id source, int64_t limit, GError **error)
 {
-    return query_rows(hospital, "sources_notices", PG_ARGS(pg_int(source), pg_int(limit)),
+    return query_rows(hospital, "sources_notices",
+                      PG_ARGS(pg_int(source), pg_int(limit), pg_ints(scope_of(hospital)->sources)),
                       &notice_row_shape, error);
 }
 

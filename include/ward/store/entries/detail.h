@@ -34,6 +34,7 @@ typedef struct {
 
     char *advice;
     char *runbook;
+    json_t *links;  /* from the name of each of [links] that it can fill, to the address */
     Instant due_at; /* when it becomes overdue */
     char *policy;   /* that will make the next attempt */
     char *why;      /* it is held or parked */

@@ -36,6 +36,10 @@ typedef void (*FilterValueSql)(Statement *statement, const Filter *filter, TermK
 void filter_sql_terms(Statement *statement, const Filter *filter, TermSet kinds,
                       FilterValueSql add_value);
 
+/* A FilterValueSql for cluster:, on the columns `transport` and `cluster`. */
+void filter_sql_cluster(Statement *statement, const Filter *filter, TermKind kind,
+                        const FilterValue *value);
+
 /* For since:, until: and age: on that column. */
 void filter_sql_time(Statement *statement, const char *column, TermKind kind,
                      const FilterValue *value);

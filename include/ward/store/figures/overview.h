@@ -17,7 +17,7 @@ extern const AgeBand overview_age_bands[AGE_BAND_COUNT];
 typedef struct {
     Row row;
     Instant at;
-    char *route; /* NULL for the whole hospital */
+    char *route; /* or the scope in words; NULL for the whole hospital */
 
     int64_t backlog;
     json_t *by_state; /* read these two with the functions below */
@@ -56,7 +56,7 @@ typedef struct {
 } Overview;
 ROW_DECLARE(Overview, overview)
 
-/* route is a route's name, or NULL. For the top causes, see causes_list(). */
+/* route is a route's name, or NULL for the scope. For the top causes, see causes_list(). */
 Overview *overview_get(Hospital *hospital, const char *route, Duration window, GError **error);
 
 int64_t overview_in_state(const Overview *overview, State state);    /* closed states too */

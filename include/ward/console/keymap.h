@@ -7,10 +7,11 @@
 
 typedef struct {
     Key key;
-    Request request;        /* REQUEST_NONE for a command */
-    char *line;             /* a command with its options; else NULL */
-    const Command *command; /* the one that line names */
-    bool is_own;            /* from the config */
+    Request request;           /* REQUEST_NONE for a command */
+    char *line;                /* a command with its options; else NULL */
+    const Command *command;    /* the one that line names */
+    const IniSection *program; /* in place of both: a [command NAME] of the config */
+    bool is_own;               /* from the config */
 } Binding;
 
 typedef GArray Keymap; /* of Binding, the config's first */

@@ -1,13 +1,14 @@
-/* The console's state, and what the files of this folder do for each other. Views do not see it.
+/* The console's state, and what its files do for each other. Views do not use it.
  * All of it belongs to the main thread. Times named "monotonic" are g_get_monotonic_time(). */
 #pragma once
 
-#include "keymap.h"
-#include "runner.h"
 #include "ward/console/console.h"
 #include "ward/console/dialog.h"
+#include "ward/console/keymap.h"
 #include "ward/console/prompt.h"
 #include "ward/console/registry.h"
+#include "ward/console/runner.h"
+#include "ward/store/scope/term_values.h"
 
 #define NEVER G_MAXINT64
 
@@ -38,14 +39,17 @@ typedef struct {
     Status *status;
     RoleSet roles;
     char *advice;
-    int64_t asked; /* these two are monotonic */
+    TermValues *values; /* for completion and menus; NULL before the first contact */
+    int64_t values_due; /* these three are monotonic */
+    int64_t asked;
     int64_t heard;
     GError *error; /* of the latest try */
 } Contact;
 
 struct Console {
     const ConsoleOptions *options;
-    Config config; /* a shallow copy, whose zone follows the person's choice */
+    Config config; /* a shallow copy, whose zone and saved filters follow the person's choice */
+    GStringChunk *strings; /* of the filters saved since the start */
     GTimeZone *other_zone;
     Keymap *keymap;
     char *theme;
@@ -57,6 +61,10 @@ struct Console {
     int64_t next_second;
     int64_t next_draw;
     int caret; /* the column of the text cursor, or -1 */
+
+    Filter
+        *scope; /* empty for everything; NULL until it is chosen, or the login's teams are known */
+    char *scope_text;
 
     Contact contact;
     FeedState feeds[FEED_COUNT];
@@ -73,11 +81,16 @@ struct Console {
     DialogUse dialog_use;
     ViewChosen chosen;
     GStrv choices;
+    char *typed; /* into the latest menu; or the name that a dialog asks about */
+    Rows *links; /* of Link: those of the latest menu of them */
     int export_choice;
 
     Runner *command_runner;
     Flow *flow;   /* the command that has the keyboard, or NULL */
     int applying; /* changes on their way */
+    Task *errand; /* the one that has the keyboard, or NULL */
+    Task *launch; /* a program that has not been confirmed, or NULL */
+    Runner *program_runner;
 
     char *message;
     Tone message_tone;
@@ -93,6 +106,10 @@ void console_ask(Console *console, const char *label, const char *about, const c
                  const PromptUse *use);
 void console_show(Console *console, Dialog *dialog,
                   DialogUse use); /* takes dialog; use may be NULL */
+/* A menu for console_show(). Its labels, which end in NULL, are copied to console->choices. */
+Dialog *console_menu(Console *console, const char *title, const char *const *labels);
+void console_suggest(Console *console); /* renews the prompt's completions, if one is open */
+void console_lend_terminal(bool lend);  /* to a program, and back */
 bool console_use_theme(Console *console, const char *name, GError **error);
 Instant console_now(const Console *console);
 bool console_allows(const Console *console, const Command *command);
@@ -116,15 +133,18 @@ View *stack_top(const Console *console);
 void stack_show_tab(Console *console, int tab);
 void stack_pop(Console *console);
 bool stack_holds(const Console *console, const View *view);
+void stack_rescope(Console *console); /* after the scope has changed */
 void stack_clear(Console *console);
 
 /* header.c: each takes its lines from the top of *area */
-void header_draw_title(const Console *console, Rect *area);
+bool header_draw_title(const Console *console, Rect *area); /* false if the scope did not fit */
+void header_draw_scope(const Console *console, Rect *area);
 void header_draw_tabs(const Console *console, Rect *area);
 void header_draw_banners(const Console *console, Rect *area);
 int header_tab_at(const Console *console, int x, int y); /* or -1 */
 
 /* view.c */
+void view_use_filter(View *view, Filter *filter); /* takes it */
 void view_draw(View *view, Rect area);
 Pager *view_pager(const View *view);
 
@@ -160,8 +180,24 @@ void command_line_open(Console *console, const char *typed,
                        const char *hint); /* either may be NULL */
 void command_line_export(Console *console);
 
+/* scoping.c */
+void scoping_use(Console *console, Filter *scope);
+bool scoping_set(Console *console, const char *text, GError **error);
+void scoping_choose(Console *console);
+
+/* saved.c */
+void saved_choose(View *view);
+
+/* errands/ */
+void follow_trace(Console *console);
+void follow_links(Console *console);
+bool program_is_allowed(const Console *console, const IniSection *program);
+void program_start(Console *console, const IniSection *program);
+void program_forget(Console *console);
+
 /* complete.c */
 GStrv complete_filter(const Console *console, const char *before);
+const char *const *complete_choices(const Console *console, const Option *option); /* borrowed */
 GStrv complete_command(const Console *console, const char *before);
 
 /* flow.c: one command, from its words to its result */
