@@ -110,7 +110,11 @@ def test_an_operator_tries_a_stopped_batch_again(hospital, kafka):
 
     assert "will try again" in steer(hospital, "retry", batch, login="operator")
     assert states(hospital) == {"queued": 7, "open": 1}
+    # Late word of a send that was taken back is not word of the next.
     hospital.sql("SELECT ward.fail(%s, 'said late')", [marker_of(kafka, 1)], login="reporter")
+    late = "SELECT ward.record_chunk(1, false, '{2}', '{delivered}', '{0}', '{999}', '{NULL}')"
+    hospital.sql(late, login="worker")
+    assert (status(hospital, batch)["sent"], status(hospital, batch)["duplicates"]) == (1, 1)
     good = consumer.work()
     assert len(good) == 3
     hospital.drain()

@@ -138,6 +138,7 @@ def test_a_kill_at_each_step_loses_and_doubles_nothing(hospital, system):
     assert all(why.startswith("outcome unknown") for why in why_parked(hospital))
 
 
+@pytest.mark.parametrize("system", ["bullmq", "rabbitmq", "sqs", "table"], indirect=True)
 def test_a_batch_tries_its_canary_until_the_work_succeeds(hospital, system):
     quick_rules(hospital, system.rules, canary=2, max_replays=1, settle="30s")
     sent = payloads(1, 4)
