@@ -127,6 +127,8 @@ def test_an_operator_tries_a_stopped_batch_again(hospital, kafka):
     hospital.drain()
     good += consumer.work()
     assert Counter(good) == Counter(letter.key for letter in letters[1:])
+    story = hospital.ward("history", 2).stdout
+    assert story.index("failed again on attempt 1") < story.index("attempt 2 to")
     assert hospital.value("SELECT count(*) FROM ward.audits WHERE login = 'approver'") == 1
 
 

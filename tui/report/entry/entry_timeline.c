@@ -44,7 +44,6 @@ static const Wording wordings[] = {
     {"slow", "slowed", NULL, TONE_PLAIN},
     {"stop", "stopped", NULL, TONE_WARN},
     {"pass", "passed the canary of", NULL, TONE_PLAIN},
-    {"canary-failed", "saw a canary fail in", NULL, TONE_WARN},
     {"back-off", "held back", NULL, TONE_WARN},
     {"try-again", "queued it again", NULL, TONE_PLAIN},
     {"release", "released it", NULL, TONE_PLAIN},

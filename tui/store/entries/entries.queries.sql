@@ -60,7 +60,7 @@ actions AS (
     SELECT 'action' AS kind, * FROM own
     UNION ALL
     SELECT 'batch', * FROM ward.audits a
-    WHERE a.batch_id = ANY (ARRAY(SELECT batch_id FROM own))
+    WHERE a.batch_id = ANY (ARRAY(SELECT batch_id FROM own)) AND a.action <> 'canary-failed'
       AND NOT EXISTS (SELECT FROM ward.audit_entries WHERE audit_id = a.id LIMIT 1)
     UNION ALL
     SELECT 'cause', * FROM ward.audits a
@@ -76,8 +76,8 @@ SELECT $1 AS entry, * FROM (
     UNION ALL
     -- A failure's own clock may be behind ours, but no return comes before its send.
     SELECT greatest(f.failed_at, (
-               SELECT greatest(a.intended_at, (SELECT max(at) FROM own
-                                               WHERE action = 'send' AND batch_id = a.batch_id))
+               SELECT greatest(a.intended_at, (SELECT min(at) FROM own
+                                               WHERE action = 'send' AND batch_id = a.batch_id AND at >= a.intended_at))
                FROM ward.attempts a WHERE (a.entry_id, a.n) = (f.entry_id, f.attempt_n)
            ) + interval '1 microsecond'),
            'failure', 'failed', NULL, f.message, f.n, NULL, NULL, f.cause_id,
