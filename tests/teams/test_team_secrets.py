@@ -145,3 +145,37 @@ def test_no_view_or_function_gives_a_team_away(planted):
                 wrong.add((login, call))
                 break
     assert not wrong, "\n".join(map(str, sorted(wrong)))
+
+
+READS = """
+stats | causes state:any | causes --by incident | cause show 1 | list state:any
+show 2 | history 2 | export --payloads --format jsonl
+batch list | batch show 2 | alert list | audit list | handoff list
+handoff show | handoff show 2 | timeline team:payments | lookup | team list
+"""
+CHANGES = """
+assign cause:1 --owner me | note cause:1 --text x | classify cause:1 --reason poison
+cause mute 1 --until 1h --why x
+cause merge 1 2 | cause split 1 id:4 | regroup cause:1 --dry-run | reveal 2 --why x
+show 4 --raw value
+edit cause:1 --set card=1 --why x | edit 4 --file - --why x
+replay cause:1 --dry-run --why x
+batch resume 3 | batch slow 3 --rate 1 | batch cancel 3 | batch approve 2 | handoff accept 2
+erase cause:1 --why x
+"""
+
+
+def test_every_command_tells_an_outsider_whose_it_is(planted):
+    planted.add_login("shop_lead", "admin")
+    for commands in (READS, CHANGES):
+        for command in commands.strip().replace("\n", "|").split("|"):
+            result = planted.ward(
+                "--yes", *command.split(), login="shop_lead", stdin="x\n", status=None
+            )
+            said = result.stdout + result.stderr
+            assert not shows_secret(said), command
+            if commands is READS:
+                assert result.status == 0, said
+            else:
+                assert result.status != 0, command
+                assert "team payments" in result.stderr.rpartition("ward: ")[2], said

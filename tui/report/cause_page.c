@@ -140,6 +140,7 @@ static void add_standing(Writer *writer)
     for (guint i = 0; i < writer->detail->routes->len; i++) {
         const CauseRoute *route = cause_route_at(writer->detail->routes, i);
         phrase_text(out, "", route->route);
+        phrase_text(out, ", of team ", i == 0 ? cause->team : NULL);
         if (i > 0) {
             phrase_id(out, ", as cause ", route->cause);
             phrase_count(out, ", backlog ", route->backlog);

@@ -5,6 +5,7 @@
 #include "ward/commands/listing.h"
 #include "ward/commands/table.h"
 #include "ward/report/encode.h"
+#include "ward/store/teams/teams.h"
 
 /* Without --format the sink chooses: its own form for a program, and CSV for a person. */
 static void put_rows(Call *call, const Rows *rows)
@@ -56,6 +57,11 @@ static bool run(Call *call, GError **error)
                              &export.entries, error) ||
         !listing_audit_export(call, export, error))
         return false;
+    g_autofree char *others = NULL;
+    if (!teams_hidden(call->hospital, query.filter, &others, error))
+        return false;
+    if (others)
+        sink_say(call->sink, TONE_WARN, "no key, message or payload is given for %s", others);
     put_header(call, export.payloads ? &export_row_shape : &entry_row_shape);
     return listing_walk(call, &query, put_entries, error);
 }

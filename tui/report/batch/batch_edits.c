@@ -73,6 +73,8 @@ void batch_report_edit(Rows *lines, const Edit *edit, const Mask *mask)
         lines_add(lines, TONE_WARN, "a masked part was changed, which this does not show");
     if (cut)
         lines_add(lines, TONE_WARN, "the value is too long to compare whole");
+    else if (!edit->before && !edit->after)
+        lines_add(lines, TONE_WARN, "it cannot be read: it is another team's, or was dropped");
     else if (whole->len == 0)
         lines_add(lines, TONE_QUIET, "no change shows once the record is laid out");
 }

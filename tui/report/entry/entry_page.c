@@ -158,6 +158,7 @@ static void add_cause(Writer *writer)
     GString *out = writer->out;
     phrase_id(out, "", writer->entry->cause);
     phrase_text(out, ", of route ", writer->entry->route);
+    phrase_text(out, " and team ", writer->entry->team);
     if (detail->overflow) {
         g_string_append(out, ": the route has too many causes, so this one takes the rest");
     } else {

@@ -96,8 +96,10 @@ WHERE (SELECT may('viewer'));
 -- The plan's own checks, a worker's latest, and whatever left entries out earlier.
 CREATE VIEW batch_checks AS
 SELECT c.batch_id, c.round, c.name, c.verdict,
-       CASE WHEN NOT has_teams() OR concerns(batch_teams(b.id), (SELECT open_teams())) THEN c.sentence
-            ELSE only_for(batch_teams(b.id)) END AS sentence,
+       -- `overrules` quotes other batches, which may be of any one of its teams.
+       CASE WHEN NOT has_teams() OR batch_teams(b.id) <@ (SELECT open_teams())
+              OR c.name <> 'overrules' AND batch_teams(b.id) && (SELECT open_teams()) THEN c.sentence
+            ELSE c.name || ' ' || only_for(batch_teams(b.id)) END AS sentence,
        c.entries, c.ids
 FROM batch_check c JOIN batch b ON b.id = c.batch_id
 WHERE (c.round IN (0, b.check_round) OR c.verdict = 'out') AND (SELECT may('viewer'))

@@ -19,7 +19,8 @@
         FIELD(EntryRow, overdue, BOOL), FIELD(EntryRow, historic, BOOL),                          \
         FIELD(EntryRow, evidence, TEXT), FIELD(EntryRow, batch, INT),                             \
         FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT),                             \
-        FIELD(EntryRow, effect_unknown, BOOL), FIELD(EntryRow, withheld, BOOL)
+        FIELD(EntryRow, effect_unknown, BOOL), FIELD(EntryRow, withheld, BOOL),                   \
+        FIELD(EntryRow, team, TEXT)
 
 /* Completes the masking of a row just read: a binary key may have to be hidden whole. */
 void entry_fields_mask(EntryRow *entry, const Mask *mask);

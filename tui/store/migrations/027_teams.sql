@@ -4,7 +4,7 @@ SET LOCAL search_path = ward, pg_temp;
 
 ALTER TABLE route ADD team text; -- renewed when rules are applied; NULL where no team owns it
 
--- Kept only while there are teams. A batch's records go by their batch, and have no rows here.
+-- Kept only while there are teams. A record without rows here goes by its batch.
 CREATE TABLE audit_route (
     audit_id bigint NOT NULL,
     route_id integer NOT NULL,

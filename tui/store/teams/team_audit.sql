@@ -1,9 +1,10 @@
 -- Which routes an audit record is about. Every change writes a record, so this is also where one by
 -- an outsider is refused, whichever function made it.
 
--- What a worker does by itself has no words to hide, unless it gives a why.
+-- What a person does to a batch goes by that batch. What a worker does has no words to hide, unless
+-- it gives a why, which may quote an entry.
 CREATE FUNCTION needs_routes(a audit) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT a.batch_id IS NULL AND (NOT a.automatic OR a.why IS NOT NULL)
+    SELECT CASE WHEN a.automatic THEN a.why IS NOT NULL ELSE a.batch_id IS NULL END
 $$;
 
 -- These name no entry, and may quote anything that their writer could read.
@@ -45,7 +46,8 @@ END $$;
 CREATE FUNCTION audit_teams(record_id bigint, batch bigint) RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
-    RETURN CASE WHEN batch IS NOT NULL THEN batch_teams(batch) WHEN may('viewer') THEN ARRAY(
+    RETURN CASE WHEN batch IS NOT NULL AND NOT EXISTS (SELECT FROM audit_route WHERE audit_id = record_id)
+                THEN batch_teams(batch) WHEN may('viewer') THEN ARRAY(
         SELECT DISTINCT r.team FROM audit_route t JOIN route r ON r.id = t.route_id
         WHERE t.audit_id = record_id AND r.team IS NOT NULL ORDER BY 1) END;
 END $$;

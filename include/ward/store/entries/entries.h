@@ -16,6 +16,7 @@ typedef struct {
     char *key;
     char *source;
     char *route;
+    char *team;
     char *topic; /* the origin, as are the next three */
     int64_t partition;
     int64_t offset;
