@@ -92,7 +92,13 @@ def is_allowed(function, held):
     return function["public"] and bool((needs or {"worker"}) & (held | {"anyone"}))
 
 
-def test_each_function_serves_only_its_roles(busy):
+# No login gains by being in a team. teams/test_team_secrets.py tries them all from outside one.
+TEAM = f"[team all]\nroutes = *\napprovers = {', '.join(HELD)}\n"
+
+
+@pytest.mark.parametrize("rules", ["", TEAM], ids=["no team", "a team"])
+def test_each_function_serves_only_its_roles(busy, rules):
+    busy.rules(rules)
     functions = busy.sql(FUNCTIONS, ["trigger"])
     assert {f["name"] for f in functions} >= set(" ".join(NEEDS.values()).split())
     wrong = []

@@ -62,6 +62,10 @@ def test_members_change_and_read_and_others_see_counts(three):
     said = refusal(three, "assign", 1, "--owner", "shop_bo", "--yes", login="pay_ana")
     assert "shop_bo is not in team payments" in said
 
+    three.sql("UPDATE ward.hospital SET code_hash = 'of another build'")
+    three.ward("init", "--yes")
+    assert early.execute(read, prepare=True).fetchone() == (6,)
+
     three.ward("discard", 1, "--why", "x", "--yes", login="pay_ana")
     three.sql(f'REVOKE "{role}" FROM pay_ana', login="postgres")
     assert "team payments owns" in refusal(three, "undo", "--yes", login="pay_ana")
@@ -157,6 +161,22 @@ def test_a_waiting_batch_follows_the_rules_of_the_day(three):
     assert status(three, batch)["state"] == "approved"
 
 
+def test_a_policy_is_no_way_round_a_team(hospital):
+    hospital.add_login("keeper", "admin")
+    teams.declare(hospital, "threshold = 1", "[policy later]\nkind = schedule\ndelay = 1h\n")
+    mine = seed.entries(hospital, seed.cause(hospital, "payments/a", "refused"), [1, 2, 3])
+    seed.act(hospital, "hold", mine[1:], "x", login="pay_ana")
+    assert seed.act(hospital, "reopen", [mine[1]], "x", login="pay_ana")["batch"] is None
+    assert seed.act(hospital, "reopen", [mine[2]], "x", login="pay_ana")["batch"] == 1
+
+    hospital.ward("automatic", "off", "--yes", login="shop_bo")
+    assert "team payments owns" in refusal(hospital, "automatic", "on", "--yes", login="shop_bo")
+    hospital.ward("automatic", "on", "--yes", login="keeper")
+    asked = status(hospital, {"id": 2})
+    assert asked["approval_for"] == "more than 0 entries of team payments"
+    assert asked["waiting_for"] == "approval by team payments (pay_lead)"
+
+
 def test_only_its_own_applications_report_for_a_team(three):
     marker = three.value("SELECT id FROM ward.whoami()") + ":1:1"
     reports = [
@@ -181,6 +201,19 @@ def test_only_its_own_applications_report_for_a_team(three):
     assert [accepted(login) for login in ("reporter", "pay_app", "shop_bo")] == [3, 3, 0]
     teams.declare(three, "reporters = pay_app")
     assert [accepted(login) for login in ("reporter", "pay_app", "shop_bo")] == [0, 3, 0]
+
+
+def test_the_console_opens_on_ones_own_teams(three):
+    teams.declare(three)
+    console = three.console(login="pay_ana", size=(80, 24))
+    console.wait_for_text("team:me", "3 unresolved")
+    console.type("3")
+    console.wait_for_text("ORD-1", "3 entries")
+    console = three.console(login="operator", size=(80, 24))
+    console.wait_for_text("9 unresolved")
+    console.type("3")
+    console.wait_for_text("(only for team payments)", "ORD-7")
+    assert "ORD-1" not in console.text
 
 
 def test_a_worker_renews_the_causes_that_the_admin_may_not_read(three):

@@ -19,6 +19,7 @@ SELECT a.id, CASE substring(a.subject FROM '^([a-z]+):')
     WHEN 'handoff' THEN (SELECT routes FROM handoff_reach WHERE id = about.id)
     WHEN 'source' THEN (SELECT array_agg(k.route_id::bigint) FROM source s JOIN route_source k ON k.source_id = s.id
                         WHERE 'source:' || s.name = a.subject)
+    WHEN 'team' THEN (SELECT array_agg(id::bigint) FROM route WHERE 'team:' || coalesce(team, 'none') = a.subject)
     WHEN 'route' THEN (SELECT array_agg(id::bigint) FROM route WHERE 'route:' || name = a.subject)
     ELSE (SELECT array_agg(r.id::bigint)
           FROM jsonb_array_elements((SELECT settings -> 'alerts' FROM rule_set ORDER BY version DESC LIMIT 1)) rule
