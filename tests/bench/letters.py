@@ -43,13 +43,15 @@ def _cause(number: int) -> tuple[bytes, bytes]:
 _CAUSES = [_cause(number) for number in range(CAUSES)]
 
 
-def letters(origin: str, first: int, count: int, total: int) -> Iterator[Letter]:
+def letters(
+    origin: str, first: int, count: int, total: int, causes: int = CAUSES
+) -> Iterator[Letter]:
     """Failure times rise through the last day, as `total` letters would arrive."""
     rng = random.Random(first)
     start = int(time.time() * 1000) - DAY
     topic = origin.encode()
     for n in range(first, first + count):
-        cause = rng.randrange(CAUSES)
+        cause = rng.randrange(causes)
         exception, trace = _CAUSES[cause]
         message = b"order %d failed after %d ms" % (n, rng.randrange(9000))
         at = start + DAY * n // total

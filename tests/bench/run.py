@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from bench import baselines, edits, letters, queues, screens
+from bench import baselines, edits, fields, letters, queues, screens
 from support import services
 from support.hospital import Hospital
 from support.kafka import Kafka
@@ -229,6 +229,9 @@ def measure(transport: str, postgres: Postgres, total: int) -> None:
             broker = stack.enter_context(Broker(place / "kafka", fast=True))
             kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
             Bench(open_hospital(stack, postgres, kafka), total).run()
+            payments = stack.enter_context(contextlib.closing(Kafka(broker)))
+            plain, declared = (open_hospital(stack, postgres, payments) for _ in range(2))
+            fields.measure(plain, declared, min(100_000, total // 10), say)
         else:
             broker = stack.enter_context(queues.open_broker(transport, place))
             count = broker.messages * min(total, USUAL) // USUAL

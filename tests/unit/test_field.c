@@ -1,6 +1,7 @@
 #include "ward/core/payload/document.h"
 
 #include "outside_text.h"
+#include "ward/core/filter/field_test.h"
 
 #include <string.h>
 
@@ -91,10 +92,65 @@ TEST(a_field_is_read_as_written_and_masked)
                        "json:key=null address=*** l.0.4111=1 l.1=[] ");
 }
 
+/* The filter as it prints, which must parse to the same; or the start of its error. */
+static char *reprinted(const char *text)
+{
+    g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Filter) filter = filter_parse(text, FILTER_READ, 0, zone, &error);
+    if (!filter)
+        return g_strdup(strstr(error->message, "hint: "));
+    char *printed = filter_to_string(filter);
+    g_autoptr(Filter) again = filter_parse(printed, FILTER_READ, 0, zone, NULL);
+    assert_owned_equal(filter_to_string(again), printed);
+    return printed;
+}
+
+static Truth holds(const char *value, bool literal, DatumKind kind, const char *text)
+{
+    g_autoptr(FieldPath) path = field_path_parse("a", NULL);
+    FieldTest *test = field_test_new(path, value, literal, NULL);
+    const Truth truth = field_test_holds(test, &(Datum){kind, (char *)text});
+    field_test_free(test);
+    return truth;
+}
+
+TEST(a_term_is_read_as_people_type_it)
+{
+    assert_owned_equal(reprinted("field:c=EUR,USD,.b=1..2"), "field:c=EUR,c=USD,b=1..2");
+    assert_owned_equal(reprinted("field:\"a b\"=\"1..2\",\"\""),
+                       "field:\"a b\"=\"1..2\",\"a b\"=\"\"");
+    assert_owned_equal(reprinted("field:\"a=b c\" not:field:d,e"), "field:a=\"b c\" not:field:d,e");
+    assert_owned_equal(reprinted("field:n=\"5\",5,a=b=c"), "field:n=\"5\",n=5,a=b=c");
+    assert_owned_equal(reprinted("field:n=1,000.."),
+                       "hint: write 1000.50, or name the path again after the comma");
+    assert_owned_equal(reprinted("field:n=9..1"), "hint: put the smaller end first");
+    assert_owned_equal(
+        reprinted("field:n>=5"),
+        "hint: write field:amount=500.., field:amount=..500 or not:field:amount=500");
+    assert_owned_equal(reprinted("headers.tenant=a"),
+                       "hint: write field:header:tenant=a, or search for these words with text:");
+    assert_owned_equal(reprinted("Orders.java:42"), "text:Orders.java:42");
+}
+
+TEST(numbers_compare_by_value_and_strings_by_text)
+{
+    assert_int_equal(holds("5", false, DATUM_NUMBER, "5.00"), TRUTH_YES);
+    assert_int_equal(holds("5", true, DATUM_NUMBER, "5.00"), TRUTH_NO);
+    assert_int_equal(holds("7", false, DATUM_STRING, "007"), TRUTH_NO);
+    assert_int_equal(holds("9..", false, DATUM_STRING, "10"), TRUTH_YES);
+    assert_int_equal(holds("..9", false, DATUM_NULL, "null"), TRUTH_NO);
+    assert_int_equal(holds("2026-03..2026-04", false, DATUM_STRING, "2026-03-09"), TRUTH_YES);
+    assert_int_equal(holds("***", false, DATUM_MASKED, "***"), TRUTH_UNKNOWN);
+    assert_int_equal(holds(NULL, false, DATUM_UNREADABLE, NULL), TRUTH_UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_are_exact),
+        cmocka_unit_test(a_term_is_read_as_people_type_it),
+        cmocka_unit_test(numbers_compare_by_value_and_strings_by_text),
         cmocka_unit_test(a_path_has_one_spelling),
         cmocka_unit_test(a_field_is_read_as_written_and_masked),
     };

@@ -7,6 +7,7 @@
 #include "ward/commands/table.h"
 #include "ward/core/times.h"
 #include "ward/store/entries/filter_sql.h"
+#include "ward/store/fields/field_match.h"
 #include "ward/store/hospital/surroundings.h"
 #include "ward/store/teams/teams.h"
 
@@ -146,6 +147,7 @@ static bool prepare(Call *call, GError **error)
     const Command *command = call->command;
     hospital_set_cancellable(call->hospital, call->cancellable);
     hospital_surroundings(call->hospital)->config = call->config;
+    hospital_surroundings(call->hospital)->undecided = 0;
     if (!command->no_schema &&
         !(hospital_refresh(call->hospital, error) && check_roles(call, error)))
         return false;
@@ -197,6 +199,12 @@ bool dispatch_run(Call *call, GError **error)
     tell_times(call);
     if (!tell_unsearched(call, error) || !call->command->run(call, error))
         return false;
+    g_autofree char *advice = field_test_advice(call->filter);
+    g_autofree char *undecided = field_match_take_warning(call->hospital);
+    if (advice)
+        sink_say(call->sink, TONE_QUIET, "%s", advice);
+    if (undecided)
+        sink_say(call->sink, TONE_WARN, "%s", undecided);
     if (call->left_out)
         sink_say(call->sink, TONE_WARN, LEFT_OUT, call->left_out);
     return listed_report(call, NULL, error);
@@ -222,6 +230,9 @@ Preview *dispatch_preview(Call *call, GError **error)
         listed_explain(call, error);
         return NULL;
     }
+    g_autofree char *undecided = field_match_take_warning(call->hospital);
+    if (undecided)
+        lines_add(preview->warnings, TONE_WARN, "%s", undecided);
     if (call->left_out)
         lines_add(preview->warnings, TONE_WARN, LEFT_OUT, call->left_out);
     return listed_report(call, preview, error) ? g_steal_pointer(&preview) : NULL;

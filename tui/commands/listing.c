@@ -4,8 +4,9 @@
 #include "ward/commands/entries/listed.h"
 #include "ward/report/encode.h"
 #include "ward/store/causes/life.h"
+#include "ward/store/fields/values.h"
 
-enum { STEP_ROWS = 1000 };
+enum { MOST_PATHS = 32, STEP_ROWS = 1000 };
 
 const char *const listing_formats[] = {"csv", "jsonl", NULL};
 
@@ -57,13 +58,40 @@ bool listing_point_to_successors(Call *call, GError **error)
     return true;
 }
 
+FieldPaths *listing_paths(Call *call, const char *option, GError **error)
+{
+    g_autoptr(FieldPaths) paths = field_paths_parse(call_list(call, option), error);
+    if (paths && paths->len > MOST_PATHS) {
+        error_set(error, ERROR_USAGE, "--%s takes at most %d paths", option, MOST_PATHS);
+        return NULL;
+    }
+    return paths && fields_may_show(call->hospital, paths, error) ? g_steal_pointer(&paths) : NULL;
+}
+
+/* The options that name fields, so that the audit says which ones left. */
+static char *fields_named(const Call *call)
+{
+    static const char *const options[] = {"columns", "by", "sum"};
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(options); i++) {
+        const char *const *list = call_list(call, options[i]);
+        g_autofree char *paths = list ? g_strjoinv(",", (GStrv)list) : NULL;
+        const char *named = g_str_equal(options[i], "sum") ? call_text(call, "sum") : paths;
+        if (named)
+            g_string_append_printf(words, " --%s %s", options[i], named);
+    }
+    return mask_text(hospital_rules(call->hospital)->mask, words->str);
+}
+
 bool listing_audit_export(Call *call, Export export, GError **error)
 {
     if (call->config->read_only)
         return error_set(error, ERROR_REFUSED,
                          "an export adds to the audit, and ward is read-only");
     g_autofree char *scope = call_scope(call);
-    export.scope = scope;
+    g_autofree char *fields = fields_named(call);
+    g_autofree char *whole = g_strconcat(scope, fields, NULL);
+    export.scope = whole;
     export.format = call_text(call, "format");
     return audit_export(call->hospital, &export, error);
 }
@@ -85,10 +113,10 @@ void listing_put(Call *call, const Layout *layout, const Rows *rows, bool first)
     const bool csv = g_str_equal(format, "csv");
     GString *out = g_string_new(NULL);
     if (csv && first)
-        add_line(out, encode_csv_header(layout->shape));
+        add_line(out, encode_csv_in(layout, NULL));
     for (guint i = 0; i < rows->len; i++) {
         json_t *object = csv ? NULL : encode_row(rows_at(rows, i));
-        add_line(out, csv ? encode_csv(rows_at(rows, i)) : encode_json(object));
+        add_line(out, csv ? encode_csv_in(layout, rows_at(rows, i)) : encode_json(object));
         json_decref(object);
     }
     g_autoptr(GBytes) bytes = g_string_free_to_bytes(out);

@@ -119,6 +119,8 @@ static void add_facts(Writer *writer)
     add_part(out, cause->parked, "parked");
     phrase_age(out, cause->overdue ? ", overdue, oldest " : ", oldest ", cause->oldest);
     end(writer, cause->overdue ? TONE_BAD : TONE_PLAIN, "backlog");
+    phrase_text(out, "", cause->stake);
+    end(writer, TONE_PLAIN, "amount");
 }
 
 static void add_standing(Writer *writer)

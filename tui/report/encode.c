@@ -1,5 +1,6 @@
 #include "ward/report/encode.h"
 
+#include "ward/core/payload/json_scan.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 
@@ -110,11 +111,29 @@ static void append_text(GString *out, const char *text)
     g_string_append_printf(out, "\"%s%s\"", looks_like_formula(safe) ? "'" : "", quoted->str);
 }
 
+static bool holds_members(const Field *field)
+{
+    return field->type == FIELD_JSON && g_str_equal(field->name, "fields");
+}
+
+/* A number stays bare, or a spreadsheet could not sum a negative one. */
+static void append_figure(GString *out, const char *text)
+{
+    JsonScanner scanner = json_scan_start(text, strlen(text));
+    const JsonToken token = json_scan_next(&scanner);
+    if (token.kind == TOKEN_NUMBER && token.length == strlen(text))
+        g_string_append(out, text);
+    else
+        append_text(out, text);
+}
+
 char *encode_csv_header(const Shape *shape)
 {
     GString *out = g_string_new(NULL);
-    for (const Field *field = shape->fields; field->name; field++)
-        g_string_append_printf(out, "%s%s", out->len ? "," : "", field->name);
+    for (const Field *field = shape->fields; field->name; field++) {
+        if (!holds_members(field))
+            g_string_append_printf(out, "%s%s", out->len ? "," : "", field->name);
+    }
     return g_string_free(out, false);
 }
 
@@ -122,10 +141,14 @@ char *encode_csv(const Row *row)
 {
     GString *out = g_string_new(NULL);
     for (const Field *field = row->shape->fields; field->name; field++) {
+        if (holds_members(field))
+            continue;
         if (field != row->shape->fields)
             g_string_append_c(out, ',');
         json_t *value = encode_field(row, field);
-        if (json_is_string(value)) {
+        if (json_is_string(value) && g_str_equal(field->name, "sum")) {
+            append_figure(out, json_string_value(value));
+        } else if (json_is_string(value)) {
             append_text(out, json_string_value(value));
         } else if (!json_is_null(value)) {
             g_autofree char *text = encode_json(value);
@@ -135,6 +158,28 @@ char *encode_csv(const Row *row)
                 g_string_append(out, text);
         }
         json_decref(value);
+    }
+    return g_string_free(out, false);
+}
+
+char *encode_csv_in(const Layout *layout, const Row *row)
+{
+    g_autofree char *usual = row ? encode_csv(row) : encode_csv_header(layout->shape);
+    GString *out = g_string_new(usual);
+    for (const Column *column = layout->columns; column && column->field; column++) {
+        if (column->format < CELL_MEMBER)
+            continue;
+        g_string_append_c(out, ',');
+        if (!row) {
+            g_autofree char *name = g_strconcat(
+                shape_field(layout->shape, column->title) ? "field:" : "", column->title, NULL);
+            append_text(out, name);
+            continue;
+        }
+        const json_t *members = row_get(row, shape_field(row->shape, column->field)).json;
+        const json_t *member = json_object_get(members, column->title);
+        if (members && !json_is_null(member))
+            append_figure(out, member ? json_string_value(member) : "?");
     }
     return g_string_free(out, false);
 }

@@ -1,12 +1,13 @@
 #include "ward/report/layout.h"
 
 #include "ward/core/error.h"
+#include "ward/core/payload/decimal.h"
 #include "ward/core/text.h"
 #include "ward/core/times.h"
 
 #include <math.h>
 
-enum { GAP = 2, NAME_WIDTH = 18 };
+enum { GAP = 2, NAME_WIDTH = 18, AMOUNT_WIDTH = 32 };
 
 static const Field *field_of(const Shape *shape, const Column *column)
 {
@@ -71,12 +72,34 @@ static char *escape_and_free(char *text)
     return text_escape(owned, -1, TEXT_ONE_LINE);
 }
 
+static bool is_optional(const Column *column)
+{
+    return column->format == CELL_OPTIONAL || column->format == CELL_SUM;
+}
+
+static char *member_cell(const json_t *object, const Column *column, const CellContext *context)
+{
+    const json_t *member = json_object_get(object, column->title);
+    if (!json_is_string(member))
+        return g_strdup(member ? "-" : "?");
+    if (json_string_length(member) == 0)
+        return g_strdup("\"\"");
+    g_autofree char *text = text_escape(json_string_value(member), -1, TEXT_ONE_LINE);
+    return column->format == CELL_MEMBER
+               ? g_steal_pointer(&text)
+               : text_cut(text, AMOUNT_WIDTH, context->unicode ? "…" : "~");
+}
+
 char *layout_cell(const Row *row, const Column *column, const CellContext *context)
 {
     const Field *field = field_of(row->shape, column);
     if (row_is_null(row, field))
-        return g_strdup("-");
+        return g_strdup(is_optional(column) ? "" : "-");
     FieldValue value = row_get(row, field);
+    if (column->format >= CELL_MEMBER)
+        return member_cell(value.json, column, context);
+    if (column->format == CELL_SUM)
+        return decimal_grouped(value.text);
     if (column->format == CELL_MEASURED &&
         row_get(row, field_of(row->shape, &(Column){.field = "stale"})).flag) {
         g_autofree char *count = text_count(value.number);
@@ -117,7 +140,8 @@ bool layout_aligns_right(const Layout *layout, const Column *column)
 {
     FieldType type = field_of(layout->shape, column)->type;
     return type == FIELD_INT || type == FIELD_SIGNED || type == FIELD_REAL ||
-           type == FIELD_DURATION;
+           type == FIELD_DURATION || column->format == CELL_SUM ||
+           column->format == CELL_MEMBER_AMOUNT;
 }
 
 static guint column_count(const Layout *layout)
@@ -134,14 +158,14 @@ void layout_measure(const Layout *layout, const Rows *rows, const CellContext *c
                     GArray *needs)
 {
     for (guint i = 0; layout->columns[i].field; i++) {
-        if (i == needs->len) {
-            int title = text_width(layout->columns[i].title);
-            g_array_append_val(needs, title);
-        }
+        const int title = text_width(layout->columns[i].title);
+        if (i == needs->len)
+            g_array_append_vals(needs, &(int){is_optional(&layout->columns[i]) ? 0 : title}, 1);
         for (guint row = 0; row < rows->len; row++) {
             g_autofree char *cell = layout_cell(rows_at(rows, row), &layout->columns[i], context);
             int width = text_width(cell);
-            AT(needs, i) = MAX(AT(needs, i), width);
+            if (width > 0)
+                AT(needs, i) = MAX(AT(needs, i), MAX(width, title));
         }
     }
 }
@@ -225,6 +249,8 @@ GArray *layout_share(const Layout *layout, const GArray *needs, int width)
         const Column *column = &layout->columns[i];
         int least = needs && layout_aligns_right(layout, column) ? AT(needs, i) : 1;
         AT(widths, i) = MAX(MAX(column->width, least), text_width(column->title));
+        if (needs && is_optional(column) && AT(needs, i) == 0)
+            AT(widths, i) = 0;
     }
     while (total_width(widths) > width) {
         if (!shed_one(layout, widths) && !squeeze_one(layout, widths))

@@ -17,6 +17,7 @@ LAYOUT_DEFINE(entry_layout, entry_row_shape, {"id", "ID", CELL_ID, 5, 0, 0},
 
 LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
+              {"stake", "AT STAKE", CELL_OPTIONAL, 16, 3, 3},
               {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
               {"flags", "FLAGS", CELL_WORD, 9, 0, 1},
               {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 2},

@@ -82,8 +82,8 @@ static void put_table_row(Stream *stream, const Row *row)
         int width = g_array_index(stream->widths, int, i);
         if (width == 0)
             continue;
-        g_autofree char *cell =
-            row ? layout_cell(row, column, &stream->context) : g_strdup(column->title);
+        g_autofree char *cell = row ? layout_cell(row, column, &stream->context)
+                                    : text_escape(column->title, -1, TEXT_ONE_LINE);
         if (!stream->sink.width)
             width = MAX(MIN(width, WIDEST_PADDING), text_width(cell));
         TextAlign align = layout_aligns_right(stream->layout, column) ? TEXT_RIGHT : TEXT_LEFT;
@@ -136,7 +136,7 @@ static void end_table(Stream *stream)
     g_clear_pointer(&stream->widths, g_array_unref);
 }
 
-static bool put_record(Stream *stream, const Row *row)
+static bool put_record(Stream *stream, const Layout *layout, const Row *row)
 {
     if (stream->format == FORMAT_JSON) {
         json_t *object = encode_row(row);
@@ -145,11 +145,11 @@ static bool put_record(Stream *stream, const Row *row)
         return put_line(stream, TONE_PLAIN, line);
     }
     if (stream->csv_shape != row->shape) {
-        g_autofree char *header = encode_csv_header(row->shape);
+        g_autofree char *header = encode_csv_in(layout, NULL);
         put_line(stream, TONE_PLAIN, header);
         stream->csv_shape = row->shape;
     }
-    g_autofree char *line = encode_csv(row);
+    g_autofree char *line = encode_csv_in(layout, row);
     return put_line(stream, TONE_PLAIN, line);
 }
 
@@ -157,7 +157,7 @@ static bool stream_row(Sink *sink, const Layout *layout, const Row *row)
 {
     Stream *stream = (Stream *)sink;
     if (stream->format != FORMAT_TEXT)
-        return put_record(stream, row);
+        return put_record(stream, layout, row);
     if (layout != stream->layout)
         end_table(stream);
     stream->layout = layout;
@@ -171,7 +171,7 @@ static bool stream_page(Sink *sink, const Row *row, const Rows *lines)
 {
     Stream *stream = (Stream *)sink;
     if (stream->format != FORMAT_TEXT)
-        return row ? put_record(stream, row) : !stream->failure;
+        return row ? put_record(stream, &(Layout){.shape = row->shape}, row) : !stream->failure;
     if (lines)
         end_table(stream);
     for (guint i = 0; lines && i < lines->len; i++) {

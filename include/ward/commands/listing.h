@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ward/commands/command.h"
+#include "ward/core/payload/field.h"
 #include "ward/store/audit/audit.h"
 #include "ward/store/entries/entries.h"
 
@@ -17,6 +18,15 @@ extern const char *const listing_formats[];
         .name = "format", .kind = OPTION_TEXT, .value = "FORMAT",                          \
         .help = "export as csv or jsonl; the audit records it", .choices = listing_formats \
     }
+
+#define OPTION_COLUMNS                                           \
+    {                                                            \
+        .name = "columns", .kind = OPTION_LIST, .value = "PATH", \
+        .help = "show these fields of the payload"               \
+    }
+
+/* The paths of a list option, if the login may see them; an empty list without the option. */
+FieldPaths *listing_paths(Call *call, const char *option, GError **error);
 
 /* Takes one step's EntryRows. */
 typedef bool (*ListingStep)(Call *call, const Rows *entries, GError **error);

@@ -1,5 +1,6 @@
 /* How one kind of row is shown. The same table serves the shell and the console. JSON and CSV have
- * every field of the row's shape, whatever the columns are. */
+ * every field of the row's shape, whatever the columns are; but CSV has, in place of one that is
+ * called `fields`, the columns that show its members. */
 #pragma once
 
 #include "ward/core/row.h"
@@ -9,9 +10,13 @@ typedef enum {
     CELL_ID,      /* an integer without separators */
     CELL_PERCENT, /* from 0 to 100 */
     CELL_SIZE,
-    CELL_MEASURED, /* a count, with a ? while the row's field `stale` is true */
-    CELL_TREND,    /* FIELD_INTS as a sparkline */
-    CELL_WORD,     /* a state, reason or verdict, which the console colours by its text */
+    CELL_MEASURED,      /* a count, with a ? while the row's field `stale` is true */
+    CELL_TREND,         /* FIELD_INTS as a sparkline */
+    CELL_WORD,          /* a state, reason or verdict, which the console colours by its text */
+    CELL_OPTIONAL,      /* its column is left out while every cell is null */
+    CELL_SUM,           /* the same for a decimal as text, with separators */
+    CELL_MEMBER,        /* of a JSON object, the member that the title names; "?" if it has none */
+    CELL_MEMBER_AMOUNT, /* the same, to the right */
 } CellFormat;
 
 typedef struct {

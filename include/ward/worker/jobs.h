@@ -11,6 +11,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_PER_HOME, JOB_SERVICE_ONLY } Job
 #define JOBS(X) \
     X(intake, JOB_PER_HOME) \
     X(survey, JOB_PER_CLUSTER) \
+    X(fields, JOB_SINGLE) \
     X(restore, JOB_SINGLE) \
     X(waking, JOB_SINGLE) \
     X(policies, JOB_SINGLE) \

@@ -5,37 +5,51 @@
 #include "ward/commands/listing.h"
 #include "ward/commands/table.h"
 #include "ward/report/encode.h"
+#include "ward/report/field_columns.h"
+#include "ward/store/fields/values.h"
 #include "ward/store/teams/teams.h"
 
 /* Without --format the sink chooses: its own form for a program, and CSV for a person. */
-static void put_rows(Call *call, const Rows *rows)
+static void put_rows(Call *call, const Layout *layout, const Rows *rows)
 {
     for (guint i = 0; !call_text(call, "format") && i < rows->len; i++) {
-        g_autofree char *text = encode_csv(rows_at(rows, i));
+        g_autofree char *text = encode_csv_in(layout, rows_at(rows, i));
         g_autoptr(Rows) lines = rows_new();
         lines_add(lines, TONE_PLAIN, "%s", text);
         sink_page(call->sink, rows_at(rows, i), lines);
     }
     if (call_text(call, "format"))
-        listing_put(call, NULL, rows, false);
+        listing_put(call, layout, rows, false);
 }
 
-static void put_header(Call *call, const Shape *shape)
+static void put_header(Call *call, const Layout *layout)
 {
     g_autoptr(Rows) none = rows_new();
     if (call_text(call, "format")) {
-        listing_put(call, &(Layout){.shape = shape}, none, true);
+        listing_put(call, layout, none, true);
         return;
     }
-    g_autofree char *header = encode_csv_header(shape);
+    g_autofree char *header = encode_csv_in(layout, NULL);
     lines_add(none, TONE_PLAIN, "%s", header);
     sink_page(call->sink, NULL, none);
 }
 
+static const Layout *layout_of(const Call *call, const FieldPaths *columns)
+{
+    return field_columns_of_shape(
+        call_flag(call, "payloads") ? &export_row_shape : &entry_row_shape, columns);
+}
+
 static bool put_entries(Call *call, const Rows *entries, GError **error)
 {
+    g_autoptr(FieldPaths) columns = listing_paths(call, "columns", error);
+    g_autoptr(FieldPaths) attached =
+        columns ? fields_attach(call->hospital, entries, columns, false, error) : NULL;
+    if (!attached)
+        return false;
+    const Layout *layout = layout_of(call, columns);
     if (!call_flag(call, "payloads")) {
-        put_rows(call, entries);
+        put_rows(call, layout, entries);
         return true;
     }
     const bool plain = g_strcmp0(call_text(call, "format"), "jsonl") != 0;
@@ -43,7 +57,7 @@ static bool put_entries(Call *call, const Rows *entries, GError **error)
         g_autoptr(Rows) rows = export_with_payloads(call->hospital, entries, done, plain, error);
         if (!rows)
             return false;
-        put_rows(call, rows);
+        put_rows(call, layout, rows);
         done += rows->len;
     }
     return true;
@@ -53,7 +67,9 @@ static bool run(Call *call, GError **error)
 {
     const EntryQuery query = listing_query(call, STATES_BACKLOG);
     Export export = {.list = "entries", .payloads = call_flag(call, "payloads")};
-    if (!entries_count_among(call->hospital, query.filter, query.usual, query.among,
+    g_autoptr(FieldPaths) columns = listing_paths(call, "columns", error);
+    if (!columns ||
+        !entries_count_among(call->hospital, query.filter, query.usual, query.among,
                              &export.entries, error) ||
         !listing_audit_export(call, export, error))
         return false;
@@ -62,7 +78,7 @@ static bool run(Call *call, GError **error)
         return false;
     if (others)
         sink_say(call->sink, TONE_WARN, "no key, message or payload is given for %s", others);
-    put_header(call, export.payloads ? &export_row_shape : &entry_row_shape);
+    put_header(call, layout_of(call, columns));
     return listing_walk(call, &query, put_entries, error);
 }
 
@@ -77,7 +93,8 @@ const Command export_command = {
          .value = "FORMAT",
          .help = "csv (the default) or jsonl",
          .choices = listing_formats},
-        {.name = "payloads", .kind = OPTION_FLAG, .help = "add each key, value and headers"}),
+        {.name = "payloads", .kind = OPTION_FLAG, .help = "add each key, value and headers"},
+        OPTION_COLUMNS),
     .roles = SET_OF(ROLE_VIEWER),
     .run = run,
 };

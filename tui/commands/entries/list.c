@@ -1,11 +1,19 @@
 /* ward list. */
 #include "ward/commands/listing.h"
 #include "ward/commands/table.h"
-#include "ward/report/lists.h"
+#include "ward/report/field_columns.h"
+#include "ward/store/fields/values.h"
 
-static bool put_entries(Call *call, const Rows *entries, GError **error G_GNUC_UNUSED)
+static bool put_entries(Call *call, const Rows *entries, GError **error)
 {
-    sink_rows(call->sink, &entry_layout, entries);
+    g_autoptr(FieldPaths) chosen = listing_paths(call, "columns", error);
+    g_autoptr(FieldPaths) paths =
+        chosen ? fields_attach(call->hospital, entries, chosen, chosen->len == 0, error) : NULL;
+    if (!paths)
+        return false;
+    sink_rows(call->sink,
+              field_columns_of_entries(hospital_rules(call->hospital), entries, paths, chosen->len),
+              entries);
     return true;
 }
 
@@ -21,7 +29,7 @@ const Command list_command = {
     .operands = "[FILTER]",
     .summary = "list entries, oldest first",
     .operand = OPERAND_FILTER,
-    .options = OPTIONS(OPTION_LIMIT),
+    .options = OPTIONS(OPTION_COLUMNS, OPTION_LIMIT),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run,

@@ -13,7 +13,7 @@ const char *const filter_term_names[] = {
     "id",    "state",   "reason",   "cause",  "batch",   "source",   "route",       "topic",
     "group", "cluster", "trace",    "owner",  "key",     "age",      "failures",    "since",
     "until", "changed", "text",     "header", "payload", "evidence", "correlation", "check",
-    "audit", "is",      "incident", "team",   "actor",   "action",   NULL,
+    "audit", "is",      "incident", "team",   "field",   "actor",    "action",      NULL,
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(filter_term_names) == TERM_COUNT + 1);
 
@@ -75,11 +75,11 @@ static bool at_term_end(const Parser *parser)
 }
 
 /* Inside quotes, a doubled quote stands for one. */
-static bool take_quoted(Parser *parser, GString *text, GError **error)
+static bool take_quoted(Parser *parser, const char *followers, GString *text, GError **error)
 {
     for (parser->at++; *parser->at; parser->at++) {
         if (*parser->at == '"' && *++parser->at != '"')
-            return at_term_end(parser) || *parser->at == ',' ||
+            return at_term_end(parser) || strchr(followers, *parser->at) ||
                    error_set(error, ERROR_USAGE,
                              "text follows a closing quote\n"
                              "hint: quote the whole value, and write a quote inside it as \"\"");
@@ -94,15 +94,48 @@ static bool take_text(Parser *parser, TermKind kind, GString *text, GError **err
     bool may_quote = true;
     while (!at_term_end(parser) && *parser->at != ',') {
         if (may_quote && *parser->at == '"')
-            return take_quoted(parser, text, error);
+            return take_quoted(parser, ",", text, error);
         may_quote = kind == TERM_HEADER && *parser->at == '=' && !strchr(text->str, '=');
         g_string_append_c(text, *parser->at++);
     }
     return true;
 }
 
+static bool take_field_part(Parser *parser, const char *stops, FieldPart *part, GError **error)
+{
+    part->text = g_string_new(NULL);
+    part->quoted = *parser->at == '"';
+    if (part->quoted)
+        return take_quoted(parser, stops, part->text, error);
+    while (!at_term_end(parser) && !strchr(stops, *parser->at))
+        g_string_append_c(part->text, *parser->at++);
+    g_string_truncate(part->text, strlen(g_strstrip(part->text->str)));
+    return true;
+}
+
+static bool take_field(Parser *parser, GArray *values, GError **error)
+{
+    g_auto(FieldPart) first = {0};
+    g_auto(FieldPart) second = {0};
+    if (!take_field_part(parser, ",=", &first, error))
+        return false;
+    if (*parser->at == '=') {
+        parser->at++;
+        if (!take_field_part(parser, ",", &second, error))
+            return false;
+    }
+    const FieldTest *before =
+        values->len ? g_array_index(values, FilterValue, values->len - 1).field : NULL;
+    const FilterValue value = {.field = filter_value_field(before, &first, &second, error)};
+    if (value.field)
+        g_array_append_val(values, value);
+    return value.field != NULL;
+}
+
 static bool take_value(Parser *parser, TermKind kind, GArray *values, GError **error)
 {
+    if (kind == TERM_FIELD)
+        return take_field(parser, values, error);
     const bool quoted = *parser->at == '"';
     g_autoptr(GString) text = g_string_new(NULL);
     if (!take_text(parser, kind, text, error))
@@ -145,7 +178,10 @@ static bool take_named(Parser *parser, const char *name, bool negated, GError **
     const int kind = names_find(filter_term_names, name);
     if (kind < 0) {
         g_autofree char *hint = names_hint(filter_term_names, name);
-        return error_set(error, ERROR_USAGE, "unknown filter term '%s:'\nhint: %s", name, hint);
+        const bool is_slip = names_nearest(filter_term_names, name) != NULL;
+        return error_set(error, ERROR_USAGE, "unknown filter term '%s:'\nhint: %s%s%s%s", name,
+                         hint, is_slip ? "" : "; for a field of the payload, write field:",
+                         is_slip ? "" : name, is_slip ? "" : "=VALUE");
     }
     if ((kind == TERM_ACTOR || kind == TERM_ACTION) && parser->mode != FILTER_AUDIT)
         return error_set(error, ERROR_USAGE,
@@ -170,12 +206,19 @@ static bool take_bare(Parser *parser, bool negated, GError **error)
             parser->bare_ids = add_term(parser, TERM_ID, false);
         return take_values(parser, TERM_ID, parser->bare_ids, error);
     }
+    if (!filter_value_check_bare(parser->at, length, error))
+        return false;
     if (parser->mode == FILTER_CHANGE)
         return error_set(error, ERROR_USAGE,
                          "'%.*s' is not a filter term\n"
                          "hint: a change must spell a search out, as text:WORD or key:KEY",
                          (int)length, parser->at);
-    return take_values(parser, TERM_TEXT, add_term(parser, TERM_TEXT, negated), error);
+    const bool quoted = *parser->at == '"';
+    GArray *values = add_term(parser, TERM_TEXT, negated);
+    if (!take_values(parser, TERM_TEXT, values, error))
+        return false;
+    g_array_index(values, FilterValue, 0).bare = !quoted;
+    return true;
 }
 
 static bool is_negation(const char *text)
@@ -227,7 +270,7 @@ static bool is_one_term(const char *word)
         SET_OF(TERM_TEXT) | SET_OF(TERM_PAYLOAD) | SET_OF(TERM_KEY) | SET_OF(TERM_HEADER) |
         SET_OF(TERM_SINCE) | SET_OF(TERM_UNTIL) | SET_OF(TERM_CHANGED) | SET_OF(TERM_AGE) |
         SET_OF(TERM_OWNER) | SET_OF(TERM_ACTOR) | SET_OF(TERM_ROUTE) | SET_OF(TERM_GROUP) |
-        SET_OF(TERM_SOURCE) | SET_OF(TERM_TEAM) | SET_OF(TERM_CORRELATION);
+        SET_OF(TERM_SOURCE) | SET_OF(TERM_TEAM) | SET_OF(TERM_CORRELATION) | SET_OF(TERM_FIELD);
     word += strspn(word, SPACES);
     const int first = leading_kind(word);
     if (first >= 0 && !SET_HAS(phrases, first))

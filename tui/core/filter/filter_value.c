@@ -1,6 +1,7 @@
 #include "filter_value.h"
 
 #include "ward/core/error.h"
+#include "ward/core/filter/field_test.h"
 #include "ward/core/names.h"
 #include "ward/core/times.h"
 
@@ -158,9 +159,10 @@ void filter_value_clear(FilterValue *value)
     g_free(value->text);
     g_free(value->header);
     g_clear_pointer(&value->listed, g_array_unref);
+    field_test_free(value->field);
 }
 
-static void print_text(const char *text, bool always_quote, GString *out)
+void filter_value_print_text(const char *text, bool always_quote, GString *out)
 {
     g_autoptr(GString) escaped = g_string_new(text);
     const guint quotes = g_string_replace(escaped, "\"", "\"\"", 0);
@@ -227,19 +229,23 @@ void filter_value_print(TermKind kind, const FilterValue *value, GString *out)
         text = times_format_iso(value->instant);
         g_string_append(out, text);
         break;
+    case TERM_FIELD:
+        field_test_print(value->field, out);
+        break;
     case TERM_HEADER:
         text = g_strjoin("=", value->header, value->text, NULL);
-        print_text(text, false, out);
+        filter_value_print_text(text, false, out);
         break;
     case TERM_OWNER:
     case TERM_TEAM:
     case TERM_ACTOR:
         if (value->person == PERSON_LOGIN)
-            print_text(value->text, names_find(filter_term_words(kind), value->text) >= 0, out);
+            filter_value_print_text(value->text,
+                                    names_find(filter_term_words(kind), value->text) >= 0, out);
         else
             g_string_append(out, owner_words[value->person - PERSON_ME]);
         break;
     default:
-        print_text(value->text, false, out);
+        filter_value_print_text(value->text, false, out);
     }
 }

@@ -21,6 +21,7 @@ struct LetterReader {
 static void cause_free(LetterCause *cause)
 {
     fingerprint_free(cause->print);
+    route_fields_free(cause->fields);
     g_free(cause);
 }
 
@@ -104,6 +105,7 @@ static const LetterCause *cause_of(LetterReader *reader, Id source, const Failur
         .reason = reason,
         .timed_out = reason == REASON_TIMEOUT || reason_classify(&facts, NULL) == REASON_TIMEOUT,
         .store_payload = rules_route(reader->rules, failure->route).store_payload,
+        .fields = route_fields_new(reader->rules, failure->route),
     };
     g_hash_table_insert(reader->causes, g_steal_pointer(&identity), cause);
     return cause;
@@ -207,6 +209,9 @@ static void prepare_record(LetterReader *reader, const Letter *letter, Prepared 
     if (!failure->payload_missing) {
         prepared->replay_size = (int64_t)record_size(replayed);
         prepared->tombstone = !replayed->value;
+        if (prepared->cause->fields)
+            prepared->fields =
+                kept_fields_if_plain(prepared->cause->fields, replayed, reader->rules->mask);
     }
 }
 
@@ -251,4 +256,5 @@ void prepared_clear(Prepared *prepared)
     g_bytes_unref(prepared->frames);
     g_bytes_unref(prepared->headers);
     g_bytes_unref(prepared->value_hash);
+    kept_fields_clear(&prepared->fields);
 }

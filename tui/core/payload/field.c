@@ -108,14 +108,22 @@ const FieldPath *field_paths_at(const FieldPaths *paths, guint index)
     return g_ptr_array_index(paths, index);
 }
 
+int field_paths_find(const FieldPaths *paths, const FieldPath *path)
+{
+    for (guint i = 0; i < paths->len; i++) {
+        if (g_str_equal(field_paths_at(paths, i)->text, path->text))
+            return (int)i;
+    }
+    return -1;
+}
+
 guint field_paths_add(FieldPaths *paths, const FieldPath *path)
 {
-    guint index = 0;
-    while (index < paths->len && !g_str_equal(field_paths_at(paths, index)->text, path->text))
-        index++;
-    if (index == paths->len)
-        g_ptr_array_add(paths, field_path_copy(path));
-    return index;
+    const int index = field_paths_find(paths, path);
+    if (index >= 0)
+        return (guint)index;
+    g_ptr_array_add(paths, field_path_copy(path));
+    return paths->len - 1;
 }
 
 FieldPaths *field_paths_parse(const char *const *texts, GError **error)

@@ -133,6 +133,16 @@ static bool follows_field(GHashTable *fields, const char *text, gsize separator,
                    : !g_ascii_isalnum(c) && !is_one_of(c, "_-") && (guchar)c < 0x80)
             break;
     }
+    /* Intake reads every name of every record, and nearly all are plain. */
+    char plain[MAX_KEY + 1];
+    gsize size = 0;
+    for (; start + size < end && text[start + size] != '\\' && (guchar)text[start + size] < 0x80;
+         size++)
+        plain[size] = g_ascii_tolower(text[start + size]);
+    plain[size] = '\0';
+    if (start + size == end)
+        return g_hash_table_contains(fields, plain);
+
     g_autoptr(GString) name = g_string_sized_new(end - start);
     while (start < end)
         start += append_unescaped(name, text + start);

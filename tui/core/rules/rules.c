@@ -5,6 +5,7 @@
 #include "ward/core/letter/dialect.h"
 #include "ward/core/names.h"
 #include "ward/core/rules/links.h"
+#include "ward/core/rules/route_fields.h"
 
 #include <string.h>
 
@@ -102,7 +103,8 @@ static bool check_input(const RouteRules *route, const IniSection *section, GErr
 static bool check_route(const Rules *rules, const IniSection *section, guint *globs_seen,
                         GError **error)
 {
-    if (!refuse_empty(section, "match", error) || !check_place(section, "kind", error))
+    if (!refuse_empty(section, "match", error) || !check_place(section, "kind", error) ||
+        !route_fields_check(section, error))
         return false;
     if (ini_text(section, "target") && ini_text(section, "target_hook"))
         return ini_fail(section, "target_hook", error,

@@ -50,6 +50,10 @@ static void override(RouteRules *route, const IniSection *section)
     override_text(&route->protobuf_key, section, "protobuf_key");
     override_text(&route->kind, section, "kind");
     override_text(&route->runbook, section, "runbook");
+    override_text(&route->amount, section, "amount");
+    override_text(&route->amount_per, section, "amount_per");
+    if (ini_has(section, "fields"))
+        route->fields = ini_list(section, "fields");
     route->input = (RouteInput)ini_integer(section, "input", route->input);
     route->store_payload = ini_integer(section, "store_payload", route->store_payload);
 }

@@ -152,6 +152,9 @@ static void add_destination(Rows *lines, const BatchRow *batch, const CellContex
     if (batch->excluded > 0)
         g_string_append_printf(line, "; %s left out", excluded);
     lines_add(lines, TONE_PLAIN, "%s", line->str);
+    g_autofree char *stake = text_escape(batch->stake, -1, TEXT_ONE_LINE);
+    if (batch->stake)
+        lines_add(lines, TONE_PLAIN, "at stake: %s, %s", entries, stake);
 }
 
 /* A canary that takes every entry has nothing to go before. */

@@ -6,11 +6,13 @@ CREATE FUNCTION causes_among(ids bigint[]) RETURNS SETOF cause_count LANGUAGE sq
 $$;
 
 CREATE FUNCTION count_causes(batch bigint, ids bigint[]) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO batch_cause SELECT batch, * FROM causes_among(ids)
+    INSERT INTO batch_cause SELECT batch, * FROM causes_among(ids);
+    SELECT keep_stake(batch, ids);
 $$;
 
 -- Where causes have joined or split since the plan, an entry is taken from the one that it was admitted to.
 CREATE FUNCTION uncount_causes(batch bigint, left_out bigint[]) RETURNS void LANGUAGE sql AS $$
+    SELECT reduce_stake(batch, left_out);
     UPDATE batch_cause k SET entries = k.entries - o.entries, laneless = k.laneless - o.laneless
     FROM (SELECT (SELECT p.cause_id FROM batch_cause p
                   WHERE p.batch_id = batch AND p.cause_id = ANY (causes_ever(cause_lineage(g.cause_id)))

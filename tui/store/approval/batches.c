@@ -33,8 +33,8 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              BATCH(not_before, INSTANT), BATCH(not_after, INSTANT),
              FIELD_NAMED(BatchRow, retry_canary, DURATION, "retry_canary_seconds"),
              BATCH(when_healthy, TEXT), BATCH(scheduled_at, INSTANT), BATCH(failed_canaries, INT),
-             BATCH(retried, INT), BATCH(faltered, BOOL), BATCH(by_cause, JSON),
-             BATCH(checks, JSON));
+             BATCH(retried, INT), BATCH(faltered, BOOL), BATCH(by_cause, JSON), BATCH(checks, JSON),
+             BATCH(stake, TEXT), BATCH(amounts, JSON));
 
 SHAPE_DEFINE(check_row_shape, CheckRow, FIELD(CheckRow, name, TEXT),
              FIELD_OF(CheckRow, verdict, verdict_names), FIELD(CheckRow, entries, INT),
@@ -183,6 +183,10 @@ bool batches_draft_causes(Hospital *hospital, Draft *draft, const ReplayRequest 
     mask_titles(hospital, found->by_cause);
     json_decref(draft->batch->by_cause);
     draft->batch->by_cause = g_steal_pointer(&found->by_cause);
+    g_free(draft->batch->stake);
+    draft->batch->stake = g_steal_pointer(&found->stake);
+    json_decref(draft->batch->amounts);
+    draft->batch->amounts = g_steal_pointer(&found->amounts);
     return true;
 }
 

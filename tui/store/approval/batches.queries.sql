@@ -15,7 +15,7 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
        way.unseen, b.awaits_pass, b.not_before, b.not_after, b.retry_canary AS retry_canary_seconds,
        b.when_healthy, b.scheduled_at, b.failed_canaries, b.retried, b.faltered,
-       b.check_round > 0 AS checked,
+       b.check_round > 0 AS checked, at.stake, at.amounts,
        CASE WHEN $1 IS NOT NULL THEN (
            SELECT coalesce(jsonb_agg(to_jsonb(k) - 'batch_id' ORDER BY k.entries DESC, k.id), '[]')
            FROM ward.batch_causes k WHERE k.batch_id = b.id) END AS by_cause,
@@ -31,7 +31,8 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        p.returned AS previous_returned, shared.words AS previous_shared
 FROM chosen, LATERAL (SELECT * FROM ward.batches WHERE id = chosen.id LIMIT 1) b
 LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = b.previous_id LIMIT 1) p ON true
-LEFT JOIN LATERAL ward.shared_causes(p.id, b.cause_ids) shared ON true,
+LEFT JOIN LATERAL ward.shared_causes(p.id, b.cause_ids) shared ON true
+LEFT JOIN LATERAL (SELECT * FROM ward.stake_of_batch($1)) at ON true,
 LATERAL (SELECT array_agg(DISTINCT ward.target_words(w.cluster, w.target, r.cluster)) AS targets,
                 bool_and((w.cluster, w.target) IS NOT DISTINCT FROM (r.cluster, r.topic)) AS origin_lanes,
                 bool_or(w.reader IS NULL AND w.transport NOT IN (
@@ -51,10 +52,10 @@ EXCEPT SELECT entry_id FROM ward.batch_flags WHERE batch_id = $1 AND verdict = '
 SELECT id FROM ward.entries WHERE id = ANY ($1::bigint[]) AND edits > 0 ORDER BY 1
 
 -- name: batch_draft_causes
-SELECT ward.preview_causes($1, $2) AS by_cause
+SELECT ward.preview_causes($1, $2) AS by_cause, s.* FROM (SELECT) one LEFT JOIN ward.stake_of_entries($1) s ON true
 
 -- name: batch_draft
-SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded, d.by_cause,
+SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.excluded, d.by_cause, at.*,
        d.cause_ids::bigint[], d.approval_for, p.id AS previous, p.sent AS previous_sent,
        p.resolved AS previous_resolved, p.returned AS previous_returned, shared.words AS previous_shared,
        cardinality(d.cause_ids) AS causes, d.cause_ids[1] AS cause,
@@ -62,6 +63,7 @@ SELECT d.name, d.verdict, d.sentence, d.entries, d.includable, d.going, d.exclud
 FROM ward.preview_replay($1, $2, coalesce($3::text[], '{}')) d
 LEFT JOIN LATERAL (SELECT id, sent, resolved, returned FROM ward.batches WHERE id = d.previous_id LIMIT 1) p ON true
 LEFT JOIN LATERAL ward.shared_causes(p.id, d.cause_ids) shared ON true
+LEFT JOIN LATERAL ward.stake_of_entries(d.going) at ON true
 ORDER BY d.name NULLS FIRST
 
 -- name: batch_draft_routes

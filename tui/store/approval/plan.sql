@@ -146,6 +146,7 @@ BEGIN
         WHERE policy IS NULL OR f.name NOT IN ('input', 'verify') OR f.verdict = 'ok') || timing_findings(timing));
     PERFORM freeze_targets(b, draft.origins);
     INSERT INTO batch_cause SELECT b.id, * FROM unnest(draft.counts);
+    PERFORM keep_stake(b.id, draft.going);
 
     detail := jsonb_build_object('scope', scope, 'to', other_target, 'rate', rate, 'canary', canary,
         'include', nullif(included, '{}'), 'excluded', nullif(b.excluded, 0)) || coalesce(to_jsonb(timing), '{}');

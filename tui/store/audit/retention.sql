@@ -33,6 +33,7 @@ CREATE FUNCTION drop_bytes(ids bigint[]) RETURNS void LANGUAGE sql AS $$
     UPDATE edit SET dropped_at = clock(), value_hash = sha256(value),
         key_bytes = NULL, value = NULL, frames = NULL, headers = NULL
     WHERE entry_id = ANY (ids) AND dropped_at IS NULL;
+    SELECT forget_stakes(ids);
     UPDATE entry SET dropped = failures, size = NULL WHERE id = ANY (ids);
 $$;
 
@@ -57,6 +58,7 @@ BEGIN
     PERFORM mention(ids, CASE WHEN whole THEN 'delete' ELSE 'drop-payload' END, 'retention',
         jsonb_build_object('archive', archive), automatic => true, remark => true);
     IF whole THEN
+        PERFORM forget_stakes(ids);
         DELETE FROM failure WHERE entry_id = ANY (ids);
         DELETE FROM edit WHERE entry_id = ANY (ids);
         DELETE FROM attempt WHERE entry_id = ANY (ids);

@@ -6,6 +6,7 @@
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/masking.h"
 #include "ward/store/entries/selection.h"
+#include "ward/store/fields/stakes.h"
 
 const char *const cause_grouping_names[] = {"cause", "reason", "route", "owner", "incident", NULL};
 
@@ -37,7 +38,11 @@ static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *
                       found ? found->ids : NULL);
     statement_add(statement, ") ");
     statement_add(statement, query_text(query));
-    return statement_rows(statement, shape, error);
+    g_autoptr(Rows) rows = statement_rows(statement, shape, error);
+    if (rows && shape == &cause_row_shape &&
+        !stakes_attach(hospital, rows, filter, found ? found->ids : NULL, error))
+        return NULL;
+    return g_steal_pointer(&rows);
 }
 
 Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GError **error)

@@ -1,6 +1,7 @@
 #include "ward/store/causes/life.h"
 
 #include "ward/store/entries/masking.h"
+#include "ward/store/fields/stakes.h"
 #include "ward/store/query.h"
 
 SHAPE_DEFINE(split_shape, Split, FIELD(Split, id, INT), FIELD(Split, from, INT),
@@ -14,7 +15,7 @@ CauseRow *cause_get(Hospital *hospital, Id id, GError **error)
         error_set(error, ERROR_NOT_FOUND,
                   "cause %" G_GINT64_FORMAT " does not exist\nhint: see `ward causes state:any`",
                   id);
-    if (!rows || rows->len == 0)
+    if (!rows || rows->len == 0 || !stakes_attach(hospital, rows, NULL, NULL, error))
         return NULL;
     CauseRow *cause = cause_row_of(g_ptr_array_steal_index(rows, 0));
     masking_texts(hospital_rules(hospital)->mask, cause->links);

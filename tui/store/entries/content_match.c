@@ -6,6 +6,7 @@
 #include "ward/core/text.h"
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/payloads.h"
+#include "ward/store/fields/field_match.h"
 
 /* What the terms look at; each kind reads its own member. */
 typedef struct {
@@ -73,6 +74,8 @@ bool content_match_texts(const Filter *filter, const char *const *texts, gsize c
 
 bool content_match_allowed(const Hospital *hospital, const Filter *filter, GError **error)
 {
+    if (!field_match_allowed(hospital, filter, error))
+        return false;
     if (!(filter_sql_kinds(filter) & (SET_OF(TERM_HEADER) | SET_OF(TERM_PAYLOAD))) ||
         hospital_roles(hospital) & (SET_OF(ROLE_OPERATOR) | SET_OF(ROLE_WORKER)))
         return true;
@@ -138,7 +141,8 @@ bool content_match_rows(Hospital *hospital, const Filter *filter, const Rows *ro
             g_ptr_array_add(left, entry);
     }
     if (!narrow_by_records(hospital, filter, TERM_HEADER, left, error) ||
-        !narrow_by_records(hospital, filter, TERM_PAYLOAD, left, error))
+        !narrow_by_records(hospital, filter, TERM_PAYLOAD, left, error) ||
+        !field_match_rows(hospital, filter, left, error))
         return false;
     for (guint i = 0; i < left->len; i++)
         g_ptr_array_add(matches, row_copy(rows_at(left, i)));

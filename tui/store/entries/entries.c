@@ -3,6 +3,7 @@
 #include "entry_select.h"
 #include "ward/store/entries/content_match.h"
 #include "ward/store/entries/filter_sql.h"
+#include "ward/store/hospital/surroundings.h"
 
 enum {
     SCAN_STEP_ROWS = 1000,
@@ -15,6 +16,7 @@ struct EntryWalk {
     Filter *filter;
     EntryRow *last;
     int64_t seen;
+    int64_t undecided;
     bool done;
 };
 
@@ -91,8 +93,12 @@ Rows *entries_walk_step(EntryWalk *walk, Hospital *hospital, int limit, GError *
     }
 
     g_autoptr(Rows) matches = rows_new();
+    int64_t *undecided = &hospital_surroundings(hospital)->undecided;
+    if (SET_HAS(filter_sql_kinds(walk->filter), TERM_FIELD))
+        *undecided = walk->undecided;
     if (!content_match_rows(hospital, walk->filter, rows, matches, error))
         return NULL;
+    walk->undecided = *undecided;
     if (matches->len <= (guint)limit) {
         walk_pass(walk, rows, asked);
     } else {

@@ -20,7 +20,7 @@
         FIELD(EntryRow, evidence, TEXT), FIELD(EntryRow, batch, INT),                             \
         FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT),                             \
         FIELD(EntryRow, effect_unknown, BOOL), FIELD(EntryRow, withheld, BOOL),                   \
-        FIELD(EntryRow, team, TEXT)
+        FIELD(EntryRow, team, TEXT), FIELD(EntryRow, fields, JSON)
 
 /* Completes the masking of a row just read: a binary key may have to be hidden whole. */
 void entry_fields_mask(EntryRow *entry, const Mask *mask);

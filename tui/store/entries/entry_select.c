@@ -3,6 +3,7 @@
 #include "entry_fields.h"
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/masking.h"
+#include "ward/store/fields/field_match.h"
 
 /* Merging one run for each cause reads this many rows of each, so only a page can afford it. */
 enum { MERGE_MOST_ROWS = 400 };
@@ -147,6 +148,7 @@ static void add_runs(Statement *statement, const EntryQuery *query, int limit)
     filter_sql_where(statement, query->filter, by_state ? STATES_BACKLOG : states, ~settled);
     if (query->among)
         statement_bind(statement, " AND e.id = ANY (?)", pg_ints(query->among));
+    field_match_sql(statement, query->filter);
     add_keyset(statement, query);
     if (lead) {
         g_string_append_printf(sql,

@@ -29,7 +29,15 @@ CREATE VIEW audit_entries AS SELECT * FROM audit_entry WHERE (SELECT may('viewer
 CREATE VIEW sources AS SELECT * FROM source WHERE (SELECT may('viewer'));
 CREATE VIEW source_cursors AS SELECT * FROM source_cursor WHERE (SELECT may('viewer'));
 CREATE VIEW source_notices AS SELECT * FROM source_notice WHERE (SELECT may('viewer'));
-CREATE VIEW entries AS SELECT * FROM entry WHERE (SELECT may('viewer'));
+
+-- Every column but the declared fields, which fields/field_views.sql guards.
+DO $$
+BEGIN
+    EXECUTE format('CREATE VIEW entries AS SELECT %s FROM entry WHERE (SELECT may(''viewer''))', (
+        SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+        WHERE attrelid = 'entry'::regclass AND attnum > 0 AND NOT attisdropped
+          AND attname NOT IN ('reading', 'fields', 'amount', 'amount_per')));
+END $$;
 
 -- `shown` is false for what is another team's.
 CREATE VIEW routes AS

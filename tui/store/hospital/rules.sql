@@ -30,7 +30,7 @@ BEGIN
             merged := merged || jsonb_build_object('retry_settle', section -> 'settle');
         END IF;
     END LOOP;
-    RETURN merged;
+    RETURN merged || jsonb_strip_nulls(jsonb_build_object('reading', reading_of(merged, settings)));
 END $$;
 
 -- Any member may read them: a reporter's `ward admit` needs the limits and dialects too.

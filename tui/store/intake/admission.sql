@@ -36,7 +36,14 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     moment timestamptz := clock();
     arrivals flow_step[];
+    readings integer[];
+    in_force integer;
 BEGIN
+    -- In one statement, so that both are of the same rules.
+    SELECT ARRAY(SELECT coalesce((SELECT (r.settings ->> 'reading')::integer
+                                  FROM cause c JOIN route r ON r.id = c.route_id WHERE c.id = u.id), 0)
+                 FROM unnest(cause_ids) WITH ORDINALITY u (id, i) ORDER BY u.i),
+           (SELECT max(version) FROM rule_set) INTO readings, in_force;
     WITH owners AS MATERIALIZED (
         SELECT coalesce(jsonb_object_agg(c.id, coalesce(c.owner, r.settings ->> 'owner'))
                         FILTER (WHERE coalesce(c.owner, r.settings ->> 'owner') IS NOT NULL), '{}') AS of
@@ -44,11 +51,16 @@ BEGIN
     ), added AS (
         INSERT INTO entry (id, failed_at, last_failed_at, changed_at, origin_position, origin_lane,
                            cause_id, source_id, size, null_value, historic, linked_to, effect_unknown,
-                           owner)
+                           owner, reading, fields, amount, amount_per)
         SELECT entry_ids[l.i], least(l.failed_at, moment), least(l.failed_at, moment), moment,
                l.origin_position, l.origin_lane, cause_ids[l.cause], l.source_id, l.size,
                l.null_value, l.historic, nullif(links[l.i], 0), l.effect_unknown,
-               (SELECT of FROM owners) ->> cause_ids[l.cause]::text
+               (SELECT of FROM owners) ->> cause_ids[l.cause]::text,
+               CASE WHEN readings[l.cause] = 0 THEN NULL
+                    WHEN l.rules_version = in_force OR l.size IS NULL THEN readings[l.cause] ELSE 0 END,
+               CASE WHEN l.rules_version = in_force THEN l.fields::jsonb END,
+               CASE WHEN l.rules_version = in_force THEN l.amount::numeric END,
+               CASE WHEN l.rules_version = in_force THEN l.amount_per END
         FROM pg_temp.letter l WHERE ns[l.i] = 1
         RETURNING cause_id, failed_at
     )

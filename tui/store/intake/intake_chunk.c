@@ -12,6 +12,7 @@ enum {
 
 struct Chunk {
     LetterReader *reader;
+    int64_t rules_version; /* the reader's */
     guint count;
     PgCopy *letters;
     json_t *steps;
@@ -45,6 +46,7 @@ Chunk *chunk_new(const Hospital *hospital)
     *chunk = (Chunk){
         .reader = letter_reader_new(hospital_info(hospital)->id, hospital_rules(hospital),
                                     hospital_now(hospital)),
+        .rules_version = hospital_info(hospital)->rules_version,
         .letters = pg_copy_new(),
         .steps = json_array(),
         .causes = json_array(),
@@ -148,7 +150,10 @@ static void encode(Chunk *chunk, const Letter *letter, const Prepared *prepared)
                         pg_text(failure->trace_id), pg_text(letter->reference),
                         pg_text(prepared->context), pg_bytes(prepared->value_hash),
                         pg_bytes(kept ? kept->key : NULL), pg_bytes(kept ? kept->value : NULL),
-                        pg_bytes(prepared->headers), pg_bool(prepared->effect_unknown)));
+                        pg_bytes(prepared->headers), pg_bool(prepared->effect_unknown),
+                        pg_int(prepared->fields.json ? chunk->rules_version : NONE),
+                        pg_text(prepared->fields.json), pg_text(prepared->fields.amount),
+                        pg_text(prepared->fields.per)));
 }
 
 void chunk_add(Chunk *chunk, const Letter *letter)

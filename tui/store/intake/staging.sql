@@ -66,7 +66,11 @@ BEGIN
         key_bytes bytea,
         value bytea,
         headers bytea,
-        effect_unknown boolean NOT NULL
+        effect_unknown boolean NOT NULL,
+        rules_version bigint, -- under which the next three were read
+        fields text,
+        amount text,
+        amount_per text
     ) ON COMMIT DELETE ROWS;
     EXECUTE format('COMMENT ON TABLE pg_temp.letter IS %L', code);
     GRANT INSERT ON pg_temp.letter TO SESSION_USER;

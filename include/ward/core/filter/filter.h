@@ -43,6 +43,7 @@ typedef enum {
     TERM_IS,          /* trait */
     TERM_INCIDENT,    /* id, of any of its causes */
     TERM_TEAM,        /* person, and text for PERSON_LOGIN, which here is a team's name */
+    TERM_FIELD,       /* field */
     TERM_ACTOR,       /* person (never PERSON_NONE), and text for PERSON_LOGIN */
     TERM_ACTION,      /* text, in lower case */
     TERM_COUNT,
@@ -75,11 +76,15 @@ typedef struct {
     int64_t high;
 } FilterRange;
 
+typedef struct FieldTest FieldTest; /* see field_test.h */
+
 typedef struct {
     char *text;     /* UTF-8, or NULL */
     char *header;   /* a header's name, or NULL */
     GArray *listed; /* of Id, or NULL: see filter_with_listed() */
+    FieldTest *field;
     union {
+        bool bare; /* a text that was typed without text: */
         Id id;
         StateSet states; /* one state, or several for "any", "backlog" and "closed" */
         Reason reason;

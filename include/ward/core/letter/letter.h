@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ward/core/cause/fingerprint.h"
-#include "ward/core/rules/rules.h"
+#include "ward/core/rules/route_fields.h"
 
 /* Of record_size(): 16 MiB, and one more for the failure headers. A larger record becomes an entry
  * that says so and has no payload. */
@@ -43,6 +43,7 @@ typedef struct {
     Reason reason;
     bool timed_out; /* by the rules or by ward's own reasons, whatever its stored cause says */
     bool store_payload;
+    RouteFields *fields; /* or NULL */
 } LetterCause;
 
 /* Owns all but the cause. Unknown numbers are NONE. */
@@ -64,6 +65,7 @@ typedef struct {
     GBytes *value_hash;  /* of one that is not */
     int64_t replay_size; /* NONE if it cannot be replayed from what is kept */
     bool tombstone;      /* it can, and has a null value */
+    KeptFields fields;   /* all NULL if a worker is to read them later */
 } Prepared;
 
 void prepared_clear(Prepared *prepared);

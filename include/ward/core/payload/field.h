@@ -29,6 +29,9 @@ FieldPaths *field_paths_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldPaths, g_ptr_array_unref)
 const FieldPath *field_paths_at(const FieldPaths *paths, guint index);
 
+/* -1 if the list lacks it. */
+int field_paths_find(const FieldPaths *paths, const FieldPath *path);
+
 /* Adds a copy unless the list has the path already. Returns its index. */
 guint field_paths_add(FieldPaths *paths, const FieldPath *path);
 

@@ -29,6 +29,9 @@ typedef struct {
     const char *protobuf_key;
     const char *kind; /* "header:NAME" or "json:PATH" */
     const char *runbook;
+    const char *const *fields; /* these three are paths: see route_fields.h */
+    const char *amount;
+    const char *amount_per;
     bool store_payload;
 } RouteRules;
 

@@ -30,6 +30,8 @@ typedef struct {
     /* For each cause an object with id, reason, entries, title, transport, target and by_key: how
      * many entries' keys decide their partition. NULL in a list of batches. */
     json_t *by_cause;
+    char *stake; /* these two as in a CauseRow; NULL in a list of batches too */
+    json_t *amounts;
 
     GStrv targets;
     bool origin_lanes; /* every target is its entries' origin */

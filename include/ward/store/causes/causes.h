@@ -42,7 +42,9 @@ typedef struct {
     Instant fixed_at;
     bool regressed;
     GStrv links;
-    Id incident; /* NONE until causes_find_incidents() */
+    Id incident;     /* NONE until causes_find_incidents() */
+    char *stake;     /* "310,442.10 EUR and 9,120.00 USD"; NULL where the route has no amount */
+    json_t *amounts; /* the same for programs: per, entries and sum */
 } CauseRow;
 ROW_DECLARE(CauseRow, cause_row)
 
@@ -63,7 +65,8 @@ ROW_DECLARE(CauseRow, cause_row)
         FIELD(CauseRow, corrected, BOOL), FIELD(CauseRow, muted, BOOL),                            \
         FIELD(CauseRow, muted_until, INSTANT), FIELD(CauseRow, fixed_at, INSTANT),                 \
         FIELD(CauseRow, regressed, BOOL), FIELD(CauseRow, links, TEXTS),                           \
-        FIELD(CauseRow, incident, INT)
+        FIELD(CauseRow, incident, INT), FIELD(CauseRow, stake, TEXT),                              \
+        FIELD(CauseRow, amounts, JSON)
 
 typedef struct {
     Row row;

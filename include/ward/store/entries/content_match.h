@@ -1,5 +1,5 @@
-/* The terms text:, header: and payload:. They see only masked text, so that no filter, negated or
- * not, can tell what a mask hides. */
+/* The terms text:, header:, payload: and field:. They see only masked text, so that no filter,
+ * negated or not, can tell what a mask hides. */
 #pragma once
 
 #include "ward/store/entries/entries.h"

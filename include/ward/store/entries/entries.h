@@ -39,8 +39,9 @@ typedef struct {
     bool effect_unknown; /* one of its failures may have taken effect */
     bool withheld;       /* from policies, until an approver agrees */
     char *evidence;
-    Id batch;   /* its latest */
-    char *note; /* its latest */
+    Id batch;       /* its latest */
+    char *note;     /* its latest */
+    json_t *fields; /* NULL until fields_attach() */
 } EntryRow;
 ROW_DECLARE(EntryRow, entry_row)
 

@@ -16,7 +16,8 @@ typedef unsigned TermSet;
 /* The kept counts can answer them. */
 #define TERMS_KEPT (TERMS_OF_CAUSES | SET_OF(TERM_STATE) | SET_OF(TERM_OWNER))
 /* They are decided in C, on masked text. */
-#define TERMS_OF_CONTENT (SET_OF(TERM_TEXT) | SET_OF(TERM_HEADER) | SET_OF(TERM_PAYLOAD))
+#define TERMS_OF_CONTENT \
+    (SET_OF(TERM_TEXT) | SET_OF(TERM_HEADER) | SET_OF(TERM_PAYLOAD) | SET_OF(TERM_FIELD))
 #define TERMS_IN_SQL (~TERMS_OF_CONTENT)
 
 /* The kinds of term that the filter has. A NULL filter is an empty one, here and below. */
