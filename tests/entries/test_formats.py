@@ -282,3 +282,27 @@ def test_a_schema_in_a_context_and_one_that_is_just_bytes(hospital, kafka, regis
     assert value(shown(hospital, 1)) == {"shop": "north", "amount": 19.99}
     assert value(shown(hospital, 2)) == {"email": "***"}
     assert "19.99" in shown(hospital, 3)
+
+
+def test_fields_are_read_from_every_format(hospital, kafka, registry):
+    order = prefix(9) + b"\x02\x02" + encode("Order", ORDER)
+    zipped = gzip.compress(b'{"merchant_id": "m_7", "amount": 0.01}')
+    admit(hospital, kafka, prefix(7) + AVRO, order, order, zipped)
+    hospital.rules(MASK)
+
+    def found(term):
+        return sorted(row["id"] for row in hospital.json("list", term))
+
+    assert found("field:amount=19.99") == [1]
+    assert found("field:amount=9007199254740993") == [2, 3]
+    assert found("field:amount=9007199254740992") == []
+    registry.received.clear()
+    assert found("field:merchant_id=m_7") == [2, 3, 4]
+    assert len(registry.received) == len(set(registry.received))
+
+    for rules in (MASK, MASK + "[route *]\nfields = merchant_id, amount\n"):
+        hospital.rules(rules)
+        hospital.drain()
+        rows = hospital.json("breakdown", "state:open", "--by", "merchant_id", "--sum", "amount")
+        sums = {row["by"][0]: row["sum"] for row in rows}
+        assert sums == {"m_7": "18014398509481986.01", None: "19.99"}
