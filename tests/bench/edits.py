@@ -15,12 +15,12 @@ WHERE entry_id >= %s AND entry_id < %s"""
 
 
 def bare_seconds(superuser: Connection, first: int, count: int) -> float:
-    """With the indexes and without any trigger. It is rolled back, outside the time."""
-    with superuser.transaction(force_rollback=True):
+    """With the indexes and without any trigger."""
+    began = time.monotonic()
+    with superuser.transaction():
         superuser.execute("SET LOCAL session_replication_role = replica")
-        began = time.monotonic()
         assert superuser.execute(BARE, [first, first + count]).rowcount == count
-        return time.monotonic() - began
+    return time.monotonic() - began
 
 
 def bulk_set(hospital: Hospital, binary: Path, terms: str) -> tuple[float, float]:

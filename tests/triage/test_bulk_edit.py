@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 
+from support import teams
 from support.batches import ask, quick_rules, states, steer
 from support.console import confirm, cursor_on, open_view
 from support.records import NETWORK, Record
@@ -193,6 +194,22 @@ def test_masked_values_never_show_and_whatever_sees_them_is_audited(hospital, ka
     assert b"ANA@EXAMPLE.COM" in values(hospital)[0]
     assert 'email: changed out of sight in "***" in 2' in shown[-1].stderr
     assert not re.search("(?i)example", "".join(r.stdout + r.stderr for r in shown))
+
+
+def test_a_list_of_keys_chooses_and_another_team_s_entries_stay_out(hospital, kafka):
+    teams.declare(hospital)
+    kafka.dead_letters([Record(RIGHT, "ORD-1")], topic="payments")
+    hospital.drain()
+    admit(hospital, kafka, [PRETTY] * 2)
+    keys = hospital.file("keys", "ORD-1\n")
+    seen = hospital.file("seen", "")
+    words = ("--why", "x", "--yes")
+    hospital.ward("edit", "--keys-from", keys, "--unset", "id", *words, login="shop_bo")
+    assert [b'"id"' in value for value in values(hospital)] == [False, False, True]
+    command = f"tee {seen} | jq -c '.a = 1'"
+    said = hospital.ward("edit", "--all", "--with", command, *words, login="shop_bo").stderr
+    assert "not in their team" in said
+    assert (values(hospital)[0], seen.read_text().count("\n")) == (RIGHT, 2)
 
 
 def test_the_console_edits_the_marked_entries_and_undoes_it(hospital, kafka):

@@ -60,6 +60,8 @@ static void only_the_named_field_changes(void **state G_GNUC_UNUSED)
         {"{\"a\":1}", "a.b=2", NULL, "!a is not an object"},
         {"{\"a\":[]}", "a.0=2", NULL, "!a is a list without an item 0"},
         {"{}", "a.0.b=2", NULL, "!is missing"},
+        {"{\"a\":[{}]}", "a.*.b=2", NULL, "!--with can change each item"},
+        {"{}", "a..b=2", NULL, "!lacks a name"},
         {"null", "a=2", NULL, "!the value is not an object"},
         {"{\"a\":", "a=2", NULL, "!not valid JSON"},
         {"\x1f\x8b\x08", "a=2", NULL, "!is gzip"},

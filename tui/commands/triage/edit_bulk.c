@@ -9,7 +9,7 @@
 #include "ward/report/batch/batch_report.h"
 #include "ward/store/entries/payloads.h"
 
-enum { PAGE_ENTRIES = 1000, PAGE_BYTES = 4 * 1024 * 1024, MOST_REASONS = 5, SAMPLE_LINES = 16 };
+enum { SLICE_ENTRIES = 4000, SLICE_BYTES = 4 * 1024 * 1024, MOST_REASONS = 5, SAMPLE_LINES = 16 };
 
 typedef struct {
     Row row;
@@ -140,46 +140,97 @@ static bool read_entry(Bulk *bulk, const Editee *editee, GError **error)
 
 /* All the entries */
 
-/* Moves *next past the page. Each version was read before its record, so none is too new. */
-static bool read_page(Bulk *bulk, const Editable *group, guint *next, GError **error)
+/* Some entries of one group. Each version was read before its record, so none is too new. */
+typedef struct {
+    Hospital *hospital;
+    bool from_originals;
+    guint group;
+    guint first; /* within the group */
+    GArray *ids;
+    GPtrArray *current; /* of Record */
+    GPtrArray *start;   /* likewise; NULL if either could not be read */
+    GError *failure;
+} Slice;
+
+static void slice_free(Slice *slice)
 {
-    const guint first = *next;
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
-    for (int64_t bytes = 0;
-         *next < group->ids->len && ids->len < PAGE_ENTRIES && bytes < PAGE_BYTES; ++*next) {
-        g_array_append_val(ids, g_array_index(group->ids, Id, *next));
-        bytes += g_array_index(group->sizes, int64_t, *next);
+    g_array_unref(slice->ids);
+    g_clear_pointer(&slice->current, g_ptr_array_unref);
+    g_clear_pointer(&slice->start, g_ptr_array_unref);
+    g_clear_error(&slice->failure);
+    g_free(slice);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_free)
+
+static gpointer load_slice(gpointer data)
+{
+    Slice *slice = data;
+    slice->current = payloads_replayable(slice->hospital, slice->ids, false, &slice->failure);
+    if (slice->current)
+        slice->start = slice->from_originals
+                           ? payloads_replayable(slice->hospital, slice->ids, true, &slice->failure)
+                           : g_ptr_array_ref(slice->current);
+    return slice;
+}
+
+/* Loads the slice that begins there; NULL past the last. The hospital is that thread's until it is
+ * joined, which gives the Slice. */
+static GThread *load_ahead(const Call *call, const Rows *groups, guint group, guint first)
+{
+    if (group < groups->len && first == editable_at(groups, group)->ids->len) {
+        group++;
+        first = 0;
     }
-    Hospital *hospital = bulk->call->hospital;
-    g_autoptr(GPtrArray) current = payloads_replayable(hospital, ids, false, error);
-    if (!current)
-        return false;
-    g_autoptr(GPtrArray) start = call_flag(bulk->call, "from")
-                                     ? payloads_replayable(hospital, ids, true, error)
-                                     : g_ptr_array_ref(current);
+    if (group == groups->len)
+        return NULL;
+    const Editable *entries = editable_at(groups, group);
+    const guint end = MIN(entries->ids->len, first + SLICE_ENTRIES);
+    Slice *slice = g_new(Slice, 1);
+    *slice = (Slice){.hospital = call->hospital,
+                     .from_originals = call_flag(call, "from"),
+                     .group = group,
+                     .first = first,
+                     .ids = g_array_new(false, false, sizeof(Id))};
+    int64_t bytes = 0;
+    for (guint i = first; i < end && bytes < SLICE_BYTES; i++) {
+        g_array_append_val(slice->ids, g_array_index(entries->ids, Id, i));
+        bytes += g_array_index(entries->sizes, int64_t, i);
+    }
+    return g_thread_new("payloads", load_slice, slice);
+}
+
+static bool read_slice(Bulk *bulk, const Editable *group, const Slice *slice, GError **error)
+{
     const Transport *transport = group->transport ? transport_named(group->transport) : NULL;
-    for (guint i = 0; start && i < ids->len; i++) {
-        const Seen seen = {g_array_index(ids, Id, i),
-                           g_array_index(group->versions, int64_t, first + i)};
-        if (!read_entry(bulk, &(Editee){seen, transport, current->pdata[i], start->pdata[i]},
-                        error))
+    for (guint i = 0; i < slice->ids->len; i++) {
+        const Seen seen = {g_array_index(slice->ids, Id, i),
+                           g_array_index(group->versions, int64_t, slice->first + i)};
+        const Editee editee = {seen, transport, slice->current->pdata[i], slice->start->pdata[i]};
+        if (!read_entry(bulk, &editee, error))
             return false;
     }
-    return start != NULL;
+    return true;
 }
 
 static bool read_entries(Bulk *bulk, const Selection *entries, GError **error)
 {
-    g_autoptr(Rows) groups = edits_possible(bulk->call->hospital, entries->ids, error);
+    g_autoptr(Rows) groups =
+        edits_possible(bulk->call->hospital, entries->ids, call_flag(bulk->call, "from"), error);
     int64_t done = 0;
-    for (guint i = 0; groups && i < groups->len; i++) {
-        const Editable *group = editable_at(groups, i);
-        for (guint next = 0; next < group->ids->len;) {
-            if (!read_page(bulk, group, &next, error))
-                return false;
-            sink_progress(bulk->call->sink, done + next, selection_count(entries));
+    for (GThread *ahead = groups ? load_ahead(bulk->call, groups, 0, 0) : NULL; ahead;) {
+        g_autoptr(Slice) slice = g_thread_join(ahead);
+        if (!slice->start) {
+            g_propagate_error(error, g_steal_pointer(&slice->failure));
+            return false;
         }
-        done += group->ids->len;
+        ahead = load_ahead(bulk->call, groups, slice->group, slice->first + slice->ids->len);
+        if (!read_slice(bulk, editable_at(groups, slice->group), slice, error)) {
+            if (ahead)
+                slice_free(g_thread_join(ahead));
+            return false;
+        }
+        done += slice->ids->len;
+        sink_progress(bulk->call->sink, done, selection_count(entries));
     }
     bulk->result->ineligible = selection_count(entries) - done;
     return groups != NULL;

@@ -5,7 +5,7 @@
 #include "ward/store/query.h"
 #include "ward/store/teams/teams.h"
 
-enum { EDITS_PAGE = 50 };
+enum { EDITS_PAGE = 2000, EDITS_PAGE_BYTES = 8 * 1024 * 1024 };
 
 SHAPE_DEFINE(saved_edit_shape, SavedEdit, FIELD_NAMED(SavedEdit, n, INT, "edit"),
              FIELD(SavedEdit, overtaken_by, TEXT));
@@ -13,9 +13,10 @@ SHAPE_DEFINE(saved_edit_shape, SavedEdit, FIELD_NAMED(SavedEdit, n, INT, "edit")
 SHAPE_DEFINE(editable_shape, Editable, FIELD(Editable, transport, TEXT), FIELD(Editable, ids, INTS),
              FIELD(Editable, versions, INTS), FIELD(Editable, sizes, INTS));
 
-Rows *edits_possible(Hospital *hospital, const GArray *ids, GError **error)
+Rows *edits_possible(Hospital *hospital, const GArray *ids, bool with_originals, GError **error)
 {
-    return query_rows(hospital, "edit_candidates", PG_ARGS(pg_ints(ids)), &editable_shape, error);
+    return query_rows(hospital, "edit_candidates", PG_ARGS(pg_ints(ids), pg_bool(with_originals)),
+                      &editable_shape, error);
 }
 
 bool edits_reveal(Hospital *hospital, const GArray *ids, const char *why, GError **error)
@@ -95,6 +96,11 @@ GArray *edits_page(Hospital *hospital, const GArray *ids, guint first, GError **
 {
     g_autoptr(GArray) page = g_array_new(false, false, sizeof(Id));
     g_array_append_vals(page, &g_array_index(ids, Id, first), MIN(EDITS_PAGE, ids->len - first));
+    int64_t fit = 0;
+    if (!query_int(hospital, "edits_that_fit", PG_ARGS(pg_ints(page), pg_int(EDITS_PAGE_BYTES)),
+                   &fit, error))
+        return NULL;
+    g_array_set_size(page, (guint)fit);
     g_autoptr(GPtrArray) before = payloads_replayable(hospital, page, true, error);
     g_autoptr(GPtrArray) after = before ? payloads_replayable(hospital, page, false, error) : NULL;
     if (!after)

@@ -67,10 +67,23 @@ SELECT n AS edit, overtaken_by FROM ward.edit($1, $2, $3, $4, $5, $6, $7, $8);
 SELECT CASE WHEN r.settings ->> 'target_hook' IS NULL AND coalesce(r.settings ->> 'target', '') NOT LIKE '%:%'
             THEN r.transport END AS transport, g.ids, g.versions, g.sizes
 FROM (SELECT c.route_id, array_agg(e.id ORDER BY e.id) AS ids, array_agg(e.version ORDER BY e.id) AS versions,
-             array_agg(coalesce(e.size, 0)::bigint ORDER BY e.id) AS sizes
+             array_agg(coalesce(e.size, 0)::bigint + coalesce((
+                 SELECT octet_length(value) FROM ward.payloads
+                 WHERE $2 AND (entry_id, n) = (e.id, e.payload_n)), 0) ORDER BY e.id) AS sizes
       FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id
       WHERE e.id = ANY ($1::bigint[]) AND e.state <= 'parked' GROUP BY 1) g
 JOIN ward.routes r ON r.id = g.route_id ORDER BY g.ids[1];
+
+-- name: edits_that_fit
+-- How many of the first of these entries, with their originals, reach $2 bytes.
+SELECT count(*) FROM (
+    SELECT sum(s.bytes) OVER (ORDER BY u.i) - s.bytes AS bytes_before
+    FROM unnest($1::bigint[]) WITH ORDINALITY u (id, i), LATERAL (
+        SELECT coalesce((SELECT e.size::bigint + coalesce((
+                             SELECT octet_length(value) FROM ward.payloads
+                             WHERE (entry_id, n) = (e.id, e.payload_n)), 0)
+                         FROM ward.entries e WHERE e.id = u.id), 0) AS bytes OFFSET 0) s
+) running WHERE bytes_before < $2::bigint;
 
 -- name: reveal_entries
 SELECT ward.reveal_entries($1, $2);

@@ -34,8 +34,8 @@ typedef struct {
 } Editable;
 ROW_DECLARE(Editable, editable)
 
-/* Of Editable: those among `ids`, as they are now. */
-Rows *edits_possible(Hospital *hospital, const GArray *ids, GError **error);
+/* Of Editable: those among `ids`, as they are now. The sizes may include the originals. */
+Rows *edits_possible(Hospital *hospital, const GArray *ids, bool with_originals, GError **error);
 
 /* Audits that their true bytes were given out. */
 bool edits_reveal(Hospital *hospital, const GArray *ids, const char *why, GError **error);
