@@ -8,7 +8,8 @@ from support.records import NETWORK, Failure, order, spring_dead_letter
 from support.servers.listening import serve
 from support.servers.receivers import Webhook
 
-RULES = "[mask word]\npattern = swordfish\n" + "".join(
+AMOUNTS = "[route *]\namount = amount\namount_per = currency\n"
+RULES = f"{AMOUNTS}[mask word]\npattern = swordfish\n" + "".join(
     f"[alert {when}]\nwhen = {when}\nnotify = chat\n"
     for when in ("approval", "paused", "batch-done")
 )
@@ -45,6 +46,7 @@ def test_the_request_holds_what_a_decision_needs_and_is_repeated(hospital, kafka
     assert [line for line in lines if line.startswith("To approve")] == [
         "To approve: ward batch approve 1"
     ]
+    assert "at stake: 3 entries, 59.97 EUR" in lines
     assert (request["batch"]["entries"], request["reminder"], request["to"]) == (3, False, None)
 
     keys = {request["key"]}
