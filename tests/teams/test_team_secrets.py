@@ -4,7 +4,6 @@ Both are found in the catalog, so a new one is covered without a line here.
 """
 
 import itertools
-import json
 
 import psycopg
 import pytest
@@ -14,8 +13,14 @@ from support.batches import ask, quick_rules, steer
 from support.records import Failure, Record
 
 SECRET = "zanzibar"
+AMOUNT = "4111.273645"
+PAYMENT = f'{{"card": "{SECRET}", "amount": {AMOUNT}}}'
 OUTSIDERS = ("shop_bo", "shop_lead", "viewer", "keeper")
 RULES = """
+[route *payments*]
+fields = card, amount
+amount = amount
+amount_per = card
 [alert novel]
 when = new-cause
 [alert waiting]
@@ -56,10 +61,7 @@ def planted(hospital, kafka):
     quick_rules(hospital, RULES, threshold=0)
     trace = [("traceparent", "00-" + "a" * 32 + "-" + "b" * 16 + "-01")]
     for kind in ("Declined", "Expired"):
-        records = [
-            Record(json.dumps({"card": SECRET}), f"{SECRET}-{n}", [(SECRET, SECRET), *trace])
-            for n in (1, 2, 3)
-        ]
+        records = [Record(PAYMENT, f"{SECRET}-{n}", [(SECRET, SECRET), *trace]) for n in (1, 2, 3)]
         failure = Failure(
             f"com.{SECRET}.{kind}", f"{SECRET} said no", f"com.{SECRET}.A.b(A.java:1)"
         )
@@ -73,7 +75,7 @@ def planted(hospital, kafka):
         why = ("--why", SECRET, "--yes")
         do("note", "cause:1", "--text", SECRET, "--yes")
         do("hold", entry, f"text:{SECRET}", *why)
-        do("edit", entry, "--file", "-", *why, stdin=json.dumps({"card": f"{SECRET}!"}))
+        do("edit", entry, "--file", "-", *why, stdin=PAYMENT.replace(SECRET, f"{SECRET}!"))
         do("cause", "link", 1, f"https://{SECRET}.example/{entry}")
         do("export", f"key:{SECRET}-1")
         do("handoff", "give", "--message", SECRET, "--yes")
@@ -92,7 +94,7 @@ def planted(hospital, kafka):
 
 
 def shows_secret(answer):
-    return SECRET in str(answer) or SECRET.encode().hex() in str(answer)
+    return any(sign in str(answer) for sign in (SECRET, SECRET.encode().hex(), AMOUNT))
 
 
 def try_call(connection, call):
@@ -105,7 +107,7 @@ def try_call(connection, call):
         return str(error), None
 
 
-def test_no_view_or_function_gives_a_team_away(planted):
+def try_views_and_functions(planted):
     views = [
         row["viewname"]
         for row in planted.sql("SELECT viewname FROM pg_views WHERE schemaname = 'ward'")
@@ -113,6 +115,7 @@ def test_no_view_or_function_gives_a_team_away(planted):
     member = planted.connect("pay_ana")
     telling = {v for v in views if shows_secret(member.execute(f"TABLE ward.{v}").fetchall())}
     assert telling >= {"failures", "payloads", "causes", "audits", "batches", "alerts", "handoffs"}
+    assert telling >= {"entry_fields", "stake_groups"}
 
     wrong = set()
     for login in OUTSIDERS:
@@ -152,6 +155,7 @@ stats | causes state:any | causes --by incident | cause show 1 | list state:any
 show 2 | history 2 | export --payloads --format jsonl
 batch list | batch show 2 | alert list | audit list | handoff list
 handoff show | handoff show 2 | timeline team:payments | lookup | team list
+breakdown --by card --sum amount | breakdown --by key | list --columns card,key | list field:card
 """
 CHANGES = """
 assign cause:1 --owner me | note cause:1 --text x | classify cause:1 --reason poison
@@ -165,7 +169,7 @@ erase cause:1 --why x
 """
 
 
-def test_every_command_tells_an_outsider_whose_it_is(planted):
+def try_commands(planted):
     planted.add_login("shop_lead", "admin")
     for commands in (READS, CHANGES):
         for command in commands.strip().replace("\n", "|").split("|"):
@@ -179,3 +183,8 @@ def test_every_command_tells_an_outsider_whose_it_is(planted):
             else:
                 assert result.status != 0, command
                 assert "team payments" in result.stderr.rpartition("ward: ")[2], said
+
+
+def test_nothing_gives_a_team_away(planted):
+    try_views_and_functions(planted)
+    try_commands(planted)
