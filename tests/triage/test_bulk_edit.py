@@ -212,6 +212,26 @@ def test_a_list_of_keys_chooses_and_another_team_s_entries_stay_out(hospital, ka
     assert (values(hospital)[0], seen.read_text().count("\n")) == (RIGHT, 2)
 
 
+def test_declared_fields_follow_an_edit_and_its_undo(hospital, kafka):
+    declared = "fields = currency\namount = id\namount_per = currency\n"
+    hospital.rules(f"[route all]\nmatch = *\n{declared}")
+    admit(hospital, kafka, [PRETTY] * 2)
+
+    def currencies(login):
+        rows = hospital.json("breakdown", "state:open", "--by", "currency", login=login)
+        return [(row["by"], row["entries"]) for row in rows]
+
+    edit(hospital, "field:currency=eur", "--set", "currency=EUR")
+    assert currencies("operator") == [(["EUR"], 2)]
+    hospital.drain()
+    assert "14 EUR" in hospital.ward("replay", "--all", "--why", "x", "--dry-run").stdout
+    assert currencies("viewer") == [(["EUR"], 2)]
+    undo(hospital)
+    assert currencies("operator") == [(["eur"], 2)]
+    hospital.drain()
+    assert currencies("viewer") == [(["eur"], 2)]
+
+
 def test_the_console_edits_the_marked_entries_and_undoes_it(hospital, kafka):
     admit(hospital, kafka, [PRETTY] * 3)
     console = open_view(hospital, "3", cursor_on(1), size=(80, 24))
