@@ -70,12 +70,14 @@ def test_a_scope_holds_in_every_view_and_bounds_changes(hospital, kafka):
     console.press("escape")
     console.type("0*orders*\r")
     console.wait_for_text("route:*orders*", "waits for approval", "deep")
+    console.type(":scope ordres*\r")
+    console.wait_for_text("the scope matches no route")
     console.type(":scope all\r")
     console.wait_for_text(re.compile(r"23 unresolved|unresolved +23"))
 
 
 def test_menus_take_typing_and_filters_complete(shop):
-    console = open_view(shop, "3", "6 entries", **SMALL)
+    console = open_view(shop, "3", "6 entries", env={"NO_COLOR": "1"}, **SMALL)
     console.type("sqn")
     console.wait_for_text("No choice has that")
     console.press("enter", "ctrl-u")
@@ -156,11 +158,31 @@ def test_paging_goes_on_past_the_loaded_rows(hospital):
     console.wait_for_text(cursor_on(1 + 100 * page))
     console.press(*["page-up"] * 70)
     console.wait_for_text(cursor_on(1 + 30 * page))
+    console.press("enter", *["]"] * 500)
+    console.wait_for_text(f"Entry {501 + 30 * page} ")
+    console.press("escape")
+    console.wait_for_text(cursor_on(501 + 30 * page))
 
     console.press("7")
     console.wait_for_text(re.compile(r"^>.* note 700\.", re.MULTILINE))
     console.press(*["page-down"] * 100)
     console.wait_for_text("note 1.")
+
+
+def test_paging_reaches_the_oldest_batch(hospital, kafka):
+    kafka.dead_letters(1)
+    hospital.drain()
+    hospital.ward("replay", 1, "--why", "again", "--yes", login="operator")
+    hospital.ward("batch", "cancel", 1, "--why", "no", "--yes", login="operator")
+    hospital.sql("SET search_path = ward")
+    hospital.sql(
+        """INSERT INTO ward.batch OVERRIDING SYSTEM VALUE
+           SELECT copy.* FROM ward.batch b, generate_series(2, 500) n,
+                              jsonb_populate_record(b, jsonb_build_object('id', n)) copy"""
+    )
+    console = open_view(hospital, "4", cursor_on(500), **SMALL)
+    console.press(*["page-down"] * 200)
+    console.wait_for_text(cursor_on(1), "500 batches")
 
 
 def test_the_console_opens_on_ones_own_teams(shop):

@@ -15,6 +15,7 @@ typedef struct {
     RoleSet roles;
     char *advice;
     Filter *scope; /* if it starts as NULL, it becomes the login's own */
+    bool is_scope_empty;
     bool wants_values;
     TermValues *values;
 } StatusTask;
@@ -30,6 +31,7 @@ static bool read_status(Task *task, Hospital *hospital, GError **error)
         return false;
     if (!scope_enter(hospital, self->scope, error) || !(self->status = status_get(hospital, error)))
         return false;
+    self->is_scope_empty = scope_of(hospital)->routes && scope_of(hospital)->routes->len == 0;
     if (self->wants_values && !(self->values = term_values_get(hospital, error)))
         return false;
     self->roles = hospital_roles(hospital);
@@ -76,6 +78,7 @@ static void take_status(Task *task)
     contact->heard = g_get_monotonic_time();
     if (!console->scope)
         scoping_use(console, self->scope);
+    contact->is_scope_empty = self->is_scope_empty && self->scope == console->scope;
     if (self->values) {
         term_values_free(contact->values);
         contact->values = g_steal_pointer(&self->values);

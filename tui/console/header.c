@@ -253,6 +253,8 @@ void header_draw_banners(const Console *console, Rect *area)
     else if (snapshot && age > OLD_DATA && (is_slow || (!feed->task && !feed->wanted)) &&
              view->ops->feeds[FEED_MAIN].every != NONE)
         lines_add(notices, TONE_WARN, "data is %s old", age_text);
+    if (contact->is_scope_empty)
+        lines_add(notices, TONE_WARN, "the scope matches no route that has had a failure");
     if (contact->status)
         add_status(notices, contact->status);
     draw_notices(notices, area);

@@ -30,6 +30,9 @@ static Record *record_of(char *key_text, char *value_text)
     g_autofree char *id = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, key);
     g_autoptr(GBytes) correlation = g_bytes_new(id, 16);
     record_add_header(record, "correlation_id", correlation);
+    char *parent = g_strdup_printf("00-%s-%.16s-01", id, id + 8);
+    g_autoptr(GBytes) trace = g_bytes_new_take(parent, strlen(parent));
+    record_add_header(record, "traceparent", trace);
     return record;
 }
 

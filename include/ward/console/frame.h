@@ -39,8 +39,9 @@ typedef struct {
     Status *status;
     RoleSet roles;
     char *advice;
-    TermValues *values; /* for completion and menus; NULL before the first contact */
-    int64_t values_due; /* these three are monotonic */
+    bool is_scope_empty; /* the scope has no route */
+    TermValues *values;  /* for completion and menus; NULL before the first contact */
+    int64_t values_due;  /* these three are monotonic */
     int64_t asked;
     int64_t heard;
     GError *error; /* of the latest try */

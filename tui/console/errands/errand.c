@@ -78,7 +78,7 @@ static bool take_entries(Errand *self, const View *view, GError **error)
 {
     if (view->ops->entry(view) == NONE)
         return true;
-    if (!self->program) {
+    if (!self->program || !view->table) {
         self->entries = selection_new();
         selection_add(self->entries, view->ops->entry(view), NONE);
         return true;

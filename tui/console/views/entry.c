@@ -1,19 +1,21 @@
 #include "entry.h"
 
+#include "entry_window.h"
 #include "triage.h"
 #include "ward/console/registry.h"
 
 typedef struct {
     View view;
     Panes panes;
-    Table *list; /* of the view beneath, which outlives this one; or NULL */
+    View *list;    /* the view beneath, which outlives this one; or NULL */
+    int overshoot; /* steps past its loaded rows, taken when more come */
 } EntryView;
 
 void entry_open_from(View *list, const Panes *panes)
 {
     const Id id = entry_row_of(table_current(list->table))->id;
     EntryView *self = (EntryView *)view_open(list, &entry_view, NULL, id);
-    self->list = list->table;
+    self->list = list;
     self->panes.current = panes->current;
     self->panes.format = panes->format;
 }
@@ -60,15 +62,52 @@ static void draw(View *view, Rect area)
     panes_draw(&((EntryView *)view)->panes, area);
 }
 
+/* Returns how many of the steps went past the list's loaded rows. */
+static int move_in_list(EntryView *self, int steps)
+{
+    Table *table = self->list->table;
+    const int wanted = table_cursor(table) + steps;
+    table_move_to(table, wanted);
+    if (table_current(table))
+        self->view.id = entry_row_of(table_current(table))->id;
+    return wanted - table_cursor(table);
+}
+
 static void step(EntryView *self, int direction)
 {
-    const int index = table_cursor(self->list) + direction;
-    if (!table_row(self->list, index)) {
-        view_say(&self->view, TONE_WARN, "that is as far as the list was loaded");
-        return;
-    }
-    table_move_to(self->list, index);
-    self->view.id = entry_row_of(table_current(self->list))->id;
+    const bool was_waiting = self->overshoot != 0;
+    self->overshoot = was_waiting ? self->overshoot + direction : move_in_list(self, direction);
+    if (self->overshoot && !was_waiting)
+        view_reload(&self->view, FEED_SLOW);
+}
+
+/* The list beneath does not load, so this view slides its window for it. */
+static bool ask_window(View *view, Snapshot *snapshot)
+{
+    const EntryView *self = (EntryView *)view;
+    if (!self->overshoot)
+        return false;
+    filter_unref(snapshot->filter);
+    snapshot->filter = filter_ref(self->list->scoped);
+    return self->list->ops->feeds[FEED_MAIN].ask(self->list, snapshot);
+}
+
+static void window_loaded(View *view)
+{
+    EntryView *self = (EntryView *)view;
+    const EntryWindow *window = (EntryWindow *)view->snapshots[FEED_SLOW];
+    Table *table = self->list->table;
+    table_set_rows(table, window->snapshot.rows);
+    /* An entry that has left the list has passed the cursor on already. */
+    const Row *row = table_current(table);
+    const bool has_left = row && entry_row_of(row)->id != view->id;
+    const int past = move_in_list(self, self->overshoot - (has_left && self->overshoot > 0));
+    self->overshoot = (past > 0 ? window->more_after : window->more_before) ? past : 0;
+    if (self->overshoot)
+        view_reload(view, FEED_SLOW);
+    else if (past)
+        view_say(view, TONE_WARN, "that is the %s of the list", past > 0 ? "end" : "start");
+    view_reload(view, FEED_MAIN);
 }
 
 static bool handle(View *view, const Event *event)
@@ -109,7 +148,7 @@ static void subject(const View *view, const Command *command, Subject *subject)
 
 static Id shown_id(const View *view)
 {
-    return entry_of(view) ? entry_of(view)->id : NONE;
+    return entry_of(view) ? entry_of(view)->id : view->id;
 }
 
 static Pager *pager(const View *view)
@@ -127,6 +166,12 @@ const ViewOps entry_view = {
                          .load = panes_load,
                          .loaded = loaded,
                          .clear = panes_clear_snapshot},
+    .feeds[FEED_SLOW] = {.size = sizeof(EntryWindow),
+                         .every = NONE,
+                         .ask = ask_window,
+                         .load = entry_window_load,
+                         .loaded = window_loaded,
+                         .clear = entry_window_clear},
     .init = init,
     .clear = clear,
     .draw = draw,
