@@ -144,6 +144,15 @@ def test_a_filter_is_saved_and_the_rest_of_the_config_stays(shop):
     console.wait_for_text("1 entry")
 
 
+def test_saving_a_filter_makes_a_missing_config(shop):
+    path = shop.config("")
+    path.unlink()
+    console = open_view(shop, "2", "6 entries", **SMALL)
+    console.type("/topic:quotes\rf\rquotes\r")
+    console.wait_for_text("saved as @quotes")
+    assert path.read_text() == "[filters]\nquotes = topic:quotes\n"
+
+
 def test_paging_goes_on_past_the_loaded_rows(hospital):
     seed.entries(hospital, seed.cause(hospital, "orders/billing", "x"), range(2000, 0, -1))
     hospital.sql(

@@ -31,8 +31,8 @@ static void test_defaults(void **state G_GNUC_UNUSED)
         "'max_lag':0,'settle':30,'retry_settle':900,'automatic_rate':10},"
         "'causes':{'per_route':200},"
         "'retention':{'keep_payload':2592000,'keep_entry':null,'archive':false},"
-        "'mask':{'fields':[],'headers':[]},'routes':[],'policies':[],'alerts':[],"
-        "'masks':[],'reasons':[],'dialects':[]}");
+        "'mask':{'fields':[],'headers':[]},'links':{},'routes':[],'policies':[],'alerts':[],"
+        "'masks':[],'reasons':[],'dialects':[],'teams':[]}");
     assert_true(mask_is_empty(rules->mask));
 }
 

@@ -192,7 +192,7 @@ void view_draw_table(View *view, Rect area, bool focused)
     } else if (*view->filter_text) {
         draw_emptied(view, area);
     } else if (scope && *scope) {
-        const char *why = view->snapshots[FEED_MAIN]->emptied;
+        const char *why = view->snapshots[FEED_MAIN] ? view->snapshots[FEED_MAIN]->emptied : NULL;
         g_autofree char *key = keymap_keys(view->console->keymap, REQUEST_SCOPE, NULL, 1);
         g_autofree char *text =
             g_strdup_printf("Nothing in the scope %s\n%s%s%s chooses another.", scope,
