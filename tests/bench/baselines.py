@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from psycopg import Connection
+from psycopg import Connection, connect
 
 from bench.letters import Letter
 
@@ -28,6 +28,13 @@ SELECT date_trunc('minute', failed_at), count(*) FROM ward.entry
 WHERE failed_at > now() - interval '6 hours' GROUP BY 1;
 SELECT date_trunc('minute', changed_at), count(*), avg(changed_at - failed_at) FROM ward.entry
 WHERE state >= 'resolved' AND changed_at > now() - interval '6 hours' GROUP BY 1"""
+
+JOIN = """
+SELECT k.key, count(e.id), (array_agg(e.state ORDER BY e.last_failed_at DESC))[1]
+FROM unnest(%s::text[]) WITH ORDINALITY k (key, place)
+LEFT JOIN ward.failure f ON coalesce(f.key, '') = k.key COLLATE "C"
+LEFT JOIN ward.entry e ON e.id = f.entry_id
+GROUP BY k.place, k.key ORDER BY k.place"""
 
 
 def _fields(letter: Letter) -> tuple[bytes, bytes, bytes]:
@@ -62,6 +69,12 @@ def commit_each_rate(superuser: Connection, records: Iterable[Letter]) -> float:
     rate = len(rows) / (time.monotonic() - began)
     superuser.execute("DROP TABLE baseline")
     return rate
+
+
+def bare_join(conninfo: str, keys: list[str]) -> int:
+    """Each key's newest state and number of entries, on a new connection as a command has."""
+    with connect(conninfo) as connection:
+        return len(connection.execute(JOIN, [keys]).fetchall())
 
 
 def bare_update_seconds(superuser: Connection, first: int, count: int) -> float:

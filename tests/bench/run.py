@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from bench import baselines, edits, fields, letters, queues, screens
+from bench import baselines, edits, fields, letters, lookup, queues, screens
 from support import services
 from support.hospital import Hospital
 from support.kafka import Kafka
@@ -206,6 +206,7 @@ class Bench:
         self.intake()
         self.screens()
         self.overview("")
+        lookup.measure(self.hospital, seconds_of, say)
         self.change("assign", 2 * self.share + 1, "assign({ids}, {versions}, 'operator')")
         plan = self.change("plan", 1, "replay({ids}, {versions}, 'bench', rate => 0, canary => 0)")
         self.replay(plan["batch"])

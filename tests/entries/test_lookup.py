@@ -4,6 +4,7 @@ import pytest
 
 from support import seed
 from support.console import confirm, open_view
+from support.records import Record
 
 
 @pytest.fixture
@@ -80,3 +81,20 @@ def test_in_the_console_a_list_stands_in_for_the_row_under_the_cursor(backlog):
     console.type(f":discard --keys-from {keys} --why junk\r")
     confirm(console, "Discard 2 entries?", "K-404")
     console.wait_for_text("2 entries discarded")
+
+
+def test_a_list_is_matched_against_a_field(hospital, kafka):
+    values = ['{"order":{"id":7},"card":"1"}', '{"order":{"id":"8"}}', "junk", "{}"]
+    kafka.dead_letters([Record(value, "same") for value in values])
+    hospital.rules("[mask]\nfields = card\n")
+    hospital.drain()
+    by_id = ["--keys-field", "order.id"]
+    sheet = "name,ID\nx,8\ny,9\nz,7\n"
+    result = hospital.ward("--json", "lookup", *by_id, stdin=sheet)
+    assert [(row["key"], row["id"]) for row in result.json] == [("8", 2), ("9", None), ("7", 1)]
+    assert "unreadable or masked: 1 entry" in result.stderr
+    narrowed = hospital.json("lookup", *by_id, "--within", "id:1", stdin=sheet)
+    assert [row["entries"] for row in narrowed] == [0, 0, 1]
+    assert [row["id"] for row in hospital.json("list", "--keys-from=-", *by_id, stdin="8")] == [2]
+    assert "masked" in hospital.ward("lookup", "--keys-field", "card", stdin="1", status=1).stderr
+    assert "declares" in hospital.ward("lookup", *by_id, stdin="7", login="viewer", status=1).stderr

@@ -50,6 +50,7 @@ TEST(however_it_is_saved_the_keys_are_the_same)
         "A-1, B-2,C-3\n",
         "A-1 B-2  C-3\n",
         "A-1;B-2;C-3",
+        "```csv\nA-1\nB-2\nC-3\n```\n",
         "A-1,\nB-2,\nC-3\n",
         "('A-1', 'B-2', 'C-3')",
         "[\n  \"A-1\",\n  \"B-2\",\n  \"C-3\"\n]\n",
@@ -97,6 +98,7 @@ TEST(a_column_is_chosen_by_heading_or_number)
     expect_refusal(table, "3", "no column '3'");
     expect_refusal("key,key\n1,2\n", NULL, "two columns headed 'key'");
     expect_refusal("a,\"b\n1,2\n", "a", "quote that is not closed");
+    expect_refusal("key\n", NULL, "no keys");
     expect_refusal("key,a\n", NULL, "no keys");
     expect_refusal(" \n\n", NULL, "no keys");
     expect_refusal("", NULL, "no keys");

@@ -100,6 +100,7 @@ const Option *command_option_at(const Command *command, guint index)
          .help = "only the entries with a key in this list; - is standard input",
          .selects = true},
         OPTION_KEYS_COLUMN,
+        OPTION_KEYS_FIELD,
     };
     guint count = 0;
     while (command->options && command->options[count].name)

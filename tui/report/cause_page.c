@@ -101,6 +101,9 @@ static void add_facts(Writer *writer)
     end(writer, TONE_PLAIN, "reason");
     phrase_text(out, "", advice(cause));
     end(writer, TONE_PLAIN, "advice");
+    phrase_id(out, "what sets these records apart: ward suspects cause:",
+              cause->backlog > 0 ? cause->id : NONE);
+    end(writer, TONE_PLAIN, "why");
     phrase_time(out, "first ", cause->first_seen, writer->cells);
     phrase_time(out, ", last ", cause->last_seen, writer->cells);
     end(writer, TONE_PLAIN, "seen");

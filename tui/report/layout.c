@@ -61,6 +61,8 @@ static char *real_cell(double real, CellFormat format)
 {
     if (format == CELL_PERCENT)
         return text_percent(real, true);
+    if (format == CELL_SHARE)
+        return text_percent(100 * real, false);
     if (fabs(real) >= 100 && fabs(real) < 1e18)
         return text_count(llround(real));
     return g_strdup_printf("%.*f", fabs(real - round(real)) < 0.05 ? 0 : 1, real);

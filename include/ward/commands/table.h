@@ -26,7 +26,7 @@ bool command_needs_filter(const Command *command);
 #define COMMANDS(X) \
     X(demo) X(init) X(doctor) X(worker) \
     X(stats) X(sources) X(causes) X(list) X(show) X(history) X(export) X(tail) \
-    X(lookup) X(breakdown) \
+    X(lookup) X(breakdown) X(suspects) \
     X(admit) X(assign) X(note) X(hold) X(discard) X(resolve) X(reopen) X(undo) X(classify) \
     X(regroup) X(edit) X(reveal) X(erase) \
     X(cause_show) X(cause_mute) X(cause_unmute) X(cause_fixed) X(cause_link) X(cause_merge) \

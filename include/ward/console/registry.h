@@ -5,6 +5,7 @@
 
 extern const ViewOps overview_view;
 extern const ViewOps causes_view;
+extern const ViewOps suspects_view;
 extern const ViewOps entries_view;
 extern const ViewOps entry_view; /* opened on an entry's id */
 extern const ViewOps replays_view;

@@ -33,6 +33,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(WINDOW, "window", VIEW, "the next window of time")                   \
     X(GROUP, "group", VIEW, "group by reason, route, owner or incident")   \
     X(ENTRIES, "list-entries", VIEW, "list its entries")                   \
+    X(SUSPECTS, "list-suspects", VIEW, "what sets these records apart")    \
     X(RELATED, "related", VIEW, "list related entries")                    \
     X(NEXT_ENTRY, "next-entry", VIEW, "the next entry of the list")        \
     X(PREVIOUS_ENTRY, "previous-entry", VIEW, "the previous entry")        \

@@ -9,6 +9,7 @@ typedef enum {
     CELL_PLAIN,   /* by the field's type: counts with separators, short times, ages */
     CELL_ID,      /* an integer without separators */
     CELL_PERCENT, /* from 0 to 100 */
+    CELL_SHARE,   /* from 0 to 1, as whole percent */
     CELL_SIZE,
     CELL_MEASURED,      /* a count, with a ? while the row's field `stale` is true */
     CELL_TREND,         /* FIELD_INTS as a sparkline */

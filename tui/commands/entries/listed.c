@@ -55,15 +55,19 @@ static const char *doubt_of(const Call *call, const char *key)
     return is_masked(call, key) ? "a mask hides such values" : NULL;
 }
 
-static GArray *find_hits(Call *call, const char *const *candidates,
-                         const Filter *within G_GNUC_UNUSED, GError **error)
+static GArray *find_hits(Call *call, const char *const *candidates, const Filter *within,
+                         int64_t *unread, GError **error)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; candidates[i]; i++) {
         if (!is_masked(call, candidates[i]))
             g_hash_table_insert(keys, (gpointer)candidates[i], GUINT_TO_POINTER(i + 1));
     }
-    return keyed_entries(call->hospital, keys, error);
+    if (!call_flag(call, "keys-field"))
+        return keyed_entries(call->hospital, keys, error);
+    g_autoptr(FieldPath) path = field_path_parse(call_text(call, "keys-field"), error);
+    const KeyedField field = {path, within, sink_progress, call->sink};
+    return path ? keyed_entries_by_field(call->hospital, keys, &field, unread, error) : NULL;
 }
 
 static bool is_newer(const KeyHit *hit, const ListedKey *key)
@@ -123,21 +127,35 @@ Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *wi
     g_autoptr(KeyList) list =
         key_list_parse(name, file, call_text(call, "keys-column"), heading, error);
     const char *const *candidates = list ? key_list_candidates(list) : NULL;
-    g_autoptr(GArray) hits = candidates ? find_hits(call, candidates, within, error) : NULL;
+    int64_t unread = 0;
+    g_autoptr(GArray) hits =
+        candidates ? find_hits(call, candidates, within, &unread, error) : NULL;
     if (!hits)
         return NULL;
     g_autofree bool *known = g_new0(bool, g_strv_length((GStrv)candidates) + 1);
     for (guint i = 0; i < hits->len; i++)
         known[hit_at(hits, i)->key] = true;
     g_autoptr(Listed) listed = g_new(Listed, 1);
-    *listed =
-        (Listed){g_steal_pointer(&name), rows_new(), g_array_new(false, false, sizeof(KeyHit)),
-                 g_ptr_array_new_with_free_func(g_free), STATES_BACKLOG};
+    *listed = (Listed){g_steal_pointer(&name),
+                       rows_new(),
+                       g_array_new(false, false, sizeof(KeyHit)),
+                       g_ptr_array_new_with_free_func(g_free),
+                       unread,
+                       STATES_BACKLOG};
     g_autoptr(GArray) chosen = key_list_settle(list, known, listed->remarks, error);
     if (!chosen)
         return NULL;
     fill(listed, call, candidates, chosen, hits);
     return g_steal_pointer(&listed);
+}
+
+void listed_say(const Listed *listed, Sink *sink)
+{
+    for (guint i = 0; i < listed->remarks->len; i++)
+        sink_say(sink, TONE_QUIET, "%s: %s", listed->name, (const char *)listed->remarks->pdata[i]);
+    g_autofree char *unread = text_plural(listed->unread, "entry", "entries");
+    if (listed->unread > 0)
+        sink_say(sink, TONE_WARN, "not searched, as the field is unreadable or masked: %s", unread);
 }
 
 Filter *listed_narrow(const Listed *listed, Filter *filter)
@@ -242,9 +260,7 @@ bool listed_report(Call *call, Preview *preview, GError **error)
         add_to_preview(preview, lines);
     else if (!sink_flush(call->sink, error))
         return false;
-    for (guint i = 0; i < listed->remarks->len; i++)
-        sink_say(call->sink, TONE_QUIET, "%s: %s", listed->name,
-                 (const char *)listed->remarks->pdata[i]);
+    listed_say(listed, call->sink);
     for (guint i = 0; !preview && i < lines->len; i++)
         sink_say(call->sink, line_at(lines, i)->tone, "%s", line_at(lines, i)->text);
     return true;

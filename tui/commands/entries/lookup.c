@@ -27,9 +27,7 @@ static bool sum_up(Call *call, const Listed *listed, GError **error)
         doubts += key->doubt != NULL;
         doubted = doubted || !key->doubt ? doubted : key;
     }
-    for (guint i = 0; i < listed->remarks->len; i++)
-        sink_say(call->sink, TONE_QUIET, "%s: %s", listed->name,
-                 (const char *)listed->remarks->pdata[i]);
+    listed_say(listed, call->sink);
     g_autofree char *all = text_plural(listed->keys->len, "key", "keys");
     g_autofree char *some = text_count(doubted ? doubts : found);
     if (doubted)
@@ -43,16 +41,20 @@ static bool sum_up(Call *call, const Listed *listed, GError **error)
 
 static bool run(Call *call, GError **error)
 {
+    const char *narrowing = call_text(call, "within");
+    if (narrowing && !call_flag(call, "keys-field"))
+        return error_set(error, ERROR_USAGE, "--within only shortens the scan for --keys-field");
+    const CellContext cells = call_cells(call);
+    g_autoptr(Filter) within = filter_parse(narrowing ? narrowing : "state:any", FILTER_READ,
+                                            cells.now, cells.zone, error);
     const char *path = call->words[0] ? call->words[0] : "-";
-    g_autoptr(GBytes) file = call_read(call, path, KEY_LIST_MAX_BYTES, error);
-    g_autoptr(Listed) listed = file ? listed_read(call, path, file, NULL, error) : NULL;
+    g_autoptr(GBytes) file = within ? call_read(call, path, KEY_LIST_MAX_BYTES, error) : NULL;
+    g_autoptr(Listed) listed = file ? listed_read(call, path, file, within, error) : NULL;
     if (!listed)
         return false;
-    const CellContext cells = call_cells(call);
-    g_autoptr(Filter) all = filter_parse("state:any", FILTER_READ, cells.now, cells.zone, error);
     g_autofree char *others = NULL;
     sink_rows(call->sink, &lookup_layout, listed->keys);
-    if (!sink_flush(call->sink, error) || !teams_hidden(call->hospital, all, &others, error))
+    if (!sink_flush(call->sink, error) || !teams_hidden(call->hospital, within, &others, error))
         return false;
     if (others)
         sink_say(call->sink, TONE_WARN, "not searched, as you are not in their team: %s", others);
@@ -65,7 +67,11 @@ const Command lookup_command = {
     .summary = "tell what became of each key in a file, or on standard input",
     .operand = OPERAND_WORDS,
     .most_words = 1,
-    .options = OPTIONS(OPTION_KEYS_COLUMN),
+    .options = OPTIONS(OPTION_KEYS_COLUMN, OPTION_KEYS_FIELD,
+                       {.name = "within",
+                        .kind = OPTION_TEXT,
+                        .value = "FILTER",
+                        .help = "read that field only in these entries"}),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run,

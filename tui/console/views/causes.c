@@ -1,18 +1,20 @@
 /* What is failing? The backlog by cause, reason, route, owner or incident. */
 #include "ward/store/causes/causes.h"
+#include "suspects.h"
 #include "triage.h"
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
 #include "ward/report/lists.h"
 #include "ward/store/scope/emptied.h"
 
-enum { DETAIL_HEIGHT = 7, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8 };
+enum { DETAIL_HEIGHT = 8, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8 };
 
 typedef struct {
     View view;
     CauseGrouping wanted;
     CauseGrouping shown;
     Marks marks; /* on causes */
+    Leads leads;
 } Causes;
 
 typedef struct {
@@ -59,12 +61,14 @@ static void dress_table(View *view)
 static void init(View *view)
 {
     marks_init(&((Causes *)view)->marks);
+    leads_init(&((Causes *)view)->leads);
     dress_table(view);
 }
 
 static void clear(View *view)
 {
     marks_clear(&((Causes *)view)->marks);
+    leads_clear(&((Causes *)view)->leads);
 }
 
 static bool ask(View *view, Snapshot *snapshot)
@@ -103,6 +107,18 @@ static void loaded(View *view)
         dress_table(view);
     }
     table_set_rows(view->table, grouped->groups);
+    if (by_cause(view) && table_current(view->table))
+        leads_follow(&self->leads, view, cause_row_of(table_current(view->table)));
+}
+
+static bool ask_lead(View *view, Snapshot *snapshot)
+{
+    return leads_ask(&((Causes *)view)->leads, snapshot);
+}
+
+static void take_lead(View *view)
+{
+    leads_take(&((Causes *)view)->leads, view);
 }
 
 static void clear_snapshot(Snapshot *snapshot)
@@ -169,22 +185,24 @@ static void draw_detail(const View *view, const CauseRow *cause, Rect area)
     const Rect inside = canvas_box(area, title, false);
     Pen pen = pen_at(inside, 0);
     pen_put(&pen, STYLE_STRONG, cause->title);
-    pen = labelled(inside, 1, "thrown");
+    pen = labelled(inside, 1, "suspect");
+    leads_draw(&((const Causes *)view)->leads, view, cause, &pen);
+    pen = labelled(inside, 2, "thrown");
     pen_put(&pen, STYLE_TEXT, cause->exception ? cause->exception : "-");
     if (cause->frame && *cause->frame)
         pen_printf(&pen, STYLE_QUIET, " at %s", cause->frame);
-    pen = labelled(inside, 2, "reason");
+    pen = labelled(inside, 3, "reason");
     pen_fact(&pen, NULL, STYLE_TEXT, reason_names[cause->reason]);
     pen_fact(&pen, "first seen", STYLE_TEXT, first);
     pen_fact(&pen, "last seen", STYLE_TEXT, last);
-    pen = labelled(inside, 3, "owner");
+    pen = labelled(inside, 4, "owner");
     pen_fact(&pen, NULL, STYLE_TEXT, cause->owner ? cause->owner : "none");
     count_fact(&pen, "unowned", cause->unowned);
     count_fact(&pen, "held", cause->held);
     count_fact(&pen, "parked", cause->parked);
     if (*cause->links)
         pen_fact(&pen, "link", STYLE_TEXT, *cause->links);
-    pen = labelled(inside, 4, "note");
+    pen = labelled(inside, 5, "note");
     if (cause->note)
         pen_printf(&pen, STYLE_QUIET, "%s, %s ago: ", cause->note_by, noted);
     pen_put(&pen, STYLE_TEXT, cause->note ? cause->note : "-");
@@ -240,6 +258,9 @@ static bool handle(View *view, const Event *event)
         g_autofree char *filter = selected(view, true);
         view_open(view, request == REQUEST_OPEN && on_incident(view) ? &causes_view : &entries_view,
                   filter, NONE);
+    } else if (row && request == REQUEST_SUSPECTS) {
+        g_autofree char *filter = selected(view, true);
+        view_open(view, &suspects_view, filter, NONE);
     } else if (row && by_cause(view) && request == REQUEST_MARK) {
         marks_toggle(&self->marks, cause_row_of(row)->id, NONE);
         table_move_to(view->table, table_cursor(view->table) + 1);
@@ -276,8 +297,11 @@ static void hints(const View *view, Hints *hints)
         hints_request(hints, REQUEST_OPEN, on_incident(view) ? "causes" : "entries");
     if (on_incident(view))
         hints_request(hints, REQUEST_ENTRIES, "entries");
+    if (has_row)
+        hints_request(hints, REQUEST_SUSPECTS, "why");
     hints_request(hints, REQUEST_GROUP, "group");
     if (has_row) {
+        hints_command(hints, "suspects", NULL);
         triage_hints(hints);
         hints_request(hints, REQUEST_FILTER, "filter");
         life_hints(view, hints);
@@ -332,6 +356,7 @@ const ViewOps causes_view = {
                          .load = load,
                          .loaded = loaded,
                          .clear = clear_snapshot},
+    .feeds[FEED_SLOW] = LEADS_FEED(ask_lead, take_lead),
     .layout = &cause_layout,
     .key = "id",
     .empty =

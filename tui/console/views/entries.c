@@ -249,6 +249,8 @@ static bool handle_row(Entries *self, const Event *event)
         entry_open_from(view, &self->panes);
     } else if (event->request == REQUEST_RELATED) {
         triage_choose_related(view, entry);
+    } else if (event->request == REQUEST_SUSPECTS) {
+        view_open(view, &suspects_view, view->filter_text, NONE);
     } else if (event->request == REQUEST_MARK_ALL) {
         marks_reset(&self->marks, !self->marks.inverted);
     } else if (event->request == REQUEST_MARK) {
@@ -291,6 +293,7 @@ static void hints(const View *view, Hints *hints)
         hints_request(hints, REQUEST_OPEN, has_marks ? NULL : "open");
         hints_request(hints, REQUEST_MARK, "mark");
         hints_request(hints, REQUEST_MARK_ALL, has_marks ? "all" : NULL);
+        hints_request(hints, REQUEST_SUSPECTS, NULL);
     }
     hints_request(hints, REQUEST_FILTER, has_marks ? NULL : "filter");
     if (has_marks)

@@ -7,6 +7,7 @@
 #define SEPARATORS "\t;,|"
 #define LINE_ENDS "\r\n"
 #define SEPARATOR_LINE "sep="
+#define CODE_FENCE "```" /* around a list that comes from a chat */
 
 static bool is_padding(const char *at)
 {
@@ -110,7 +111,7 @@ GArray *cells_split(const char *text, GStringChunk *strings)
         if (!at)
             return NULL;
         const char *bare = without_wrapping(cells_trim(typed->str));
-        if (*bare) {
+        if (*bare && !g_str_has_prefix(bare, CODE_FENCE)) {
             cell.text = g_string_chunk_insert(strings, bare);
             g_array_append_val(cells, cell);
         }

@@ -10,12 +10,14 @@
 #define NEGATION "not:"
 
 const char *const filter_term_names[] = {
-    "id",    "state",   "reason",   "cause",  "batch",   "source",   "route",       "topic",
-    "group", "cluster", "trace",    "owner",  "key",     "age",      "failures",    "since",
-    "until", "changed", "text",     "header", "payload", "evidence", "correlation", "check",
-    "audit", "is",      "incident", "team",   "field",   "actor",    "action",      NULL,
+    "id",       "state",     "reason",      "cause",  "batch",   "source", "route",
+    "topic",    "group",     "cluster",     "trace",  "owner",   "key",    "age",
+    "failures", "partition", "since",       "until",  "changed", "text",   "header",
+    "payload",  "evidence",  "correlation", "check",  "audit",   "is",     "incident",
+    "team",     "field",     "actor",       "action", NULL,
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(filter_term_names) == TERM_COUNT + 1);
+G_STATIC_ASSERT(TERM_COUNT <= sizeof(unsigned) * CHAR_BIT); /* for SET_OF() */
 
 typedef struct {
     Filter *filter;

@@ -129,6 +129,7 @@ bool filter_value_parse(TermKind kind, const char *text, bool quoted, const Filt
         return parse_word(kind, text, value, error);
     case TERM_AGE:
     case TERM_FAILURES:
+    case TERM_PARTITION:
         return parse_range(kind, text, &value->range, error);
     case TERM_SINCE:
     case TERM_UNTIL:
@@ -221,6 +222,7 @@ void filter_value_print(TermKind kind, const FilterValue *value, GString *out)
         break;
     case TERM_AGE:
     case TERM_FAILURES:
+    case TERM_PARTITION:
         print_range(kind, value->range, out);
         break;
     case TERM_SINCE:

@@ -13,6 +13,7 @@ enum { HEAD_ROWS = 10, CELLS_NAMED = 8, CELL_WIDTH = 30 };
 
 struct KeyList {
     char *name;
+    char *heading;
     GStringChunk *strings;
     GPtrArray *candidates; /* ends in NULL */
     GHashTable *indexes;   /* from a candidate to its index + 1 */
@@ -30,6 +31,7 @@ void key_list_free(KeyList *list)
     if (!list)
         return;
     g_free(list->name);
+    g_free(list->heading);
     g_string_chunk_free(list->strings);
     g_ptr_array_unref(list->candidates);
     g_hash_table_unref(list->indexes);
@@ -238,6 +240,7 @@ KeyList *key_list_parse(const char *name, GBytes *file, const char *column, cons
     }
     g_autoptr(KeyList) list = g_new(KeyList, 1);
     *list = (KeyList){.name = g_strdup(name),
+                      .heading = g_strdup(heading),
                       .strings = g_string_chunk_new(G_MAXUINT16),
                       .candidates = g_ptr_array_new_null_terminated(1, NULL, true),
                       .indexes = g_hash_table_new(g_str_hash, g_str_equal)};
@@ -291,7 +294,10 @@ static guint count_head(const KeyList *list, const GArray *reading, const bool *
     guint numbered = 0;
     for (guint i = head; i < reading->len; i++)
         numbered += has_digit(key_at(list, reading, i));
-    return 2 * numbered > reading->len - head ? head : 0;
+    if (head > 0 && 2 * numbered > reading->len - head)
+        return head;
+    return reading->len > 0 && !known[index_at(reading, 0)] &&
+           is_heading(key_at(list, reading, 0), list->heading);
 }
 
 GArray *key_list_settle(const KeyList *list, const bool *known, GPtrArray *remarks, GError **error)

@@ -252,9 +252,11 @@ static void add_entry_value(Statement *statement, const Filter *filter, TermKind
         filter_sql_time(statement, "e.changed_at", TERM_SINCE, value);
         break;
     case TERM_FAILURES:
-        statement_bind(statement, "e.failures >= ?::bigint", pg_int(MAX(value->range.low, 0)));
-        if (value->range.high != NONE)
-            statement_bind(statement, " AND e.failures <= ?::bigint", pg_int(value->range.high));
+    case TERM_PARTITION:
+        statement_add(statement, kind == TERM_FAILURES ? "e.failures" : "e.origin_lane");
+        statement_bind(statement, " BETWEEN ?::bigint", pg_int(MAX(value->range.low, 0)));
+        statement_bind(statement, " AND ?::bigint",
+                       pg_int(value->range.high == NONE ? INT32_MAX : value->range.high));
         break;
     case TERM_EVIDENCE:
         statement_bind(statement, "e.evidence = ?",

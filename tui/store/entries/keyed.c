@@ -3,11 +3,12 @@
 #include "ward/core/names.h"
 #include "ward/core/text.h"
 #include "ward/store/entries/selection.h"
+#include "ward/store/fields/values.h"
 #include "ward/store/query.h"
 
-enum { STEP_KEYS = 20000 };
+enum { STEP_KEYS = 20000, STEP_ROWS = 1000 };
 
-bool keyed_check_count(const GArray *hits, GError **error)
+static bool check_count(const GArray *hits, GError **error)
 {
     if (hits->len <= SELECTION_MAX)
         return true;
@@ -35,7 +36,7 @@ static bool add_hits(Hospital *hospital, GHashTable *keys, const char *const *so
         };
         g_array_append_val(hits, hit);
     }
-    return result && keyed_check_count(hits, error);
+    return result && check_count(hits, error);
 }
 
 /* Apart, since a join would look each hit's route up anew. */
@@ -74,4 +75,44 @@ GArray *keyed_entries(Hospital *hospital, GHashTable *keys, GError **error)
         all[past] = next;
     }
     return name_routes(hospital, hits, error) ? g_steal_pointer(&hits) : NULL;
+}
+
+GArray *keyed_entries_by_field(Hospital *hospital, GHashTable *keys, const KeyedField *field,
+                               int64_t *unread, GError **error)
+{
+    g_autoptr(FieldPaths) paths = field_paths_new();
+    field_paths_add(paths, field->path);
+    int64_t total = 0;
+    if (!fields_may_show(hospital, paths, error) ||
+        !entries_count_candidates(hospital, field->within, STATES_ANY, &total, error))
+        return NULL;
+    g_autoptr(EntryWalk) walk =
+        entries_walk_new(&(EntryQuery){.filter = field->within,
+                                       .usual = STATES_ANY,
+                                       .sort = entries_cheapest_sort(field->within, STATES_ANY)});
+    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(KeyHit));
+    while (!entries_walk_done(walk)) {
+        g_autoptr(Rows) entries = entries_walk_step(walk, hospital, STEP_ROWS, error);
+        g_autoptr(GArray) data = entries ? fields_read(hospital, entries, paths, error) : NULL;
+        if (!data)
+            return NULL;
+        for (guint i = 0; i < entries->len; i++) {
+            const Datum *datum = &g_array_index(data, Datum, i);
+            const EntryRow *entry = entry_row_at(entries, i);
+            const guint place = datum_is_value(datum)
+                                    ? GPOINTER_TO_UINT(g_hash_table_lookup(keys, datum->text))
+                                    : 0;
+            *unread += datum->kind == DATUM_UNREADABLE || datum->kind == DATUM_MASKED;
+            if (place > 0)
+                g_array_append_vals(hits,
+                                    &(KeyHit){place - 1, entry->state, entry->id, entry->cause,
+                                              g_intern_string(entry->route), entry->last_failed_at},
+                                    1);
+        }
+        if (!check_count(hits, error))
+            return NULL;
+        if (!entries_walk_done(walk))
+            field->progress(field->sink, entries_walk_seen(walk), total);
+    }
+    return g_steal_pointer(&hits);
 }

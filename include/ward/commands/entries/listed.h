@@ -10,6 +10,12 @@
         .help = "the list's column, by heading or number; 0 takes whole lines" \
     }
 
+#define OPTION_KEYS_FIELD                                            \
+    {                                                                \
+        .name = "keys-field", .kind = OPTION_TEXT, .value = "PATH",  \
+        .help = "match the list against this field, and not the key" \
+    }
+
 /* One key of a list. From `state` to `failed_at` it describes its newest entry. */
 typedef struct {
     Row row;
@@ -30,6 +36,7 @@ struct Listed {
     Rows *keys;         /* of ListedKey, in the list's order */
     GArray *hits;       /* of KeyHit, whose `key` is an index into those */
     GPtrArray *remarks; /* of text: what was assumed of the file */
+    int64_t unread;     /* entries that may have a key or not, since their field is unknown */
     StateSet usual;     /* the states that the command last selected from */
 };
 
@@ -39,6 +46,9 @@ Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *wi
                     GError **error);
 void listed_free(Listed *listed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listed, listed_free)
+
+/* Says the remarks, and warns of unread entries. */
+void listed_say(const Listed *listed, Sink *sink);
 
 /* A new reference: the filter, and of its entries only the listed ones. `listed` may be NULL. */
 Filter *listed_narrow(const Listed *listed, Filter *filter);

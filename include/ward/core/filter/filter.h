@@ -30,6 +30,7 @@ typedef enum {
     TERM_KEY,         /* text */
     TERM_AGE,         /* range of Duration */
     TERM_FAILURES,    /* range */
+    TERM_PARTITION,   /* range, of the origin's lane */
     TERM_SINCE,       /* instant, inclusive */
     TERM_UNTIL,       /* instant, exclusive */
     TERM_CHANGED,     /* instant, inclusive */

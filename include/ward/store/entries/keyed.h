@@ -1,7 +1,7 @@
 /* Finding the entries, in any state, that have one of many keys. */
 #pragma once
 
-#include "ward/store/hospital/hospital.h"
+#include "ward/store/fields/scan.h"
 
 /* The most of a key that is stored as text. */
 enum { KEYED_MAX_BYTES = 255 };
@@ -18,5 +18,14 @@ typedef struct {
 /* Of KeyHit. `keys` maps each text to its index + 1. Fails past SELECTION_MAX. */
 GArray *keyed_entries(Hospital *hospital, GHashTable *keys, GError **error);
 
-/* Fails once there are more hits than one selection holds. */
-bool keyed_check_count(const GArray *hits, GError **error);
+/* All borrowed. */
+typedef struct {
+    const FieldPath *path;
+    const Filter *within; /* may be NULL */
+    ScanProgress progress;
+    Sink *sink;
+} KeyedField;
+
+/* The same by a field, which it reads in every entry. Counts in *unread those where it cannot. */
+GArray *keyed_entries_by_field(Hospital *hospital, GHashTable *keys, const KeyedField *field,
+                               int64_t *unread, GError **error);
