@@ -23,6 +23,9 @@ def test_a_stored_hospital_migrates_and_reads_whole(empty_hospital, kafka, dump)
     assert hospital.json("audit", "verify")[0]["intact"]
     assert "looking into it" in hospital.ward("history", "state:any").stdout
     assert "all yours" in hospital.ward("handoff", "show", 1).stdout
+    stored = hospital.value("SELECT report FROM ward.handoff WHERE audit_id IS NOT NULL")
+    (received,) = hospital.json("handoff", login="operator2")
+    assert {name: received["report"][name] for name in stored} == stored
 
     target = kafka.topic("again")
     words = ["replay", 1, "--to", target, "--why", "after the upgrade", "--yes"]

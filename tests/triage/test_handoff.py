@@ -8,6 +8,7 @@ import pytest
 from support import batches, seed, teams
 from support.console import open_view
 from support.pages import Page
+from support.records import Record
 from support.servers.listening import serve
 from support.servers.receivers import Webhook
 from support.waiting import wait_for
@@ -309,3 +310,19 @@ def test_the_receiver_is_told_and_the_giver_if_no_one_accepts(hospital, chat):
     hospital.ward("handoff", "accept", "--yes", login="operator2")
     assert (heard(4)["status"], heard(4)["to"]) == ("cleared", "operator")
     assert report(hospital)["alerts"] == []
+
+
+def test_it_says_what_is_at_stake_to_its_own_team(hospital, kafka):
+    route = "[route pay]\nmatch = *\namount = amount\namount_per = currency\n"
+    teams.declare(hospital, more=route, threshold=1)
+    payments = [Record(f'{{"amount":{n}000.50,"currency":"EUR"}}', f"K{n}") for n in (1, 2, 4)]
+    kafka.dead_letters(payments, topic="payments")
+    hospital.drain()
+    batches.ask(hospital, "key:K1,K2", login="pay_ana")
+    hospital.ward("handoff", "give", "--message", "mind the refunds", "--yes", login="pay_ana")
+
+    texts = ["mind the refunds", "2 entries, 3,001.00 EUR", "3 entries, 7,001.50 EUR", "all, 7,001"]
+    assert_in_order(hospital.ward("handoff", login="pay_lead").stdout, texts)
+    open_view(hospital, "6", *texts, login="pay_lead", size=(80, 24))
+    for command in (["handoff"], ["handoff", "show", 1]):
+        assert "EUR" not in hospital.ward("--json", *command, login="shop_bo").stdout

@@ -1,8 +1,9 @@
 """One incident's story for the postmortem."""
 
 import re
+import threading
 
-from support import seed
+from support import batches, seed
 from support.console import open_view
 from support.pages import Page
 from support.records import NETWORK
@@ -60,6 +61,7 @@ def test_a_replayed_incident_from_first_failure_to_last_resolution(hospital, kaf
         "ward sent 10 entries as canaries in batch 1",
         "ward passed the canary of batch 1: the canary was consumed",
     ]
+    assert kinds[-6:-4] == ["send", "resolution"]
     assert texts(events, "send") == ["ward sent 20 entries in batch 1"]
     assert None not in minutes(events)
     assert len(story(hospital, "cause:1", "text:refused")) == len(events)
@@ -153,3 +155,36 @@ def test_a_large_incident_fits_a_page_and_text_stays_text(hospital):
     assert "polygon" in parsed.tags
     assert not parsed.tags & {"script", "img", "link"}
     assert not parsed.attributes & {"src", "href"}
+
+
+def test_a_key_opens_an_incidents_timeline(hospital):
+    for route in ("orders/billing", "invoices/ledger"):
+        seed.entries(hospital, seed.cause(hospital, route, f"{route} is down"), [600, 60])
+    console = open_view(hospital, "2", "2 causes", size=(80, 24))
+    for grouping in ("1 reason", "2 routes", "1 owner", "1 incident"):
+        console.press("b")
+        console.wait_for_text(grouping)
+    console.press("t")
+    console.wait_for_text("Timeline of incident:1", "4 entries of 2 causes", "first failure")
+
+
+def test_failed_canaries_are_summed_up(hospital, kafka):
+    batches.quick_rules(hospital, canary=2)
+    kafka.dead_letters(6, NETWORK)
+    hospital.drain()
+    batch = batches.ask(hospital, "--retry-canary", "1h")
+    mended = threading.Event()
+    kafka.application(failure=lambda _: None if mended.is_set() else NETWORK)
+    hospital.worker()
+    for failed in (1, 2):
+        batches.wait_until(hospital, batch, failed_canaries=failed, state="approved")
+        wait_for(lambda: "sent" not in batches.states(hospital))
+        if failed == 2:
+            assert "tries again" in hospital.ward("handoff").stdout
+            mended.set()
+        seed.advance(hospital, HOUR)
+    batches.wait_for_states(hospital, resolved=6)
+    events = story(hospital, "cause:1")
+    assert [(e["entries"], e["count"]) for e in events if "fail," in e["text"]] == [(None, 2)]
+    assert [e["entries"] for e in events if "as canaries" in e["text"]] == [6]
+    assert [e["entries"] for e in events if e["kind"] == "send"] == [4]

@@ -22,6 +22,12 @@ static const json_t *report_for(const Handoff *handoff, const Topic *topic)
     return topic->is_open && handoff->since_given ? handoff->since_given : handoff->report;
 }
 
+/* Of the whole backlog; NULL where no route has an amount. */
+static const char *stake_of(const Handoff *handoff)
+{
+    return reported_text(handoff->since_given ? handoff->since_given : handoff->report, "stake");
+}
+
 Brief *brief_new(const Handoff *handoff, const CellContext *cells)
 {
     Brief *brief = g_new(Brief, 1);
@@ -56,7 +62,7 @@ int brief_least_height(const Brief *brief)
 {
     enum { HEADINGS_AND_BACKLOG = 3 };
     return HEADINGS_AND_BACKLOG + (int)brief->shares->len + !brief->has_open +
-           (brief->handoff->since_given != NULL);
+           (brief->handoff->since_given != NULL) + (stake_of(brief->handoff) != NULL);
 }
 
 /* A line at a time to each in turn, so that forty causes cannot crowd out two approvals. */
@@ -131,10 +137,16 @@ void brief_write(Brief *brief, Paper *paper, int spare)
     share_out(brief, spare);
     const bool is_past = handoff->id != NONE && !handoff->since_given;
     Block *open = paper_add(paper, BLOCK_POINTS, brief->has_open ? TONE_WARN : TONE_PLAIN,
-                            is_past ? "Open when it was given" : "Open, and needs someone",
-                            brief->has_open ? NULL : "nothing");
+                            is_past ? "Open when it was given" : "Open, and needs someone", NULL);
     open->close = true;
+    if (!brief->has_open)
+        block_add_point(open, TONE_GOOD, "nothing", "waits for anyone");
     add_shares(open, brief, true);
+    if (stake_of(handoff)) {
+        g_autoptr(GString) stake = g_string_new(NULL);
+        phrase_text(stake, "in all, ", stake_of(handoff));
+        block_add_point(open, TONE_PLAIN, "at stake", stake->str)->terse = true;
+    }
 
     g_autofree char *since = paper_time(handoff->since, brief->cells->zone);
     g_autofree char *until = paper_time(handoff->until, brief->cells->zone);

@@ -69,6 +69,7 @@ static char *describe_standing(const json_t *report)
     }
     const int64_t oldest = reported_number(report, "oldest_age_seconds");
     phrase_age(out, "; oldest ", oldest == NONE ? NONE : oldest * G_TIME_SPAN_SECOND);
+    phrase_text(out, "\nat stake: ", reported_text(report, "stake"));
     return g_string_free(out, false);
 }
 

@@ -28,7 +28,7 @@ static void add_plural(GString *out, const char *before, int64_t count, const ch
 static void add_entries(GString *out, const char *before, const json_t *row)
 {
     add_plural(out, before, reported_number(row, "entries"), "entry", "entries");
-    phrase_text(out, ", ", reported_text(row, "at_stake"));
+    phrase_text(out, ", ", reported_text(row, "stake"));
 }
 
 static void add_time(GString *out, const char *before, const json_t *row, const char *field,

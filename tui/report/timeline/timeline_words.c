@@ -106,6 +106,7 @@ void story_tell(Rows *story, const Happening *happening, GTimeZone *zone)
 {
     GString *out = g_string_new(NULL);
     StoryKind kind = STORY_ALERT;
+    Instant at = happening->at;
     if (g_str_equal(happening->action, "alert")) {
         g_string_printf(out, "alert %s fired", happening->about);
         phrase_count(out, " ", happening->times > 1 ? happening->times : NONE);
@@ -120,12 +121,16 @@ void story_tell(Rows *story, const Happening *happening, GTimeZone *zone)
             phrase_count(out, ", ", happening->times);
             g_string_append(out, " times");
         }
+        /* Told at their start, a batch's resolutions would come before most of its sends. */
+        const bool at_end = kind == STORY_RESOLUTION && happening->automatic;
+        at = at_end ? happening->until : at;
         if (happening->until - happening->at >= G_TIME_SPAN_MINUTE)
-            story_add_time(out, ", until ", happening->until, happening->at, zone);
+            story_add_time(out, at_end ? ", since " : ", until ",
+                           at_end ? happening->at : happening->until, at, zone);
     }
     if (happening->why && *happening->why)
         g_string_append_printf(out, ": %s", happening->why);
-    StoryEvent *event = story_add(story, happening->at, kind, out);
+    StoryEvent *event = story_add(story, at, kind, out);
     event->count = happening->times;
     event->until = happening->until;
     event->entries = happening->covered;

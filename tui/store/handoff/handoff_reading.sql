@@ -30,8 +30,8 @@ BEGIN
     END IF;
     RETURN item || coalesce((
         SELECT jsonb_object_agg(field, CASE WHEN field IN ('title', 'why') THEN only_for(teams) END)
-        FROM unnest(CASE WHEN teams && own THEN '{at_stake}'
-                         ELSE '{at_stake,title,why,note,state_why,waiting_for}' END::text[]) field
+        FROM unnest(CASE WHEN teams && own THEN '{stake}'
+                         ELSE '{stake,title,why,note,state_why,waiting_for}' END::text[]) field
         WHERE item ? field), '{}')
         || CASE WHEN teams && own THEN '{}' ELSE jsonb_build_object('teams', team_words(teams)) END;
 END $$;
@@ -67,10 +67,12 @@ CREATE FUNCTION handoff_as_read(report jsonb) RETURNS jsonb LANGUAGE sql STABLE 
     FROM (SELECT CASE WHEN has_teams() THEN handoff_for_teams(report, open_teams()) ELSE report END OFFSET 0) r (seen)
 $$;
 
--- An earlier release stored no discards, but the audit has them.
+-- An earlier release stored no discards, but the audit has them. The whole backlog's sum spans the
+-- giver's teams.
 CREATE FUNCTION given_report(wanted bigint) RETURNS jsonb
 LANGUAGE sql STABLE SECURITY DEFINER SET TimeZone = 'UTC' AS $$
     SELECT handoff_as_read(CASE WHEN report ? 'discards' THEN report
                                 ELSE report || handoff_discards(causes_now(cause_ids), since, given_at) END)
+           || CASE WHEN NOT has_teams() OR handoff_teams(id) <@ open_teams() THEN '{}' ELSE '{"stake": null}' END::jsonb
     FROM handoff WHERE id = wanted AND may('viewer')
 $$;

@@ -76,8 +76,12 @@ CREATE FUNCTION handoff_work(chosen integer[]) RETURNS jsonb LANGUAGE sql STABLE
         SELECT cause_id AS cause, oldest_at, floor(date_part('epoch', clock() - oldest_at)) AS oldest_age_seconds
         FROM cause_ages WHERE cause_id IN (SELECT cause FROM backlog)
     ), work AS (
-        SELECT cause, route, title, reason, owner, sum(entries) AS entries
-        FROM backlog GROUP BY 1, 2, 3, 4, 5
+        SELECT cause, route, title, reason, owner, sum(entries) AS entries,
+               (SELECT s.stake FROM (
+                    SELECT array_agg(g.part) AS parts FROM stake_groups g
+                    WHERE g.cause_id = b.cause AND g.owner IS NOT DISTINCT FROM b.owner AND g.state < 'resolved'
+                    HAVING count(*) > 0) kept, stake_of(parts) s) AS stake
+        FROM backlog b GROUP BY 1, 2, 3, 4, 5
     ), notes AS (
         -- An owner's work is entries as well as causes, so a note on either counts.
         SELECT e.cause_id AS cause, e.owner, max(e.note_id) AS note_id FROM entry e
@@ -85,6 +89,7 @@ CREATE FUNCTION handoff_work(chosen integer[]) RETURNS jsonb LANGUAGE sql STABLE
     )
     SELECT jsonb_build_object(
         'oldest_age_seconds', (SELECT max(oldest_age_seconds) FROM aged),
+        'stake', (SELECT stake FROM stake_of_causes(ARRAY(SELECT DISTINCT cause FROM backlog))),
         'by_state', (SELECT jsonb_object_agg(s, (SELECT coalesce(sum(entries), 0) FROM backlog WHERE state = s))
                      FROM unnest(enum_range(NULL, 'sent'::state)) s),
         'overdue', to_jsonb(ARRAY(
@@ -96,11 +101,11 @@ CREATE FUNCTION handoff_work(chosen integer[]) RETURNS jsonb LANGUAGE sql STABLE
                          AND e.state < 'resolved' AND e.failed_at < d.overdue_before) late
             ) s ORDER BY oldest_age_seconds DESC, cause)),
         'unowned', to_jsonb(ARRAY(
-            SELECT s FROM (SELECT cause, entries, reason, route, title FROM work WHERE owner IS NULL) s
+            SELECT s FROM (SELECT cause, entries, stake, reason, route, title FROM work WHERE owner IS NULL) s
             ORDER BY entries DESC, cause)),
         'owners', to_jsonb(ARRAY(
             SELECT s FROM (
-                SELECT w.owner, w.cause, w.entries, a.oldest_age_seconds, w.route, w.title,
+                SELECT w.owner, w.cause, w.entries, w.stake, a.oldest_age_seconds, w.route, w.title,
                        n.why AS note, n.actor AS note_by, n.at AS note_at
                 FROM work w JOIN aged a USING (cause) LEFT JOIN notes USING (cause, owner)
                 JOIN cause c ON c.id = w.cause
@@ -131,7 +136,7 @@ LANGUAGE sql STABLE AS $$
                        CASE WHEN state < 'done' THEN waiting_for END AS waiting_for,
                        state_why, stopped, awaits_pass, approval_for, expires_at,
                        state < 'running' AND num_nonnulls(not_before, retry_canary, when_healthy) > 0 AS scheduled,
-                       scheduled_at, not_after, failed_canaries
+                       scheduled_at, not_after, failed_canaries, (SELECT stake FROM stake_of_batch(id)) AS stake
                 FROM relevant WHERE state < 'done' OR policy IS NULL AND ended_at >= since
             ) s ORDER BY state >= 'done', batch)),
         'policies', to_jsonb(ARRAY(
@@ -141,7 +146,8 @@ LANGUAGE sql STABLE AS $$
                 FROM relevant WHERE policy IS NOT NULL AND state >= 'done' GROUP BY 1
             ) s ORDER BY policy)),
         'emergencies', to_jsonb(ARRAY(
-            SELECT s FROM (SELECT id AS batch, approved_at, approver, entries, countersigner, why
+            SELECT s FROM (SELECT id AS batch, approved_at, approver, entries, countersigner, why,
+                                  (SELECT stake FROM stake_of_batch(id)) AS stake
                            FROM relevant WHERE emergency) s ORDER BY batch)),
         'alerts', to_jsonb(ARRAY(
             SELECT s FROM (

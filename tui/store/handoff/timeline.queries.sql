@@ -74,7 +74,7 @@
 ), deeds AS MATERIALIZED (
     SELECT id, at, why, automatic, batch_id, covered AS entries, policy,
            CASE WHEN action = 'send' AND in_canary THEN 'canary' ELSE action END AS action,
-           action IN ('resolve', 'return') AND in_canary AS of_canary,
+           action = 'return' AND in_canary AS of_canary,
            CASE WHEN NOT automatic OR actor <> login THEN actor END AS actor,
            coalesce(detail ->> 'owner', detail ->> 'evidence', detail ->> 'reason', detail ->> 'url',
                     detail ->> 'action', CASE action WHEN 'slow' THEN detail ->> 'rate' END) AS about,
