@@ -1,6 +1,7 @@
 """Fields of payloads as filters, columns and sums, whether they are declared or not."""
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -185,6 +186,31 @@ def test_a_worker_decodes_what_intake_cannot_and_tries_again(hospital, kafka, re
     hospital.drain()
     assert stake(hospital) == "39.98"
     assert ids(hospital, "field:shop=north", login="viewer") == [1, 2]
+
+
+def test_a_plan_sums_only_what_goes_and_retention_takes_the_rest(hospital, kafka):
+    unstored = "[route refunds]\nmatch = *refunds*\nstore_payload = no\ninput = reference\n"
+    hospital.rules(ROUTE + unstored + "[retention]\nkeep_payload = 0s\n")
+    kafka.topic("orders", config={"max.message.bytes": "2000"})
+    large = json.dumps({"shop": "west", "amount": 50, "currency": "EUR", "pad": "x" * 3000})
+    kafka.dead_letters([Record(gzip.compress(PAYMENTS[0].encode()), "A"), Record(PAYMENTS[1], "B")])
+    hospital.drain()
+    kafka.dead_letters([Record(PAYMENTS[2], "C")], topic="refunds")
+    hospital.ward("edit", 2, "--file", "-", "--why", "x", "--yes", stdin=large)
+    hospital.drain()
+    assert stake(hospital, 3) == "1 without an amount"
+
+    hospital.ward("replay", 1, 2, "--why", "x", "--yes")
+    assert hospital.json("batch", "show", 1)[0]["stake"] == "1,050.10 EUR"
+    hospital.drain()
+    (batch,) = hospital.json("batch", "show", 1)
+    assert (batch["excluded"], batch["stake"]) == (1, "1,000.10 EUR")
+
+    hospital.ward("batch", "cancel", 1, "--why", "x", "--yes")
+    hospital.ward("discard", 1, 2, "--why", "x", "--yes")
+    hospital.drain()
+    for table in ("entry", "stake", "batch_stake"):
+        assert not re.search("north|west|EUR|USD", str(hospital.sql(f"TABLE ward.{table}")))
 
 
 def test_another_team_sees_no_field_and_no_amount(hospital, kafka):

@@ -181,7 +181,8 @@ static bool answer(Console *console, View *view, Request request)
         actions_quit(console);
     } else {
         return (request == REQUEST_FILTER && ask_filter(console, view)) ||
-               (request == REQUEST_COPY && copy(view)) || follow_up(console, request);
+               (request == REQUEST_COPY && copy(view)) || fields_handle(view, request) ||
+               follow_up(console, request);
     }
     return true;
 }

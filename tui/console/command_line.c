@@ -27,7 +27,11 @@ static bool run_command(Console *console, const char *line, GError **error)
         output = g_steal_pointer(&words[count - 1]);
         g_clear_pointer(&words[count - 2], g_free);
     }
-    return flow_start(console, (const char *const *)words, output, error);
+    bool opened = false;
+    if (!output &&
+        !breakdown_open_typed(stack_top(console), (const char *const *)words, &opened, error))
+        return false;
+    return opened || flow_start(console, (const char *const *)words, output, error);
 }
 
 /* Besides a command, a line may be an entry's id, a view with a filter, a request, a scope or a

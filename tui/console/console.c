@@ -76,6 +76,7 @@ void console_lend_terminal(bool lend)
 
 static void close_overlays(Console *console)
 {
+    field_words_forget(console);
     g_clear_pointer(&console->prompt, prompt_free);
     g_clear_pointer(&console->dialog, dialog_free);
 }
@@ -85,7 +86,10 @@ void console_suggest(Console *console)
     if (!console->prompt || !console->prompt_use->complete)
         return;
     g_autofree char *before = prompt_before(console->prompt);
-    prompt_suggest(console->prompt, console->prompt_use->complete(console, before));
+    field_words_want(console, before);
+    GStrv fields = field_words(console, before);
+    prompt_suggest(console->prompt,
+                   fields ? fields : console->prompt_use->complete(console, before));
 }
 
 void console_ask(Console *console, const char *label, const char *about, const char *text,
@@ -129,6 +133,7 @@ static void prompt_input(Console *console, const Input *input)
         console_suggest(console);
         return;
     }
+    field_words_forget(console);
     /* Taken out first, because accepting may open the next prompt. */
     Prompt *prompt = g_steal_pointer(&console->prompt);
     g_autoptr(GError) error = NULL;
@@ -322,6 +327,7 @@ static void console_clear(Console *console)
         g_clear_pointer(&console->feeds[kind].runner, runner_free);
     contact_clear(&console->contact);
     stack_clear(console);
+    g_clear_pointer(&console->fields.columns, g_ptr_array_unref);
     g_source_destroy(console->alarm);
     g_source_unref(console->alarm);
     g_main_loop_unref(console->loop);

@@ -39,7 +39,9 @@ static bool load(Task *task, Hospital *hospital, GError **error)
         return false;
     self->snapshot->now = hospital_now(hospital);
     self->snapshot->cancellable = task->cancellable;
+    hospital_surroundings(hospital)->undecided = 0;
     const bool loaded = self->feed->load(self->snapshot, hospital, error);
+    self->snapshot->undecided = hospital_surroundings(hospital)->undecided;
     self->snapshot->cancellable = NULL;
     return loaded;
 }

@@ -83,6 +83,7 @@ Hints *hints_collect(const Console *console)
     }
     if (view->ops->hints)
         view->ops->hints(view, hints);
+    fields_hints(view, hints);
     add_frame(hints, console, view);
     return hints;
 }

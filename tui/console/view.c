@@ -3,6 +3,7 @@
 
 #include "screen/terminal.h"
 #include "ward/commands/table.h"
+#include "ward/core/filter/field_test.h"
 #include "ward/core/names.h"
 
 #include <string.h>
@@ -137,6 +138,9 @@ bool view_set_filter(View *view, const char *text, GError **error)
             return false;
         view_use_filter(view, filter);
         view->outdated = true;
+        g_autofree char *advice = field_test_advice(view->filter);
+        if (advice)
+            view_say(view, TONE_WARN, "%s", advice);
     } else if (view->table) {
         table_set_search(view->table, expanded, &cells);
     }
@@ -203,6 +207,19 @@ void view_draw_table(View *view, Rect area, bool focused)
     }
 }
 
+static void draw_undecided(const View *view, Pen *pen)
+{
+    int64_t most = 0;
+    for (FeedKind kind = 0; kind < FEED_COUNT; kind++) {
+        const Snapshot *snapshot = view->snapshots[kind];
+        if (snapshot && snapshot->filter == view->scoped)
+            most = MAX(most, snapshot->undecided);
+    }
+    g_autofree char *count = text_count(most);
+    g_autofree char *text = g_strconcat(count, " unreadable or masked   ", NULL);
+    pen_right(pen, STYLE_WARN, most > 0 ? text : NULL);
+}
+
 static void draw_filter_line(const View *view, Rect area)
 {
     Pen pen = pen_at(rect_inset(area, 1, 0), 0);
@@ -218,6 +235,7 @@ static void draw_filter_line(const View *view, Rect area)
             text_plural(table_count(view->table), view->ops->noun[0], view->ops->noun[1]);
         pen_right(&pen, STYLE_QUIET, count);
     }
+    draw_undecided(view, &pen);
     pen.end -= 2;
     pen_put(&pen, *view->filter_text ? STYLE_ACCENT : STYLE_QUIET, "/ ");
     if (*view->filter_text)

@@ -4,6 +4,7 @@
 
 #include "ward/console/console.h"
 #include "ward/console/dialog.h"
+#include "ward/console/fields.h"
 #include "ward/console/keymap.h"
 #include "ward/console/prompt.h"
 #include "ward/console/registry.h"
@@ -67,6 +68,7 @@ struct Console {
         *scope; /* empty for everything; NULL until it is chosen, or the login's teams are known */
     char *scope_text;
 
+    FieldChoices fields;
     Contact contact;
     FeedState feeds[FEED_COUNT];
     bool frozen;

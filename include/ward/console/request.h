@@ -35,6 +35,10 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(ENTRIES, "list-entries", VIEW, "list its entries")                   \
     X(SUSPECTS, "list-suspects", VIEW, "what sets these records apart")    \
     X(RELATED, "related", VIEW, "list related entries")                    \
+    X(FIELDS, "fields", VIEW, "list the fields of its payload")            \
+    X(SAME, "same-value", VIEW, "list the entries with this value")        \
+    X(COLUMN, "column", VIEW, "show or hide this field as a column")       \
+    X(BREAKDOWN, "break-down", VIEW, "count and sum by a field")           \
     X(NEXT_ENTRY, "next-entry", VIEW, "the next entry of the list")        \
     X(PREVIOUS_ENTRY, "previous-entry", VIEW, "the previous entry")        \
     X(FORMAT, "format", VIEW, "show the payload as JSON, text or hex")     \

@@ -10,6 +10,9 @@ typedef struct Table Table;
 Table *table_new(const Layout *layout, const char *key);
 void table_free(Table *table);
 
+/* Other columns for the same kind of row. */
+void table_set_layout(Table *table, const Layout *layout);
+
 /* Takes its own reference to rows, and never changes them. */
 void table_set_rows(Table *table, Rows *rows);
 

@@ -30,9 +30,10 @@ typedef struct {
     Id id;          /* the view's */
     Instant now;    /* the hospital's clock */
     GTimeZone *zone;
-    int progress;  /* entries read so far; a long `load` may set it with g_atomic_int_set() */
-    Rows *rows;    /* `load` may set it; the main feed's go to the view's table */
-    char *emptied; /* `load` may set it: why the filter matches nothing */
+    int progress;      /* entries read so far; a long `load` may set it with g_atomic_int_set() */
+    Rows *rows;        /* `load` may set it; the main feed's go to the view's table */
+    char *emptied;     /* `load` may set it: why the filter matches nothing */
+    int64_t undecided; /* entries that the load passed over, for a field that it could not read */
 } Snapshot;
 
 /* Each kind has its own thread and connection, so none delays another. */

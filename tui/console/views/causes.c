@@ -165,6 +165,8 @@ static char *detail_title(const CauseRow *cause, const CellContext *cells)
     g_autofree char *until = times_format_short(cause->muted_until, cells->now, cells->zone);
     GString *title = g_string_new(NULL);
     g_string_printf(title, "Cause %" G_GINT64_FORMAT " %s %s", cause->id, dot, cause->route);
+    if (cause->stake)
+        g_string_append_printf(title, " %s %s", dot, cause->stake);
     if (cause->fixed_at != NONE)
         g_string_append_printf(title, " %s %s", dot, cause->regressed ? "regressed" : "fixed");
     if (cause->muted)

@@ -66,6 +66,7 @@ static bool ask_window(View *view, Snapshot *snapshot)
     window->sort = self->sort;
     window->reversed = self->reversed;
     window->aim = self->aim;
+    window->columns = fields_columns(view);
     window->reach =
         MAX(LEAST_REACH, 2 * self->height + 2) + MIN(ABS(self->overshoot), MOST_OVERSHOOT);
     window->anchor = current(view) ? entry_row_of(row_copy(&current(view)->row)) : NULL;
@@ -105,6 +106,7 @@ static void window_loaded(View *view)
 {
     Entries *self = (Entries *)view;
     const EntryWindow *window = (EntryWindow *)view->snapshots[FEED_MAIN];
+    table_set_layout(view->table, window->layout);
     if (window->aim != AIM_CURSOR) {
         self->overshoot = 0;
         table_move_to(view->table, window->aim == AIM_LAST ? G_MAXINT : 0);

@@ -1,5 +1,8 @@
 #include "entry_window.h"
 
+#include "ward/report/field_columns.h"
+#include "ward/store/fields/values.h"
+
 #include "ward/store/scope/emptied.h"
 
 /* In the direction of travel. A walk, so that a scan can say how far it has come. */
@@ -59,6 +62,12 @@ bool entry_window_load(Snapshot *snapshot, Hospital *hospital, GError **error)
     while (before->len)
         g_ptr_array_add(snapshot->rows, g_ptr_array_steal_index(before, before->len - 1));
     g_ptr_array_extend_and_steal(snapshot->rows, after);
+    g_autoptr(FieldPaths) paths =
+        fields_attach(hospital, snapshot->rows, self->columns, true, error);
+    if (!paths)
+        return false;
+    self->layout = field_columns_of_entries(hospital_rules(hospital), snapshot->rows, paths,
+                                            self->columns ? self->columns->len : 0);
     return snapshot->rows->len > 0 ||
            emptied_entries(hospital, snapshot->filter, STATES_BACKLOG, &snapshot->emptied, error);
 }
@@ -66,4 +75,5 @@ bool entry_window_load(Snapshot *snapshot, Hospital *hospital, GError **error)
 void entry_window_clear(Snapshot *snapshot)
 {
     g_clear_pointer(&((EntryWindow *)snapshot)->anchor, entry_row_free);
+    g_clear_pointer(&((EntryWindow *)snapshot)->columns, g_ptr_array_unref);
 }

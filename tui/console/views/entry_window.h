@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "ward/console/view.h"
+#include "ward/console/fields.h"
 #include "ward/store/entries/entries.h"
 
 typedef enum {
@@ -17,9 +17,11 @@ typedef struct {
     EntrySort sort;
     bool reversed;
     WindowAim aim;
-    EntryRow *anchor; /* the cursor's row, or NULL */
-    int reach;        /* how many rows to read on each side */
+    EntryRow *anchor;    /* the cursor's row, or NULL */
+    int reach;           /* how many rows to read on each side */
+    FieldPaths *columns; /* those that the person chose, or NULL */
 
+    const Layout *layout;
     bool more_before;
     bool more_after;
 } EntryWindow;

@@ -190,7 +190,7 @@ static void complete(Prompt *prompt, int direction)
     insert(prompt, word);
     if (count > 1)
         prompt->cycling = index;
-    else if (!g_str_has_suffix(word, ":"))
+    else if (!g_str_has_suffix(word, ":") && !g_str_has_suffix(word, "="))
         insert(prompt, " ");
 }
 

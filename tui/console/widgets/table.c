@@ -34,17 +34,26 @@ static const Field *field_of(const Table *table, int column)
     return shape_field(table->layout->shape, table->layout->columns[column].field);
 }
 
+void table_set_layout(Table *table, const Layout *layout)
+{
+    if (layout == table->layout)
+        return;
+    table->layout = layout;
+    table->column_count = 0;
+    while (layout->columns[table->column_count].field)
+        table->column_count++;
+    g_array_set_size(g_array_set_size(table->needs, 0), (guint)table->column_count);
+    g_clear_pointer(&table->widths, g_array_unref);
+}
+
 Table *table_new(const Layout *layout, const char *key)
 {
     Table *table = g_new0(Table, 1);
-    table->layout = layout;
-    while (layout->columns[table->column_count].field)
-        table->column_count++;
     table->key = key ? shape_field(layout->shape, key) : NULL;
     table->rows = rows_new();
     table->shown = g_ptr_array_new();
     table->needs = g_array_new(FALSE, TRUE, sizeof(int));
-    g_array_set_size(table->needs, (guint)table->column_count);
+    table_set_layout(table, layout);
     table->sorts = true;
     return table;
 }

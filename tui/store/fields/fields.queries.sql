@@ -32,7 +32,7 @@ SELECT CASE WHEN whole THEN route END AS route, CASE WHEN whole THEN kept END AS
                 min(amount COLLATE "C")) AS amount,
        (array_agg(id) FILTER (WHERE NOT whole))[:100000] AS stragglers
 FROM (SELECT *, array_position(kept, NULL) IS NULL AS whole FROM (SELECT * FROM matched OFFSET 0) once) m
-GROUP BY 1, 2, whole ORDER BY whole LIMIT 100001
+GROUP BY 1, 2, whole ORDER BY whole LIMIT 50001
 
 -- name: stakes_of_kept
 SELECT p.cause_id AS id, s.*

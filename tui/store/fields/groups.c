@@ -119,7 +119,7 @@ bool groups_add(Groups *groups, const Alike *alike, GError **error)
         groups->bytes += key->len;
         if (g_hash_table_size(groups->table) == BREAKDOWN_MOST_GROUPS || groups->bytes > MOST_BYTES)
             return error_set(error, ERROR_INVALID,
-                             "the breakdown has more than 100,000 groups, or 8 MiB of values\n"
+                             "the breakdown has more than 50,000 groups, or 8 MiB of values\n"
                              "hint: narrow the filter, or see each entry with: export --columns");
         group = g_new0(Group, 1);
         group->per_path = parts_by_per ? alike->per_path : NULL;

@@ -92,11 +92,11 @@ BEGIN
 END $$;
 
 -- A batch's sum can be a single entry's amount, so it goes when that entry's payload does.
+-- renew_stakes() sums a live one again.
 CREATE FUNCTION forget_stakes(ids bigint[]) RETURNS void LANGUAGE sql AS $$
     DELETE FROM batch_stake WHERE EXISTS (SELECT FROM batch_stake) AND batch_id = ANY (ARRAY(
         SELECT a.batch_id FROM audit a
         WHERE a.id = ANY (ARRAY(SELECT DISTINCT unnest(story) FROM entry WHERE id = ANY (ids)))))
-      AND batch_id NOT IN (SELECT id FROM batch WHERE state < 'done')
 $$;
 
 -- "310,442.10"

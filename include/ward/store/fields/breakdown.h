@@ -3,7 +3,7 @@
 
 #include "ward/store/fields/scan.h"
 
-enum { BREAKDOWN_MOST_GROUPS = 100000 };
+enum { BREAKDOWN_MOST_GROUPS = 50000 };
 
 typedef struct {
     Row row;
