@@ -165,7 +165,7 @@ show 4 --raw value
 edit cause:1 --set card=1 --why x | edit 4 --file - --why x
 replay cause:1 --dry-run --why x
 batch resume 3 | batch slow 3 --rate 1 | batch cancel 3 | batch approve 2 | handoff accept 2
-erase cause:1 --why x
+erase cause:1 --why x | suspects cause:1
 """
 
 
