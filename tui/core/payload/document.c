@@ -77,7 +77,8 @@ void document_decoded(Document *document, RecordPart part, GBytes *decoded, cons
 
 static bool is_touched(Span plain, Span blanked, JsonToken token)
 {
-    return memcmp(token.start, blanked.data + (token.start - plain.data), token.length) != 0;
+    return !blanked.data ||
+           memcmp(token.start, blanked.data + (token.start - plain.data), token.length) != 0;
 }
 
 /* A pattern may hide any bytes, even half a number. Hiding each value or name that the mask
@@ -89,7 +90,8 @@ static void append_masked(GString *out, Span plain, Span blanked, JsonToken toke
         g_string_append_len(out, token.start, (gssize)token.length);
         return;
     }
-    if (token.kind >= TOKEN_STRING || blanked.data[token.start - plain.data] == '*') {
+    if (token.kind >= TOKEN_STRING || !blanked.data ||
+        blanked.data[token.start - plain.data] == '*') {
         g_string_append(out, MASK_TOKEN);
         return;
     }

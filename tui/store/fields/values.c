@@ -194,9 +194,10 @@ FieldPaths *fields_attach(Hospital *hospital, const Rows *entries, const FieldPa
     }
     if (!look_up(&lookup, error))
         return NULL;
-    for (guint i = 0; i < lookup.data->len; i++)
-        fields_set_member(entry_row_at(entries, i / paths->len)->fields,
-                          field_paths_at(paths, i % paths->len),
-                          &g_array_index(lookup.data, Datum, i));
+    for (guint i = 0; i < entries->len; i++) {
+        for (guint j = 0; j < paths->len; j++)
+            fields_set_member(entry_row_at(entries, i)->fields, field_paths_at(paths, j),
+                              datum_at(&lookup, i, j));
+    }
     return g_steal_pointer(&paths);
 }
