@@ -165,6 +165,7 @@ static char *find_healthy(Work *work, HealthySample *found)
     if (!sample->topic)
         return g_strdup("their dead letters name no origin");
     g_autoptr(Targets) targets = targets_new(work->config, work->hospital);
+    targets_set_stop(targets, (SendStop){work->cancellable, work->cancellable});
     Target *origin =
         targets_get(targets, (TargetName){sample->transport, sample->cluster, sample->topic});
     if (!origin)
@@ -187,7 +188,7 @@ static bool add_others(Work *work, const EntryQuery *query, GError **error)
     g_autofree char *lack = find_healthy(work, &healthy);
     if (g_cancellable_is_cancelled(work->cancellable))
         return error_set(error, ERROR_CANCELLED, "cancelled");
-    if (!lack)
+    if (!lack && healthy.records)
         return add_healthy(work, healthy.records, error);
     g_autoptr(GArray) ids = sample_others(work->hospital, work->sample, query, MOST_OTHERS, error);
     g_autoptr(Rows) others = ids ? sample_entries(work->hospital, ids, error) : NULL;

@@ -1,6 +1,7 @@
 /* ward timeline. */
 #include "papers.h"
 #include "ward/commands/call.h"
+#include "ward/commands/entries/listed.h"
 #include "ward/commands/table.h"
 #include "ward/core/times.h"
 #include "ward/report/timeline/timeline_page.h"
@@ -22,6 +23,8 @@ static bool run_timeline(Call *call, GError **error)
     if (since >= (until == NONE ? call_cells(call).now : until))
         return error_set(error, ERROR_USAGE, "--since is not before %s\nhint: give an earlier time",
                          until == NONE ? "now" : "--until");
+    if (call->listed)
+        call->listed->usual = STATES_ANY;
     g_autoptr(Timeline) timeline = timeline_read(call->hospital, call->filter, since, until, error);
     if (!timeline)
         return false;

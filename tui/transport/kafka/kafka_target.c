@@ -58,6 +58,7 @@ KafkaClient *kafka_link_reader(KafkaLink *link, GError **error)
         /* A waiting fetch holds up the requests behind it. */
         .fixed =
             KAFKA_PROPERTIES({"isolation.level", "read_uncommitted"}, {"fetch.wait.max.ms", "10"}),
+        .cancellable = link->reads_end,
     };
     if (!link->reader)
         link->reader = kafka_client_new(link->cluster, &options, error);
@@ -70,6 +71,7 @@ KafkaClient *kafka_link_asker(KafkaLink *link, GError **error)
         .type = RD_KAFKA_CONSUMER,
         .defaults = KAFKA_ASKER_DEFAULTS,
         .fixed = KAFKA_PROPERTIES({"isolation.level", "read_uncommitted"}),
+        .cancellable = link->reads_end,
     };
     if (!link->asker)
         link->asker = kafka_client_new(link->cluster, &options, error);
@@ -80,7 +82,8 @@ KafkaClient *kafka_link_asker(KafkaLink *link, GError **error)
 
 KafkaClient *kafka_link_admin(KafkaLink *link, GError **error)
 {
-    const KafkaOptions options = {.type = RD_KAFKA_CONSUMER, .group = KAFKA_ADMIN_GROUP};
+    const KafkaOptions options = {
+        .type = RD_KAFKA_CONSUMER, .group = KAFKA_ADMIN_GROUP, .cancellable = link->reads_end};
     if (!link->admin)
         link->admin = kafka_client_new(link->cluster, &options, error);
     return link->admin;

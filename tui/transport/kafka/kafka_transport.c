@@ -92,6 +92,9 @@ static Link *open_link(const Reach *reach)
 {
     TopicLink *made = g_new(TopicLink, 1);
     *made = (TopicLink){{open_topic, free_link}, kafka_link_new(reach->cluster)};
+    /* Where stopping has no time of grace, nothing is sent whose fate a read must settle. */
+    if (reach->cancellable == reach->overdue)
+        made->clients->reads_end = reach->overdue;
     return &made->link;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     bool lacks_admin;    /* the broker answers no admin requests, as the embedded one */
     KafkaClient *asker;  /* looks up offsets, uncommitted records included */
     KafkaLeaders *leaders;
+    GCancellable *reads_end; /* shortens the waits of all but the producer; borrowed, or NULL */
 
     Target *sending;         /* borrowed, during a send */
     Instant throttled_until; /* monotonic */
