@@ -76,7 +76,7 @@ def test_dead_letters_are_triaged_approved_replayed_and_resolved(hospital, kafka
 
     billing = kafka.application("orders", "billing")
     approver = hospital.console("approver", (80, 24))
-    approver.wait_for_text("1 batch waits for approval")
+    approver.wait_for_text("1 batch waits for your approval")
     approver.press("4")
     approver.wait_for_text("Batch 1 waits for approval", "INC-4411 is over", "Y approve")
     approver.press("Y")

@@ -154,10 +154,11 @@ def test_time_to_clear_and_an_empty_hospital(hospital):
         None,
     )
     ids = seed.entries(hospital, seed.cause(hospital, "orders/billing", "Down"), [7200] * 40)
-    assert "steady" in hospital.ward("stats").stdout
+    assert "not clearing" in hospital.ward("stats").stdout
     seed.act(hospital, "resolve", ids[:10], "paid by hand")
     (stats,) = hospital.json("stats")
-    assert 45 * 60 <= stats["clears_in_seconds"] <= 48 * 60
+    assert stats["out_per_minute"] > 0
+    assert stats["clears_in_seconds"] is None
     assert "orders/billing" in hospital.ward("stats", "--route", "order/billing", status=1).stderr
 
 

@@ -22,7 +22,7 @@ NEEDS = {
     "viewer": """
         audit_head verify_audit draft_handoff given_report handoff_teams record_export stranger_note
         stake_of stake_of_entries stake_of_batch stake_of_causes
-        rule_targets shared_causes
+        rule_targets shared_causes scheduled_work
         my_teams open_teams team_logins teams_of_causes audit_teams alert_teams batch_teams
         awaited_teams awaits_my_team
         require_entries keyed_entries correlated_entries traced_failures""",

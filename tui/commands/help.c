@@ -82,7 +82,8 @@ void help_add_command(Rows *lines, const Command *command)
               command->summary + 1, command_option_at(command, 0) ? "\n" : "");
     for (guint i = 0; command_option_at(command, i); i++)
         help_add_option(lines, command_option_at(command, i));
-    if (command->operand == OPERAND_FILTER || command->operand == OPERAND_AUDIT_FILTER)
+    if (command->operand == OPERAND_FILTER ||
+        (command->operand == OPERAND_AUDIT_FILTER && g_strrstr(command->operands, "FILTER")))
         add_filters(lines, command);
     g_autofree char *roles = help_roles(command);
     if (*roles)

@@ -175,6 +175,9 @@ static bool answer(Console *console, View *view, Request request)
         choose_theme(view);
     } else if (request == REQUEST_ZONE) {
         switch_zone(console);
+    } else if (request == REQUEST_NOTICES) {
+        g_autoptr(Page) page = banner_page(console);
+        view_open_page(view, "Needs attention", page);
     } else if (request == REQUEST_HELP) {
         show_help(console, view);
     } else if (request == REQUEST_QUIT) {

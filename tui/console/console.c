@@ -248,7 +248,7 @@ static void draw_all(Console *console)
     if (!shows_scope)
         header_draw_scope(console, &area);
     const Rect last_line = rect_take_bottom(&area, 1);
-    header_draw_banners(console, &area);
+    banner_draw(console, &area);
     view_draw(stack_top(console), area);
 
     if (console->message)

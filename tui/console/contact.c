@@ -1,5 +1,6 @@
 /* The header's figures, on a runner of their own so that no view can delay them. */
 #include "ward/console/frame.h"
+#include "ward/console/names.h"
 #include "ward/store/scope/scope.h"
 
 #define PATIENCE (4 * G_TIME_SPAN_SECOND)
@@ -83,6 +84,8 @@ static void take_status(Task *task)
         term_values_free(contact->values);
         contact->values = g_steal_pointer(&self->values);
         contact->values_due = contact->heard + VALUES_EVERY;
+        names_learn(term_values_of(contact->values, TERM_ROUTE));
+        names_learn(term_values_of(contact->values, TERM_SOURCE));
         console_suggest(console);
     }
     if (contact->status->workers == 0 && self->options->need_worker &&

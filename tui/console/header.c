@@ -1,14 +1,11 @@
-/* The lines above every view: who and where, the tabs, and what needs attention. */
+/* The lines above every view: who and where, and the tabs. */
 #include "ward/console/frame.h"
 
 #include "screen/terminal.h"
-#include "ward/core/times.h"
 
 #include <string.h>
 
-enum { MOST_BANNER_LINES = 2, ROOMY_WIDTH = 90 };
-
-#define OLD_DATA (10 * G_TIME_SPAN_SECOND)
+enum { ROOMY_WIDTH = 90 };
 
 static const char *main_role(RoleSet roles)
 {
@@ -144,122 +141,4 @@ int header_tab_at(const Console *console, int x, int y)
             return tab;
     }
     return -1;
-}
-
-/* Banners */
-
-static void add_each(Rows *notices, GStrv texts)
-{
-    for (; *texts; texts++) {
-        g_autofree char *line = error_first_line(*texts);
-        lines_add(notices, TONE_BAD, "%s", line);
-    }
-}
-
-static void add_count(Rows *notices, Tone tone, int64_t count, const char *one, const char *many)
-{
-    g_autofree char *text = text_plural(count, one, many);
-    if (count > 0)
-        lines_add(notices, tone, "%s", text);
-}
-
-/* The most urgent first, because the last may not fit. */
-static void add_status(Rows *notices, const Status *status)
-{
-    if (!status->workers)
-        lines_add(notices, TONE_BAD, "no worker: nothing is admitted or sent");
-    add_count(notices, TONE_WARN, status->batches_pending, "batch waits for approval",
-              "batches wait for approval");
-    add_count(notices, TONE_WARN, status->batches_to_pass, "canary waits for a person to pass it",
-              "canaries wait for a person to pass them");
-    add_count(notices, TONE_WARN, status->batches_paused, "batch is paused", "batches are paused");
-    if (status->handoff != NONE)
-        lines_add(notices, TONE_WARN, "handoff from %s%s%s is not accepted", status->handoff_from,
-                  status->handoff_to ? " to " : "", status->handoff_to ? status->handoff_to : "");
-    add_each(notices, status->worker_problems);
-    add_each(notices, status->source_problems);
-    add_each(notices, status->alerts);
-    add_count(notices, TONE_BAD, status->gap_records, "record expired unread",
-              "records expired unread");
-    add_count(notices, TONE_WARN, status->batches_uncountersigned,
-              "emergency batch needs a countersignature",
-              "emergency batches need countersignatures");
-    add_count(notices, TONE_WARN, status->overdue, "entry is overdue", "entries are overdue");
-    add_count(notices, TONE_PLAIN, status->batches_running - status->batches_waiting,
-              "batch is running", "batches are running");
-    add_count(notices, TONE_PLAIN, status->batches_waiting, "batch is scheduled",
-              "batches are scheduled");
-    for (GStrv news = status->own_batches; *news; news++)
-        lines_add(notices, TONE_PLAIN, "%s", *news);
-}
-
-static void draw_notices(const Rows *notices, Rect *area)
-{
-    enum { GAP = 3, MORE_WIDTH = 9 };
-    guint next = 0;
-    for (int line = 1; line <= MOST_BANNER_LINES && next < notices->len; line++) {
-        Pen pen = pen_at(rect_inset(rect_take_top(area, 1), 1, 0), 0);
-        const Pen whole = pen;
-        for (; next < notices->len; next++) {
-            const Line *notice = line_at(notices, next);
-            if (line == MOST_BANNER_LINES)
-                pen.end = whole.end - (next + 1 < notices->len ? MORE_WIDTH : 0);
-            if (pen.x > whole.x && canvas_width(notice->text) + 2 > pen_room(&pen))
-                break;
-            pen_printf(&pen, style_of_tone(notice->tone), "%s %s",
-                       notice->tone == TONE_PLAIN ? glyph(GLYPH_ARROW) : "!", notice->text);
-            pen_skip(&pen, GAP);
-        }
-        g_autofree char *more = g_strdup_printf("+%u more", notices->len - next);
-        pen = whole;
-        if (line == MOST_BANNER_LINES && next < notices->len)
-            pen_right(&pen, STYLE_WARN, more);
-    }
-}
-
-static void draw_lost(const Contact *contact, const char *age, Rect *area)
-{
-    g_autofree char *why = error_first_line(contact->error ? contact->error->message : "no answer");
-    Pen pen = pen_at(rect_take_top(area, 1), 0);
-    pen_fill(&pen, STYLE_ALARM);
-    if (age)
-        pen_printf(&pen, STYLE_TEXT, " ! database lost, reconnecting; data is %s old: %s", age,
-                   why);
-    else
-        pen_printf(&pen, STYLE_TEXT, " ! no database, trying again: %s", why);
-}
-
-void header_draw_banners(const Console *console, Rect *area)
-{
-    const Contact *contact = &console->contact;
-    const View *view = stack_top(console);
-    const Snapshot *snapshot = view->snapshots[FEED_MAIN];
-    const Instant read_at = snapshot ? snapshot->now : contact->info ? contact->info->now : NONE;
-    const Duration age = MAX(0, console_now(console) - read_at);
-    g_autofree char *age_text = read_at != NONE ? times_format_age(age) : NULL;
-    if (contact_is_lost(contact)) {
-        draw_lost(contact, age_text, area);
-        return;
-    }
-    g_autoptr(Rows) notices = rows_new();
-    const FeedState *feed = &console->feeds[FEED_MAIN];
-    const bool is_slow = feed->task && g_get_monotonic_time() - feed->started > G_TIME_SPAN_SECOND;
-    if (console->frozen)
-        lines_add(notices, TONE_WARN, "refresh is paused; data is %s old",
-                  age_text ? age_text : "0s");
-    else if (snapshot && view->errors[FEED_MAIN] && !view->outdated)
-        lines_add(notices, TONE_BAD, "data is %s old: %s", age_text,
-                  view->errors[FEED_MAIN]->message);
-    else if (snapshot && age > OLD_DATA && (is_slow || (!feed->task && !feed->wanted)) &&
-             view->ops->feeds[FEED_MAIN].every != NONE)
-        lines_add(notices, TONE_WARN, "data is %s old", age_text);
-    if (contact->is_scope_empty)
-        lines_add(notices, TONE_WARN, "the scope matches no route that has had a failure");
-    if (contact->status)
-        add_status(notices, contact->status);
-    draw_notices(notices, area);
-    if (contact->advice) {
-        Pen pen = pen_at(rect_inset(rect_take_top(area, 1), 1, 0), 0);
-        pen_printf(&pen, STYLE_ACCENT, "%s %s", glyph(GLYPH_ARROW), contact->advice);
-    }
 }

@@ -146,7 +146,10 @@ static void add_standing(Writer *writer)
         const CauseRoute *route = cause_route_at(writer->detail->routes, i);
         phrase_text(out, "", route->route);
         phrase_text(out, ", of team ", i == 0 ? cause->team : NULL);
-        if (i > 0) {
+        if (i == 0) {
+            phrase_time(out, "; last failure ", cause->route_last_seen, writer->cells);
+            phrase_text(out, ", ", cause->lag_words);
+        } else {
             phrase_id(out, ", as cause ", route->cause);
             phrase_count(out, ", backlog ", route->backlog);
         }

@@ -6,8 +6,9 @@
 #include "ward/core/times.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { GAP = 2, NAME_WIDTH = 18, AMOUNT_WIDTH = 32 };
+enum { GAP = 2, NAME_WIDTH = 18, AMOUNT_WIDTH = 32, BESIDE_NAMES = 50 };
 
 static const Field *field_of(const Shape *shape, const Column *column)
 {
@@ -100,6 +101,10 @@ char *layout_cell(const Row *row, const Column *column, const CellContext *conte
     FieldValue value = row_get(row, field);
     if (column->format >= CELL_MEMBER)
         return member_cell(value.json, column, context);
+    if (column->format == CELL_AGO) {
+        g_autofree char *age = times_format_age(MAX(0, context->now - value.number));
+        return g_strndup(age, strcspn(age, " "));
+    }
     if (column->format == CELL_SUM)
         return decimal_grouped(value.text);
     if (column->format == CELL_MEASURED &&
@@ -143,7 +148,7 @@ bool layout_aligns_right(const Layout *layout, const Column *column)
     FieldType type = field_of(layout->shape, column)->type;
     return type == FIELD_INT || type == FIELD_SIGNED || type == FIELD_REAL ||
            type == FIELD_DURATION || column->format == CELL_SUM ||
-           column->format == CELL_MEMBER_AMOUNT;
+           column->format == CELL_MEMBER_AMOUNT || column->format == CELL_AGO;
 }
 
 static guint column_count(const Layout *layout)
@@ -250,18 +255,21 @@ GArray *layout_share(const Layout *layout, const GArray *needs, int width)
     for (guint i = 0; i < widths->len; i++) {
         const Column *column = &layout->columns[i];
         int least = needs && layout_aligns_right(layout, column) ? AT(needs, i) : 1;
+        /* On a wide screen, a whole name is worth more than a further column. */
+        if (needs && column->format == CELL_NAME)
+            least = MIN(AT(needs, i), (width - BESIDE_NAMES) * 3 / 5);
         AT(widths, i) = MAX(MAX(column->width, least), text_width(column->title));
         if (needs && is_optional(column) && AT(needs, i) == 0)
             AT(widths, i) = 0;
     }
+    if (needs)
+        trim(layout, needs, widths);
     while (total_width(widths) > width) {
         if (!shed_one(layout, widths) && !squeeze_one(layout, widths))
             break;
     }
-    if (needs) {
-        trim(layout, needs, widths);
+    if (needs)
         complete_names(layout, needs, widths, width);
-    }
     grow(layout, needs, widths, width - total_width(widths), true);
     if (needs)
         grow(layout, needs, widths, width - total_width(widths), false);

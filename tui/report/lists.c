@@ -10,31 +10,32 @@
 
 LAYOUT_DEFINE(entry_layout, entry_row_shape, {"id", "ID", CELL_ID, 5, 0, 0},
               {"state", "STATE", CELL_WORD, 6, 0, 0}, {"age_seconds", "AGE", CELL_PLAIN, 6, 0, 0},
-              {"failures", "FAILS", CELL_PLAIN, 5, 0, 2}, {"reason", "REASON", CELL_WORD, 8, 0, 3},
-              {"cause", "CAUSE", CELL_ID, 5, 0, 5}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 1},
-              {"route", "ROUTE", CELL_PLAIN, 16, 1, 4}, {"key", "KEY", CELL_PLAIN, 10, 1, 0},
-              {"message", "MESSAGE", CELL_PLAIN, 28, 4, 0});
+              {"failures", "FAILS", CELL_PLAIN, 5, 0, 3}, {"reason", "REASON", CELL_WORD, 8, 0, 4},
+              {"cause", "CAUSE", CELL_ID, 5, 0, 5}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 2},
+              {"route", "ROUTE", CELL_NAME, 14, 1, 1}, {"key", "KEY", CELL_PLAIN, 10, 1, 0},
+              {"message", "MESSAGE", CELL_PLAIN, 19, 4, 0});
 
 LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
-              {"stake", "AT STAKE", CELL_OPTIONAL, 16, 3, 3},
-              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
-              {"flags", "FLAGS", CELL_WORD, 9, 0, 1},
-              {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 2},
-              {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 7},
-              {"last_seen", "LAST", CELL_PLAIN, 12, 0, 6}, {"reason", "REASON", CELL_WORD, 8, 0, 1},
-              {"owner", "OWNER", CELL_PLAIN, 8, 0, 2}, {"incident", "INCIDENT", CELL_ID, 8, 0, 5},
-              {"route", "ROUTE", CELL_PLAIN, 12, 4, 1}, {"title", "CAUSE", CELL_PLAIN, 26, 8, 0},
-              {"note", "NOTE", CELL_PLAIN, 24, 2, 8});
+              {"stake", "AT STAKE", CELL_OPTIONAL, 16, 3, 4},
+              {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 6},
+              {"flags", "FLAGS", CELL_WORD, 9, 0, 3},
+              {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 7},
+              {"first_seen", "FIRST", CELL_AGO, 5, 0, 1},
+              {"last_seen", "LAST", CELL_AGO, 4, 0, 1}, {"reason", "REASON", CELL_WORD, 8, 0, 5},
+              {"owner", "OWNER", CELL_PLAIN, 6, 0, 2}, {"incident", "INCIDENT", CELL_ID, 8, 0, 8},
+              {"route", "ROUTE", CELL_NAME, 16, 2, 0}, {"title", "CAUSE", CELL_PLAIN, 22, 8, 0},
+              {"note", "NOTE", CELL_OPTIONAL, 24, 2, 9});
 
-static LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_WORD, 16, 1, 0},
+static LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_NAME, 24, 1, 0},
                      {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
                      {"causes", "CAUSES", CELL_PLAIN, 6, 0, 0},
                      {"unowned", "UNOWNED", CELL_PLAIN, 7, 0, 2},
-                     {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 1},
-                     {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 0},
-                     {"first_seen", "FIRST", CELL_PLAIN, 12, 0, 4},
-                     {"last_seen", "LAST", CELL_PLAIN, 12, 0, 3});
+                     {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 3},
+                     {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 1},
+                     {"first_seen", "FIRST", CELL_AGO, 5, 0, 0},
+                     {"last_seen", "LAST", CELL_AGO, 4, 0, 0},
+                     {"lag_words", "READER", CELL_OPTIONAL, 13, 0, 0});
 
 static LAYOUT_DEFINE(incident_layout, cause_group_shape, {"term", "NAME", CELL_WORD, 12, 0, 0},
                      {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},
@@ -42,7 +43,7 @@ static LAYOUT_DEFINE(incident_layout, cause_group_shape, {"term", "NAME", CELL_W
                      {"routes", "ROUTES", CELL_PLAIN, 6, 0, 0},
                      {"began_at", "BEGAN", CELL_PLAIN, 8, 0, 1},
                      {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 2},
-                     {"last_seen", "LAST", CELL_PLAIN, 12, 0, 3},
+                     {"last_seen", "LAST", CELL_AGO, 4, 0, 1},
                      {"title", "LARGEST CAUSE", CELL_PLAIN, 20, 8, 0});
 
 const Layout *cause_layout_by(CauseGrouping by)

@@ -10,10 +10,25 @@ char *overview_page_outlook(const Overview *overview)
 {
     if (overview->backlog == 0)
         return g_strdup("empty");
-    if (overview->clears_in == NONE)
-        return g_strdup(overview->growing ? "growing" : "steady");
-    g_autofree char *time = times_format_age(overview->clears_in);
-    return g_strconcat("clears in about ", time, NULL);
+    g_autofree char *time = times_format_age(overview->scheduled_for);
+    if (overview->clears_in != NONE)
+        return g_strconcat("clears in about ", time, NULL);
+    if (overview->scheduled == 0)
+        return g_strdup(overview->growing ? "growing, not clearing" : "not clearing");
+    g_autofree char *going = text_count(overview->scheduled);
+    g_autofree char *rest = text_count(overview->backlog - overview->scheduled);
+    return g_strdup_printf("%s to go in about %s, %s not clearing", going, time, rest);
+}
+
+char *overview_page_pulse(Instant last_failure, const char *lag_words, Instant now)
+{
+    GString *out = g_string_new(NULL);
+    if (last_failure != NONE) {
+        phrase_age(out, "last failure ", MAX(0, now - last_failure));
+        g_string_append(out, " ago");
+        phrase_text(out, ", ", lag_words);
+    }
+    return g_string_free(out, false);
 }
 
 static void add_share(GString *out, const char *name, int64_t count)
@@ -91,6 +106,9 @@ Rows *overview_page(const Overview *overview, const CellContext *cells)
     g_string_printf(out, "in %.1f/min, out %.1f/min, over the last 15 minutes",
                     overview->in_per_minute, overview->out_per_minute);
     phrase_end(out, lines, TONE_PLAIN, "pace");
+    g_autofree char *pulse =
+        overview_page_pulse(overview->last_failure, overview->lag_words, overview->at);
+    phrase_end(g_string_assign(out, pulse), lines, TONE_PLAIN, "");
     add_window(lines, out, overview, cells);
     return lines;
 }

@@ -2,6 +2,7 @@
 #include "ward/report/sink.h"
 
 #include "ward/core/error.h"
+#include "ward/core/namesakes.h"
 #include "ward/core/text.h"
 #include "ward/report/encode.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     Rows *held;
     GArray *needs;
     GArray *widths; /* as last written; NULL before the titles */
+    Namesakes *names; /* only for a terminal, where cells are cut */
     const Shape *csv_shape;
 } Stream;
 
@@ -86,6 +88,10 @@ static void put_table_row(Stream *stream, const Row *row)
                                     : text_escape(column->title, -1, TEXT_ONE_LINE);
         if (!stream->sink.width)
             width = MAX(MIN(width, WIDEST_PADDING), text_width(cell));
+        else if (row && column->format == CELL_NAME) {
+            g_autofree char *whole = cell;
+            cell = namesakes_cut(stream->names, whole, width);
+        }
         TextAlign align = layout_aligns_right(stream->layout, column) ? TEXT_RIGHT : TEXT_LEFT;
         g_autofree char *padded = text_pad(cell, width, align, stream->context.unicode ? "…" : "~");
         g_string_append_printf(line, "%s%s", line->len ? "  " : "", padded);
@@ -112,11 +118,23 @@ static GArray *choose_widths(const Stream *stream)
     return layout_share(stream->layout, stream->needs, stream->sink.width);
 }
 
+static void learn_names(Stream *stream)
+{
+    for (const Column *column = stream->layout->columns; column->field; column++) {
+        for (guint i = 0; column->format == CELL_NAME && i < stream->held->len; i++) {
+            g_autofree char *name = layout_cell(rows_at(stream->held, i), column, &stream->context);
+            namesakes_add(stream->names, name);
+        }
+    }
+}
+
 static void put_held_rows(Stream *stream)
 {
     if (stream->held->len == 0)
         return;
     layout_measure(stream->layout, stream->held, &stream->context, stream->needs);
+    if (stream->sink.width)
+        learn_names(stream);
     g_autoptr(GArray) before = stream->widths;
     stream->widths = choose_widths(stream);
     if (!before && stream->written)
@@ -234,6 +252,7 @@ static void stream_free(Sink *sink)
     clear_progress(stream);
     g_ptr_array_unref(stream->held);
     g_array_unref(stream->needs);
+    namesakes_free(stream->names);
     g_free(stream);
 }
 
@@ -263,6 +282,7 @@ Sink *sink_new(SinkFormat format, FILE *out, const CellContext *context)
         .out = out,
         .context = *context,
         .held = rows_new(),
+        .names = namesakes_new(context->unicode ? "…" : "~"),
         .needs = g_array_new(false, false, sizeof(int)),
     };
     return &stream->sink;

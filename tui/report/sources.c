@@ -8,7 +8,7 @@ SHAPE_DEFINE(tail_row_shape, TailRow, FIELD(TailRow, partition, INT), FIELD(Tail
              FIELD(TailRow, problem, TEXT));
 
 LAYOUT_DEFINE(source_layout, source_row_shape,
-              {.field = "name", .title = "SOURCE", .width = 16, .grow = 2},
+              {.field = "name", .title = "SOURCE", .format = CELL_NAME, .width = 16, .grow = 2},
               {.field = "cluster", .title = "CLUSTER", .width = 7, .grow = 1, .shed = 5},
               {.field = "status", .title = "STATUS", .format = CELL_WORD, .width = 6},
               {.field = "dialect", .title = "DIALECT", .width = 8, .grow = 1, .shed = 3},
@@ -19,7 +19,7 @@ LAYOUT_DEFINE(source_layout, source_row_shape,
               {.field = "problem", .title = "PROBLEM", .width = 12, .grow = 4});
 
 LAYOUT_DEFINE(notice_layout, notice_row_shape, {.field = "at", .title = "WHEN", .width = 12},
-              {.field = "source", .title = "SOURCE", .width = 16, .grow = 1},
+              {.field = "source", .title = "SOURCE", .format = CELL_NAME, .width = 16, .grow = 1},
               {.field = "lane", .title = "PARTITION", .format = CELL_ID, .width = 9, .shed = 2},
               {.field = "kind", .title = "NOTICE", .format = CELL_WORD, .width = 14, .shed = 1},
               {.field = "detail", .title = "DETAIL", .width = 24, .grow = 4});

@@ -143,8 +143,11 @@ void stack_clear(Console *console);
 bool header_draw_title(const Console *console, Rect *area); /* false if the scope did not fit */
 void header_draw_scope(const Console *console, Rect *area);
 void header_draw_tabs(const Console *console, Rect *area);
-void header_draw_banners(const Console *console, Rect *area);
 int header_tab_at(const Console *console, int x, int y); /* or -1 */
+
+/* banner.c */
+void banner_draw(const Console *console, Rect *area); /* takes its line from the top of *area */
+Page *banner_page(const Console *console);
 
 /* view.c */
 void view_use_filter(View *view, Filter *filter); /* takes it */

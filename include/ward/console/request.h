@@ -32,6 +32,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(MARK_ALL, "mark-all", VIEW, "mark every match, or none")             \
     X(WINDOW, "window", VIEW, "the next window of time")                   \
     X(GROUP, "group", VIEW, "group by reason, route, owner or incident")   \
+    X(FOLD, "fold", VIEW, "fold or unfold the batches of policies")        \
     X(ENTRIES, "list-entries", VIEW, "list its entries")                   \
     X(SUSPECTS, "list-suspects", VIEW, "what sets these records apart")    \
     X(RELATED, "related", VIEW, "list related entries")                    \
@@ -59,6 +60,7 @@ typedef enum { SCOPE_MOVE, SCOPE_VIEW, SCOPE_GO, SCOPE_CONSOLE } RequestScope;
     X(VIEW_6, "view-6", GO, "Handoff")                                     \
     X(VIEW_7, "view-7", GO, "Audit")                                       \
     X(SCOPE, "scope", CONSOLE, "the team, cluster or routes of every view") \
+    X(NOTICES, "notices", CONSOLE, "all that the banner has to say")       \
     X(COMMAND, "command", CONSOLE, "type a command")                       \
     X(FREEZE, "freeze", CONSOLE, "pause or resume the refresh")            \
     X(REFRESH, "refresh", CONSOLE, "reload and repaint")                   \

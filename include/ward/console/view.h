@@ -90,7 +90,7 @@ void hints_command(Hints *hints, const char *line, const char *label);
 typedef enum {
     VIEW_FILTER_NONE,
     VIEW_FILTER_ENTRIES, /* the filter language, given to `load` */
-    VIEW_FILTER_AUDIT,
+    VIEW_FILTER_AUDIT,   /* the same with actor:, and without the scope */
     VIEW_FILTER_ROWS, /* plain words, which the table looks for in its cells */
 } ViewFilter;
 

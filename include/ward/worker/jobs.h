@@ -23,6 +23,7 @@ typedef enum { JOB_SINGLE, JOB_PER_CLUSTER, JOB_PER_HOME, JOB_SERVICE_ONLY } Job
     X(alerts, JOB_SINGLE) \
     X(retention, JOB_SINGLE) \
     X(chain, JOB_SINGLE) \
+    X(lags, JOB_SERVICE_ONLY) \
     X(metrics, JOB_SERVICE_ONLY)
 /* clang-format on */
 

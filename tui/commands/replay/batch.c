@@ -12,11 +12,18 @@ enum { LISTED = 50, LISTED_MAX = 100000, RATE_MAX = 1000000 };
 static bool run_list(Call *call, GError **error)
 {
     const int64_t limit = call_number(call, "limit");
-    g_autoptr(Rows) batches = batches_list(call->hospital, limit == NONE ? LISTED : limit, error);
+    if (filter_find(call->filter, TERM_TEXT) || filter_find(call->filter, TERM_ID))
+        return error_set(error, ERROR_USAGE,
+                         "batches are listed only by requester\n"
+                         "hint: use actor:LOGIN, actor:me or actor:policy; or `ward batch show ID`");
+    g_autoptr(Rows) batches =
+        batches_find(call->hospital, call->filter, false, limit == NONE ? LISTED : limit, error);
     if (!batches)
         return false;
     sink_rows(call->sink, &batch_layout, batches);
-    if (batches->len == 0)
+    if (batches->len == 0 && call->filter->terms->len > 0)
+        sink_say(call->sink, TONE_QUIET, "actor: matches the requester of no batch");
+    else if (batches->len == 0)
         sink_say(call->sink, TONE_QUIET, "there is no batch yet; `ward replay` asks for one");
     else if (limit == NONE && batches->len == LISTED)
         sink_say(call->sink, TONE_QUIET, "add --limit N to see older batches");
@@ -226,6 +233,8 @@ static bool run_slow(Call *call, GError **error)
 const Command batch_list_command = {
     .name = "batch list",
     .summary = "list the live batches, then the latest others",
+    .operand = OPERAND_AUDIT_FILTER,
+    .operands = "[actor:LOGIN]",
     .options = OPTIONS({.name = "limit",
                         .kind = OPTION_NUMBER,
                         .value = "N",

@@ -2,12 +2,14 @@
 #include "ward/store/causes/causes.h"
 #include "suspects.h"
 #include "triage.h"
+#include "ward/console/names.h"
 #include "ward/console/registry.h"
 #include "ward/core/times.h"
 #include "ward/report/lists.h"
+#include "ward/report/overview_page.h"
 #include "ward/store/scope/emptied.h"
 
-enum { DETAIL_HEIGHT = 8, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8 };
+enum { DETAIL_HEIGHT = 9, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8, BOX_TRIM = 8 };
 
 typedef struct {
     View view;
@@ -41,6 +43,8 @@ static Style cell_style(const View *view G_GNUC_UNUSED, const Row *row, const Co
         return STYLE_QUIET;
     if (g_str_equal(column->field, "flags") && cause->flags)
         return cause->spiking || cause->overdue || cause->regressed ? STYLE_BAD : STYLE_WARN;
+    if (g_str_equal(column->field, "last_seen") && cause->arriving)
+        return STYLE_WARN;
     return g_str_equal(column->field, "backlog") ? STYLE_STRONG : usual;
 }
 
@@ -180,12 +184,16 @@ static char *detail_title(const CauseRow *cause, const CellContext *cells)
 static void draw_detail(const View *view, const CauseRow *cause, Rect area)
 {
     const CellContext cells = view_cells(view);
-    g_autofree char *title = detail_title(cause, &cells);
+    g_autofree char *whole = detail_title(cause, &cells);
+    g_autofree char *title = names_cut_within(whole, area.width - BOX_TRIM);
+    g_autofree char *pulse = overview_page_pulse(cause->route_last_seen, cause->lag_words, cells.now);
     g_autofree char *first = times_format_short(cause->first_seen, cells.now, cells.zone);
     g_autofree char *last = times_format_short(cause->last_seen, cells.now, cells.zone);
     g_autofree char *noted = times_format_age(MAX(0, cells.now - cause->note_at));
     const Rect inside = canvas_box(area, title, false);
     Pen pen = pen_at(inside, 0);
+    pen_right(&pen, STYLE_TEXT, reason_names[cause->reason]);
+    pen.end -= 2;
     pen_put(&pen, STYLE_STRONG, cause->title);
     pen = labelled(inside, 1, "suspect");
     leads_draw(&((const Causes *)view)->leads, view, cause, &pen);
@@ -193,18 +201,25 @@ static void draw_detail(const View *view, const CauseRow *cause, Rect area)
     pen_put(&pen, STYLE_TEXT, cause->exception ? cause->exception : "-");
     if (cause->frame && *cause->frame)
         pen_printf(&pen, STYLE_QUIET, " at %s", cause->frame);
-    pen = labelled(inside, 3, "reason");
-    pen_fact(&pen, NULL, STYLE_TEXT, reason_names[cause->reason]);
-    pen_fact(&pen, "first seen", STYLE_TEXT, first);
-    pen_fact(&pen, "last seen", STYLE_TEXT, last);
-    pen = labelled(inside, 4, "owner");
+    pen = labelled(inside, 3, "seen");
+    pen_fact(&pen, "first", STYLE_TEXT, first);
+    pen_fact(&pen, "last", STYLE_TEXT, last);
+    if (cause->arriving)
+        pen_fact(&pen, NULL, STYLE_WARN, "still arriving");
+    if (cause->flags)
+        pen_put(&pen, STYLE_WARN, cause->flags);
+    pen = labelled(inside, 4, "route");
+    pen_fact(&pen, NULL, STYLE_TEXT, pulse);
+    if (cause->team)
+        pen_fact(&pen, "team", STYLE_TEXT, cause->team);
+    pen = labelled(inside, 5, "owner");
     pen_fact(&pen, NULL, STYLE_TEXT, cause->owner ? cause->owner : "none");
     count_fact(&pen, "unowned", cause->unowned);
     count_fact(&pen, "held", cause->held);
     count_fact(&pen, "parked", cause->parked);
     if (*cause->links)
         pen_fact(&pen, "link", STYLE_TEXT, *cause->links);
-    pen = labelled(inside, 5, "note");
+    pen = labelled(inside, 6, "note");
     if (cause->note)
         pen_printf(&pen, STYLE_QUIET, "%s, %s ago: ", cause->note_by, noted);
     pen_put(&pen, STYLE_TEXT, cause->note ? cause->note : "-");

@@ -2,6 +2,7 @@
 
 #include "entry_window.h"
 #include "triage.h"
+#include "ward/console/names.h"
 #include "ward/console/registry.h"
 
 typedef struct {
@@ -58,7 +59,8 @@ static void draw(View *view, Rect area)
     pen_fact(&pen, NULL, style_of_word(state), state);
     pen_fact(&pen, "owner", STYLE_TEXT, entry->owner ? entry->owner : "none");
     pen_fact(&pen, "failures", STYLE_TEXT, failures);
-    pen_put(&pen, STYLE_QUIET, entry->route);
+    g_autofree char *route = names_cut(entry->route, pen_room(&pen));
+    pen_put(&pen, STYLE_QUIET, route);
     panes_draw(&((EntryView *)view)->panes, area);
 }
 

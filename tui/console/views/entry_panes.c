@@ -5,15 +5,12 @@
 
 #include <string.h>
 
-enum { WIDTH_FOR_TIMELINE = 110 };
-
 static const char *const pane_titles[PANE_COUNT] = {"Failure", "Timeline", "Payload",
                                                     "Headers", "Trace",    "Edits"};
 
 void panes_init(Panes *panes)
 {
     panes->shown = NONE;
-    panes->beside = pager_new();
     for (Pane pane = 0; pane < PANE_COUNT; pane++)
         panes->pagers[pane] = pager_new();
 }
@@ -22,7 +19,6 @@ void panes_clear(Panes *panes)
 {
     for (Pane pane = 0; pane < PANE_COUNT; pane++)
         pager_free(panes->pagers[pane]);
-    pager_free(panes->beside);
     g_free(panes->stamp);
 }
 
@@ -152,7 +148,6 @@ void panes_take(Panes *panes, const Snapshot *snapshot)
         if (panes->shown != snapshot->id)
             pager_rewind(panes->pagers[pane]);
     }
-    pager_set_page(panes->beside, self->pages[PANE_TIMELINE]);
     panes->shown = snapshot->id;
     panes->is_edited = self->detail->entry.edits > 0;
     g_free(panes->stamp);
@@ -179,13 +174,6 @@ static void draw_tabs(Panes *panes, Pen pen)
 
 void panes_draw(Panes *panes, Rect area)
 {
-    if (area.width >= WIDTH_FOR_TIMELINE && panes->current != PANE_TIMELINE &&
-        panes->current != PANE_TRACE) {
-        const Rect inside =
-            canvas_box(rect_take_right(&area, area.width * 2 / 5), "Timeline", false);
-        pager_show_end(panes->beside);
-        pager_draw(panes->beside, inside);
-    }
     panes->area = area;
     pager_draw(panes->pagers[panes->current], canvas_box(area, NULL, false));
     if (panes->shown != NONE)

@@ -1,4 +1,4 @@
-/* One entry in tabs beside its timeline: under the list of entries, and on a screen of its own. */
+/* One entry in tabs: under the list of entries, and on a screen of its own. */
 #pragma once
 
 #include "ward/console/view.h"
@@ -31,7 +31,6 @@ typedef struct {
     char *stamp;
     bool is_edited;
     Pager *pagers[PANE_COUNT];
-    Pager *beside;         /* the end of the timeline */
     Rect tabs[PANE_COUNT]; /* as last drawn */
     Rect area;
 } Panes;

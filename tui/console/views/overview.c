@@ -5,7 +5,7 @@
 #include "ward/store/automation/alerts.h"
 #include "ward/store/causes/causes.h"
 
-enum { LEAST_CAUSES = 5, MOST_CAUSES = 40, USUAL_WINDOW = 1 };
+enum { LEAST_CAUSES = 5, MOST_CAUSES = 40, USUAL_WINDOW = 1, WIDTH_FOR_REASONS = 72 };
 
 static const struct {
     const char *name;
@@ -42,12 +42,23 @@ static bool ask(View *view, Snapshot *snapshot)
     return true;
 }
 
-static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
+static bool load_backlog(OverviewSnapshot *own, Hospital *hospital, GError **error)
 {
-    OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
+    Snapshot *snapshot = &own->snapshot;
+    g_clear_pointer(&own->overview, overview_free);
+    g_clear_pointer(&snapshot->rows, g_ptr_array_unref);
     own->overview = overview_get(hospital, NULL, windows[own->window].length, error);
     if (own->overview)
         snapshot->rows = causes_list(hospital, snapshot->filter, MOST_CAUSES, error);
+    return snapshot->rows != NULL;
+}
+
+static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
+{
+    OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
+    /* The last entry may close, or the first arrive, between the figures and the causes. */
+    if (load_backlog(own, hospital, error) && !own->overview->backlog != !snapshot->rows->len)
+        load_backlog(own, hospital, error);
     if (snapshot->rows)
         own->alerts = alerts_list(hospital, false, error);
     if (own->alerts)
@@ -106,7 +117,8 @@ static void draw_board(View *view, Rect area)
     Rect lower = rect_take_bottom(&area, MIN(wanted, area.height - MAX(least, area.height / 2)));
     if (area.height < 2 * least) {
         overview_draw_ages(&board, rect_take_right(&area, side));
-        overview_draw_reasons(&board, rect_take_left(&lower, side));
+        if (area.width >= WIDTH_FOR_REASONS)
+            overview_draw_reasons(&board, rect_take_right(&area, side));
     } else {
         Rect column = rect_take_right(&area, side);
         overview_draw_ages(&board, rect_take_top(&column, least));
@@ -119,6 +131,19 @@ static void draw_board(View *view, Rect area)
 static void draw(View *view, Rect area)
 {
     spots_draw(((OverviewView *)view)->spots, view, area, draw_board);
+}
+
+/* A rule's routes are globs, so their stars stay as they are. */
+static char *routes_term(const char *globs)
+{
+    g_auto(GStrv) each = g_strsplit(globs, ", ", -1);
+    GString *term = g_string_new(NULL);
+    for (GStrv glob = each; *glob; glob++) {
+        g_autofree char *one = view_term("route", *glob);
+        g_string_append_printf(term, "%s%s", term->len ? "," : "route:", one + strlen("route:"));
+    }
+    g_string_replace(term, "\\*", "*", 0);
+    return g_string_free(term, false);
 }
 
 /* An alert's subject is a filter term, or the routes that its rule names. */
@@ -134,8 +159,11 @@ static void open_alert(View *view, const Alert *alert)
     } else if (g_str_has_prefix(subject, "cause:")) {
         view_open(view, &entries_view, subject, NONE);
     } else {
-        const bool is_route = g_strv_contains((const char **)latest(view)->routes, subject);
-        g_autofree char *term = is_route ? view_term("route", subject) : NULL;
+        g_autofree char *term =
+            g_str_has_prefix(subject, "route:")  ? view_term("route", subject + strlen("route:"))
+            : g_str_has_prefix(subject, "team:") ? g_strdup(subject)
+            : g_str_equal(subject, "all routes") ? NULL
+                                                 : routes_term(subject);
         view_open(view, &causes_view, term, NONE);
     }
 }

@@ -1,13 +1,14 @@
 /* The Overview's figures: three lines of them or, where there is room, four panels. */
 #include "overview.h"
 #include "ward/console/chart.h"
+#include "ward/console/names.h"
 #include "ward/core/times.h"
 #include "ward/report/overview_page.h"
 
 #include <math.h>
 
 enum { LINES = 3, PANELS = 4, PANEL_LINES = 5, ROOMY_WIDTH = 130, ROOMY_HEIGHT = 32, GAP = 3 };
-enum { LABEL_WIDTH = 15, VALUE_WIDTH = 10, NO_LINE = -1 };
+enum { LABEL_WIDTH = 15, VALUE_WIDTH = 10, NO_LINE = -1, BOX_TRIM = 8 };
 
 typedef struct {
     OverviewPanel panel;
@@ -129,10 +130,9 @@ static char *format_outlook(const Overview *overview, Style *style)
 {
     g_autofree char *words = overview_page_outlook(overview);
     const bool shrinking = overview->clears_in != NONE;
-    *style = overview->growing                 ? STYLE_BAD
-             : shrinking || !overview->backlog ? STYLE_GOOD
-                                               : STYLE_TEXT;
-    if (!overview->growing && !shrinking)
+    const bool growing = overview->growing && overview->scheduled == 0;
+    *style = growing ? STYLE_BAD : shrinking || !overview->backlog ? STYLE_GOOD : STYLE_WARN;
+    if (!growing && !shrinking)
         return g_steal_pointer(&words);
     return g_strdup_printf("%s %s", glyph(shrinking ? GLYPH_DOWN : GLYPH_UP), words);
 }
@@ -199,13 +199,16 @@ void overview_draw_figures(const Board *board, Rect *area)
 
     Style style = STYLE_TEXT;
     g_autofree char *outlook = format_outlook(overview, &style);
-    g_autofree char *title =
+    g_autofree char *remark = g_strdup_printf(" %s ", outlook);
+    g_autofree char *whole =
         overview->route ? g_strconcat("Backlog of ", overview->route, NULL) : g_strdup("Backlog");
+    const bool is_short = area->width < ROOMY_WIDTH || area->height < ROOMY_HEIGHT;
+    g_autofree char *title = names_cut_within(
+        whole, (is_short ? area->width - canvas_width(remark) : area->width / PANELS) - BOX_TRIM);
 
-    if (area->width < ROOMY_WIDTH || area->height < ROOMY_HEIGHT) {
+    if (is_short) {
         const Rect box = rect_take_top(area, LINES + 2);
         canvas_box(box, title, spots_is_in(board->spots, PANEL_BACKLOG));
-        g_autofree char *remark = g_strdup_printf(" %s ", outlook);
         Pen border = canvas_box_pen(box);
         pen_right(&border, style, remark);
         for (int line = 0; line < LINES; line++)

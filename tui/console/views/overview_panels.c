@@ -1,7 +1,9 @@
 /* The Overview's alerts, chart, bars and top causes. */
 #include "overview.h"
 #include "ward/console/chart.h"
+#include "ward/console/names.h"
 #include "ward/core/times.h"
+#include "ward/report/overview_page.h"
 #include "ward/store/automation/alerts.h"
 #include "ward/store/causes/causes.h"
 
@@ -29,7 +31,9 @@ static void draw_alert(const Board *board, const Alert *alert, Rect line)
                                                     : MAX(0, board->cells.now - alert->since));
     Pen pen = alert_pen(board, alert, line);
     pen_printf(&pen, silent ? STYLE_QUIET : STYLE_BAD, "! %s  ", alert->name);
-    pen_put(&pen, silent ? STYLE_QUIET : STYLE_TEXT, alert->message);
+    g_autofree char *message =
+        names_cut_within(alert->message, pen_room(&pen) - canvas_width("  for 23h 59m"));
+    pen_put(&pen, silent ? STYLE_QUIET : STYLE_TEXT, message);
     pen_printf(&pen, STYLE_QUIET, silent ? "  silent for %s" : "  for %s", time);
     pen_put(&pen, STYLE_WARN, alert->undelivered ? "  undelivered" : NULL);
 }
@@ -233,26 +237,33 @@ void overview_draw_reasons(const Board *board, Rect area)
 typedef struct {
     int backlog;
     int trend;
-    int oldest;
-    int reason;
+    int stake;
+    int first;
+    int last;
     int owner;
     int route;
 } CauseWidths;
 
+static char *format_ago(const Board *board, const CauseRow *cause, const char *field)
+{
+    return layout_cell(&cause->row, &(Column){.field = field, .format = CELL_AGO}, &board->cells);
+}
+
 static CauseWidths measure_causes(const Rows *causes, guint count, int width)
 {
-    CauseWidths widths = {.trend = width >= 100 ? CAUSE_TREND_HOURS : 4};
+    CauseWidths widths = {.trend = width >= 130 ? CAUSE_TREND_HOURS : 0,
+                          .first = canvas_width("59m"),
+                          .last = canvas_width("arriving")};
+    const int route = MAX(width / 5 + 1, (width - 70) * 2 / 3);
     for (guint i = 0; i < count; i++) {
         const CauseRow *cause = cause_row_at(causes, i);
         g_autofree char *backlog = text_count(cause->backlog);
         widths.backlog = MAX(widths.backlog, canvas_width(backlog));
-        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 5)));
-        widths.route = MAX(widths.route, MIN(canvas_width(cause->route), width / 4));
+        widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 10)));
+        widths.route = MAX(widths.route, MIN(canvas_width(cause->route), route));
+        widths.stake = MAX(widths.stake, MIN(canvas_width(cause->stake), width / 6));
     }
-    widths.owner = width >= 60 ? widths.owner : 0;
-    widths.route = width >= 60 ? widths.route : 0;
-    widths.oldest = width >= 120 ? 7 : 0;
-    widths.reason = width >= 120 ? 9 : 0;
+    widths.stake = width >= 100 ? widths.stake : 0;
     return widths;
 }
 
@@ -268,15 +279,19 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
 {
     g_autofree char *term = g_strdup_printf("cause:%" PRId64, cause->id);
     g_autofree char *backlog = text_count(cause->backlog);
-    g_autofree char *oldest = times_format_age(cause->oldest);
+    g_autofree char *first = format_ago(board, cause, "first_seen");
+    g_autofree char *last = format_ago(board, cause, "last_seen");
+    g_autofree char *seen = cause->arriving ? g_strdup("arriving") : g_strconcat("last ", last, NULL);
+    g_autofree char *route = names_cut(cause->route, widths.route);
     Pen pen = spots_pen(board->spots, (Spot){PANEL_CAUSES, term, term, cause->id, line});
     put_cell(&pen, STYLE_STRONG, backlog, widths.backlog, TEXT_RIGHT);
+    put_cell(&pen, STYLE_TEXT, cause->stake, widths.stake, TEXT_RIGHT);
     chart_sparkline(&pen, STYLE_BAR, cause->trend, widths.trend);
-    pen_skip(&pen, GAP);
-    put_cell(&pen, cause->overdue ? STYLE_BAD : STYLE_QUIET, oldest, widths.oldest, TEXT_RIGHT);
-    put_cell(&pen, STYLE_QUIET, reason_names[cause->reason], widths.reason, TEXT_LEFT);
+    pen_skip(&pen, widths.trend ? GAP : 0);
+    put_cell(&pen, cause->overdue ? STYLE_BAD : STYLE_QUIET, first, widths.first, TEXT_RIGHT);
+    put_cell(&pen, cause->arriving ? STYLE_WARN : STYLE_QUIET, seen, widths.last, TEXT_LEFT);
     put_cell(&pen, STYLE_ACCENT, cause->owner, widths.owner, TEXT_LEFT);
-    put_cell(&pen, STYLE_QUIET, cause->route, widths.route, TEXT_LEFT);
+    put_cell(&pen, STYLE_QUIET, route, widths.route, TEXT_LEFT);
     pen_put(&pen, STYLE_QUIET, cause->muted ? "muted " : NULL);
     pen_put(&pen, STYLE_BAD, cause->regressed ? "REGRESSED " : NULL);
     pen_put(&pen, STYLE_WARN, cause->is_new ? "NEW " : NULL);
@@ -289,14 +304,31 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
         pen_printf(&pen, STYLE_QUIET, "  %s %s: %s", glyph(GLYPH_DOT), cause->note_by, cause->note);
 }
 
+/* On the lower border, for the cause under the cursor or else the first. */
+static void draw_cause_remark(const Board *board, guint count, Pen pen)
+{
+    const CauseRow *cause = cause_row_at(board->causes, 0);
+    for (guint i = 0; i < count; i++) {
+        g_autofree char *key = g_strdup_printf("cause:%" PRId64, cause_row_at(board->causes, i)->id);
+        cause = spots_is_on(board->spots, key) ? cause_row_at(board->causes, i) : cause;
+    }
+    g_autofree char *pulse =
+        overview_page_pulse(cause->route_last_seen, cause->lag_words, board->cells.now);
+    if (cause->stake)
+        pen_printf(&pen, STYLE_STRONG, " %s %s", cause->stake, glyph(GLYPH_DOT));
+    pen_printf(&pen, STYLE_QUIET, " route: %s ", pulse);
+}
+
 void overview_draw_causes(const Board *board, Rect area)
 {
     Rect inside = canvas_box(area, "Top causes", spots_is_in(board->spots, PANEL_CAUSES));
     const guint count = MIN(board->causes->len, (guint)inside.height);
     const CauseWidths widths = measure_causes(board->causes, count, inside.width);
-    if (board->causes->len == 0)
+    if (board->causes->len == 0 && board->overview->backlog == 0)
         canvas_notice(inside, "Nothing is waiting\nEvery entry is resolved or discarded.");
     for (guint i = 0; i < count; i++)
         draw_cause(board, cause_row_at(board->causes, i), widths, rect_take_top(&inside, 1));
+    if (count > 0)
+        draw_cause_remark(board, count, canvas_box_pen((Rect){area.x, area.y + area.height - 1, area.width, 1}));
     draw_more(area, board->overview->causes - count);
 }

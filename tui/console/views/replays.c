@@ -9,11 +9,13 @@ typedef struct {
     View view;
     int extra; /* batches to list besides the first MORE_BATCHES, once the cursor has gone far */
     int overshoot; /* steps past the last, taken when more come */
+    bool unfolded;
 } Replays;
 
 typedef struct {
     Snapshot snapshot;
     int limit;
+    bool folded;
 } BatchList;
 
 static bool is_cut(const View *view)
@@ -36,8 +38,32 @@ static void settle_cursor(Replays *self, int past)
     }
 }
 
+/* A filter looks through every batch. */
+static bool is_folded(const View *view)
+{
+    return !((const Replays *)view)->unfolded && view->filter->terms->len == 0;
+}
+
+/* The hospital chooses by requester, and the table looks for the other words in its cells. */
+static void filtered(View *view)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (guint i = 0; i < view->filter->terms->len; i++) {
+        const FilterTerm *term = filter_term(view->filter, i);
+        for (guint n = 0; n < term->values->len; n++) {
+            if (term->kind == TERM_TEXT)
+                g_string_append_printf(words, "%s ", filter_value(term, n)->text);
+            else if (term->kind == TERM_ID)
+                g_string_append_printf(words, "%" G_GINT64_FORMAT " ", filter_value(term, n)->id);
+        }
+    }
+    const CellContext cells = view_cells(view);
+    table_set_search(view->table, words->str, &cells);
+}
+
 static bool ask(View *view, Snapshot *snapshot)
 {
+    ((BatchList *)snapshot)->folded = is_folded(view);
     ((BatchList *)snapshot)->limit = MORE_BATCHES + ((Replays *)view)->extra;
     return true;
 }
@@ -49,7 +75,10 @@ static const BatchRow *current(const View *view)
 
 static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
-    snapshot->rows = batches_list(hospital, ((BatchList *)snapshot)->limit, error);
+    const BatchList *list = (BatchList *)snapshot;
+    snapshot->rows = batches_find(hospital, snapshot->filter, list->folded, list->limit, error);
+    if (snapshot->rows && snapshot->filter->terms->len > 0)
+        snapshot->emptied = g_strdup(snapshot->rows->len == 0 ? "actor: matches the requester of no batch" : "its words are in no row");
     return snapshot->rows != NULL;
 }
 
@@ -104,6 +133,10 @@ static bool handle(View *view, const Event *event)
     case REQUEST_ENTRIES:
         batch_open_entries(view, before);
         return true;
+    case REQUEST_FOLD:
+        ((Replays *)view)->unfolded = !((Replays *)view)->unfolded;
+        view_reload(view, FEED_MAIN);
+        return true;
     case REQUEST_AUTOMATIC:
         view_run(view, "automatic");
         return true;
@@ -123,6 +156,8 @@ static void hints(const View *view, Hints *hints)
     if (current(view))
         hints_request(hints, REQUEST_OPEN, "open");
     batch_hints(view, current(view), hints);
+    if (view->filter->terms->len == 0)
+        hints_request(hints, REQUEST_FOLD, is_folded(view) ? "unfold" : "fold");
     if (info && view_allows(view, "automatic"))
         hints_request(hints, REQUEST_AUTOMATIC,
                       info->automatic ? "stop automatic" : "start automatic");
@@ -144,7 +179,7 @@ static void loaded(View *view)
 const ViewOps replays_view = {
     .title = "Replays",
     .size = sizeof(Replays),
-    .filter = VIEW_FILTER_ROWS,
+    .filter = VIEW_FILTER_AUDIT,
     .feeds[FEED_MAIN] = {.size = sizeof(BatchList), .ask = ask, .load = load, .loaded = loaded},
     .feeds[FEED_DETAIL] = {.size = sizeof(BatchSnapshot),
                            .ask = ask_preview,
@@ -154,6 +189,7 @@ const ViewOps replays_view = {
     .key = "id",
     .empty = "No replay has been asked for yet\n"
              "In Causes or Entries, ask to replay what is ready to go again.",
+    .filtered = filtered,
     .draw = draw,
     .summary = summary,
     .handle = handle,

@@ -100,9 +100,8 @@ static char *format_peak(double value)
     return g_strdup_printf(value < 9.95 ? "%.2g" : "%.0f", value);
 }
 
-static void draw_plot(const ChartPlot *plot, Rect area, double most, double scale)
+static void draw_plot(const ChartPlot *plot, Rect area, double most, const char *top)
 {
-    g_autofree char *top = format_peak(most * scale);
     for (int line = 0; line < area.height; line++) {
         Pen pen = pen_at(area, line);
         if (line == area.height - 1)
@@ -127,6 +126,8 @@ static void draw_times(const Chart *chart, Pen pen)
     Duration step = G_TIME_SPAN_MINUTE;
     for (size_t i = 0; i < G_N_ELEMENTS(minutes) && step * width < span * LABEL_SPACING; i++)
         step = minutes[i] * G_TIME_SPAN_MINUTE;
+    if (span > G_TIME_SPAN_DAY) /* a time of day would come twice */
+        step = MAX(step, G_TIME_SPAN_DAY);
     const int interval = g_time_zone_find_interval(chart->zone, G_TIME_TYPE_UNIVERSAL,
                                                    chart->until / G_TIME_SPAN_SECOND);
     const Duration offset = g_time_zone_get_offset(chart->zone, interval) * G_TIME_SPAN_SECOND;
@@ -147,11 +148,17 @@ void chart_draw(const Chart *chart, Rect area)
     const int width = area.width - AXIS_WIDTH;
     if (width <= 0)
         return;
-    const double most = fmax(peak(chart->upper.values, width), peak(chart->lower.values, width));
     Pen times = pen_at(rect_take_bottom(&area, 1), 0);
     pen_skip(&times, AXIS_WIDTH);
     draw_times(chart, times);
+
+    /* Each has its own scale, or an outage's peak would flatten all that resolves. */
+    const double upper = peak(chart->upper.values, width);
+    const double lower = peak(chart->lower.values, width);
+    g_autofree char *upper_top = format_peak(upper * chart->scale);
+    g_autofree char *lower_top = format_peak(lower * chart->scale);
     const int height = area.height / 2;
-    draw_plot(&chart->lower, rect_take_bottom(&area, height), most, chart->scale);
-    draw_plot(&chart->upper, rect_take_bottom(&area, height), most, chart->scale);
+    draw_plot(&chart->lower, rect_take_bottom(&area, height), lower,
+              g_str_equal(upper_top, lower_top) ? NULL : lower_top);
+    draw_plot(&chart->upper, rect_take_bottom(&area, height), upper, upper_top);
 }

@@ -1,6 +1,7 @@
 #include "ward/console/table.h"
 
 #include "ward/console/chart.h"
+#include "ward/console/names.h"
 
 #include <string.h>
 
@@ -268,10 +269,12 @@ static void draw_cell(const Table *table, Pen *pen, const Row *row, int index, c
     const char *shorter = table->decor.shorter ? table->decor.shorter(row, column) : NULL;
     if (shorter && *shorter && text_width(text) > width_of(table, index))
         text = shorter;
+    g_autofree char *name =
+        column->format == CELL_NAME ? names_cut(text, width_of(table, index)) : NULL;
     if (column->format == CELL_TREND)
         chart_sparkline(pen, style, row_get(row, field).numbers, width_of(table, index));
     else
-        pen_cell(pen, style, text, width_of(table, index), align_of(table, index));
+        pen_cell(pen, style, name ? name : text, width_of(table, index), align_of(table, index));
     pen_skip(pen, COLUMN_GAP);
 }
 

@@ -101,13 +101,32 @@ static Tone describe_attempt(GString *out, const Moment *moment)
     return moment->why ? TONE_WARN : TONE_PLAIN;
 }
 
+/* Whether the record of this attempt's send follows it. That line then tells of both, or the
+ * attempt's outcome would stand before its send. */
+static bool is_sent_later(const Rows *moments, guint attempt)
+{
+    for (guint i = attempt + 1; i < moments->len; i++) {
+        const Moment *later = moment_at(moments, i);
+        if (later->kind == MOMENT_ATTEMPT)
+            break;
+        if (g_str_equal(later->action, "send"))
+            return later->batch == moment_at(moments, attempt)->batch;
+    }
+    return false;
+}
+
 Rows *entry_page_timeline(const Rows *moments, const CellContext *cells)
 {
     Rows *lines = rows_new();
     Id cause = NONE;
     int width = 0;
+    const Moment *attempt = NULL;
     for (guint i = 0; i < moments->len; i++) {
         const Moment *moment = moment_at(moments, i);
+        if (moment->kind == MOMENT_ATTEMPT && !moment->why && is_sent_later(moments, i)) {
+            attempt = moment;
+            continue;
+        }
         g_autoptr(GString) out = g_string_new(NULL);
         Tone tone = TONE_PLAIN;
         if (moment->kind == MOMENT_FAILURE) {
@@ -116,6 +135,11 @@ Rows *entry_page_timeline(const Rows *moments, const CellContext *cells)
         } else {
             tone = moment->kind == MOMENT_ATTEMPT ? describe_attempt(out, moment)
                                                   : describe_action(out, moment);
+        }
+        if (attempt && g_str_equal(moment->action, "send")) {
+            phrase_id(out, ": attempt ", attempt->n);
+            phrase_text(out, " to ", attempt->place);
+            attempt = NULL;
         }
         g_autofree char *at = times_format_short(moment->at, cells->now, cells->zone);
         width = MAX(width, text_width(at));

@@ -34,7 +34,7 @@ SHAPE_DEFINE(batch_row_shape, BatchRow, BATCH(id, INT), FIELD_OF(BatchRow, kind,
              FIELD_NAMED(BatchRow, retry_canary, DURATION, "retry_canary_seconds"),
              BATCH(when_healthy, TEXT), BATCH(scheduled_at, INSTANT), BATCH(failed_canaries, INT),
              BATCH(retried, INT), BATCH(faltered, BOOL), BATCH(by_cause, JSON), BATCH(checks, JSON),
-             BATCH(stake, TEXT), BATCH(amounts, JSON));
+             BATCH(stake, TEXT), BATCH(amounts, JSON), BATCH(folded, INT));
 
 SHAPE_DEFINE(check_row_shape, CheckRow, FIELD(CheckRow, name, TEXT),
              FIELD_OF(CheckRow, verdict, verdict_names), FIELD(CheckRow, entries, INT),
@@ -48,11 +48,43 @@ SHAPE_DEFINE(batch_route_shape, BatchRoute, FIELD(BatchRoute, batch, INT),
              FIELD(BatchRoute, origin_transport, TEXT), FIELD(BatchRoute, origin_cluster, TEXT),
              FIELD(BatchRoute, origin, TEXT));
 
+static json_t *actors_of(const Hospital *hospital, const FilterTerm *term)
+{
+    json_t *names = json_array();
+    for (guint i = 0; i < term->values->len; i++) {
+        const FilterValue *value = filter_value(term, i);
+        const bool is_me = value->person == PERSON_ME;
+        json_array_append_new(names, json_string(is_me ? hospital_info(hospital)->login : value->text));
+    }
+    return json_pack("{s:b, s:o}", "negated", term->negated, "names", names);
+}
+
+Rows *batches_find(Hospital *hospital, const Filter *filter, bool folded, int64_t limit,
+                   GError **error)
+{
+    json_auto_t *terms = json_array();
+    for (guint i = 0; filter && i < filter->terms->len; i++) {
+        const FilterTerm *term = filter_term(filter, i);
+        if (term->kind == TERM_ACTOR) {
+            json_array_append_new(terms, actors_of(hospital, term));
+        } else if (term->negated || (term->kind != TERM_TEXT && term->kind != TERM_ID)) {
+            error_set(error, ERROR_USAGE,
+                      "batches cannot be filtered by %s%s:\n"
+                      "hint: choose them by requester: actor:LOGIN, actor:me or actor:policy",
+                      term->negated ? "not:" : "", filter_term_names[term->kind]);
+            return NULL;
+        }
+    }
+    g_autofree char *actors = json_dumps(terms, JSON_COMPACT);
+    return query_rows(hospital, "batches",
+                      PG_ARGS(pg_int(NONE), pg_int(limit), pg_ints(scope_of(hospital)->routes),
+                              pg_text(actors), pg_bool(folded)),
+                      &batch_row_shape, error);
+}
+
 Rows *batches_list(Hospital *hospital, int64_t limit, GError **error)
 {
-    return query_rows(hospital, "batches",
-                      PG_ARGS(pg_int(NONE), pg_int(limit), pg_ints(scope_of(hospital)->routes)),
-                      &batch_row_shape, error);
+    return batches_find(hospital, NULL, false, limit, error);
 }
 
 static void mask_titles(const Hospital *hospital, json_t *causes)
@@ -65,7 +97,7 @@ static void mask_titles(const Hospital *hospital, json_t *causes)
 BatchRow *batches_get(Hospital *hospital, Id batch, GError **error)
 {
     g_autoptr(Rows) rows =
-        query_rows(hospital, "batches", PG_ARGS(pg_int(batch), pg_int(1), pg_ints(NULL)),
+        query_rows(hospital, "batches", PG_ARGS(pg_int(batch), pg_int(1), pg_ints(NULL), pg_text("[]"), pg_bool(false)),
                    &batch_row_shape, error);
     if (rows && rows->len == 0)
         error_set(error, ERROR_NOT_FOUND,

@@ -1,12 +1,24 @@
 -- name: batches
 -- The one batch $1, or else the live ones and the newest $2, of the routes $3 if there is a scope.
+-- $4 has the actor: terms. With $5, the newest of a policy stands for its others among the last 1,000.
 WITH listed AS NOT MATERIALIZED (
-    SELECT id, state FROM ward.batches b
-    WHERE $3::bigint[] IS NULL OR (SELECT routes && $3 FROM ward.batch_reach WHERE id = b.id) IS NOT FALSE
+    SELECT id, state, policy FROM ward.batches b
+    WHERE ($3::bigint[] IS NULL OR (SELECT routes && $3 FROM ward.batch_reach WHERE id = b.id) IS NOT FALSE)
+      AND ($4::text = '[]' OR (
+          SELECT every((term -> 'names' ? requester OR term -> 'names' ? 'policy' AND policy IS NOT NULL)
+                       <> (term -> 'negated')::boolean)
+          FROM jsonb_array_elements($4::jsonb) term))
+), folds AS (
+    SELECT max(id) AS id, nullif(count(*) - 1, 0) AS folded
+    FROM listed JOIN (SELECT id FROM ward.batches WHERE $5 AND policy IS NOT NULL ORDER BY id DESC LIMIT 1000) recent USING (id)
+    WHERE state NOT IN ('pending', 'paused') GROUP BY policy
 ), chosen AS (
     SELECT $1::bigint AS id
-    UNION SELECT id FROM listed WHERE state < 'done' AND $1::bigint IS NULL
-    UNION SELECT id FROM (SELECT id FROM listed WHERE $1 IS NULL ORDER BY id DESC LIMIT $2) newest
+    UNION SELECT id FROM listed
+          WHERE state < 'done' AND $1::bigint IS NULL AND (NOT $5 OR policy IS NULL OR state IN ('pending', 'paused'))
+    UNION (SELECT id FROM listed WHERE $1 IS NULL AND policy IS NULL ORDER BY id DESC LIMIT $2)
+    UNION (SELECT id FROM listed WHERE $1 IS NULL AND policy IS NOT NULL AND NOT $5 ORDER BY id DESC LIMIT $2)
+    UNION SELECT id FROM folds
 )
 SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.requested_at, b.included,
        b.rate, b.canary, b.max_returns, b.approval_for, b.editors, b.expires_at, b.approver,
@@ -15,7 +27,7 @@ SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.request
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
        way.unseen, b.awaits_pass, b.not_before, b.not_after, b.retry_canary AS retry_canary_seconds,
        b.when_healthy, b.scheduled_at, b.failed_canaries, b.retried, b.faltered,
-       b.check_round > 0 AS checked, at.stake, at.amounts,
+       b.check_round > 0 AS checked, (SELECT folded FROM folds WHERE id = b.id), at.stake, at.amounts,
        CASE WHEN $1 IS NOT NULL THEN (
            SELECT coalesce(jsonb_agg(to_jsonb(k) - 'batch_id' ORDER BY k.entries DESC, k.id), '[]')
            FROM ward.batch_causes k WHERE k.batch_id = b.id) END AS by_cause,
@@ -38,7 +50,7 @@ LATERAL (SELECT array_agg(DISTINCT ward.target_words(w.cluster, w.target, r.clus
                 bool_or(w.reader IS NULL AND w.transport NOT IN (
                     SELECT name FROM ward.transports WHERE 'named' = ANY (traits))) AS unseen
          FROM ward.batch_routes w JOIN ward.routes r ON r.id = w.route_id WHERE w.batch_id = b.id) way
-ORDER BY b.state >= 'done', b.id DESC LIMIT $2
+ORDER BY b.state >= 'done', b.id IN (SELECT id FROM folds), b.id DESC LIMIT $2
 
 -- name: batch_checks
 SELECT name, verdict::text, entries, sentence FROM ward.batch_checks c

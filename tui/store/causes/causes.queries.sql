@@ -1,7 +1,7 @@
 -- Reading causes. `matched` is a WITH clause that C builds, with the columns of ward.entry_groups.
 
 -- name: causes_of_matched
-SELECT r.*, m.*, NULL::integer AS incident
+SELECT r.*, m.*, NULL::integer AS incident, p.last_seen AS route_last_seen, p.lag, p.lag_words
 FROM (
     SELECT cause_id, sum(entries) AS backlog,
            coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
@@ -10,6 +10,7 @@ FROM (
     FROM matched GROUP BY 1
     ORDER BY cause_id IN (SELECT id FROM ward.causes WHERE muted_until > (SELECT ward.clock())), 2 DESC, 1 LIMIT $1
 ) m, LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
+LEFT JOIN (SELECT * FROM ward.route_pulses OFFSET 0) p ON p.route = r.route
 ORDER BY r.muted, m.backlog DESC, m.cause_id
 
 -- name: causes_in_incidents
@@ -36,9 +37,10 @@ SELECT coalesce(p.name, 'none') AS name,
        sum(entries) AS backlog, count(DISTINCT id) AS causes,
        coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
        (SELECT trend FROM trends t WHERE t.name IS NOT DISTINCT FROM p.name),
-       max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen, max(last_seen) AS last_seen,
-       every(muted) AS muted
-FROM parts p GROUP BY p.name ORDER BY backlog DESC, 1
+       max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen,
+       greatest(max(p.last_seen), max(u.last_seen)) AS last_seen, every(muted) AS muted,
+       max(u.lag) AS lag, max(u.lag_words) AS lag_words
+FROM parts p LEFT JOIN ward.route_pulses u ON $1 = 'route' AND u.route = p.name GROUP BY p.name ORDER BY backlog DESC, 1
 
 -- name: causes_to_classify
 SELECT c.id, c.reason, r.name, c.exception, c.template, c.outer_exception, c.wording

@@ -32,8 +32,8 @@ SELECT cause_id FROM ward.incident_members
 WHERE named = (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = $1::bigint) ORDER BY 1
 
 -- name: cause_row
-SELECT r.*, m.*, NULL::integer AS incident
-FROM ward.cause_rows r, LATERAL (
+SELECT r.*, m.*, NULL::integer AS incident, p.last_seen AS route_last_seen, p.lag, p.lag_words
+FROM ward.cause_rows r, LATERAL (SELECT * FROM ward.route_pulses WHERE route = r.route LIMIT 1) p, LATERAL (
     SELECT coalesce(sum(entries), 0) AS backlog, coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
            coalesce(sum(entries) FILTER (WHERE state = 'held'), 0) AS held,
            coalesce(sum(entries) FILTER (WHERE state = 'parked'), 0) AS parked

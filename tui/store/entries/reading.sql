@@ -79,7 +79,7 @@ CROSS JOIN LATERAL (
     WHERE grain = 'minute' AND cause_id = c.id AND at >= minute_of(moment) - interval '15 minutes'
 ) recent
 CROSS JOIN LATERAL (
-    SELECT c.first_seen > moment - interval '1 hour' AS new,
+    SELECT c.first_seen > moment - interval '1 hour' AS new, c.last_seen > moment - interval '5 minutes' AS arriving,
            c.first_seen <= moment - interval '1 hour' AND recent.arrived >= 10
                AND recent.arrived * 5 >= hours.arrived AS spiking,
            coalesce(age.oldest_at < minute_of(moment - seconds(r.settings -> 'resolve_within')), false) AS overdue,

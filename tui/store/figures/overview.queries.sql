@@ -73,10 +73,17 @@ SELECT now AS at, $1 AS route, since, $2 AS step_seconds, counts.*, series.*, pa
        now - greatest(oldest.at, (SELECT max(minute) FROM bucket WHERE younger >= backlog * 0.95)) AS age_p95_seconds,
        ARRAY(SELECT coalesce(entries, 0)::bigint FROM generate_series(0, cardinality($5)) n
              LEFT JOIN band USING (n) ORDER BY n) AS age_bands,
-       CASE WHEN backlog > 0 AND out_per_minute > in_per_minute
-            THEN make_interval(secs => backlog * 60 / (out_per_minute - in_per_minute)) END AS clears_in_seconds,
+       work.scheduled, work.scheduled_for AS scheduled_for_seconds,
+       CASE WHEN work.scheduled >= backlog THEN work.scheduled_for END AS clears_in_seconds,
+       (SELECT max(last_seen) FROM ward.causes WHERE $1 IS NULL OR route_id = ANY (scope.routes)) AS last_failure,
+       pulse.lag, pulse.lag_words,
        backlog > 0 AND in_per_minute > out_per_minute AS growing
-FROM scope, counts, oldest, series, pace
+FROM counts, oldest, series, pace, scope
+CROSS JOIN ward.scheduled_work(CASE WHEN $1 IS NOT NULL THEN scope.routes END) work
+LEFT JOIN LATERAL (
+    SELECT * FROM ward.route_pulses WHERE $1 IS NOT NULL AND route = (
+        SELECT min(name) FROM ward.routes WHERE id = ANY (scope.routes) HAVING count(DISTINCT name) = 1)
+    LIMIT 1) pulse ON true
 
 -- name: overview_routes
 SELECT DISTINCT name FROM ward.routes ORDER BY 1
@@ -110,7 +117,7 @@ SELECT ward.clock() AS at,
        ARRAY(SELECT message FROM ward.alerts a
              WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE AND subject NOT LIKE 'handoff:%'
                AND ($1 IS NULL OR (SELECT routes && $1 FROM ward.alert_reach WHERE id = a.id) IS NOT FALSE)
-             ORDER BY since, id) AS alerts
+             ORDER BY since DESC, id DESC) AS alerts
 FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
       WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours'
         AND ($2 IS NULL OR source_id = ANY ($2))) gaps,

@@ -23,6 +23,11 @@ void replay_delay(Delay *delay, const char *target, const char *problem);
 /* Whether the same call may work later without anyone's help. */
 bool replay_is_passing(const GError *error);
 
+/* For a target with lanes. *lag is NONE for a reader that commits nothing, whose lag would never
+ * fall. */
+bool lags_of_reader(Target *target, const char *reader, const TargetExtent *extent, int64_t *lag,
+                    GError **error);
+
 /* Sends the queue's next chunk, if it may. */
 bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
                 GError **error);

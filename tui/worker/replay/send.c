@@ -20,32 +20,13 @@ typedef struct {
     Parcel *parcels; /* one for each intent */
 } Outgoing;
 
-static bool lag_of(Target *target, const char *reader, const TargetExtent *extent, int64_t *lag,
-                   GError **error)
-{
-    const GArray *starts = extent->starts;
-    const GArray *ends = extent->ends;
-    g_autoptr(GArray) committed = target->ops->lanes->committed(target, reader, error);
-    bool commits = false;
-    *lag = 0;
-    for (guint lane = 0; committed && lane < ends->len; lane++) {
-        const int64_t next = MAX(positions_at(committed, lane), positions_at(starts, lane));
-        *lag += MAX(0, positions_at(ends, lane) - next);
-        commits |= positions_at(committed, lane) != NONE;
-    }
-    /* The lag of a reader that commits nothing would never fall. */
-    if (!commits)
-        *lag = 0;
-    return committed != NULL;
-}
-
 static void wait_for_readers(Target *target, const SendQueue *queue, const TargetExtent *extent,
                              Delay *delay)
 {
     for (char **reader = queue->readers; reader && *reader && !delay->waiting_for; reader++) {
         g_autoptr(GError) error = NULL;
         int64_t lag = 0;
-        if (!lag_of(target, *reader, extent, &lag, &error)) {
+        if (!lags_of_reader(target, *reader, extent, &lag, &error)) {
             replay_delay(delay, target->name, error->message);
         } else if (lag > queue->max_lag) {
             g_autofree char *now = text_count(lag);

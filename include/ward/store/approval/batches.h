@@ -89,6 +89,8 @@ typedef struct {
     int64_t previous_returned;
     char *previous_shared; /* what it had of these causes; NULL when it had just these */
 
+    int64_t folded; /* the other recent batches of its policy that it stands for, or NONE */
+
     json_t *checks; /* for programs; NULL until batch_report_attach() */
 } BatchRow;
 ROW_DECLARE(BatchRow, batch_row)
@@ -106,6 +108,13 @@ ROW_DECLARE(CheckRow, check_row)
 
 /* Of BatchRow: live batches first, then the others; the newest first in each. */
 Rows *batches_list(Hospital *hospital, int64_t limit, GError **error);
+
+/* The same, of those that the filter's actor: terms match; `policy` stands for every policy. Bare
+ * words are left to the caller, and other terms are refused. If `folded`, a policy has only its
+ * newest batch and those that need a person. */
+Rows *batches_find(Hospital *hospital, const Filter *filter, bool folded, int64_t limit,
+                   GError **error);
+
 BatchRow *batches_get(Hospital *hospital, Id batch, GError **error);
 
 /* Of CheckRow, from ok to out. */

@@ -26,6 +26,10 @@ typedef struct {
     Duration oldest; /* the field "oldest_age_seconds"; of its whole backlog */
     Instant first_seen;
     Instant last_seen;
+    bool arriving;           /* it failed within the last 5 minutes */
+    Instant route_last_seen; /* of any cause of its route */
+    int64_t lag;             /* of its route's reader; NONE when that is unknown or stale */
+    char *lag_words;         /* "lag 12", "depth 3", "lag unknown" or "lag stale" */
     bool is_new;
     bool spiking;
     bool overdue;
@@ -66,7 +70,9 @@ ROW_DECLARE(CauseRow, cause_row)
         FIELD(CauseRow, muted_until, INSTANT), FIELD(CauseRow, fixed_at, INSTANT),                 \
         FIELD(CauseRow, regressed, BOOL), FIELD(CauseRow, links, TEXTS),                           \
         FIELD(CauseRow, incident, INT), FIELD(CauseRow, stake, TEXT),                              \
-        FIELD(CauseRow, amounts, JSON)
+        FIELD(CauseRow, amounts, JSON), FIELD(CauseRow, arriving, BOOL), \
+        FIELD(CauseRow, route_last_seen, INSTANT), FIELD(CauseRow, lag, INT), \
+        FIELD(CauseRow, lag_words, TEXT)
 
 typedef struct {
     Row row;
@@ -79,6 +85,8 @@ typedef struct {
     Duration oldest; /* the field "oldest_age_seconds" */
     Instant first_seen;
     Instant last_seen;
+    int64_t lag; /* these two as in a CauseRow, and only by route */
+    char *lag_words;
     /* Only by incident, where a cause that is in none is a group by itself. */
     int64_t routes;
     GArray *cause_ids;

@@ -36,8 +36,15 @@ typedef struct {
     /* Over the last 15 minutes. */
     double in_per_minute;
     double out_per_minute;
-    Duration clears_in; /* NONE unless the backlog is shrinking */
     bool growing;
+
+    int64_t scheduled;      /* of the backlog, what batches and policies will send by themselves */
+    Duration scheduled_for; /* until the last of that has settled, or NONE */
+    Duration clears_in;     /* the same if that is the whole backlog; else NONE */
+
+    Instant last_failure;
+    int64_t lag; /* these two as in a CauseRow, for one route; else NONE and NULL */
+    char *lag_words;
 
     /* Over the window. */
     Instant since; /* where its first step begins */

@@ -32,7 +32,7 @@ typedef struct {
     char *handoff_to;
     Instant handoff_at;
 
-    GStrv alerts; /* the messages of those that fire and are not silenced */
+    GStrv alerts; /* the messages of those that fire and are not silenced, newest first */
 } Status;
 ROW_DECLARE(Status, status)
 
