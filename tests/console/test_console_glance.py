@@ -35,7 +35,7 @@ def look_around(console: Terminal) -> None:
         re.compile(r"last failure [\dms ]+ ago, lag unknown +team payments"),
     )
     console.press("3")
-    screen = console.wait_for_text(re.compile(r"open +22h.* \S*us\S*authorised"), "[Failure]")
+    screen = console.wait_for_text(re.compile(r"open +22h.* \S*us\S*captured"), "[Failure]")
     assert screen.count("Timeline") == 1
     console.press("4")
     screen = console.wait_for_text(re.compile(r"policy:patient +59 "), "test orders", "2 batches")
@@ -44,7 +44,7 @@ def look_around(console: Terminal) -> None:
 
 def test_every_theme_answers_the_same_questions(hospital):
     crowd.fill(hospital)
-    seed.act(hospital, "resolve", [4, 7], "paid by hand", login="postgres")
+    seed.act(hospital, "resolve", [4, 7], "paid by hand", login="admin")
     console = hospital.console("approver", SMALL)
     console.wait_for_text("db ok")
     for theme in THEMES:
@@ -113,8 +113,8 @@ def test_batches_of_policies_are_folded_and_found_by_their_requester(hospital):
 
 def test_a_lag_is_measured_and_never_taken_for_zero(hospital, kafka):
     kafka.dead_letters(3, NETWORK)
-    kafka.dead_letters(1, NETWORK, topic="quotes", group="pricer")
-    kafka.commit("billing", "orders", {0: 1})
+    kafka.commit("billing", "orders", [1])
+    seed.entries(hospital, seed.cause(hospital, "gone/nobody", "Down"), [60])
     hospital.drain()
 
     def lags() -> list[tuple[int | None, str]]:

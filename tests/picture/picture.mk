@@ -1,7 +1,7 @@
-# make picture    takes the picture in the README anew
+# make picture    takes the pictures in the README anew
 
 .PHONY: picture
 picture:
 	@$(INSTALL_PACKAGES) build postgres python
-	+@$(PARALLEL_MAKE) build/ward $(VENV)
-	@PYTHONPATH=tests $(PYTHON) -B -m picture.take docs/console.svg
+	+@$(PARALLEL_MAKE) build/san/ward $(VENV)
+	@PYTHONPATH=tests $(PYTHON) -B -m picture.take docs

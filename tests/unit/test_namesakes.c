@@ -1,7 +1,12 @@
 #include "ward/core/namesakes.h"
 
-#include "expect_error.h"
 #include "ward/core/text.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
 
 static void expect_cut(const char *const *names, int width, const char *expected)
 {
