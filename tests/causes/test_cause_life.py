@@ -259,7 +259,7 @@ def test_the_console_acts_on_an_incident(outage):
     screen.type("bbbb")
     screen.wait_for_text("14 entries, 1 incident", "LARGEST CAUSE")
     screen.type("\r")
-    screen.wait_for_text("10 entries in 3 causes", "REASON", "ROUTE", "erp", "tax")
+    screen.wait_for_text("10 entries in 3 causes", "ROUTE", "erp", "tax")
     screen.press("escape")
     screen.wait_for_text("14 entries, 1 incident")
     screen.type("H")

@@ -31,7 +31,7 @@ def look_around(console: Terminal) -> None:
     console.press("2")
     console.wait_for_text(
         re.compile(rf"548 +3h +\d+[sm] +operator +{WORST} +Gateway"),
-        re.compile(r"first [\w: ]+ last [\w: ]+ still arriving"),
+        re.compile(r"first seen [\w: ]+ last seen [\w: ]+ still arriving"),
         re.compile(r"last failure [\dms ]+ ago, lag unknown +team payments"),
     )
     console.press("3")
@@ -75,10 +75,14 @@ def test_routes_differ_when_cut_and_are_whole_where_there_is_room(hospital):
 
 def test_the_banner_has_the_newest_alert_and_an_alert_keeps_its_route(hospital):
     crowd.fill(hospital)
-    hospital.sql("INSERT INTO worker (host, pid, login, version, clusters, started_at, seen_at)"
-                 " VALUES ('h', 1, 'worker', '1', '{}', now(), now() + interval '1 hour')")
+    hospital.sql(
+        "INSERT INTO worker (host, pid, login, version, clusters, started_at, seen_at)"
+        " VALUES ('h', 1, 'worker', '1', '{}', now(), now() + interval '1 hour')"
+    )
     console = hospital.console("operator", SMALL)
-    console.wait_for_text(re.compile(r"! the backlog of \S*eu\S*basket\S* is 3, above 2 +\+40 more"))
+    console.wait_for_text(
+        re.compile(r"! the backlog of \S*eu\S*basket\S* is 3, above 2 +\+40 more")
+    )
     console.press("!")
     console.wait_for_text("Needs attention", "1 batch waits for approval")
     console.press("escape")
@@ -104,7 +108,9 @@ def test_batches_of_policies_are_folded_and_found_by_their_requester(hospital):
         "route:x": "cannot be filtered by route:",
     }.items():
         set_filter(console, text)
-        console.wait_for_text(f"/ {text} ", shown) if text != "route:x" else console.wait_for_text(shown)
+        console.wait_for_text(f"/ {text} ", shown) if text != "route:x" else console.wait_for_text(
+            shown
+        )
 
     assert [b["id"] for b in hospital.json("batch", "list", "actor:operator")] == [1]
     assert len(hospital.json("batch", "list", "actor:policy:patient", "--limit", 99)) == 60

@@ -31,13 +31,15 @@ def test_a_scope_holds_in_every_view_and_bounds_changes(hospital, kafka):
     hospital.ward("handoff", "give", "topic:*orders", "--message", "orders only", "--yes")
     hospital.drain()
     console = hospital.console("approver", **SMALL)
-    console.wait_for_text(re.compile(r"23 unresolved|unresolved +23"), "waits for approval", "deep")
+    console.wait_for_text(
+        re.compile(r"23 unresolved|unresolved +23"), "waits for your approval", "deep"
+    )
 
     console.type("/quotes")
     console.wait_for_text("quotes_", re.compile(r"> +route:\S*quotes"))
     console.press("enter")
     console.wait_for_text(re.compile(r"11 unresolved|unresolved +11"))
-    console.wait_for_no_text("waits for approval")
+    console.wait_for_no_text("waits for your approval")
     route = f"route:{kafka.name('quotes')}/{kafka.name('pricer')}"
     for key, shown in {
         "2": "11 entries in 1 cause",
@@ -69,7 +71,7 @@ def test_a_scope_holds_in_every_view_and_bounds_changes(hospital, kafka):
     console.wait_for_text("a scope covers whole routes")
     console.press("escape")
     console.type("0*orders*\r")
-    console.wait_for_text("route:*orders*", "waits for approval", "deep")
+    console.wait_for_text("route:*orders*", "waits for your approval", "deep")
     console.type(":scope ordres*\r")
     console.wait_for_text("the scope matches no route")
     console.type(":scope all\r")

@@ -34,7 +34,6 @@ def visit_overview(console: Terminal, kafka) -> None:
         re.compile(r"queued +30"),
         re.compile(r"unowned +35"),
         re.compile(r"< 5m .* 47"),
-        re.compile(r"network .* 30"),
         re.compile(r"12 .*NEW .*Read timed out"),
         "held for a fix",
         "repeats",
@@ -45,6 +44,8 @@ def visit_overview(console: Terminal, kafka) -> None:
         "! deep",
         "last 6h",
     )
+    if console.screen.columns > 80:
+        console.wait_for_text(re.compile(r"network .* 30"))
     console.press("w")
     console.wait_for_text("last 24h")
     console.press("/")

@@ -41,7 +41,9 @@ def test_batches_clear_at_their_rate_from_their_window(hospital, kafka):
 
 
 def test_a_policy_clears_while_it_is_switched_on(hospital, kafka):
-    batches.quick_rules(hospital, "[policy patient]\nreason = network\nkind = schedule\ndelay = 10m\n")
+    batches.quick_rules(
+        hospital, "[policy patient]\nreason = network\nkind = schedule\ndelay = 10m\n"
+    )
     kafka.dead_letter_topic("orders")  # or its letters would be historic
     hospital.drain()
     kafka.dead_letters(4, NETWORK)

@@ -21,9 +21,12 @@ QUIET = ROUTES[5]  # refunded, in us-east-1
 NEWEST = ROUTES[16]  # basket, in eu-west-1: the last to raise an alert
 POLICY_BATCHES = 60
 
-RULES = "[approval]\nthreshold = 2\n[alert deep]\nwhen = backlog\nabove = 2\nby = route\n" + "".join(
-    f"[team {team}]\nroutes = *.{team}.*\nmembers = operator, approver, admin\n"
-    for team in SERVICES
+RULES = (
+    "[approval]\nthreshold = 2\n[alert deep]\nwhen = backlog\nabove = 2\nby = route\n"
+    + "".join(
+        f"[team {team}]\nroutes = *.{team}.*\nmembers = operator, approver, admin\n"
+        for team in SERVICES
+    )
 )
 
 

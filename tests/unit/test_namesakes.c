@@ -23,11 +23,13 @@ static void expect_cut(const char *const *names, int width, const char *expected
 
 static void keeps_what_differs(void **state G_GNUC_UNUSED)
 {
-    const char *const grid[] = {"prod.eu.payments.refunds/ledger", "prod.us.payments.refunds/ledger",
+    const char *const grid[] = {"prod.eu.payments.refunds/ledger",
+                                "prod.us.payments.refunds/ledger",
                                 "prod.eu.payments.payouts/ledger", NULL};
     expect_cut(grid, 31, grid[0]);
     expect_cut(grid, 12, "…eu…refunds…");
-    expect_cut((const char *[]){"ShopOrderPlacedQueue", "ShopOrderVoidedQueue", NULL}, 8, "…Placed…");
+    expect_cut((const char *[]){"ShopOrderPlacedQueue", "ShopOrderVoidedQueue", NULL}, 8,
+               "…Placed…");
 }
 
 static void cuts_names_without_words(void **state G_GNUC_UNUSED)

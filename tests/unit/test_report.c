@@ -68,7 +68,8 @@ static void columns_grow_shed_and_never_cut_a_number(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Rows) rows = rows_new();
     g_ptr_array_add(rows, sample_with(123456, "twenty columns wide."));
-    static const int cases[][4] = {{80, 6, 3, 20}, {30, 6, 3, 17}, {25, 6, 3, 12}, {20, 6, 0, 12}, {12, 6, 0, 4}};
+    static const int cases[][4] = {
+        {80, 6, 3, 20}, {30, 6, 3, 17}, {25, 6, 3, 12}, {20, 6, 0, 12}, {12, 6, 0, 4}};
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GArray) widths = layout_fit(&sample_layout, rows, &(CellContext){0}, cases[i][0]);
         assert_memory_equal(widths->data, &cases[i][1], 3 * sizeof(int));

@@ -21,11 +21,10 @@ LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},
               {"trend", "TREND", CELL_TREND, CAUSE_TREND_HOURS, 0, 6},
               {"flags", "FLAGS", CELL_WORD, 9, 0, 3},
               {"oldest_age_seconds", "OLDEST", CELL_PLAIN, 6, 0, 7},
-              {"first_seen", "FIRST", CELL_AGO, 5, 0, 1},
-              {"last_seen", "LAST", CELL_AGO, 4, 0, 1}, {"reason", "REASON", CELL_WORD, 8, 0, 5},
-              {"owner", "OWNER", CELL_PLAIN, 6, 0, 2}, {"incident", "INCIDENT", CELL_ID, 8, 0, 8},
-              {"route", "ROUTE", CELL_NAME, 16, 2, 0}, {"title", "CAUSE", CELL_PLAIN, 22, 8, 0},
-              {"note", "NOTE", CELL_OPTIONAL, 24, 2, 9});
+              {"first_seen", "FIRST", CELL_AGO, 5, 0, 1}, {"last_seen", "LAST", CELL_AGO, 4, 0, 1},
+              {"reason", "REASON", CELL_WORD, 8, 0, 5}, {"owner", "OWNER", CELL_PLAIN, 6, 0, 2},
+              {"incident", "INCIDENT", CELL_ID, 8, 0, 8}, {"route", "ROUTE", CELL_NAME, 16, 2, 0},
+              {"title", "CAUSE", CELL_PLAIN, 22, 8, 0}, {"note", "NOTE", CELL_OPTIONAL, 24, 2, 9});
 
 static LAYOUT_DEFINE(cause_group_layout, cause_group_shape, {"name", "NAME", CELL_NAME, 24, 1, 0},
                      {"backlog", "BACKLOG", CELL_PLAIN, 7, 0, 0},

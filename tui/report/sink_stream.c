@@ -29,7 +29,7 @@ typedef struct {
     const Layout *layout;
     Rows *held;
     GArray *needs;
-    GArray *widths; /* as last written; NULL before the titles */
+    GArray *widths;   /* as last written; NULL before the titles */
     Namesakes *names; /* only for a terminal, where cells are cut */
     const Shape *csv_shape;
 } Stream;

@@ -91,7 +91,7 @@ typedef enum {
     VIEW_FILTER_NONE,
     VIEW_FILTER_ENTRIES, /* the filter language, given to `load` */
     VIEW_FILTER_AUDIT,   /* the same with actor:, and without the scope */
-    VIEW_FILTER_ROWS, /* plain words, which the table looks for in its cells */
+    VIEW_FILTER_ROWS,    /* plain words, which the table looks for in its cells */
 } ViewFilter;
 
 /* Only `title` is required. */

@@ -11,8 +11,7 @@ static LAYOUT_DEFINE(lookup_layout, listed_key_shape, {"key", "KEY", CELL_PLAIN,
                      {"entries", "ENTRIES", CELL_PLAIN, 7, 0, 0},
                      {"id", "NEWEST", CELL_ID, 6, 0, 0},
                      {"failed_at", "FAILED", CELL_PLAIN, 12, 0, 1},
-                     {"cause", "CAUSE", CELL_ID, 5, 0, 2},
-                     {"route", "ROUTE", CELL_NAME, 16, 1, 3});
+                     {"cause", "CAUSE", CELL_ID, 5, 0, 2}, {"route", "ROUTE", CELL_NAME, 16, 1, 3});
 
 /* A key that could not be looked up fails the command, or a script would take it for one that
  * never failed. */

@@ -13,9 +13,10 @@ static bool run_list(Call *call, GError **error)
 {
     const int64_t limit = call_number(call, "limit");
     if (filter_find(call->filter, TERM_TEXT) || filter_find(call->filter, TERM_ID))
-        return error_set(error, ERROR_USAGE,
-                         "batches are listed only by requester\n"
-                         "hint: use actor:LOGIN, actor:me or actor:policy; or `ward batch show ID`");
+        return error_set(
+            error, ERROR_USAGE,
+            "batches are listed only by requester\n"
+            "hint: use actor:LOGIN, actor:me or actor:policy; or `ward batch show ID`");
     g_autoptr(Rows) batches =
         batches_find(call->hospital, call->filter, false, limit == NONE ? LISTED : limit, error);
     if (!batches)

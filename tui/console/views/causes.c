@@ -186,7 +186,8 @@ static void draw_detail(const View *view, const CauseRow *cause, Rect area)
     const CellContext cells = view_cells(view);
     g_autofree char *whole = detail_title(cause, &cells);
     g_autofree char *title = names_cut_within(whole, area.width - BOX_TRIM);
-    g_autofree char *pulse = overview_page_pulse(cause->route_last_seen, cause->lag_words, cells.now);
+    g_autofree char *pulse =
+        overview_page_pulse(cause->route_last_seen, cause->lag_words, cells.now);
     g_autofree char *first = times_format_short(cause->first_seen, cells.now, cells.zone);
     g_autofree char *last = times_format_short(cause->last_seen, cells.now, cells.zone);
     g_autofree char *noted = times_format_age(MAX(0, cells.now - cause->note_at));
@@ -201,9 +202,9 @@ static void draw_detail(const View *view, const CauseRow *cause, Rect area)
     pen_put(&pen, STYLE_TEXT, cause->exception ? cause->exception : "-");
     if (cause->frame && *cause->frame)
         pen_printf(&pen, STYLE_QUIET, " at %s", cause->frame);
-    pen = labelled(inside, 3, "seen");
-    pen_fact(&pen, "first", STYLE_TEXT, first);
-    pen_fact(&pen, "last", STYLE_TEXT, last);
+    pen = labelled(inside, 3, "when");
+    pen_fact(&pen, "first seen", STYLE_TEXT, first);
+    pen_fact(&pen, "last seen", STYLE_TEXT, last);
     if (cause->arriving)
         pen_fact(&pen, NULL, STYLE_WARN, "still arriving");
     if (cause->flags)

@@ -159,11 +159,11 @@ static void open_alert(View *view, const Alert *alert)
     } else if (g_str_has_prefix(subject, "cause:")) {
         view_open(view, &entries_view, subject, NONE);
     } else {
-        g_autofree char *term =
-            g_str_has_prefix(subject, "route:")  ? view_term("route", subject + strlen("route:"))
-            : g_str_has_prefix(subject, "team:") ? g_strdup(subject)
-            : g_str_equal(subject, "all routes") ? NULL
-                                                 : routes_term(subject);
+        g_autofree char *term = g_str_has_prefix(subject, "route:")
+                                    ? view_term("route", subject + strlen("route:"))
+                                : g_str_has_prefix(subject, "team:") ? g_strdup(subject)
+                                : g_str_equal(subject, "all routes") ? NULL
+                                                                     : routes_term(subject);
         view_open(view, &causes_view, term, NONE);
     }
 }

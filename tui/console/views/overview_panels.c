@@ -281,7 +281,8 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
     g_autofree char *backlog = text_count(cause->backlog);
     g_autofree char *first = format_ago(board, cause, "first_seen");
     g_autofree char *last = format_ago(board, cause, "last_seen");
-    g_autofree char *seen = cause->arriving ? g_strdup("arriving") : g_strconcat("last ", last, NULL);
+    g_autofree char *seen =
+        cause->arriving ? g_strdup("arriving") : g_strconcat("last ", last, NULL);
     g_autofree char *route = names_cut(cause->route, widths.route);
     Pen pen = spots_pen(board->spots, (Spot){PANEL_CAUSES, term, term, cause->id, line});
     put_cell(&pen, STYLE_STRONG, backlog, widths.backlog, TEXT_RIGHT);
@@ -309,7 +310,8 @@ static void draw_cause_remark(const Board *board, guint count, Pen pen)
 {
     const CauseRow *cause = cause_row_at(board->causes, 0);
     for (guint i = 0; i < count; i++) {
-        g_autofree char *key = g_strdup_printf("cause:%" PRId64, cause_row_at(board->causes, i)->id);
+        g_autofree char *key =
+            g_strdup_printf("cause:%" PRId64, cause_row_at(board->causes, i)->id);
         cause = spots_is_on(board->spots, key) ? cause_row_at(board->causes, i) : cause;
     }
     g_autofree char *pulse =
@@ -329,6 +331,7 @@ void overview_draw_causes(const Board *board, Rect area)
     for (guint i = 0; i < count; i++)
         draw_cause(board, cause_row_at(board->causes, i), widths, rect_take_top(&inside, 1));
     if (count > 0)
-        draw_cause_remark(board, count, canvas_box_pen((Rect){area.x, area.y + area.height - 1, area.width, 1}));
+        draw_cause_remark(board, count,
+                          canvas_box_pen((Rect){area.x, area.y + area.height - 1, area.width, 1}));
     draw_more(area, board->overview->causes - count);
 }

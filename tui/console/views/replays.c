@@ -78,7 +78,9 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
     const BatchList *list = (BatchList *)snapshot;
     snapshot->rows = batches_find(hospital, snapshot->filter, list->folded, list->limit, error);
     if (snapshot->rows && snapshot->filter->terms->len > 0)
-        snapshot->emptied = g_strdup(snapshot->rows->len == 0 ? "actor: matches the requester of no batch" : "its words are in no row");
+        snapshot->emptied =
+            g_strdup(snapshot->rows->len == 0 ? "actor: matches the requester of no batch"
+                                              : "its words are in no row");
     return snapshot->rows != NULL;
 }
 

@@ -16,7 +16,8 @@ LAYOUT_DEFINE(batch_layout, batch_row_shape, {"id", "ID", CELL_ID, 4, 0, 0},
               {"resolved", "RESOLVED", CELL_PLAIN, 8, 0, 2},
               {"returned", "RETURNED", CELL_PLAIN, 8, 0, 1},
               {"requested_at", "ASKED", CELL_PLAIN, 12, 0, 6},
-              {"requester", "BY", CELL_PLAIN, 14, 1, 0}, {"folded", "FOLDED", CELL_OPTIONAL, 6, 0, 0}, {"why", "WHY", CELL_PLAIN, 16, 3, 0},
+              {"requester", "BY", CELL_PLAIN, 14, 1, 0},
+              {"folded", "FOLDED", CELL_OPTIONAL, 6, 0, 0}, {"why", "WHY", CELL_PLAIN, 16, 3, 0},
               {"waiting_for", "WAITS FOR", CELL_PLAIN, 16, 3, 4});
 
 static const char *state_words(const BatchRow *batch)

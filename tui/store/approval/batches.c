@@ -54,7 +54,8 @@ static json_t *actors_of(const Hospital *hospital, const FilterTerm *term)
     for (guint i = 0; i < term->values->len; i++) {
         const FilterValue *value = filter_value(term, i);
         const bool is_me = value->person == PERSON_ME;
-        json_array_append_new(names, json_string(is_me ? hospital_info(hospital)->login : value->text));
+        json_array_append_new(names,
+                              json_string(is_me ? hospital_info(hospital)->login : value->text));
     }
     return json_pack("{s:b, s:o}", "negated", term->negated, "names", names);
 }
@@ -97,7 +98,8 @@ static void mask_titles(const Hospital *hospital, json_t *causes)
 BatchRow *batches_get(Hospital *hospital, Id batch, GError **error)
 {
     g_autoptr(Rows) rows =
-        query_rows(hospital, "batches", PG_ARGS(pg_int(batch), pg_int(1), pg_ints(NULL), pg_text("[]"), pg_bool(false)),
+        query_rows(hospital, "batches",
+                   PG_ARGS(pg_int(batch), pg_int(1), pg_ints(NULL), pg_text("[]"), pg_bool(false)),
                    &batch_row_shape, error);
     if (rows && rows->len == 0)
         error_set(error, ERROR_NOT_FOUND,

@@ -20,7 +20,8 @@ SHAPE_DEFINE(cause_group_shape, CauseGroup, FIELD(CauseGroup, name, TEXT),
              FIELD(CauseGroup, first_seen, INSTANT), FIELD(CauseGroup, last_seen, INSTANT),
              FIELD(CauseGroup, routes, INT), FIELD(CauseGroup, cause_ids, INTS),
              FIELD(CauseGroup, title, MASKED), FIELD(CauseGroup, began_at, INSTANT),
-             FIELD(CauseGroup, muted, BOOL), FIELD(CauseGroup, lag, INT), FIELD(CauseGroup, lag_words, TEXT));
+             FIELD(CauseGroup, muted, BOOL), FIELD(CauseGroup, lag, INT),
+             FIELD(CauseGroup, lag_words, TEXT));
 
 /* Runs a named query, which reads the filter's matches from `matched` and has one parameter. */
 static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *query,

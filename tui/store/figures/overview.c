@@ -11,25 +11,28 @@ const AgeBand overview_age_bands[AGE_BAND_COUNT] = {
     {"< 7d", "age:24h..7d", 7 * G_TIME_SPAN_DAY}, {"older", "age:7d..", NONE},
 };
 
-SHAPE_DEFINE(
-    overview_shape, Overview, FIELD(Overview, at, INSTANT), FIELD(Overview, route, TEXT),
-    FIELD(Overview, backlog, INT), FIELD(Overview, by_state, JSON),
-    FIELD(Overview, by_reason, JSON), FIELD(Overview, unowned, INT), FIELD(Overview, repeats, INT),
-    FIELD(Overview, awaiting_fix, INT), FIELD(Overview, overdue, INT), FIELD(Overview, causes, INT),
-    FIELD_NAMED(Overview, oldest, DURATION, "oldest_age_seconds"),
-    FIELD_NAMED(Overview, age_p50, DURATION, "age_p50_seconds"),
-    FIELD_NAMED(Overview, age_p95, DURATION, "age_p95_seconds"), FIELD(Overview, age_bands, INTS),
-    FIELD(Overview, in_per_minute, REAL), FIELD(Overview, out_per_minute, REAL),
-    FIELD_NAMED(Overview, clears_in, DURATION, "clears_in_seconds"), FIELD(Overview, growing, BOOL),
-    FIELD(Overview, scheduled, INT),
-    FIELD_NAMED(Overview, scheduled_for, DURATION, "scheduled_for_seconds"),
-    FIELD(Overview, last_failure, INSTANT), FIELD(Overview, lag, INT), FIELD(Overview, lag_words, TEXT),
-    FIELD(Overview, since, INSTANT), FIELD_NAMED(Overview, step, DURATION, "step_seconds"),
-    FIELD(Overview, arrivals, INTS), FIELD(Overview, closures, INTS), FIELD(Overview, arrived, INT),
-    FIELD(Overview, resolved, INT), FIELD(Overview, discarded, INT), FIELD(Overview, reopened, INT),
-    FIELD(Overview, sent, INT), FIELD(Overview, succeeded, INT), FIELD(Overview, returned, INT),
-    FIELD(Overview, replay_success, REAL),
-    FIELD_NAMED(Overview, time_to_resolution, DURATION, "time_to_resolution_seconds"));
+SHAPE_DEFINE(overview_shape, Overview, FIELD(Overview, at, INSTANT), FIELD(Overview, route, TEXT),
+             FIELD(Overview, backlog, INT), FIELD(Overview, by_state, JSON),
+             FIELD(Overview, by_reason, JSON), FIELD(Overview, unowned, INT),
+             FIELD(Overview, repeats, INT), FIELD(Overview, awaiting_fix, INT),
+             FIELD(Overview, overdue, INT), FIELD(Overview, causes, INT),
+             FIELD_NAMED(Overview, oldest, DURATION, "oldest_age_seconds"),
+             FIELD_NAMED(Overview, age_p50, DURATION, "age_p50_seconds"),
+             FIELD_NAMED(Overview, age_p95, DURATION, "age_p95_seconds"),
+             FIELD(Overview, age_bands, INTS), FIELD(Overview, in_per_minute, REAL),
+             FIELD(Overview, out_per_minute, REAL),
+             FIELD_NAMED(Overview, clears_in, DURATION, "clears_in_seconds"),
+             FIELD(Overview, growing, BOOL), FIELD(Overview, scheduled, INT),
+             FIELD_NAMED(Overview, scheduled_for, DURATION, "scheduled_for_seconds"),
+             FIELD(Overview, last_failure, INSTANT), FIELD(Overview, lag, INT),
+             FIELD(Overview, lag_words, TEXT), FIELD(Overview, since, INSTANT),
+             FIELD_NAMED(Overview, step, DURATION, "step_seconds"), FIELD(Overview, arrivals, INTS),
+             FIELD(Overview, closures, INTS), FIELD(Overview, arrived, INT),
+             FIELD(Overview, resolved, INT), FIELD(Overview, discarded, INT),
+             FIELD(Overview, reopened, INT), FIELD(Overview, sent, INT),
+             FIELD(Overview, succeeded, INT), FIELD(Overview, returned, INT),
+             FIELD(Overview, replay_success, REAL),
+             FIELD_NAMED(Overview, time_to_resolution, DURATION, "time_to_resolution_seconds"));
 
 static int64_t divide_up(int64_t dividend, int64_t divisor)
 {

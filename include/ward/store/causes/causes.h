@@ -70,8 +70,8 @@ ROW_DECLARE(CauseRow, cause_row)
         FIELD(CauseRow, muted_until, INSTANT), FIELD(CauseRow, fixed_at, INSTANT),                 \
         FIELD(CauseRow, regressed, BOOL), FIELD(CauseRow, links, TEXTS),                           \
         FIELD(CauseRow, incident, INT), FIELD(CauseRow, stake, TEXT),                              \
-        FIELD(CauseRow, amounts, JSON), FIELD(CauseRow, arriving, BOOL), \
-        FIELD(CauseRow, route_last_seen, INSTANT), FIELD(CauseRow, lag, INT), \
+        FIELD(CauseRow, amounts, JSON), FIELD(CauseRow, arriving, BOOL),                           \
+        FIELD(CauseRow, route_last_seen, INSTANT), FIELD(CauseRow, lag, INT),                      \
         FIELD(CauseRow, lag_words, TEXT)
 
 typedef struct {
