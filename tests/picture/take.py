@@ -22,13 +22,15 @@ def main(folder: Path) -> None:
         console.wait_for_text("unresolved")
         console.type(":theme dark\r")
         console.wait_until(lambda: console.cell(0, 5).bg != "default")
-        print(console.wait_for_text("lag 0", "Top causes", re.compile(r"ago, lag \d")))
+        console.wait_for_text("lag 0", "Top causes", re.compile(r"ago, lag \d"))
         (folder / "console.svg").write_text(svg.draw(console, *SIZE))
 
         console.press("4")
-        console.wait_for_text("Batch ")
-        console.type(":batch approve 1\r")
-        print(console.wait_for_text("Approve batch 1", "y yes"))
+        console.wait_for_text("pending")
+        console.type("/pending\r")
+        console.wait_for_text("Y approve")
+        console.press("Y")
+        console.wait_for_text("Approve batch 1", "y yes")
         (folder / "approval.svg").write_text(svg.draw(console, *SIZE))
 
 

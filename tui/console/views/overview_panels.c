@@ -8,6 +8,7 @@
 #include "ward/store/causes/causes.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { SLICES = 12, CHART_AXIS = 6, GAP = 2, HEIGHT_FOR_ALERTS = 22 };
 
@@ -249,6 +250,17 @@ static char *format_ago(const Board *board, const CauseRow *cause, const char *f
     return layout_cell(&cause->row, &(Column){.field = field, .format = CELL_AGO}, &board->cells);
 }
 
+/* Of several sums only the first, if they do not all fit: one that is cut would be wrong. */
+static char *format_stake(const CauseRow *cause, int width)
+{
+    const char *stake = cause->stake;
+    if (!stake || canvas_width(stake) <= width)
+        return g_strdup(stake);
+    const char *end = strstr(stake, ", ") ? strstr(stake, ", ") : strstr(stake, " and ");
+    return end ? g_strdup_printf("%.*s +%s", (int)(end - stake), stake, glyph(GLYPH_ELLIPSIS))
+               : g_strdup(stake);
+}
+
 static CauseWidths measure_causes(const Rows *causes, guint count, int width)
 {
     CauseWidths widths = {.trend = width >= 130 ? CAUSE_TREND_HOURS : 0,
@@ -261,7 +273,8 @@ static CauseWidths measure_causes(const Rows *causes, guint count, int width)
         widths.backlog = MAX(widths.backlog, canvas_width(backlog));
         widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 10)));
         widths.route = MAX(widths.route, MIN(canvas_width(cause->route), route));
-        widths.stake = MAX(widths.stake, MIN(canvas_width(cause->stake), width / 6));
+        g_autofree char *stake = format_stake(cause, width / 6);
+        widths.stake = MAX(widths.stake, canvas_width(stake));
     }
     widths.stake = width >= 100 ? widths.stake : 0;
     return widths;
@@ -286,7 +299,8 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
     g_autofree char *route = names_cut(cause->route, widths.route);
     Pen pen = spots_pen(board->spots, (Spot){PANEL_CAUSES, term, term, cause->id, line});
     put_cell(&pen, STYLE_STRONG, backlog, widths.backlog, TEXT_RIGHT);
-    put_cell(&pen, STYLE_TEXT, cause->stake, widths.stake, TEXT_RIGHT);
+    g_autofree char *stake = format_stake(cause, widths.stake);
+    put_cell(&pen, STYLE_TEXT, stake, widths.stake, TEXT_RIGHT);
     chart_sparkline(&pen, STYLE_BAR, cause->trend, widths.trend);
     pen_skip(&pen, widths.trend ? GAP : 0);
     put_cell(&pen, cause->overdue ? STYLE_BAD : STYLE_QUIET, first, widths.first, TEXT_RIGHT);
@@ -316,9 +330,12 @@ static void draw_cause_remark(const Board *board, guint count, Pen pen)
     }
     g_autofree char *pulse =
         overview_page_pulse(cause->route_last_seen, cause->lag_words, board->cells.now);
-    if (cause->stake)
-        pen_printf(&pen, STYLE_STRONG, " %s %s", cause->stake, glyph(GLYPH_DOT));
-    pen_printf(&pen, STYLE_QUIET, " route: %s ", pulse);
+    g_autofree char *route = g_strdup_printf(" route: %s ", pulse);
+    g_autofree char *stake =
+        format_stake(cause, pen_room(&pen) - canvas_width(route) - canvas_width(" . 999 more "));
+    if (stake)
+        pen_printf(&pen, STYLE_STRONG, " %s %s", stake, glyph(GLYPH_DOT));
+    pen_put(&pen, STYLE_QUIET, route);
 }
 
 void overview_draw_causes(const Board *board, Rect area)
