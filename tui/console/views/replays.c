@@ -100,11 +100,12 @@ static void draw(View *view, Rect area)
     const int list = MIN(table_count(view->table) + 1, MAX(area.height / 3, area.height - 20));
     view_draw_table(view, rect_take_top(&area, list), true);
 
-    BatchRow shown = *batch; /* borrows; a row of the list has no causes */
+    BatchRow shown = *batch; /* borrows; a row of the list has no causes or stake */
     BatchSheet sheet = {.batch = &shown, .cells = view_cells(view)};
     const BatchSnapshot *preview = (const BatchSnapshot *)view->snapshots[FEED_DETAIL];
     if (preview && preview->batch->id == batch->id) {
         shown.by_cause = preview->batch->by_cause;
+        shown.stake = preview->batch->stake;
         sheet.checks = preview->snapshot.rows;
         sheet.evidence = preview->evidence;
     }

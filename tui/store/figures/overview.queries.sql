@@ -116,6 +116,9 @@ SELECT ward.clock() AS at,
        h.id AS handoff, h.giver AS handoff_from, h.recipient AS handoff_to, h.given_at AS handoff_at,
        ARRAY(SELECT message FROM ward.alerts a
              WHERE firing AND (silenced_until > ward.clock()) IS NOT TRUE AND subject NOT LIKE 'handoff:%'
+               -- A batch that ended well is no trouble.
+               AND NOT EXISTS (SELECT FROM ward.batches WHERE state = 'done' AND returned + parked = 0
+                               AND id = substring(a.subject FROM '^batch:([0-9]{1,18})$')::bigint)
                AND ($1 IS NULL OR (SELECT routes && $1 FROM ward.alert_reach WHERE id = a.id) IS NOT FALSE)
              ORDER BY since DESC, id DESC) AS alerts
 FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
