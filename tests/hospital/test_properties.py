@@ -203,7 +203,7 @@ class Player:
         else:
             self.call("fail(%s, 'again')", marker, login="reporter")
             self.model.move({entry: "parked" if replays >= self.CAP else "open"})
-        self.call("apply_reports()", login="worker")
+        self.call("apply_reports(ARRAY(SELECT id FROM ward.next_reports()), '{}')", login="worker")
 
     def check_as_worker(self, batch: int, round: int) -> None:
         nothing_found = ", ".join(["'{}'"] * 7)

@@ -17,6 +17,7 @@ from support.batches import (
 from support.records import MARKER, NETWORK, TIMEOUT, spring_dead_letter
 from support.servers.pgbouncer import PgBouncer
 from support.shop import Reply, Shop
+from support.waiting import wait_for
 
 
 class Consumer:
@@ -96,6 +97,41 @@ def test_what_may_have_taken_effect_is_left_to_a_person(hospital, kafka):
     assert status(hospital, batch)["state"] == "done"
     assert states(hospital) == {"resolved": 2, "open": 6}
     assert "nothing to try again" in steer(hospital, "retry", batch, status=1)
+
+
+def test_a_timeout_that_the_application_reports_is_left_to_a_person(hospital, kafka):
+    kafka.dead_letters(5, TIMEOUT)
+    kafka.topic("orders-again")
+    kafka.commit("billing", "orders-again")
+    target = f"[route *]\ntarget = {kafka.name('orders-again')}\n"
+    quick_rules(hospital, target, threshold=1, canary=3)
+    batch = approved(hospital, "--retry-canary", "10m", "--include", "timeout")
+    consumer = Consumer(hospital, "orders-again")
+    hospital.drain()
+    canary = kafka.replays("orders-again")
+    frames = "\tat com.shop.Gateway.charge(Gateway.java:1)\n" * 40
+    whys = [f"ChargeFailed\n{frames}Caused by: Read timed out", "connect timed out", "declined"]
+    for record, why in zip(canary, whys, strict=True):
+        marker = record.header(MARKER).decode()
+        hospital.sql("SELECT ward.fail(%s, %s)", [marker, why], login="reporter")
+    consumer.work()
+    assert checks(hospital, batch)["in-doubt"]["entries"] == 1
+
+    skip_time(hospital, minutes=10)
+    wait_for(lambda: consumer.work() is not None and status(hospital, batch)["state"] == "done")
+    sends = Counter(record.key for record in kafka.replays("orders-again"))
+    assert [sends[record.key] for record in canary] == [1, 2, 2]
+
+
+def test_a_reported_timeout_keeps_an_entry_out_of_the_next_plan(hospital, kafka):
+    kafka.dead_letters(1)
+    quick_rules(hospital)
+    hospital.drain()
+    ask(hospital)
+    hospital.drain()
+    hospital.sql("SELECT ward.fail(%s, 'HTTP 504')", [marker_of(kafka, 0)], login="reporter")
+    hospital.drain()
+    assert [(e["state"], e["effect_unknown"]) for e in hospital.json("list")] == [("open", True)]
 
 
 def test_an_operator_tries_a_stopped_batch_again(hospital, kafka):

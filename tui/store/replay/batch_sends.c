@@ -1,5 +1,6 @@
 #include "ward/store/replay/batch_sends.h"
 
+#include "ward/core/cause/effect.h"
 #include "ward/store/query.h"
 
 SHAPE_DEFINE(send_queue_shape, SendQueue, FIELD(SendQueue, batch, INT),
@@ -167,7 +168,22 @@ Rows *batch_sends_begin_search(Hospital *hospital, Id chunk, GError **error)
 
 bool batch_sends_apply_reports(Hospital *hospital, bool *found, GError **error)
 {
-    return ask(hospital, "batch_apply_reports", NULL, found, error);
+    g_autoptr(PgResult) reports = query_result(hospital, "batch_next_reports", NULL, error);
+    if (!reports)
+        return false;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+    g_autoptr(GArray) unanswered = g_array_new(false, false, sizeof(Id));
+    for (int i = 0; i < pg_row_count(reports); i++) {
+        const Id id = pg_get_int(reports, i, 0);
+        const char *failure = pg_get_text(reports, i, 1);
+        const Span text = span_of(failure ? failure : "");
+        g_array_append_val(ids, id);
+        if (effect_of(&text, 1) == EFFECT_UNKNOWN)
+            g_array_append_val(unanswered, id);
+    }
+    *found = false;
+    return ids->len == 0 || ask(hospital, "batch_apply_reports",
+                                PG_ARGS(pg_ints(ids), pg_ints(unanswered)), found, error);
 }
 
 Rows *batch_sends_watches(Hospital *hospital, GError **error)

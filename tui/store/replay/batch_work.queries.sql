@@ -74,8 +74,11 @@ SELECT * FROM ward.next_searches()
 -- name: batch_begin_search
 SELECT * FROM ward.begin_search($1)
 
+-- name: batch_next_reports
+SELECT * FROM ward.next_reports()
+
 -- name: batch_apply_reports
-SELECT ward.apply_reports()
+SELECT ward.apply_reports($1, $2)
 
 -- name: batch_next_watches
 SELECT batch, route_id AS route, transport, cluster, target, reader FROM ward.next_watches()

@@ -41,11 +41,21 @@ CREATE FUNCTION confirm(marker text) RETURNS boolean LANGUAGE sql SECURITY DEFIN
 $$;
 
 CREATE FUNCTION fail(marker text, why text) RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT add_report(marker, left(coalesce(nullif(why, ''), 'no reason given'), 1000))
+    SELECT add_report(marker, left(coalesce(nullif(why, ''), 'no reason given'), 65536))
 $$;
 
--- Returns how many it took. Failures go first: an attempt with both reports has not succeeded.
-CREATE FUNCTION apply_reports() RETURNS integer LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- The oldest, up to about 8 MiB, for a worker to read.
+CREATE FUNCTION next_reports() RETURNS TABLE (id bigint, failure text) LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT require_role('worker');
+    SELECT id, failure FROM (
+        SELECT id, failure, sum(coalesce(octet_length(failure), 0)) OVER (ORDER BY id) AS bytes
+        FROM (SELECT * FROM report ORDER BY id LIMIT 2000) oldest) r
+    WHERE bytes < 8 << 20;
+$$;
+
+-- Takes these reports, of which the `unanswered` tell of a call that may have taken effect, and returns
+-- how many it took. Failures go first: an attempt with both reports has not succeeded.
+CREATE FUNCTION apply_reports(ids bigint[], unanswered bigint[]) RETURNS integer LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     taken report[];
     alike record;
@@ -53,7 +63,7 @@ DECLARE
 BEGIN
     PERFORM require_role('worker');
     WITH gone AS (
-        DELETE FROM report WHERE id IN (SELECT id FROM report ORDER BY id LIMIT 2000 FOR UPDATE SKIP LOCKED)
+        DELETE FROM report WHERE id IN (SELECT id FROM report WHERE id = ANY (ids) FOR UPDATE SKIP LOCKED)
         RETURNING report
     )
     SELECT array_agg(report) INTO taken FROM gone;
@@ -62,10 +72,16 @@ BEGIN
     END IF;
 
     PERFORM lock_attempts(array_agg(entry_id), array_agg(n)) FROM unnest(taken);
+    -- Also of an attempt that was taken back: the checks before the next try then leave its entry out.
+    WITH doubted AS (
+        UPDATE attempt a SET effect_unknown = true FROM unnest(taken) r
+        WHERE r.id = ANY (unanswered) AND (a.entry_id, a.n) = (r.entry_id, r.n) RETURNING a.entry_id
+    )
+    UPDATE entry SET effect_unknown = true WHERE id = ANY (ARRAY(SELECT entry_id FROM doubted)) AND NOT effect_unknown;
     FOR alike IN
-        SELECT a.batch_id, r.login, r.failure, array_agg(DISTINCT entry_id) AS ids
+        SELECT a.batch_id, r.login, left(r.failure, 1000) AS failure, array_agg(DISTINCT entry_id) AS ids
         FROM unnest(taken) r JOIN attempt a USING (entry_id, n) WHERE NOT a.retried
-        GROUP BY 1, 2, 3 ORDER BY r.failure IS NULL
+        GROUP BY 1, 2, 3 ORDER BY left(r.failure, 1000) IS NULL
     LOOP
         b := lock_batch(alike.batch_id);
         IF alike.failure IS NULL THEN

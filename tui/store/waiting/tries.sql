@@ -58,7 +58,7 @@ CREATE FUNCTION failed_members(b batch)
 RETURNS TABLE (id bigint, was attempt_state, in_doubt boolean, is_capped boolean) LANGUAGE sql STABLE AS $$
     SELECT e.id, a.state,
            a.state = 'unknown' OR w.verify_hook IS NULL AND (r.settings ->> 'idempotent')::boolean IS NOT TRUE AND (
-               'timeout' <> ALL (b.included) AND e.effect_unknown OR EXISTS (
+               'timeout' <> ALL (b.included) AND e.effect_unknown OR a.effect_unknown OR EXISTS (
                    SELECT FROM failure f JOIN cause k ON k.id = f.cause_id
                    WHERE f.entry_id = e.id AND f.attempt_n = a.n AND (f.effect_unknown OR k.reason = 'timeout'))),
            a.state = 'returned' AND NOT (c.is_canary AND (a.forgiven OR b.failed_canaries > 0))
