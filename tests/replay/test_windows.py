@@ -52,6 +52,39 @@ def test_approval_comes_first_and_outlasts_the_request(hospital, kafka):
     assert len(kafka.replays("orders")) == 3
 
 
+def test_a_script_waits_for_a_database_that_is_down_at_first(hospital, kafka):
+    kafka.dead_letters(1)
+    quick_rules(hospital)
+    hospital.drain()
+    batch = ask(hospital)
+    hospital.drain()
+    assert "needs the role viewer" in steer(hospital, "wait", batch, login="reporter", status=1)
+    hospital.sql("SELECT 1")
+    limit = f"ALTER DATABASE {hospital.database} CONNECTION LIMIT "
+    hospital.sql(limit + "0")
+    assert "cannot connect" in steer(hospital, "wait", batch, "--timeout", "0", status=1)
+    waiter = hospital.runner.start(
+        "batch", "wait", batch["id"], env={"WARD_DATABASE": hospital.conninfo("viewer")}
+    )
+    waiter.wait_for_log("still waiting: cannot connect")
+    hospital.sql(limit + "-1")
+    assert waiter.wait_for_exit() == 0
+
+
+def test_a_plan_warns_of_a_window_that_is_too_short(hospital, kafka):
+    kafka.dead_letters(90)
+    quick_rules(hospital, canary=0)
+    hospital.drain()
+
+    def plan(rate):
+        window = ("--at", "1h", "--before", "61m", "--rate", rate)
+        said = hospital.ward("replay", "cause:1", "--why", "x", "--dry-run", *window)
+        return said.stdout + said.stderr
+
+    assert "its window will cut it off: it needs about 1m 30s, and has 1m" in plan(1)
+    assert "cut it off" not in plan(2)
+
+
 def test_what_the_checks_find_by_then_goes_to_an_approver(hospital, kafka):
     kafka.dead_letters(2)
     quick_rules(hospital)
@@ -102,7 +135,7 @@ def test_timing_that_makes_no_sense_is_refused(hospital, kafka):
     for options, words in {
         ("--at", "soon"): "--at: 'soon' is not a time",
         ("--at", "yesterday"): "not in the future",
-        ("--at", "2h", "--before", "1h"): "closes before it opens",
+        ("--at", "2h", "--before", "1h"): "closes before it opens: --at is ",
         ("--retry-canary", "0"): "1s at the least",
         ("--retry-canary", "5m", "--canary", "0"): "needs a canary",
         ("--when-healthy", "Chat"): "takes replays or messages",

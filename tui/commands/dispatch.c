@@ -142,14 +142,18 @@ static bool check_roles(const Call *call, GError **error)
                      command->name, roles, hospital_info(call->hospital)->login);
 }
 
+bool dispatch_connect(const Call *call, GError **error)
+{
+    return hospital_refresh(call->hospital, error) && check_roles(call, error);
+}
+
 static bool prepare(Call *call, GError **error)
 {
     const Command *command = call->command;
     hospital_set_cancellable(call->hospital, call->cancellable);
     hospital_surroundings(call->hospital)->config = call->config;
     hospital_surroundings(call->hospital)->undecided = 0;
-    if (!command->no_schema &&
-        !(hospital_refresh(call->hospital, error) && check_roles(call, error)))
+    if (!command->no_schema && !dispatch_connect(call, error))
         return false;
     if (command->operand == OPERAND_ID)
         call->id = id_in(call);

@@ -1,5 +1,6 @@
 /* ward batch wait: for a script that must not go on before a batch is done. */
 #include "ward/commands/call.h"
+#include "ward/commands/dispatch.h"
 #include "ward/commands/table.h"
 #include "ward/core/times.h"
 #include "ward/report/batch/batch_report.h"
@@ -9,6 +10,8 @@
 
 static const Duration LOOK_PAUSE = 500 * G_TIME_SPAN_MILLISECOND;
 static const Duration LOOK_TIMEOUT = 15 * G_TIME_SPAN_SECOND;
+/* A database that has never answered may be a wrong address or password, which no wait mends. */
+static const Duration FIRST_CONTACT = 5 * G_TIME_SPAN_MINUTE;
 
 static bool is_over(const Call *call, const BatchRow *batch)
 {
@@ -31,20 +34,24 @@ static BatchRow *watch(Call *call, int64_t deadline, GError **error)
 {
     g_autoptr(BatchRow) batch = NULL;
     g_autofree char *told = NULL;
+    const int64_t contact_by = g_get_monotonic_time() + FIRST_CONTACT;
     do {
         g_autoptr(GError) trouble = NULL;
-        BatchRow *seen = hospital_refresh(call->hospital, &trouble)
+        BatchRow *seen = dispatch_connect(call, &trouble)
                              ? batches_get(call->hospital, call->id, &trouble)
                              : NULL;
-        const bool is_late = g_get_monotonic_time() >= deadline;
+        const int64_t now = g_get_monotonic_time();
+        const bool is_late = now >= deadline;
         const bool may_pass =
             error_is(trouble, ERROR_UNAVAILABLE) || error_is(trouble, ERROR_TIMEOUT);
-        if (!seen && (!may_pass || is_late)) {
+        if (!seen && (!may_pass || is_late || (!batch && now >= contact_by))) {
             g_propagate_error(error, g_steal_pointer(&trouble));
             return NULL;
         }
         if (!seen) {
-            tell(call, &told, g_strdup("the database does not answer; still waiting"));
+            tell(call, &told,
+                 g_strdup_printf("still waiting: %.*s", (int)strcspn(trouble->message, "\n"),
+                                 trouble->message));
             continue;
         }
         batch_row_free(batch);
@@ -111,5 +118,6 @@ const Command batch_wait_command = {
                         .help = "also wait for every outcome, and fail unless all resolved"}),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
+    .no_schema = true,
     .run = run,
 };

@@ -31,6 +31,14 @@ static bool read_timing(const Call *call, Timing *timing, GError **error)
     if (before && !times_parse_end(before, now, at ? timing->not_before : now, zone,
                                    &timing->not_after, error))
         return blame("before", error);
+    if (at && before && timing->not_after <= timing->not_before) {
+        g_autofree char *opens = times_format_understood(timing->not_before, now, zone);
+        g_autofree char *closes = times_format_understood(timing->not_after, now, zone);
+        return error_set(error, ERROR_INVALID,
+                         "the window closes before it opens: --at is %s, and --before is %s\n"
+                         "hint: give a later --before; a duration counts from now",
+                         opens, closes);
+    }
     return !every || times_parse_duration(every, &timing->retry_canary, error) ||
            blame("retry-canary", error);
 }

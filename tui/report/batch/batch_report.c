@@ -35,6 +35,8 @@ static const char *state_words(const BatchRow *batch)
         return "will try again";
     if (batch->state == BATCH_APPROVED && batch->scheduled_at != NONE)
         return "is approved and scheduled";
+    if (batch->state == BATCH_APPROVED && batch->when_healthy)
+        return "is approved, and waits for its downstream";
     if (batch->state == BATCH_EXPIRED && batch->ended_at >= batch->not_after &&
         batch->not_after != NONE)
         return "was cut off";
@@ -218,6 +220,20 @@ static void add_pace(Rows *lines, const BatchRow *batch)
               resolved, sent, returned);
 }
 
+/* At its rate alone: a slow consumer only makes it longer. */
+static void add_short_window(Rows *lines, const BatchRow *batch, const CellContext *context)
+{
+    if (batch->not_after == NONE || batch->rate == 0 || batch->started_at != NONE ||
+        batch->state >= BATCH_DONE)
+        return;
+    const Duration open = batch->not_after - MAX(context->now, batch->not_before);
+    g_autofree char *length = times_format_age(MAX(0, open));
+    g_autofree char *needed = times_format_age(sending_time(batch));
+    if (sending_time(batch) > open)
+        lines_add(lines, TONE_WARN, "its window will cut it off: it needs about %s, and has %s",
+                  needed, length);
+}
+
 static void add_approval(Rows *lines, const BatchRow *batch, const CellContext *context)
 {
     g_autofree char *at = times_format_short(batch->approved_at, context->now, context->zone);
@@ -246,8 +262,10 @@ void batch_report_plan(Rows *lines, const BatchRow *batch, const CellContext *co
     if (batch->entries == 0)
         return;
     batch_waits_plan(lines, batch, context);
-    if (batch->kind == KIND_REPLAY)
+    if (batch->kind == KIND_REPLAY) {
         add_pace(lines, batch);
+        add_short_window(lines, batch, context);
+    }
     add_approval(lines, batch, context);
     add_causes(lines, batch, context);
     if (batch->kind == KIND_REPLAY)
@@ -289,7 +307,7 @@ void batch_report_progress(Rows *lines, const BatchRow *batch)
         lines_add(lines, batch->stopped ? TONE_BAD : TONE_WARN, "%s", batch->state_why);
     if (batch->waiting_for) {
         lines_add(lines, TONE_WARN, "waits for %s", batch->waiting_for);
-    } else if (!isnan(batch->pace)) {
+    } else if (!isnan(batch->pace) && !batch->in_canary) {
         g_autofree char *pace = text_count(llround(batch->pace));
         g_autofree char *left = times_format_age(batch->time_left);
         lines_add(lines, TONE_PLAIN, "sending %s/s, about %s left", pace, left);

@@ -51,6 +51,8 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy,
        WHEN b.state < 'running' AND NOT EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id) THEN coalesce(
            (SELECT min(waiting_for) || ' (the last try)' FROM batch_route
             WHERE batch_id = b.id AND watched AND retries_itself(b)),
+           CASE WHEN b.state = 'approved' AND greatest(b.not_before, b.next_try_at) > clock() - interval '5 seconds'
+                THEN 'the checks of its targets' END,
            (SELECT 'a worker that has ' || string_agg(DISTINCT needs, ' and ')
                    || concat(' and hook ' || CASE WHEN b.state = 'approved' THEN b.when_healthy END)
                    || ' to check it' || (SELECT said FROM failing)
