@@ -1,12 +1,15 @@
 """What approvers and requesters hear of batches, and the alert on overdue entries."""
 
+import shlex
+
 import pytest
 
 from support import seed
 from support.batches import ask, quick_rules, skip_time, steer
-from support.records import NETWORK, Failure, order, spring_dead_letter
+from support.records import NETWORK, TIMEOUT, Failure, order, spring_dead_letter
 from support.servers.listening import serve
 from support.servers.receivers import Webhook
+from support.waiting import wait_for
 
 AMOUNTS = "[route *]\namount = amount\namount_per = currency\n"
 RULES = f"{AMOUNTS}[mask word]\npattern = swordfish\n" + "".join(
@@ -62,6 +65,7 @@ def test_the_request_holds_what_a_decision_needs_and_is_repeated(hospital, kafka
     steer(hospital, "reject", batch, "--why", "not before the release")
     (answer,) = news().values()
     assert answer["to"] == "operator"
+    assert answer["text"].startswith("[cleared] approval: Batch 1 was rejected (was: batch 1 by")
     assert "rejected by approver: not before the release" in answer["text"]
 
 
@@ -73,6 +77,10 @@ def test_the_requester_hears_of_approval_each_stop_and_the_end(hospital, kafka, 
     heard = news()
     assert "approved by approver" in heard["approval", "cleared"]["details"]
     assert "newer record" in heard["approval", "firing"]["details"]
+    assert (heard["approval", "firing"]["to"], heard["paused", "firing"]["to"]) == (
+        None,
+        "operator",
+    )
     assert "ward batch resume 1" in heard["approval", "firing"]["details"]
 
     steer(hospital, "resume", batch)
@@ -90,6 +98,33 @@ def test_the_requester_hears_of_approval_each_stop_and_the_end(hospital, kafka, 
     end = news()["batch-done", "firing"]
     assert end["message"] == "batch 1 by operator is done: mended"
     assert "3 of 3 sent" in end["details"]
+
+
+def test_the_end_names_what_needs_a_person(hospital, kafka, news):
+    quick_rules(hospital, RULES, canary=3, max_returns="50%")
+    ask(hospital, "--retry-canary", "5m")
+    hospital.drain()
+    first = kafka.replays("orders")[0]
+    kafka.produce("orders-dlt", [spring_dead_letter(first, TIMEOUT, kafka.name("billing"))])
+    kafka.commit("billing", "orders")
+    end = wait_for(lambda: news().get(("batch-done", "firing")))
+    assert end["message"] == "batch 1 by operator is done, but 1 entry failed: mended"
+    assert "ward list batch:1 check:in-doubt" in end["details"]
+    assert "batch retry" not in end["details"]
+
+
+def test_overdue_and_regression_say_what_is_at_stake(hospital, kafka, news):
+    rules = "[route all]\nmatch = *\nresolve_within = 1h\n" + "".join(
+        f"[alert {when}]\nwhen = {when}\nnotify = chat\n" for when in ("overdue", "regression")
+    )
+    quick_rules(hospital, RULES + rules)
+    hospital.sql("UPDATE ward.cause SET regressed_at = ward.clock()")
+    skip_time(hospital, hours=2)
+    heard = news()
+    for kind in ("overdue", "regression"):
+        cause, command = heard[kind, "firing"]["details"].split("\n")
+        assert cause.startswith("cause 1: 3 entries, 59.97 EUR; owner none; ")
+        assert len(hospital.json(*shlex.split(command.split(": ward ")[1]))) == 3
 
 
 def test_overdue_entries_alert_unless_their_cause_is_muted(hospital):

@@ -5,6 +5,7 @@
 #include "ward/core/times.h"
 #include "ward/io/log.h"
 #include "ward/report/batch/batch_message.h"
+#include "ward/report/cause_message.h"
 #include "ward/report/encode.h"
 #include "ward/store/entries/masking.h"
 #include "ward/worker/jobs.h"
@@ -41,7 +42,8 @@ static bool describe_batch(Job *job, const Notification *notification, Message *
     const Mask *mask = hospital_rules(hospital)->mask;
     const CellContext cells = {.now = hospital_now(hospital), .zone = job_config(job)->zone};
     message->details = batch_message(batch, checks, notification->firing, mask, &cells);
-    if (batch->state != BATCH_PENDING && !g_str_has_prefix(batch->requester, "policy:"))
+    if (!notification->for_approvers && batch->state != BATCH_PENDING &&
+        !g_str_has_prefix(batch->requester, "policy:"))
         message->to = g_strdup(batch->requester);
     batch_report_attach(batch, checks);
     message->batch = encode_row(&batch->row);
@@ -49,14 +51,48 @@ static bool describe_batch(Job *job, const Notification *notification, Message *
     return true;
 }
 
+static char *filter_of(const Notification *notification)
+{
+    if (!notification->overdue_route)
+        return g_strdup_printf("cause:%" G_GINT64_FORMAT, notification->regressed_cause);
+    g_autofree char *route = filter_term_text(TERM_ROUTE, notification->overdue_route);
+    return g_strconcat(route, " is:overdue", NULL);
+}
+
+static bool describe_causes(Job *job, const Notification *notification, Message *message,
+                            GError **error)
+{
+    Hospital *hospital = job_hospital(job);
+    g_autofree char *text = filter_of(notification);
+    g_autoptr(Filter) filter =
+        filter_parse(text, FILTER_READ, hospital_now(hospital), job_config(job)->zone, NULL);
+    if (!filter) /* a name that no filter can hold; the alert's own line still goes */
+        return true;
+    g_autoptr(Rows) causes = causes_list(hospital, filter, CAUSE_MESSAGE_MOST + 1, error);
+    if (causes)
+        message->details = cause_message(causes, text, hospital_rules(hospital)->mask);
+    return causes != NULL;
+}
+
 static const char *status_of(const Notification *notification)
 {
     return notification->firing ? "firing" : "cleared";
 }
 
-/* One escaped line. */
-static char *headline_of(const Notification *notification)
+/* One escaped line, which is all that a phone or a mail's subject shows. So that of a batch's
+ * clearing takes the first line of its details; *rest is what it leaves of them, or NULL. */
+static char *headline_of(const Notification *notification, const Message *message,
+                         const char **rest)
 {
+    *rest = message->details;
+    if (!notification->firing && message->batch) {
+        const char *end = strchr(message->details, '\n');
+        g_autofree char *news = g_strndup(message->details, strcspn(message->details, "\n"));
+        g_autofree char *name = text_escape(notification->name, -1, TEXT_ONE_LINE);
+        g_autofree char *was = text_escape(notification->message, -1, TEXT_ONE_LINE);
+        *rest = end ? end + 1 : NULL;
+        return g_strdup_printf("[cleared] %s: %s (was: %s)", name, news, was);
+    }
     g_autofree char *line = g_strdup_printf(
         notification->firing ? "[firing] %s: %s%s" : "[cleared] %s (was: %s)%s", notification->name,
         notification->message, notification->reminder ? " (reminder)" : "");
@@ -108,9 +144,10 @@ static Outcome *call_hook(Job *job, const Notification *notification, const Mess
         return outcome_new(OUTCOME_UNDELIVERED, "%s", error->message);
 
     const char *hospital = hospital_info(job_hospital(job))->id;
-    g_autofree char *headline = headline_of(notification);
+    const char *rest = NULL;
+    g_autofree char *headline = headline_of(notification, message, &rest);
     g_autofree char *subject = text_cut(headline, MAIL_SUBJECT_WIDTH, "...");
-    g_autofree char *whole = g_strjoin("\n", headline, message->details, NULL);
+    g_autofree char *whole = g_strjoin("\n", headline, rest, NULL);
     g_autofree char *line = text_escape(notification->message, -1, TEXT_ONE_LINE);
     g_autofree char *key =
         g_strdup_printf("%s-alert-%" G_GINT64_FORMAT "-%s", hospital,
@@ -134,6 +171,9 @@ static bool deliver(Job *job, const Notification *notification, GError **error)
 {
     g_auto(Message) message = {.to = g_strdup(notification->addressee)};
     if (notification->batch != NONE && !describe_batch(job, notification, &message, error))
+        return false;
+    if ((notification->regressed_cause != NONE || notification->overdue_route) &&
+        !describe_causes(job, notification, &message, error))
         return false;
     g_autoptr(Outcome) outcome = call_hook(job, notification, &message);
     const bool taken = outcome->kind == OUTCOME_OK;

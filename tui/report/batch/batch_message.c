@@ -37,8 +37,19 @@ static void add_command(Rows *lines, const BatchRow *batch, const char *purpose,
               rest);
 }
 
-static void add_commands(Rows *lines, const BatchRow *batch, const CellContext *context)
+static int64_t count_in_doubt(const Rows *checks)
 {
+    for (guint i = 0; i < checks->len; i++) {
+        if (g_str_equal(check_row_at(checks, i)->name, "in-doubt"))
+            return check_row_at(checks, i)->entries;
+    }
+    return 0;
+}
+
+static void add_commands(Rows *lines, const BatchRow *batch, const Rows *checks,
+                         const CellContext *context)
+{
+    const int64_t in_doubt = count_in_doubt(checks);
     g_autofree char *expiry =
         times_format_understood(batch->expires_at, context->now, context->zone);
     if (batch->expires_at != NONE)
@@ -47,8 +58,12 @@ static void add_commands(Rows *lines, const BatchRow *batch, const CellContext *
         add_command(lines, batch, "approve", "approve", "");
         add_command(lines, batch, "reject", "reject", " --why TEXT");
     }
-    if (batch->faltered || (batch->state == BATCH_DONE && batch->returned > 0))
+    if (batch->faltered || (batch->state == BATCH_DONE && batch->returned > in_doubt))
         add_command(lines, batch, "try what failed again", "retry", "");
+    if (in_doubt > 0)
+        lines_add(lines, TONE_PLAIN,
+                  "To see what may have taken effect: ward list batch:%" PRId64 " check:in-doubt",
+                  batch->id);
     if (batch->state == BATCH_PAUSED)
         add_command(lines, batch, batch->stopped ? "go on, as an approver" : "go on", "resume", "");
     add_command(lines, batch, "see all of it", "show", "");
@@ -68,7 +83,7 @@ char *batch_message(const BatchRow *batch, const Rows *checks, bool in_full, con
     if (in_full) {
         add_plan(lines, batch, context);
         add_warnings(lines, checks);
-        add_commands(lines, batch, context);
+        add_commands(lines, batch, checks, context);
     }
 
     GString *message = g_string_new(NULL);

@@ -15,7 +15,8 @@ SHAPE_DEFINE(notification_shape, Notification, FIELD(Notification, id, INT),
              FIELD(Notification, name, TEXT), FIELD(Notification, subject, MASKED),
              FIELD(Notification, message, MASKED), FIELD(Notification, since, INSTANT),
              FIELD(Notification, reminder, BOOL), FIELD(Notification, batch, INT),
-             FIELD(Notification, addressee, TEXT));
+             FIELD(Notification, addressee, TEXT), FIELD(Notification, for_approvers, BOOL),
+             FIELD(Notification, regressed_cause, INT), FIELD(Notification, overdue_route, TEXT));
 
 Rows *alerts_list(Hospital *hospital, bool with_cleared, GError **error)
 {

@@ -24,6 +24,10 @@ SELECT ward.evaluate_alerts();
 
 -- name: alerts_claim
 SELECT *, CASE WHEN detailed THEN substring(subject FROM '^batch:([0-9]{1,18})$')::bigint END AS batch,
+       CASE WHEN detailed AND firing AND kind = 'regression' THEN substring(subject FROM '^cause:([0-9]{1,18})$')::bigint END
+           AS regressed_cause,
+       CASE WHEN detailed AND firing AND kind = 'overdue' THEN substring(subject FROM '^route:(.*)$') END AS overdue_route,
+       coalesce(firing AND kind = 'approval', false) AS for_approvers,
        (SELECT CASE WHEN firing AND subject NOT LIKE '%:late' THEN h.recipient ELSE h.giver END FROM ward.handoffs h
         WHERE h.id = substring(subject FROM '^handoff:([0-9]{1,18})(?::late)?$')::bigint) AS addressee
 FROM ward.claim_notification($1, $2);

@@ -33,6 +33,8 @@ CREATE FUNCTION done_alert(rule jsonb, start timestamptz) RETURNS SETOF alarm LA
     SELECT f.* FROM batch b, batch_alarm(rule, b, CASE
         WHEN b.state = 'expired' AND b.ended_at >= b.not_after THEN 'was cut off'
         WHEN b.state = 'expired' THEN 'has expired'
+        WHEN b.state = 'done' AND b.returned + b.parked > 0
+            THEN format('is done, but %s failed', counted(b.returned + b.parked))
         WHEN b.state = 'done' THEN 'is done' ELSE 'was ' || b.state END) f
     WHERE b.policy IS NULL AND b.ended_at > start
       AND (b.approval_for IS NULL OR b.approver IS NOT NULL OR b.kind = 'replay' AND b.check_round = 0)

@@ -10,7 +10,8 @@ $$;
 -- worker that has it. A hook hears of one subject in order: fired, cleared, fired again.
 CREATE FUNCTION claim_notification(hooks text[], lease interval) RETURNS TABLE (
     id bigint, hook text, firing boolean, tries integer,
-    alert_id bigint, name text, subject text, message text, since timestamptz, reminder boolean, detailed boolean
+    alert_id bigint, name text, subject text, message text, since timestamptz, reminder boolean, detailed boolean,
+    kind text
 ) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     UPDATE notification n
@@ -27,7 +28,7 @@ CREATE FUNCTION claim_notification(hooks text[], lease interval) RETURNS TABLE (
                 AND (ea.name, ea.subject) = (da.name, da.subject))
         ORDER BY d.due_at, d.id LIMIT 1 FOR UPDATE OF d SKIP LOCKED)
     RETURNING n.id, n.hook, n.firing, n.tries, a.id, a.name, a.subject, a.message, a.since, n.reminder,
-              hears_details(n.hook, a);
+              hears_details(n.hook, a), (SELECT rule ->> 'when' FROM alert_rules() rule WHERE rule ->> 'name' = a.name);
 $$;
 
 -- A NULL problem means that the hook took it. `retry_after` is what the hook asked for, if anything.

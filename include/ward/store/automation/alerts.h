@@ -32,6 +32,9 @@ typedef struct {
     bool reminder;   /* the hook has heard this before */
     Id batch;        /* that it is about, or NONE */
     char *addressee; /* for a handoff, the login that is to hear of it; else NULL */
+    bool for_approvers;
+    Id regressed_cause;  /* or NONE */
+    char *overdue_route; /* or NULL */
 } Notification;
 ROW_DECLARE(Notification, notification)
 
