@@ -195,11 +195,28 @@ static char *without_brackets(char *text)
     return (char *)first + 1;
 }
 
+/* A list from a message has bullets or numbers, or is one line that was wrapped after its commas.
+ * Owned by the caller. */
+static char *as_plain_list(const char *text)
+{
+    g_autoptr(GRegex) bullet =
+        g_regex_new("^[ \\t]*+(?:(?:[-*+\u2013]|\\d{1,5}[.)])[ \u00a0]|[\u2022\u25e6])\\h*+"
+                    "(?=[^\\t;,|\\r\\n]++[,;]?\\h*+$)",
+                    G_REGEX_MULTILINE, G_REGEX_MATCH_NEWLINE_ANYCRLF, NULL);
+    char *plain = g_regex_replace_literal(bullet, text, -1, 0, "", 0, NULL);
+    if (plain &&
+        g_regex_match_simple("\\A\\s*+(?=\\V*\\d)(?:\\V*[^,\\v],\\h*+\\R)++\\V*[^,\\s]\\s*+\\z",
+                             plain, 0, 0))
+        g_strdelimit(plain, "\r\n", ' ');
+    return plain ? plain : g_strdup(text);
+}
+
 static bool read_cells(KeyList *list, char *text, const char *column, const char *heading,
                        GError **error)
 {
     g_autoptr(GStringChunk) strings = g_string_chunk_new(G_MAXUINT16);
-    g_autoptr(GArray) cells = cells_split(without_brackets(text), strings);
+    g_autofree char *plain = column ? NULL : as_plain_list(text);
+    g_autoptr(GArray) cells = cells_split(without_brackets(plain ? plain : text), strings);
     if (!cells)
         return error_set(error, ERROR_INVALID,
                          "%s has a quote that is not closed\n"
