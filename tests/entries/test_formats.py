@@ -145,6 +145,8 @@ def test_protobuf_is_read_by_name_from_the_registry_and_masked(hospital, kafka, 
     assert "names no Protobuf message" in pages[4]
     assert "the data ends too soon" in pages[5]
     assert not any("example.com" in page for page in pages)
+    assert [row["id"] for row in hospital.json("list", "1", "2", "5", "payload:sku")] == [1, 2]
+    assert hospital.json("list", "payload:example.com") == []
 
     registry.serializes = False
     assert "serves Protobuf only as source" in shown(hospital, 1)

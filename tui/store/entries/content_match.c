@@ -7,12 +7,14 @@
 #include "ward/store/entries/filter_sql.h"
 #include "ward/store/entries/payloads.h"
 #include "ward/store/fields/field_match.h"
+#include "ward/store/fields/scan.h"
 
 /* What the terms look at; each kind reads its own member. */
 typedef struct {
     const char *const *texts;
     gsize text_count;
     const Record *record; /* masked; NULL without a payload */
+    GBytes *decoded;      /* its value, masked, where that is other than stored */
 } Content;
 
 static bool bytes_contain(GBytes *bytes, const char *needle)
@@ -44,7 +46,8 @@ static bool value_matches(TermKind kind, const FilterValue *value, const Content
     if (!record)
         return false;
     if (kind == TERM_PAYLOAD)
-        return bytes_contain(record->value, value->text) || bytes_contain(record->key, value->text);
+        return bytes_contain(content->decoded, value->text) ||
+               bytes_contain(record->value, value->text) || bytes_contain(record->key, value->text);
     for (guint i = 0; i < record->headers->len; i++) {
         if (header_is(record_header(record, i), value))
             return true;
@@ -104,27 +107,57 @@ static GPtrArray *load_headers(Hospital *hospital, const GArray *ids, GError **e
     return records;
 }
 
-/* Of the borrowed EntryRows in `rows`, keeps those for which the terms of one kind hold. */
-static bool narrow_by_records(Hospital *hospital, const Filter *filter, TermKind kind,
-                              GPtrArray *rows, GError **error)
+/* Of the borrowed EntryRows in `rows`, these two keep those for which their terms hold. */
+static bool narrow_by_headers(Hospital *hospital, const Filter *filter, GPtrArray *rows,
+                              GError **error)
 {
-    if (!SET_HAS(filter_sql_kinds(filter), kind))
+    if (!SET_HAS(filter_sql_kinds(filter), TERM_HEADER))
         return true;
     guint kept = 0;
     for (guint next = 0; next < rows->len;) {
         g_autoptr(GArray) ids = entries_payload_run(rows, next);
-        g_autoptr(GPtrArray) records = kind == TERM_HEADER
-                                           ? load_headers(hospital, ids, error)
-                                           : payloads_replayable(hospital, ids, false, error);
+        g_autoptr(GPtrArray) records = load_headers(hospital, ids, error);
         if (!records)
             return false;
         for (guint i = 0; i < ids->len; i++, next++) {
-            /* Taken, so that only one is inflated at a time. */
-            g_autoptr(Record) record = gzip_open_record(g_steal_pointer(&records->pdata[i]));
-            g_autoptr(Record) shown = mask_record(hospital_rules(hospital)->mask, record);
-            if (terms_hold(filter, kind, &(Content){.record = shown}))
+            g_autoptr(Record) shown =
+                mask_record(hospital_rules(hospital)->mask, records->pdata[i]);
+            if (terms_hold(filter, TERM_HEADER, &(Content){.record = shown}))
                 rows->pdata[kept++] = rows->pdata[next];
         }
+    }
+    g_ptr_array_set_size(rows, (gint)kept);
+    return true;
+}
+
+static bool payload_holds(const Filter *filter, const Mask *mask, const Scanned *scanned)
+{
+    const Record *stored = scanned->record;
+    if (!stored)
+        return terms_hold(filter, TERM_PAYLOAD, &(Content){0});
+    g_autoptr(Record) record = gzip_open_record(record_new(stored->key, stored->value));
+    for (guint i = 0; i < stored->headers->len; i++)
+        record_copy_header(record, record_header(stored, i));
+    g_autoptr(Record) shown = mask_record(mask, record);
+    const Decoded *value = &scanned->value;
+    g_autoptr(GBytes) decoded =
+        value->label && value->bytes && !value->problem ? mask_bytes(mask, value->bytes) : NULL;
+    return terms_hold(filter, TERM_PAYLOAD, &(Content){.record = shown, .decoded = decoded});
+}
+
+static bool narrow_by_payloads(Hospital *hospital, const Filter *filter, GPtrArray *rows,
+                               GError **error)
+{
+    if (!SET_HAS(filter_sql_kinds(filter), TERM_PAYLOAD))
+        return true;
+    g_autoptr(Scan) scan = scan_of_rows(hospital, rows);
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const Scanned *next = scan_next(scan, error);
+        if (!next)
+            return false;
+        if (payload_holds(filter, hospital_rules(hospital)->mask, next))
+            rows->pdata[kept++] = rows->pdata[i];
     }
     g_ptr_array_set_size(rows, (gint)kept);
     return true;
@@ -140,8 +173,8 @@ bool content_match_rows(Hospital *hospital, const Filter *filter, const Rows *ro
         if (content_match_texts(filter, texts, G_N_ELEMENTS(texts)))
             g_ptr_array_add(left, entry);
     }
-    if (!narrow_by_records(hospital, filter, TERM_HEADER, left, error) ||
-        !narrow_by_records(hospital, filter, TERM_PAYLOAD, left, error) ||
+    if (!narrow_by_headers(hospital, filter, left, error) ||
+        !narrow_by_payloads(hospital, filter, left, error) ||
         !field_match_rows(hospital, filter, left, error))
         return false;
     for (guint i = 0; i < left->len; i++)
