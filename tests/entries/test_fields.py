@@ -223,3 +223,34 @@ def test_another_team_sees_no_field_and_no_amount(hospital, kafka):
     for source in ("entries", "entry_fields", "stake_groups", "stake_of_entries('{1}')"):
         seen.append(hospital.sql(f"SELECT * FROM ward.{source}", login="shop_bo"))
     assert not re.search(r"north|EUR|1000\.1", str(seen))
+
+
+@pytest.mark.parametrize("rules", ["", "[route *]\nfields = items.*.sku\n"], ids=["read", "kept"])
+def test_a_star_stands_for_every_item(hospital, kafka, rules):
+    hospital.rules(rules + "[mask secret]\npattern = SECRET\n")
+    lists = [["A", "GIFT"], ["GIFT"], ["A", "B"], ["A", "SECRET"], []]
+    values = [{"items": [{"sku": s, "qty": n} for n, s in enumerate(skus)]} for skus in lists]
+    kafka.dead_letters([Record(json.dumps(value), f"K{n}") for n, value in enumerate(values)])
+    hospital.drain()
+    assert ids(hospital, "field:items.*.sku=GIFT") == [1, 2]
+    assert ids(hospital, "not:field:items[].sku=GIFT") == [3, 5]
+    assert ids(hospital, "field:items.*.sku=SECRET") == []
+    assert ids(hospital, "field:items.*.qty=1..") == [1, 3, 4]
+    rows = hospital.json("breakdown", "--by", "items.*.sku")
+    assert ['["A","***"]'] in [row["by"] for row in rows]
+    assert sorted(entry for row in rows for entry in ids(hospital, row["term"])) == [1, 2, 3, 4, 5]
+    assert "names many" in refusal(hospital, "edit", 1, "--unset", "items.*.qty", "--why", "x")
+    assert "names many" in refusal(hospital, "lookup", "--keys-field", "items.*.sku", stdin="A\n")
+
+
+def test_no_sum_adds_two_currencies_unsaid(hospital, kafka):
+    fees = [("a", "EUR", 1), ("a", "USD", 2), ("b", "EUR", 4000)]
+    values = [json.dumps({"shop": s, "currency": c, "fee": fee}) for s, c, fee in fees]
+    kafka.dead_letters([Record(value, f"K{n}") for n, value in enumerate(values)])
+    hospital.drain()
+    words = ("breakdown", "--by", "shop", "--sum", "fee")
+    assert "its currency must be in --by" in hospital.ward(*words).stderr
+    hospital.rules(ROUTE)
+    assert {(*r["by"], r["per"], int(r["sum"])) for r in hospital.json(*words)} == set(fees)
+    said = hospital.ward(*words, "--limit", 1).stderr
+    assert said == "2 more rows are not shown\nin all: 4,001 EUR, 2 USD\n"

@@ -120,3 +120,27 @@ def test_a_cause_shows_its_suspect_and_one_key_makes_it_a_filter(incident):
     console.press("enter")
     console.wait_for_text("field:version=7", "60 entries")
     assert SECRET.encode() not in console.output
+
+
+def test_an_item_is_a_suspect_wherever_it_stands_and_so_is_a_schema(hospital, kafka):
+    kafka.topic("orders", 3)
+    chance = random.Random(3)
+    records = []
+    for n in range(300):
+        skus = [chance.choice("ABCD") for _ in range(3)]
+        if n % 5 == 0:
+            skus[chance.randrange(3)] = "GIFT"
+        record = order(n, chance, items=[{"sku": sku} for sku in skus])
+        prefix = b"\0\0\0\0" + (b"\7" if n % 5 == 0 else b"\6")
+        text = record.value if isinstance(record.value, bytes) else record.value.encode()
+        record.value = prefix + text
+        records.append(record)
+    fail(kafka, [r for r in kafka.produce("orders", records) if b"GIFT" in r.value], INVALID)
+    kafka.commit("billing", "orders")
+    hospital.drain()
+    found = hospital.json("suspects", "cause:1")
+    assert [(s["claim"], s["share"], s["usual_share"]) for s in found] == [
+        ("items.*.sku is GIFT", 1, 0),
+        ("schema is 7", 1, 0),
+    ]
+    assert len(hospital.json("list", found[0]["filter"])) == 60

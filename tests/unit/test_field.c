@@ -70,7 +70,7 @@ TEST(a_path_has_one_spelling)
     assert_owned_equal(canonical("JSON:a.b"), "a.b");
     assert_owned_equal(canonical("json:a[0]"), "json:a[0]");
     assert_owned_equal(canonical("Header:X-Id:json:A"), "header:x-id:json:A");
-    assert_owned_equal(canonical("items[].sku"), "refused");
+    assert_owned_equal(canonical("items[].sku"), "items.*.sku");
     assert_owned_equal(canonical("header:"), "refused");
 }
 

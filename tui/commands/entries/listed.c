@@ -66,6 +66,13 @@ static GArray *find_hits(Call *call, const char *const *candidates, const Filter
     if (!call_flag(call, "keys-field"))
         return keyed_entries(call->hospital, keys, error);
     g_autoptr(FieldPath) path = field_path_parse(call_text(call, "keys-field"), error);
+    if (path && field_path_is_plural(path)) {
+        error_set(error, ERROR_USAGE,
+                  "--keys-field takes one field, and %s names many\n"
+                  "hint: for a few values, filter by field:%s=A,B",
+                  path->text, path->text);
+        return NULL;
+    }
     const KeyedField field = {path, within, sink_progress, call->sink};
     return path ? keyed_entries_by_field(call->hospital, keys, &field, unread, error) : NULL;
 }

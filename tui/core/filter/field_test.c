@@ -2,6 +2,7 @@
 
 #include "filter_value.h"
 #include "ward/core/error.h"
+#include "ward/core/payload/document.h"
 
 #include <string.h>
 
@@ -83,7 +84,7 @@ static bool is_equal(const FieldTest *test, const Datum *datum)
     return g_str_equal(datum->text, test->ends[LOW]);
 }
 
-Truth field_test_holds(const FieldTest *test, const Datum *datum)
+static Truth holds_of_one(const FieldTest *test, const Datum *datum)
 {
     if (datum->kind == DATUM_ABSENT)
         return TRUTH_NO;
@@ -93,6 +94,20 @@ Truth field_test_holds(const FieldTest *test, const Datum *datum)
         return TRUTH_UNKNOWN;
     return (test->kind == TEST_EQUAL ? is_equal(test, datum) : is_within(test, datum)) ? TRUTH_YES
                                                                                        : TRUTH_NO;
+}
+
+/* The whole list counts too, since a breakdown's row is selected by it. */
+Truth field_test_holds(const FieldTest *test, const Datum *datum)
+{
+    Truth any = holds_of_one(test, datum);
+    if (any != TRUTH_NO || datum->kind != DATUM_ARRAY || !field_path_is_plural(test->path))
+        return any;
+    g_autoptr(GArray) items = document_items(datum);
+    for (guint i = 0; items && i < items->len; i++) {
+        const Truth one = holds_of_one(test, &g_array_index(items, Datum, i));
+        any = MAX(any, one);
+    }
+    return items ? any : TRUTH_UNKNOWN;
 }
 
 void field_test_print(const FieldTest *test, GString *out)

@@ -208,11 +208,50 @@ static bool find(const Json *json, const char *path, JsonToken *token)
                  : json_scan_find(whole.data, whole.size, path, token);
 }
 
+static Datum name_of(const Json *json, JsonToken key, guint index)
+{
+    return key.kind == TOKEN_END ? (Datum){DATUM_NUMBER, g_strdup_printf("%u", index)}
+                                 : datum_of(json, key);
+}
+
+/* Appends ",VALUE" for each that the path finds, and for each hidden value on its way. */
+/* NOLINTNEXTLINE(misc-no-recursion): valid JSON has a limited depth. */
+static void collect(GString *list, const Json *json, JsonToken token, const char *path)
+{
+    if (!*path || (json->masked && span_is((Span){token.start, token.length}, MASK_TOKEN))) {
+        g_autofree char *text = without_space(token);
+        g_string_append(g_string_append_c(list, ','), text);
+        return;
+    }
+    const bool takes_any = *path == '*' && (path[1] == '.' || !path[1]);
+    JsonScanner members = json_scan_enter(token);
+    guint index = 0;
+    for (JsonToken key, value; json_scan_member(&members, &key, &value); index++) {
+        g_auto(Datum) name = name_of(json, key, index);
+        const char *step = takes_any ? "*" : name.text;
+        const char *rest = g_str_has_prefix(path, step) ? path + strlen(step) : NULL;
+        if (rest && (*rest == '.' || !*rest))
+            collect(list, json, value, *rest ? rest + 1 : rest);
+    }
+}
+
+static Datum get_each(const Json *json, const char *path)
+{
+    JsonToken root;
+    g_autoptr(GString) list = g_string_new(NULL);
+    if (find(json, "", &root))
+        collect(list, json, root, path);
+    return list->len ? (Datum){DATUM_ARRAY, g_strdup_printf("[%s]", list->str + 1)}
+                     : (Datum){DATUM_ABSENT, NULL};
+}
+
 static Datum json_get(const Json *json, const char *path)
 {
     JsonToken token;
     if (!json->bytes)
         return (Datum){DATUM_UNREADABLE, NULL};
+    if (field_path_is_plural(&(FieldPath){.json = (char *)path}))
+        return get_each(json, path);
     if (find(json, path, &token))
         return datum_of(json, token);
     /* Whether a hidden value has such a member is hidden too. */
@@ -298,6 +337,27 @@ Datum document_get(Document *document, const FieldPath *path)
     return json_get(value_of(document), path->json);
 }
 
+static void clear_datum(gpointer datum)
+{
+    datum_clear(datum);
+}
+
+GArray *document_items(const Datum *list)
+{
+    JsonToken root;
+    if (list->kind != DATUM_ARRAY || !json_scan_validate(list->text, strlen(list->text), NULL) ||
+        !json_scan_find(list->text, strlen(list->text), "", &root))
+        return NULL;
+    GArray *items = g_array_new(false, false, sizeof(Datum));
+    g_array_set_clear_func(items, clear_datum);
+    JsonScanner members = json_scan_enter(root);
+    for (JsonToken item; json_scan_member(&members, NULL, &item);) {
+        const Datum datum = datum_of(&(Json){.masked = true}, item);
+        g_array_append_val(items, datum);
+    }
+    return items;
+}
+
 /* Leaves */
 
 static void leaf_clear(gpointer data)
@@ -321,9 +381,7 @@ static void add_leaves(GArray *leaves, guint most, const Json *json, GString *pa
     guint index = 0;
     for (JsonToken key, value; leaves->len < most && json_scan_member(&members, &key, &value);
          index++) {
-        g_auto(Datum) name = key.kind == TOKEN_END
-                                 ? (Datum){DATUM_NUMBER, g_strdup_printf("%u", index)}
-                                 : datum_of(json, key);
+        g_auto(Datum) name = name_of(json, key, index);
         g_string_append(g_string_append(path, length ? "." : ""), name.text);
         if (datum_is_value(&name) && *name.text &&
             path->len + strlen("json:") <= FIELD_PATH_MOST_BYTES)

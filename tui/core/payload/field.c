@@ -40,7 +40,10 @@ static char *plain_path(const char *text)
     GString *path = g_string_new(NULL);
     for (text += g_str_has_prefix(text, "$.") || g_str_has_prefix(text, "$["); *text; text++) {
         const gsize digits = *text == '[' ? strspn(text + 1, "0123456789") : 0;
-        if (digits > 0 && text[digits + 1] == ']') {
+        if (g_str_has_prefix(text, "[]") || g_str_has_prefix(text, "[*]")) {
+            g_string_append(path, path->len ? ".*" : "*");
+            text = strchr(text, ']');
+        } else if (digits > 0 && text[digits + 1] == ']') {
             g_string_append_printf(path, "%s%.*s", path->len ? "." : "", (int)digits, text + 1);
             text += digits + 1;
         } else if (*text != '.' || path->len > 0) {
@@ -76,11 +79,18 @@ FieldPath *field_path_parse(const char *text, GError **error)
                      : refuse(text, "the header has no name", error);
     }
     g_autofree char *json = plain_path(text);
-    if (strstr(json, "[]") || strstr(json, "[*]"))
-        return refuse(text, "it must name one item of a list", error);
     if (!*json || g_str_has_suffix(json, "."))
         return refuse(text, "a name is missing", error);
     return field_path_new(PATH_VALUE, NULL, json);
+}
+
+bool field_path_is_plural(const FieldPath *path)
+{
+    for (const char *at = path->json; at && (at = strchr(at, '*')); at++) {
+        if ((at == path->json || at[-1] == '.') && (at[1] == '.' || !at[1]))
+            return true;
+    }
+    return false;
 }
 
 FieldPath *field_path_copy(const FieldPath *path)

@@ -85,8 +85,10 @@ static void count_value(Lineup *lineup, GHashTable *values, const char *text)
         g_hash_table_insert(values, g_strdup(text), tally);
         lineup->values++;
     }
-    if (tally)
+    if (tally && tally->seen_in != lineup->serial) {
+        tally->seen_in = lineup->serial;
         count(lineup, tally);
+    }
 }
 
 static void count_facet(Lineup *lineup, Facet *facet, const char *text)
@@ -183,6 +185,29 @@ static const Tallied *count_holders(Lineup *lineup, Document *document, const ch
     return parent;
 }
 
+/* An item tells the same wherever it stands in its list. */
+static void count_item(Lineup *lineup, Tallied *field, const Datum *datum)
+{
+    g_auto(GStrv) steps = g_strsplit(field->path->json, ".", -1);
+    bool is_item = false;
+    for (GStrv step = steps + 1; *step; step++) {
+        if (**step && !(*step)[strspn(*step, "0123456789")]) {
+            g_strlcpy(*step, "*", sizeof "*");
+            is_item = true;
+        }
+    }
+    if (!is_item)
+        return;
+    g_autofree char *json = g_strjoinv(".", steps);
+    g_autoptr(FieldPath) path = field_path_new(PATH_VALUE, NULL, json);
+    Tallied *plural = field_for(lineup, path, NULL);
+    field->plural = plural;
+    if (plural)
+        plural->masked |= datum->kind == DATUM_MASKED;
+    if (plural && datum->kind > DATUM_NULL && datum->kind < DATUM_OBJECT)
+        count_value(lineup, plural->values, datum->text);
+}
+
 static void count_format(Lineup *lineup, Document *document, const Record *record)
 {
     const GError *problem = document_problem(document);
@@ -225,6 +250,8 @@ void lineup_read(Lineup *lineup, Document *document, const Record *record)
         Tallied *field = field_for(lineup, leaf->path, parent);
         if (field)
             count_datum(lineup, field, &leaf->datum);
+        if (field && parent)
+            count_item(lineup, field, &leaf->datum);
     }
 }
 

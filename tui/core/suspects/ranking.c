@@ -159,11 +159,12 @@ static void try_presence(const Inquiry *inquiry, const Tallied *field)
     const int64_t *cut = lineup->cut.records;
     const int64_t *has = field->present.records;
     const Tally present = {
-        {has[SIDE_FAILED], MIN(all[SIDE_OTHERS], has[SIDE_OTHERS] + cut[SIDE_OTHERS])},
-        field->present.example};
-    const Tally absent = {{MAX(0, all[SIDE_FAILED] - has[SIDE_FAILED] - cut[SIDE_FAILED]),
-                           all[SIDE_OTHERS] - has[SIDE_OTHERS]},
-                          entry_at(lineup, field->unbroken)};
+        .records = {has[SIDE_FAILED], MIN(all[SIDE_OTHERS], has[SIDE_OTHERS] + cut[SIDE_OTHERS])},
+        .example = field->present.example};
+    const Tally absent = {
+        .records = {MAX(0, all[SIDE_FAILED] - has[SIDE_FAILED] - cut[SIDE_FAILED]),
+                    all[SIDE_OTHERS] - has[SIDE_OTHERS]},
+        .example = entry_at(lineup, field->unbroken)};
     g_autofree char *term = term_for(field->path, NULL, false);
     if (is_telling(inquiry, &present, 2))
         accuse(inquiry, SUSPECT_PRESENT, &present, NULL, g_strdup("present"))->filter =
@@ -304,15 +305,20 @@ static Rows *suspects_of_field(const Ranking *ranking, const Tallied *field)
     return inquiry.found;
 }
 
-/* Where an object is missing, new or of another type, its members say nothing more. */
+static bool says_as_much(const Rows *theirs, const Suspect *suspect)
+{
+    return theirs->len > 0 && gap_of(suspect_at(theirs, 0)) + CLOSE >= gap_of(suspect);
+}
+
+/* Where an object is missing, new or of another type, its members say nothing more. Nor does an
+ * item's place in its list. */
 static bool is_said_by_holder(const Suspect *suspect, const Tallied *field, GHashTable *found)
 {
     for (const Tallied *holder = field->parent; holder; holder = holder->parent) {
-        const Rows *theirs = g_hash_table_lookup(found, holder);
-        if (theirs->len > 0 && gap_of(suspect_at(theirs, 0)) + CLOSE >= gap_of(suspect))
+        if (says_as_much(g_hash_table_lookup(found, holder), suspect))
             return true;
     }
-    return false;
+    return field->plural && says_as_much(g_hash_table_lookup(found, field->plural), suspect);
 }
 
 static void add_fields(const Ranking *ranking, Rows *suspects)

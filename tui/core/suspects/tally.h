@@ -6,7 +6,8 @@
 /* How many records of each side have something. */
 typedef struct {
     int64_t records[SIDE_COUNT];
-    Id example; /* the first failed entry that has it */
+    Id example;      /* the first failed entry that has it */
+    int64_t seen_in; /* of a value: the latest record that had it */
 } Tally;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct Tallied Tallied;
 struct Tallied {
     FieldPath *path;
     const Tallied *parent; /* the object or list that holds it, or NULL */
+    const Tallied *plural; /* items.*.sku for items.0.sku, of which only values are counted */
     bool masked;
     bool unreal;     /* only the start of a name that has a dot in it */
     int64_t seen_in; /* the latest record that had it, so that none counts twice */

@@ -28,10 +28,12 @@ static void work_clear(Work *work)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 
-/* The route's fields if the sum is its amount. */
+/* The route's fields if the sum is its amount, or may be money of its currency, as a fee is. */
 static const RouteFields *summing(const Work *work, const char *name)
 {
     const RouteFields *route = work->sum ? route_fields_of(work->routes, name) : NULL;
+    if (route && route->amount_per)
+        return route;
     return route && route->amount && g_str_equal(route->amount->text, work->sum->text) ? route
                                                                                        : NULL;
 }

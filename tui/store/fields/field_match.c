@@ -47,8 +47,8 @@ static bool is_kept_text(const Rules *rules, const FilterTerm *term)
     bool all = term->kind == TERM_FIELD && !term->negated;
     for (guint i = 0; all && i < term->values->len; i++) {
         const FieldTest *test = filter_value(term, i)->field;
-        all =
-            test->kind == TEST_EQUAL && !test->numeric && route_fields_declared(rules, test->path);
+        all = test->kind == TEST_EQUAL && !test->numeric && !field_path_is_plural(test->path) &&
+              route_fields_declared(rules, test->path);
     }
     return all;
 }

@@ -17,6 +17,9 @@ void document_decoded(Document *document, RecordPart part, GBytes *decoded, cons
 
 Datum document_get(Document *document, const FieldPath *path);
 
+/* Of Datum, owned by the caller; NULL for what is no list, or one that was cut. */
+GArray *document_items(const Datum *list);
+
 /* Why the value has no fields, or NULL if it is JSON or null. ERROR_INVALID is for good, and
  * ERROR_UNAVAILABLE is a failure to decode, which a later try may not have. Borrowed. */
 const GError *document_problem(Document *document);

@@ -16,9 +16,12 @@ typedef struct {
     char *text;   /* canonical: equal for equal paths, and parses to the same path */
 } FieldPath;
 
-/* Also takes "$.a", ".a" and "items[0]", unless they follow "json:". Fails with ERROR_USAGE. */
+/* Also takes "$.a", ".a", "items[0]" and "items[]", unless they follow "json:". Fails with
+ * ERROR_USAGE. */
 FieldPath *field_path_parse(const char *text, GError **error);
 FieldPath *field_path_new(PathRoot root, const char *header, const char *json);
+/* Whether a step is "*", which stands for every item. Its datum is the list of what it finds. */
+bool field_path_is_plural(const FieldPath *path);
 FieldPath *field_path_copy(const FieldPath *path);
 void field_path_free(FieldPath *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldPath, field_path_free)

@@ -11,7 +11,7 @@ typedef struct {
     int64_t entries;
     double percent;
     char *sum;          /* exact; NULL if nothing was summed */
-    char *per;          /* the currency, where the sum is a route's amount and `by` lacks it */
+    char *per;          /* the currency, where the route has one and `by` lacks it */
     int64_t not_summed; /* entries; NONE without a sum */
     char *not_summed_why;
     bool unreadable; /* one of `by` is not known */
