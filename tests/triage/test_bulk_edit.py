@@ -145,6 +145,7 @@ def test_a_command_changes_only_what_it_means_to_or_is_refused(hospital, kafka):
     admit(hospital, kafka, originals)
     for command, complaint in {
         "head -n 1": "given 102 lines, and printed 1",
+        "head -n 1; echo no number >&2": "printed 1; it said: no number",
         "yes {}": "and printed more",
         "jq .": "line 1, for entry 1, is not JSON",
         "cat; echo broken >&2; exit 4": "exited with status 4: broken",
@@ -168,9 +169,8 @@ def test_a_command_changes_only_what_it_means_to_or_is_refused(hospital, kafka):
     assert values(hospital)[0] == PRETTY.replace(b'"eur"', b'"EUR",\n  "n": 0')
     # jq 1.7 keeps the digits.
     kept = subprocess.run(["jq", "-j", ".id"], input=large, capture_output=True, check=True).stdout
-    assert kept in values(hospital)[1]
-    is_shown = f"id: 73314510714175489 to {kept.decode()} in 1" in said and "rounded" in said
-    assert is_shown == (kept not in large)
+    assert values(hospital)[1] == large.replace(b'"eur"', b'"EUR","n":0')
+    assert ("rounded a long number of id in 1 entry" in said) == (kept not in large)
 
     said = edit(hospital, "--all", "--set", "n=-1").stderr
     assert "n: 0 to -1 in 3; 1 to -1 in 1; 10 to -1 in 1; 97 other changes to -1\n" in said

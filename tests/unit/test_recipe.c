@@ -118,7 +118,8 @@ static void a_registry_s_prefix_stays(void **state G_GNUC_UNUSED)
     g_autoptr(Record) before = sized("\0\0\0\0\7{\"a\":1}", 12);
     g_autoptr(Record) expected = sized("\0\0\0\0\7{\"a\":22}", 13);
     g_autoptr(Record) set = recipe_apply(recipe, before, NULL);
-    g_autoptr(Record) mapped = recipe_take_line(before, span_of("{\"a\":22}\n"), NULL);
+    g_autofree char *rounded = NULL;
+    g_autoptr(Record) mapped = recipe_take_line(before, span_of("{\"a\":22}\n"), &rounded, NULL);
     assert_true(g_bytes_equal(set->value, expected->value));
     assert_true(g_bytes_equal(mapped->value, expected->value));
     g_autoptr(GArray) changes = edit_diff(NULL, before, set);
@@ -141,7 +142,15 @@ static void a_line_changes_only_what_it_means_differently(void **state G_GNUC_UN
         {"[-0.0, 1E+100, 100, 0.010]", "[0,1e100,1e2,0.01]", "[-0.0, 1E+100, 100, 0.010]"},
         {"[1, 10, -1, 1e99999999999999999998]", "[100,0.1,2,1e99999999999999999999]",
          "[100, 0.1, 2, 1e99999999999999999999]"},
-        {"{\"id\":73314510714175489}", "{\"id\":73314510714175490}", "{\"id\":73314510714175490}"},
+        {"{\"id\":73314510714175489}", "{\"id\":73314510714175490}", "{\"id\":73314510714175489}"},
+        {"[73314510714175489]", "[73314510714175491]", "[73314510714175491]"},
+        {"[1,9007850540073282544]", "[9007850540073283000]", "[9007850540073282544]"},
+        {"[-123456789012345678901234]", "[-1.2345678901234569e+23]", "[-123456789012345678901234]"},
+        {"[9007850540073282544,9007850540073282545]", "[9007850540073283000]",
+         "[9007850540073283000]"},
+        {"[9007850540073282544,9007850540073283000]", "[9007850540073283000]",
+         "[9007850540073283000]"},
+        {"[19.989999999999998]", "[19.99]", "[19.99]"},
         {"{\"\\u00e9\":\"\\/\\u0000a\",\"c\":1}", "{\"é\":\"/\\u0000a\",\"c\":\"1\"}",
          "{\"\\u00e9\":\"\\/\\u0000a\",\"c\":\"1\"}"},
         {"[\"\\u0000a\"]", "[\"\\u0000b\"]", "[\"\\u0000b\"]"},
@@ -159,7 +168,9 @@ static void a_line_changes_only_what_it_means_differently(void **state G_GNUC_UN
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Record) before = sized(cases[i].before, strlen(cases[i].before));
-        g_autoptr(Record) after = recipe_take_line(before, span_of(cases[i].line), &error);
+        g_autofree char *rounded = NULL;
+        g_autoptr(Record) after =
+            recipe_take_line(before, span_of(cases[i].line), &rounded, &error);
         assert_result(after, error, cases[i].after);
     }
     g_autoptr(Record) pretty = sized(PRETTY, strlen(PRETTY));

@@ -285,13 +285,14 @@ static void add_warnings(const Bulk *bulk, Rows *warnings)
         g_autofree char *words = unfit_words(&bulk->unfit[i]);
         lines_add(warnings, TONE_WARN, "skip  %s", words);
     }
+    mapping_warn(bulk->mapping, warnings);
     const char *field = NULL;
     int64_t count = edit_sums_doubts(bulk->sums, DOUBT_ROUNDED, &field);
     g_autofree char *rounded = text_plural(count, "entry", "entries");
     if (count > 0 && bulk->mapping)
         lines_add(warnings, TONE_WARN,
-                  "warn  the command rounded a number, such as %s, in %s, as jq 1.6 does to long "
-                  "ones; --set leaves them alone",
+                  "warn  the command rounded a number, such as %s, in %s, and that would be sent; "
+                  "use --set, or jq 1.7",
                   field, rounded);
     count = edit_sums_doubts(bulk->sums, DOUBT_RETYPED, &field);
     g_autofree char *retyped = text_plural(count, "entry", "entries");

@@ -35,5 +35,8 @@ bool mapping_add(Mapping *mapping, const Editee *editee, GError **error);
 typedef struct Bulk Bulk;
 bool mapping_run(Mapping *mapping, Bulk *bulk, GError **error);
 
+/* After that: says so if the command rounded numbers that were put back. */
+void mapping_warn(const Mapping *mapping, Rows *warnings);
+
 /* edit_bulk.c */
 bool bulk_take(Bulk *bulk, const Editee *editee, const Record *edited, GError **error);

@@ -23,6 +23,9 @@ struct Mapping {
     Bulk *bulk;
     GString *line; /* as far as it has come */
     guint answered;
+    int64_t unrounded;   /* entries in which a rounded number was put back */
+    char *rounded_field; /* of the first */
+    GString *complaint;  /* its standard error */
     GError *failure;
 };
 
@@ -36,6 +39,8 @@ void mapping_free(Mapping *mapping)
     g_array_unref(mapping->ids);
     g_ptr_array_unref(mapping->transports);
     g_string_free(mapping->line, true);
+    g_free(mapping->rounded_field);
+    g_string_free(mapping->complaint, true);
     g_clear_error(&mapping->failure);
     g_free(mapping);
 }
@@ -47,7 +52,8 @@ Mapping *mapping_new(Call *call, GError **error)
                          .timeout = 30 * G_TIME_SPAN_SECOND,
                          .ids = g_array_new(false, false, sizeof(Id)),
                          .transports = g_ptr_array_new(),
-                         .line = g_string_new(NULL)};
+                         .line = g_string_new(NULL),
+                         .complaint = g_string_new(NULL)};
     const char *timeout = call_text(call, "timeout");
     if (timeout && !times_parse_duration(timeout, &mapping->timeout, error)) {
         g_prefix_error(error, "--timeout: ");
@@ -74,10 +80,13 @@ bool mapping_add(Mapping *mapping, const Editee *editee, GError **error)
 static bool fail_count(const Mapping *mapping, const char *printed, GError **error)
 {
     g_autofree char *given = text_plural(mapping->ids->len, "line", "lines");
+    g_autofree char *said = text_clean(mapping->complaint->str, -1, G_MAXSSIZE);
+    g_autofree char *masked = mask_text(hospital_rules(mapping->call->hospital)->mask, said);
+    masked[strcspn(masked, "\n")] = '\0';
     return error_set(error, ERROR_INVALID,
-                     "nothing was edited: the command was given %s, and printed %s\n"
+                     "nothing was edited: the command was given %s, and printed %s%s%s\n"
                      "hint: it must print one line for each, changed or not, in the same order",
-                     given, printed);
+                     given, printed, *masked ? "; it said: " : "", masked);
 }
 
 static bool take_line(Mapping *mapping, GError **error)
@@ -93,8 +102,11 @@ static bool take_line(Mapping *mapping, GError **error)
     editee.current = has_other ? current : start;
     if (!editee.current)
         return false;
+    g_autofree char *rounded = NULL;
     g_autoptr(Record) edited =
-        recipe_take_line(start, (Span){mapping->line->str, mapping->line->len}, error);
+        recipe_take_line(start, (Span){mapping->line->str, mapping->line->len}, &rounded, error);
+    if (rounded && mapping->unrounded++ == 0)
+        mapping->rounded_field = g_steal_pointer(&rounded);
     g_string_truncate(mapping->line, 0);
     if (!edited) {
         g_prefix_error(
@@ -145,6 +157,20 @@ static bool fail_outcome(const Mapping *mapping, const Outcome *outcome, GError 
             : "mend the command, and try it with --dry-run");
 }
 
+void mapping_warn(const Mapping *mapping, Rows *warnings)
+{
+    if (!mapping || mapping->unrounded == 0)
+        return;
+    g_autofree char *masked =
+        mask_text(hospital_rules(mapping->call->hospital)->mask, mapping->rounded_field);
+    g_autofree char *field = text_escape(masked, -1, TEXT_ONE_LINE);
+    g_autofree char *entries = text_plural(mapping->unrounded, "entry", "entries");
+    lines_add(warnings, TONE_WARN,
+              "warn  the command rounded a long number%s%s in %s, as jq 1.6 does; the original "
+              "digits are kept",
+              *field ? " of " : "", field, entries);
+}
+
 bool mapping_run(Mapping *mapping, Bulk *bulk, GError **error)
 {
     if (mapping->ids->len == 0)
@@ -158,7 +184,8 @@ bool mapping_run(Mapping *mapping, Bulk *bulk, GError **error)
     g_autoptr(Outcome) outcome = process_run(&(Process){.argv = argv,
                                                         .timeout = mapping->timeout,
                                                         .file = mapping->lines,
-                                                        .reader = &mapping->reader},
+                                                        .reader = &mapping->reader,
+                                                        .complaint = mapping->complaint},
                                              mapping->call->cancellable);
     if (mapping->failure) {
         g_propagate_error(error, g_steal_pointer(&mapping->failure));

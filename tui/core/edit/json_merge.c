@@ -3,6 +3,9 @@
 
 #include "json_layout.h"
 
+#include <float.h>
+#include <math.h>
+
 enum { UNPAIRED = G_MAXINT };
 
 /* Meanings: text that is equal for two values that differ only in how they are written */
@@ -84,6 +87,79 @@ static char *meaning_of(JsonToken value)
         json_append(out, json_span(value));
     }
     return g_string_free(out, false);
+}
+
+/* Numbers that have been through a double */
+
+/* Each maps a meaning to the number that it came from, or to "" if that is not just one. */
+static void note_source(GHashTable *sources, const char *printed, const char *number)
+{
+    char *meaning = meaning_of((JsonToken){TOKEN_NUMBER, printed, strlen(printed)});
+    const char *other = g_hash_table_lookup(sources, meaning);
+    g_hash_table_insert(sources, meaning,
+                        g_strdup(other && !g_str_equal(other, number) ? "" : number));
+}
+
+/* Programs print the fewest digits that read back as the same double, or else 17. */
+static void note_roundings(GHashTable *sources, const char *number)
+{
+    const double value = g_ascii_strtod(number, NULL);
+    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+        char printed[G_ASCII_DTOSTR_BUF_SIZE];
+        g_ascii_formatd(printed, sizeof printed, formats[i], value);
+        if (isfinite(value) && g_ascii_strtod(printed, NULL) == value)
+            note_source(sources, printed, number);
+    }
+}
+
+/* NULL if no integer is long enough to lose a digit. A fraction may be rounded on purpose. */
+static GHashTable *sources_in(Span json)
+{
+    GHashTable *sources = NULL;
+    for (int pass = 0; pass == 0 || (pass == 1 && sources); pass++) {
+        JsonScanner scanner = json_scan_start(json.data, json.size);
+        for (JsonToken token; (token = json_scan_next(&scanner)).kind > TOKEN_INVALID;) {
+            if (token.kind != TOKEN_NUMBER || (pass == 0 && token.length <= DBL_DIG))
+                continue;
+            g_autofree char *number = g_strndup(token.start, token.length);
+            if (pass == 0 && strpbrk(number, ".eE"))
+                continue;
+            if (!sources)
+                sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+            if (pass == 0)
+                note_roundings(sources, number);
+            else
+                note_source(sources, number, number);
+        }
+    }
+    return sources;
+}
+
+char *json_splice_unround(GString *out, Span original, Span wanted)
+{
+    g_autoptr(GHashTable) sources = sources_in(original);
+    JsonScanner scanner = json_scan_start(wanted.data, wanted.size);
+    const char *done = wanted.data;
+    char *first = NULL;
+    JsonToken name = {0};
+    for (JsonToken token, before = {0};
+         sources && (token = json_scan_next(&scanner)).kind > TOKEN_INVALID; before = token) {
+        name = token.kind == TOKEN_COLON ? before : name;
+        g_autofree char *meaning = token.kind == TOKEN_NUMBER ? meaning_of(token) : NULL;
+        const char *source = meaning ? g_hash_table_lookup(sources, meaning) : NULL;
+        g_autofree char *exact = source && *source
+                                     ? meaning_of((JsonToken){TOKEN_NUMBER, source, strlen(source)})
+                                     : NULL;
+        if (!exact || g_str_equal(exact, meaning))
+            continue;
+        g_string_append(g_string_append_len(out, done, token.start - done), source);
+        done = token.start + token.length;
+        first = first ? first : g_string_free(json_scan_unescape(name), false);
+    }
+    if (first)
+        g_string_append_len(out, done, wanted.data + wanted.size - done);
+    return first;
 }
 
 /* Pairing the members of the original with those that are wanted */

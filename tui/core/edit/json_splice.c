@@ -59,9 +59,6 @@ static bool add(GString *json, const char *path, Span value, GError **error)
     g_auto(GStrv) steps = g_strsplit(*known ? path + strlen(known) + 1 : path, ".", -1);
     const char *name = *known ? known : "the value";
     const bool is_object = parent.kind == TOKEN_OBJECT;
-    if (g_strv_contains((const char *const *)steps, "*"))
-        return error_set(error, ERROR_INVALID,
-                         "a path names one field; --with can change each item");
     if (!steps[0] || g_strv_contains((const char *const *)steps, ""))
         return error_set(error, ERROR_INVALID, "%s lacks a name beside a dot", path);
     if (parent.kind == TOKEN_ARRAY)

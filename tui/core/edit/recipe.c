@@ -76,6 +76,11 @@ static bool add_step(Recipe *recipe, const char *name, const char *typed, GError
     g_autoptr(FieldPath) path = field_path_parse(name, error);
     if (!path)
         return false;
+    if (field_path_is_plural(path))
+        return error_set(error, ERROR_USAGE,
+                         "%s names many fields\nhint: --with can change each item, as in "
+                         "--with \"jq -c '.items[].qty = 1'\"",
+                         path->text);
     if (g_strcmp0(path->header, MARKER_HEADER) == 0)
         return error_set(error, ERROR_USAGE, "%s is ward's own header\nhint: a replay adds it",
                          MARKER_HEADER);
@@ -257,7 +262,7 @@ static JsonTokenKind kind_of(Span json)
     return json_scan_next(&scanner).kind;
 }
 
-Record *recipe_take_line(const Record *record, Span line, GError **error)
+Record *recipe_take_line(const Record *record, Span line, char **unrounded, GError **error)
 {
     Span json;
     if (!edit_json(record, PART_VALUE, &json, error))
@@ -276,7 +281,9 @@ Record *recipe_take_line(const Record *record, Span line, GError **error)
     }
     Record *copy = copy_of(record);
     GString *merged = g_string_sized_new(json.size);
-    json_splice_merge(merged, json, line);
+    g_autoptr(GString) exact = g_string_new(NULL);
+    *unrounded = json_splice_unround(exact, json, line);
+    json_splice_merge(merged, json, *unrounded ? (Span){exact->str, exact->len} : line);
     put_json(&copy->value, json.size, merged);
     return copy;
 }

@@ -222,6 +222,8 @@ Outcome *process_run(const Process *process, GCancellable *cancellable)
     bool finished = supervise(&run, child, process->timeout, cancellable);
     if (run.input_fd >= 0)
         close(run.input_fd);
+    if (process->complaint)
+        g_string_assign(process->complaint, err->str);
     return finished ? outcome_of_exit(process->argv[0], child, &run)
                     : outcome_of_kill(process, &run, cancellable);
 }

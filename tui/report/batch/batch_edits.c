@@ -100,9 +100,10 @@ bool batch_report_edits(Rows *lines, Hospital *hospital, const GArray *ids, int6
     g_autofree char *same = text_plural(idle, "entry", "entries");
     if (idle > 0)
         lines_add(lines, TONE_PLAIN, "edit  the same as the original in %s", same);
+    g_autofree char *all = text_count(ids->len);
     if (with_diffs && ids->len > DIFFS_SHOWN)
-        lines_add(lines, TONE_QUIET, "That sums up all %u edits. The first %d follow in full.",
-                  ids->len, DIFFS_SHOWN);
+        lines_add(lines, TONE_QUIET, "That sums up all %s edits. The first %d follow in full.", all,
+                  DIFFS_SHOWN);
     g_ptr_array_extend_and_steal(lines, g_steal_pointer(&diffs));
     return true;
 }

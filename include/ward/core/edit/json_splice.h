@@ -13,6 +13,11 @@ void json_splice_unset(GString *json, const char *path);
 /* Appends it without any space between its tokens, which makes it one line. */
 void json_splice_compact(GString *out, Span json);
 
+/* Appends `wanted`, with the digits of each integer that is one of `original` as a double prints
+ * it. One that could be either of two is left. Returns the last name before the first that was put
+ * back, or "", owned by the caller. With none, it appends nothing and returns NULL. */
+char *json_splice_unround(GString *out, Span original, Span wanted);
+
 /* Appends what `wanted` means, in the bytes of `original` wherever they mean the same: its spacing,
  * escapes, spelling of numbers, order of keys and repeated keys. */
 void json_splice_merge(GString *out, Span original, Span wanted);

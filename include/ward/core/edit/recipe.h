@@ -23,5 +23,5 @@ Record *recipe_apply(const Recipe *recipe, const Record *record, GError **error)
 bool recipe_append_line(GString *out, const Record *record, GError **error);
 
 /* A copy with what `line` has changed of that, owned by the caller. Here the error is the line's,
- * and follows "line N ". */
-Record *recipe_take_line(const Record *record, Span line, GError **error);
+ * and follows "line N ". *unrounded is what json_splice_unround() returns. */
+Record *recipe_take_line(const Record *record, Span line, char **unrounded, GError **error);

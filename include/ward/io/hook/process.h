@@ -25,6 +25,7 @@ typedef struct {
      * timeout anew. */
     FILE *file;
     ProcessReader *reader;
+    GString *complaint; /* is given the start of standard error; or NULL */
 } Process;
 
 /* Blocks, on any thread. The outcome's body is standard output, and a failure's reason quotes
