@@ -174,7 +174,10 @@ def test_a_command_changes_only_what_it_means_to_or_is_refused(hospital, kafka):
 
     said = edit(hospital, "--all", "--set", "n=-1").stderr
     assert "n: 0 to -1 in 3; 1 to -1 in 1; 10 to -1 in 1; 97 other changes to -1\n" in said
-    assert "changes its type" in edit(hospital, 1, "--set", "to=12", "--dry-run").stderr
+    words = ("--set", "to=12", "--unset", "rate", "--unset", "rat", "--dry-run")
+    said = edit(hospital, 1, *words).stderr
+    assert "changes its type" in said
+    assert re.findall(r"none of these entries has (\w+) to remove", said) == ["rat"]
 
 
 def test_masked_values_never_show_and_whatever_sees_them_is_audited(hospital, kafka):

@@ -95,11 +95,11 @@ static void a_key_and_headers_are_text(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Record) before = sized("\xff", 1);
     g_autoptr(GBytes) json = g_bytes_new_static("{\"n\": 1}", 8);
-    const char *const names[] = {"gone", "twice", "gone", "twice", "deep"};
+    const char *const names[] = {"gone", "twice", "Gone", "Twice", "deep"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         record_add_typed_header(before, names[i], "int32", json);
     g_autoptr(Recipe) recipe = recipe_parse(
-        LIST("key=\"A\\u0042\"", "header:twice=0", "header:deep:json:n=2", "header:new=null"),
+        LIST("key=\"A\\u0042\"", "header:twice=0", "header:deep:json:n=2", "header:X-New=null"),
         LIST("header:gone"), NULL);
     g_autoptr(Record) after = recipe_apply(recipe, before, NULL);
     assert_bytes(after->key, "AB");
@@ -108,6 +108,8 @@ static void a_key_and_headers_are_text(void **state G_GNUC_UNUSED)
     assert_bytes(record_header(after, 1)->value, "0");
     assert_string_equal(record_header(after, 1)->type, "int32");
     assert_bytes(record_header(after, 2)->value, "{\"n\": 2}");
+    assert_string_equal(record_header(after, 1)->name, "Twice");
+    assert_string_equal(record_header(after, 3)->name, "X-New");
     assert_null(record_header(after, 3)->value);
     assert_int_equal(before->headers->len, 5);
 }

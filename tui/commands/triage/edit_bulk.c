@@ -5,6 +5,7 @@
 #include "ward/commands/triage/triage_parts.h"
 #include "ward/core/edit/edit.h"
 #include "ward/core/edit/recipe.h"
+#include "ward/core/payload/document.h"
 #include "ward/core/text.h"
 #include "ward/report/batch/batch_report.h"
 #include "ward/store/entries/payloads.h"
@@ -42,9 +43,10 @@ struct Bulk {
     Drafts *drafts;
     EditSums *sums;
     BulkEdit *result;
-    Rows *sample;    /* of Line */
-    GArray *guessed; /* of Id: a masked field has the very value that was typed */
-    int64_t hidden;  /* entries that are changed under a mask */
+    Rows *sample;       /* of Line */
+    GArray *guessed;    /* of Id: a masked field has the very value that was typed */
+    int64_t hidden;     /* entries that are changed under a mask */
+    FieldPaths *unseen; /* of --unset: those that no entry has had so far */
     Unfit unfit[MOST_REASONS + 1];
 };
 
@@ -57,6 +59,7 @@ static void bulk_clear(Bulk *bulk)
     g_clear_pointer(&bulk->result, bulk_edit_free);
     g_ptr_array_unref(bulk->sample);
     g_array_unref(bulk->guessed);
+    g_clear_pointer(&bulk->unseen, g_ptr_array_unref);
     for (gsize i = 0; i < G_N_ELEMENTS(bulk->unfit); i++)
         g_free(bulk->unfit[i].reason);
 }
@@ -117,12 +120,25 @@ bool bulk_take(Bulk *bulk, const Editee *editee, const Record *edited, GError **
     return drafts_add(bulk->drafts, editee->seen, edited, error);
 }
 
+static void note_seen(Bulk *bulk, const Record *record)
+{
+    if (!bulk->unseen || bulk->unseen->len == 0)
+        return;
+    g_autoptr(Document) document = document_new(record, bulk->mask);
+    for (guint i = bulk->unseen->len; i-- > 0;) {
+        g_auto(Datum) datum = document_get(document, field_paths_at(bulk->unseen, i));
+        if (datum.kind != DATUM_ABSENT)
+            g_ptr_array_remove_index(bulk->unseen, i);
+    }
+}
+
 static bool read_entry(Bulk *bulk, const Editee *editee, GError **error)
 {
     if (!editee->start || !editee->current) {
         note_unfit(bulk, editee->seen.entry, "no payload is stored");
         return true;
     }
+    note_seen(bulk, editee->start);
     g_autoptr(GError) failure = NULL;
     g_autoptr(Record) edited =
         bulk->recipe ? recipe_apply(bulk->recipe, editee->start, &failure) : NULL;
@@ -271,6 +287,7 @@ static bool prepare(Bulk *bulk, GError **error)
         bulk->mapping = mapping_new(call, error);
     } else {
         bulk->recipe = recipe_parse(call_list(call, "set"), call_list(call, "unset"), error);
+        bulk->unseen = field_paths_parse(call_list(call, "unset"), NULL);
         bulk->result->how = bulk->recipe ? recipe_describe(bulk->recipe) : NULL;
     }
     bulk->drafts = bulk->mapping || bulk->recipe ? drafts_new(error) : NULL;
@@ -285,6 +302,9 @@ static void add_warnings(const Bulk *bulk, Rows *warnings)
         g_autofree char *words = unfit_words(&bulk->unfit[i]);
         lines_add(warnings, TONE_WARN, "skip  %s", words);
     }
+    for (guint i = 0; bulk->unseen && i < bulk->unseen->len; i++)
+        lines_add(warnings, TONE_WARN, "warn  none of these entries has %s to remove",
+                  field_paths_at(bulk->unseen, i)->text);
     mapping_warn(bulk->mapping, warnings);
     const char *field = NULL;
     int64_t count = edit_sums_doubts(bulk->sums, DOUBT_ROUNDED, &field);

@@ -10,7 +10,8 @@
 
 typedef struct {
     FieldPath *path;
-    char *json; /* NULL removes the field */
+    char *json;   /* NULL removes the field */
+    char *header; /* as it was typed, for a record that has none of that name */
 } Step;
 
 struct Recipe {
@@ -26,6 +27,7 @@ static void step_clear(Step *step)
 {
     field_path_free(step->path);
     g_free(step->json);
+    g_free(step->header);
 }
 
 void recipe_free(Recipe *recipe)
@@ -94,7 +96,8 @@ static bool add_step(Recipe *recipe, const char *name, const char *typed, GError
     char *json = typed ? json_of(path->text, typed, error) : NULL;
     if (typed && !json)
         return false;
-    g_array_append_vals(recipe->steps, &(Step){g_steal_pointer(&path), json}, 1);
+    char *header = path->header ? g_strndup(name + strlen("header:"), strlen(path->header)) : NULL;
+    g_array_append_vals(recipe->steps, &(Step){g_steal_pointer(&path), json, header}, 1);
     return true;
 }
 
@@ -208,21 +211,31 @@ static bool change_part(const Step *step, Record *record, GError **error)
     return true;
 }
 
+/* In any letter case, as a field is read. */
+static Header *last_header(const Record *record, const char *name)
+{
+    for (guint i = record->headers->len; i-- > 0;) {
+        if (g_ascii_strcasecmp(record_header(record, i)->name, name) == 0)
+            return (Header *)record_header(record, i);
+    }
+    return NULL;
+}
+
 static bool change_header(const Step *step, Record *record, GError **error)
 {
-    const char *name = step->path->header;
+    const char *name = step->header;
     if (!step->json && !step->path->json) {
         for (guint i = record->headers->len; i-- > 0;) {
-            if (g_str_equal(record_header(record, i)->name, name))
+            if (g_ascii_strcasecmp(record_header(record, i)->name, name) == 0)
                 g_array_remove_index(record->headers, i);
         }
         return true;
     }
-    if (!record_last_header(record, name) && !step->json)
+    if (!last_header(record, name) && !step->json)
         return true;
-    if (!record_last_header(record, name))
+    if (!last_header(record, name))
         record_add_header(record, name, NULL);
-    Header *header = (Header *)record_last_header(record, name);
+    Header *header = last_header(record, name);
     if (!step->path->json) {
         put(&header->value, bytes_of(step->json));
         return true;
