@@ -144,7 +144,7 @@ static void draw_panel(SourcesView *self, SourcesPanel panel, Rect box)
         const char *empty;
     } panels[PANEL_COUNT] = {
         [PANEL_NOTICES] = {"Notices", STYLE_QUIET,
-                           "None: no gap, recreated topic or marker of another hospital."},
+                           "None: no gap, loop, recreated topic or marker of another hospital."},
         [PANEL_WORKERS] = {"Workers", STYLE_WARN,
                            "None is alive, so nothing arrives or is sent. Start one: ward worker"},
     };

@@ -94,6 +94,7 @@ bool config_read_table(Config *config, const IniSection *section, GError **error
         .requeue = ini_text(section, "requeue"),
         .route = route ? route : section->label,
         .every = ini_integer(section, "every", NONE),
+        .late = ini_integer(section, "late", NONE),
     };
     if (!table.query)
         return ini_fail(section, "query", error, "[table %s] needs a query", table.name);

@@ -98,8 +98,9 @@ SELECT ward.clock() AS at,
        ARRAY(SELECT host || ': ' || problem FROM ward.workers
              WHERE alive AND problem IS NOT NULL ORDER BY id) AS worker_problems,
        (SELECT count(*) FROM ward.sources) AS sources,
-       ARRAY(SELECT name || ': ' || problem FROM ward.sources
-             WHERE problem IS NOT NULL AND ($2::bigint[] IS NULL OR id = ANY ($2)) ORDER BY id) AS source_problems,
+       ARRAY(SELECT name || ': ' || coalesce(problem, l.detail)
+             FROM ward.sources LEFT JOIN ward.source_loops l ON l.source_id = id
+             WHERE coalesce(problem, l.detail) IS NOT NULL AND ($2::bigint[] IS NULL OR id = ANY ($2)) ORDER BY id) AS source_problems,
        (SELECT coalesce(sum(greatest(end_position - position, 0)), 0) FROM ward.source_cursors
         WHERE $2 IS NULL OR source_id = ANY ($2)) AS lag,
        EXISTS (SELECT FROM ward.source_statuses WHERE stale AND ($2 IS NULL OR id = ANY ($2))) AS lag_stale,

@@ -179,6 +179,7 @@ BEGIN
         PERFORM join_entries(placed.entry_ids, placed.ns, placed.attempt_ns, cause_ids);
     END IF;
     PERFORM count_sources(placed.ns);
+    PERFORM note_loops(placed.entry_ids, placed.ns) WHERE 1 < ANY (placed.ns);
     RETURN placed;
 END $$;
 

@@ -29,7 +29,31 @@ BEGIN
         FROM entry e JOIN failure f ON (f.entry_id, f.n) = (e.id, e.payload_n) WHERE e.id = m.entry_id);
 END $$;
 
+-- The newest entry that has a failure of this work, from one source if that is given. A loop leaves
+-- any number of further failures, so only the last of each source is looked at.
+CREATE FUNCTION entry_of_work(its_key text, its_work bigint, reader bigint) RETURNS TABLE (id bigint)
+LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE further AS (
+        (SELECT f.source_id, f.entry_id FROM failure f
+         WHERE coalesce(f.key, '') = coalesce(its_key, '') AND f.work = its_work AND f.n > 1
+           AND f.source_id <= coalesce(reader, 2147483647)
+         ORDER BY f.source_id DESC, f.entry_id DESC LIMIT 1)
+        UNION ALL
+        SELECT next.* FROM further before, LATERAL (
+            SELECT f.source_id, f.entry_id FROM failure f
+            WHERE coalesce(f.key, '') = coalesce(its_key, '') AND f.work = its_work AND f.n > 1
+              AND f.source_id < before.source_id
+            ORDER BY f.source_id DESC, f.entry_id DESC LIMIT 1) next
+    )
+    SELECT max(entry_id) FILTER (WHERE source_id = coalesce(reader, source_id))
+    FROM (SELECT * FROM further
+          UNION ALL
+          SELECT f.source_id, f.entry_id FROM failure f
+          WHERE coalesce(f.key, '') = coalesce(its_key, '') AND f.work = its_work AND f.n = 1) earlier
+$$;
+
 -- The usual chunk, which needs none of the sorting below. It stops at the first letter that is not new.
+-- The order keeps the probe on its index where a loop has made one work look common.
 CREATE FUNCTION is_all_new_work(route_ids integer[]) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     RETURN NOT EXISTS (
@@ -38,7 +62,8 @@ BEGIN
             SELECT true FROM receipt r WHERE (r.source_id, r.name) = (l.source_id::integer, l.receipt)
         ) OR (
             SELECT true FROM failure f
-            WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause] LIMIT 1)
+            WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause]
+            ORDER BY f.n LIMIT 1)
     ) AND (SELECT count(work) = count(DISTINCT work # route_ids[cause])
                   AND count(receipt) = count(DISTINCT receipt) FROM pg_temp.letter)
       AND NOT EXISTS (SELECT FROM staged_returns(route_ids));
@@ -62,22 +87,24 @@ DECLARE
 BEGIN
     PERFORM follow_lost_markers();
     WITH probed AS (
-        SELECT l.i, l.work # route_ids[l.cause] AS work, l.source_id, l.receipt, earlier.entry_id AS earlier,
+        SELECT l.i, l.work # route_ids[l.cause] AS work, l.source_id, l.receipt, earlier.id AS earlier,
                own.source_id AS reader,
-               earlier.repeated IS TRUE OR l.receipt IS NOT NULL AND (
+               earlier.id IS NOT NULL AND (
+                   SELECT bool_or((coalesce(f.key, ''), f.work, f.source_id, f.lane, f.position, f.failed_at)
+                                = (coalesce(l.key, ''), l.work # route_ids[l.cause], l.source_id, l.lane,
+                                   l.position, l.failed_at))
+                   FROM (SELECT key, work, source_id, lane, position, failed_at FROM failure
+                         WHERE coalesce(key, '') = coalesce(l.key, '') AND work = l.work # route_ids[l.cause] AND n = 1
+                         UNION ALL
+                         SELECT key, work, source_id, lane, position, failed_at FROM failure
+                         WHERE (source_id, lane, position) = (l.source_id, l.lane, l.position) AND n > 1) f
+               ) IS TRUE OR l.receipt IS NOT NULL AND (
                    SELECT true FROM receipt r
                    WHERE (r.source_id, r.name) = (l.source_id::integer, l.receipt)) IS TRUE AS repeated
         FROM pg_temp.letter l, LATERAL (
             SELECT CASE WHEN l.origin_position IS NOT NULL AND route_ids[l.cause] = ANY (groupless)
                         THEN l.source_id END
-        ) own (source_id), LATERAL (
-            SELECT max(f.entry_id) AS entry_id,
-                   bool_or((f.source_id, f.lane, f.position, f.failed_at)
-                         = (l.source_id, l.lane, l.position, l.failed_at)) AS repeated
-            FROM failure f
-            WHERE coalesce(f.key, '') = coalesce(l.key, '') AND f.work = l.work # route_ids[l.cause]
-              AND f.source_id = coalesce(own.source_id, f.source_id)
-        ) earlier
+        ) own (source_id), entry_of_work(l.key, l.work # route_ids[l.cause], own.source_id) earlier
     ), marked AS (
         SELECT p.i, p.work, p.reader,
                p.repeated OR p.i IN (

@@ -1,5 +1,10 @@
 -- What members read of intake.
 
+-- The sources that a loop has fed lately.
+CREATE VIEW source_loops AS
+SELECT source_id, min(detail) AS detail FROM source_notices
+WHERE kind = 'loop' AND at > (SELECT clock()) - interval '15 minutes' GROUP BY 1;
+
 -- `stale` says that the lag is not known to be current. A direct source has no lanes; what waits
 -- for it is in the inbox.
 CREATE VIEW source_statuses AS
@@ -14,13 +19,14 @@ SELECT s.id, s.name, s.transport, s.cluster, s.dialect, s.added_at, s.admitted,
             WHEN (c.lanes > 0 OR reports.waiting) AND r.readers = 0 THEN 'unread'
             WHEN NOT c.fresh THEN 'stale'
             WHEN c.lag > 0 OR reports.waiting THEN 'behind'
-            WHEN s.warning IS NOT NULL THEN 'warn'
+            WHEN coalesce(looping.detail, s.warning) IS NOT NULL THEN 'warn'
             ELSE 'ok' END AS status,
        coalesce(CASE WHEN s.left_out THEN s.warning END, s.problem, c.problem,
-                CASE WHEN NOT c.fresh OR c.lag > 0 OR reports.waiting THEN r.problem END, s.warning) AS problem,
+                CASE WHEN NOT c.fresh OR c.lag > 0 OR reports.waiting THEN r.problem END,
+                looping.detail, s.warning) AS problem,
        c.lanes > 0 AND NOT s.left_out AND NOT gone.retired
            AND (r.readers = 0 OR NOT c.fresh OR coalesce(s.problem, c.problem) IS NOT NULL) AS stale
-FROM source s,
+FROM source s LEFT JOIN source_loops looping ON looping.source_id = s.id,
      LATERAL (SELECT EXISTS (SELECT FROM cluster k WHERE (k.transport, k.name) = (s.transport, s.cluster)
                                                      AND is_retired(k))) gone (retired),
      LATERAL (SELECT EXISTS (SELECT FROM transport t WHERE t.name = s.transport AND 'inbox' = ANY (t.traits))) kind (inbox),

@@ -1,6 +1,6 @@
 -- name: sources_list
-SELECT t.*, coalesce(t.problem = s.warning, false) AS is_warning
-FROM ward.source_statuses t JOIN ward.sources s USING (id)
+SELECT t.*, coalesce(t.problem IN (s.warning, l.detail), false) AS is_warning
+FROM ward.source_statuses t JOIN ward.sources s USING (id) LEFT JOIN ward.source_loops l ON l.source_id = id
 WHERE $1::bigint[] IS NULL OR id = ANY ($1) ORDER BY t.name, t.cluster
 
 -- name: sources_notices

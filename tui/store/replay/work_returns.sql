@@ -9,9 +9,7 @@ BEGIN
     RETURN QUERY
     SELECT l.i, a.entry_id, a.n, true
     FROM pg_temp.letter l,
-    LATERAL (SELECT max(f.entry_id) AS id FROM failure f
-             WHERE coalesce(f.key, '') = coalesce(l.key, '')
-               AND f.work = l.work # route_ids[l.cause]) earlier,
+    entry_of_work(l.key, l.work # route_ids[l.cause], NULL) earlier,
     LATERAL (SELECT * FROM attempt x WHERE x.entry_id = earlier.id AND x.state <> 'unsent'
              ORDER BY x.n DESC LIMIT 1) a
     WHERE l.receipt IS NOT NULL AND l.marker_entry IS NULL

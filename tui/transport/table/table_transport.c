@@ -5,60 +5,131 @@
 #include "ward/transport/hook/hook_target.h"
 #include "ward/transport/transport.h"
 
+/* With `late`, the table is summed up as often as costs each read so many rows. */
+enum { SUMMED_ROWS_A_READ = 5000 };
+
+/* A read lists the recent rows, and then the buckets whose sums those do not account for. */
+typedef enum { STAGE_BETWEEN, STAGE_RECENT, STAGE_BUCKETS } Stage;
+
 typedef struct {
     QueueSource queue;
     Hospital *hospital;
+    const TableConfig *config;
     DeadTable *table;
-    GHashTable *admitted; /* the receipts of the last whole read, which the hospital has */
-    GHashTable *listed;   /* those of this read so far; NULL between two reads */
-    Instant listed_at;    /* monotonic */
-    int64_t to_come;
+
+    Digests had;    /* of rows that the hospital has, or that were taken for it */
+    Digests found;  /* of the table, when it was last summed up */
+    bool is_summed; /* in this read */
+    int64_t owed;   /* for that: rows that reads have yet to pay off */
+    char *recent;   /* the time after which the next read looks first */
+
+    Stage stage;
+    TablePass pass;
+    int64_t unlisted; /* rows of the pass's buckets */
+    Instant began_at; /* monotonic */
 } TableQueue;
 
-static GStrv new_receipts(const TableQueue *self, GError **error)
+static bool differs(const TableQueue *self, int64_t bucket)
 {
-    g_autoptr(GPtrArray) unseen = g_ptr_array_new();
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, self->listed);
-    for (gpointer receipt = NULL; g_hash_table_iter_next(&each, &receipt, NULL);) {
-        if (!g_hash_table_contains(self->admitted, receipt))
-            g_ptr_array_add(unseen, receipt);
-    }
-    g_ptr_array_add(unseen, NULL);
-    return admissions_unknown(self->hospital, self->queue.source,
-                              (const char *const *)unseen->pdata, error);
+    const Digest *had = &self->had.of[bucket];
+    const Digest *found = &self->found.of[bucket];
+    return had->rows != found->rows || had->sum != found->sum;
 }
 
 static bool begin_read(TableQueue *self, GError **error)
 {
-    self->listed_at = g_get_monotonic_time();
-    self->listed = dead_table_list(self->table, error);
-    g_auto(GStrv) fresh = self->listed ? new_receipts(self, error) : NULL;
-    if (!fresh || (*fresh && !dead_table_open(self->table, (const char *const *)fresh, error)))
+    const Duration late = self->config->late;
+    self->began_at = g_get_monotonic_time();
+    self->stage = STAGE_RECENT;
+    table_pass_clear(&self->pass);
+    self->pass = (TablePass){.after = self->recent, .done = !self->recent};
+    self->recent = NULL;
+    if (dead_table_check(self->table, error))
+        self->recent = dead_table_time(self->table, late == NONE ? 0 : late, error);
+    if (!self->recent)
         return false;
-    self->to_come = g_strv_length(fresh);
-    /* A row may leave the query between the two reads, and come back later. */
-    for (GStrv receipt = fresh; *receipt; receipt++)
-        g_hash_table_remove(self->listed, *receipt);
+    self->owed -= SUMMED_ROWS_A_READ;
+    self->is_summed = late == NONE || self->owed <= 0;
+    if (!self->is_summed)
+        return true;
+    if (!dead_table_digest(self->table, &self->found, error))
+        return false;
+    bool changed = false;
+    self->owed = 0;
+    for (int64_t bucket = 0; bucket < TABLE_BUCKETS; bucket++) {
+        self->owed += self->found.of[bucket].rows;
+        changed = changed || differs(self, bucket);
+    }
+    self->pass.done = self->pass.done || !changed;
     return true;
+}
+
+static void begin_buckets(TableQueue *self)
+{
+    GArray *buckets = g_array_new(false, false, sizeof(int64_t));
+    for (int64_t bucket = 0; self->is_summed && bucket < TABLE_BUCKETS; bucket++) {
+        if (!differs(self, bucket))
+            continue;
+        g_array_append_val(buckets, bucket);
+        self->had.of[bucket] = (Digest){0};
+        self->unlisted += self->found.of[bucket].rows;
+    }
+    self->stage = STAGE_BUCKETS;
+    table_pass_clear(&self->pass);
+    self->pass = (TablePass){.buckets = buckets, .done = self->unlisted == 0};
+}
+
+/* A row that the hospital lacks counts as had only when it is taken: it may leave the query before
+ * that, and come back later. */
+static bool turn_page(TableQueue *self, GError **error)
+{
+    const GArray *page = dead_table_list(self->table, &self->pass, error);
+    if (!page)
+        return false;
+    self->unlisted = self->pass.done ? 0 : MAX(0, self->unlisted - page->len);
+    g_autofree const char **receipts = g_new0(const char *, page->len + 1);
+    for (guint i = 0; i < page->len; i++)
+        receipts[i] = g_array_index(page, TableRow, i).receipt;
+    g_auto(GStrv) unknown = admissions_unknown(self->hospital, self->queue.source, receipts, error);
+    if (!unknown)
+        return false;
+    g_autoptr(GHashTable) lacking = g_hash_table_new(g_str_hash, g_str_equal);
+    for (GStrv receipt = unknown; *receipt; receipt++)
+        g_hash_table_add(lacking, *receipt);
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+    for (guint i = 0; i < page->len; i++) {
+        TableRow *row = &g_array_index(page, TableRow, i);
+        if (g_hash_table_contains(lacking, row->receipt))
+            g_ptr_array_add(fresh, row);
+        else if (self->stage == STAGE_BUCKETS)
+            digests_add(&self->had, row);
+    }
+    return fresh->len == 0 || dead_table_open(self->table, fresh, error);
 }
 
 static Take take(QueueSource *queue, Taken *taken, GError **error)
 {
     TableQueue *self = (TableQueue *)queue;
-    if ((!self->listed && !begin_read(self, error)) ||
-        !dead_table_next(self->table, &taken->report, &taken->receipt, error))
+    if (self->stage == STAGE_BETWEEN && !begin_read(self, error))
         return TAKE_FAILED;
-    if (taken->report) {
-        g_hash_table_add(self->listed, g_strdup(taken->receipt));
-        self->to_come--;
-        return TAKE_LETTER;
+    for (const TableRow *row = NULL; dead_table_next(self->table, &taken->report, &row, error);) {
+        if (taken->report) {
+            taken->receipt = g_strdup(row->receipt);
+            digests_add(&self->had, row);
+            return TAKE_LETTER;
+        }
+        dead_table_pause(self->table);
+        if (self->pass.done && self->stage == STAGE_RECENT)
+            begin_buckets(self);
+        if (self->pass.done) {
+            self->stage = STAGE_BETWEEN;
+            queue->drained_at = self->began_at;
+            return TAKE_IDLE;
+        }
+        if (!turn_page(self, error))
+            break;
     }
-    g_hash_table_unref(self->admitted);
-    self->admitted = g_steal_pointer(&self->listed);
-    self->to_come = 0;
-    queue->drained_at = self->listed_at;
-    return TAKE_IDLE;
+    return TAKE_FAILED;
 }
 
 static void pause_read(QueueSource *queue)
@@ -68,7 +139,8 @@ static void pause_read(QueueSource *queue)
 
 static bool count_unread(QueueSource *queue, int64_t *depth, GError **error G_GNUC_UNUSED)
 {
-    *depth = ((TableQueue *)queue)->to_come;
+    const TableQueue *self = (TableQueue *)queue;
+    *depth = dead_table_pending(self->table) + self->unlisted;
     return true;
 }
 
@@ -76,8 +148,8 @@ static void free_queue(QueueSource *queue)
 {
     TableQueue *self = (TableQueue *)queue;
     dead_table_free(self->table);
-    g_hash_table_unref(self->admitted);
-    g_clear_pointer(&self->listed, g_hash_table_unref);
+    table_pass_clear(&self->pass);
+    g_free(self->recent);
     g_free(self);
 }
 
@@ -102,8 +174,8 @@ static QueueSource *open_queue(const Reach *reach, const char *name, GError **er
     TableQueue *self = g_new(TableQueue, 1);
     *self = (TableQueue){.queue = {.ops = &ops, .rest = config->every},
                          .hospital = reach->hospital,
-                         .table = open_table(reach, config),
-                         .admitted = g_hash_table_new(g_str_hash, g_str_equal)};
+                         .config = config,
+                         .table = open_table(reach, config)};
     return &self->queue;
 }
 

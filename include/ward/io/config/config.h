@@ -78,6 +78,7 @@ typedef struct {
     const char *requeue;
     const char *route; /* the table's name unless set */
     Duration every;
+    Duration late; /* how long after its failed_at a row may appear; NONE if it is not known */
 } TableConfig;
 
 typedef struct {
