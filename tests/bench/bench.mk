@@ -1,5 +1,6 @@
 # make bench ENTRIES=10000000
 # make bench TRANSPORTS="kafka bullmq"
+# make bench TRANSPORTS=shapes
 ENTRIES ?= 1000000
 
 .PHONY: bench

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from bench import baselines, edits, fields, letters, lookup, queues, screens
+from bench import baselines, edits, fields, letters, lookup, queues, screens, shapes
 from support import services
 from support.hospital import Hospital
 from support.kafka import Kafka
@@ -25,6 +25,7 @@ SMALL = 10_000
 USUAL = 1_000_000
 # The sizing advice of docs/internals/performance.md.
 POSTGRES = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
+TIMED = {"shared_preload_libraries": "pg_stat_statements"}
 
 
 def say(
@@ -233,6 +234,16 @@ def measure(transport: str, postgres: Postgres, total: int) -> None:
             payments = stack.enter_context(contextlib.closing(Kafka(broker)))
             plain, declared = (open_hospital(stack, postgres, payments) for _ in range(2))
             fields.measure(plain, declared, min(100_000, total // 10), say)
+        elif transport == "shapes":
+            broker = stack.enter_context(Broker(place / "kafka", fast=True))
+            timed = stack.enter_context(Postgres(place / "pg", True, POSTGRES | TIMED))
+
+            def fresh(own: contextlib.ExitStack) -> Hospital:
+                return open_hospital(
+                    own, timed, own.enter_context(contextlib.closing(Kafka(broker)))
+                )
+
+            shapes.measure(fresh, say)
         else:
             broker = stack.enter_context(queues.open_broker(transport, place))
             count = broker.messages * min(total, USUAL) // USUAL
@@ -245,7 +256,7 @@ def main(total: int, transports: list[str]) -> None:
         services.scratch_directory() as place,
         Postgres(place / "postgres", durable=True, settings=POSTGRES) as postgres,
     ):
-        for transport in transports or ["kafka", *queues.NAMES]:
+        for transport in transports or ["kafka", *queues.NAMES, "shapes"]:
             measure(transport, postgres, total)
 
 

@@ -59,6 +59,29 @@ def entries(hospital: Hospital, cause_id: int, ages: list[float]) -> list[int]:
     return ids
 
 
+def many_causes(hospital: Hospital, routes: int, each: int) -> None:
+    """So many on each route, with one entry each, begun over the last ten hours."""
+    hospital.sql(f"""
+        SET search_path = ward;
+        INSERT INTO source (transport, cluster, name, added_at)
+        VALUES ('kafka', 'default', 'all-dlt', clock());
+        INSERT INTO route (transport, cluster, name, topic, settings)
+        SELECT 'kafka', 'default', 'topic-' || n, 'topic-' || n, route_settings('topic-' || n)
+        FROM generate_series(1, {routes}) n;
+        INSERT INTO cause (route_id, fingerprint, fingerprint_version, exception, frame, template,
+                           title, reason, created_at, first_seen, last_seen)
+        SELECT id, int4send(n), 1, 'com.shop.orders.Failure', 'com.shop.orders.Step.run', title,
+               title, 'network', at, at, at
+        FROM route, generate_series(1, {each}) n,
+             concat('Failure: no answer to step ', n, ' from the service of ', name) title,
+             LATERAL (SELECT clock() - (id * n % 600) * interval '1 minute') t (at);
+        INSERT INTO entry (id, failed_at, last_failed_at, changed_at, cause_id, source_id)
+        SELECT nextval('entry_ids'), first_seen, first_seen, first_seen, c.id, s.id
+        FROM cause c, source s;
+        SELECT add_flows(array_agg((cause_id, failed_at, 'arrived', 1, 0)::flow_step)) FROM entry
+    """)
+
+
 def act(hospital: Hospital, action: str, ids: list[int], text: str | None, login: str = "operator"):
     """hold, discard, resolve or reopen with a why, or assign to an owner."""
     take = ", take => true" if action == "assign" else ""

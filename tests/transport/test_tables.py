@@ -60,6 +60,32 @@ def test_rows_that_commit_late_are_not_missed(hospital):
     assert "KeyError" in cause["title"]
 
 
+@pytest.mark.parametrize("late", ["", "late = 1m\n"])
+def test_a_running_worker_misses_no_row_whatever_its_time(hospital, late):
+    # Enough rows that, with `late`, only some reads sum them up.
+    old = 5200 if late else 50
+    hospital.sql(f"""
+        CREATE TABLE jobs AS SELECT n AS id, true AS dead,
+                                    timestamp '2020-01-01' + n * interval '1s' AS at
+        FROM generate_series(1, {old}) n; GRANT SELECT ON jobs TO worker""")
+    query = "SELECT id, at AS failed_at FROM jobs WHERE dead"
+    hospital.config(f"[table jobs]\nquery = {query}\nevery = 50ms\n{late}")
+    hospital.worker()
+    expected = list(range(1, old + 1))
+    for change, failed in [
+        ("SELECT", []),
+        ("INSERT INTO jobs VALUES (-1, true, now()), (-2, false, '2019-01-01')", [-1]),
+        # One row goes as an older one comes, so that their count stays the same.
+        ("UPDATE jobs SET dead = NOT dead WHERE id IN (-2, 7)", [-2]),
+        ("UPDATE jobs SET dead = true, at = at - (id = 8)::int * interval '1us'", [8]),
+        ("INSERT INTO jobs VALUES (-3, true, NULL), (-4, true, '2100-01-01')", [-3, -4]),
+        ("UPDATE jobs SET at = now() WHERE id = 9", [9]),
+    ]:
+        hospital.sql(change)
+        expected += failed
+        wait_for(lambda e=expected: keys(hospital) == sorted(e), change)
+
+
 def test_a_killed_worker_and_several_others_admit_each_row_once(hospital):
     set_up(hospital)
     hospital.sql(FAIL, [1, 100])

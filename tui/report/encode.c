@@ -106,9 +106,14 @@ static bool looks_like_formula(const char *text)
 static void append_text(GString *out, const char *text)
 {
     g_autofree char *safe = text_escape(text, -1, TEXT_MULTI_LINE);
-    g_autoptr(GString) quoted = g_string_new(safe);
-    g_string_replace(quoted, "\"", "\"\"", 0);
-    g_string_append_printf(out, "\"%s%s\"", looks_like_formula(safe) ? "'" : "", quoted->str);
+    g_string_append(out, looks_like_formula(safe) ? "\"'" : "\"");
+    /* Not g_string_replace(), which moves the rest of the text for each quote. */
+    for (const char *at = safe; *at; at++) {
+        if (*at == '"')
+            g_string_append_c(out, '"');
+        g_string_append_c(out, *at);
+    }
+    g_string_append_c(out, '"');
 }
 
 static bool holds_members(const Field *field)

@@ -277,7 +277,7 @@ Sink *sink_new(SinkFormat format, FILE *out, const CellContext *context)
     };
     Stream *stream = g_new(Stream, 1);
     *stream = (Stream){
-        .sink = {&ops, terminal_width(out)},
+        .sink = {&ops, terminal_width(out), format == FORMAT_TEXT ? PAGES_AS_LINES : PAGES_AS_ROWS},
         .format = format,
         .out = out,
         .context = *context,

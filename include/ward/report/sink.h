@@ -33,10 +33,14 @@ typedef struct {
     void (*free)(Sink *sink);
 } SinkOps;
 
+/* Which form of a page a sink uses, so that a long listing need not make the other. */
+typedef enum { PAGES_IN_BOTH_FORMS, PAGES_AS_LINES, PAGES_AS_ROWS } PageForm;
+
 /* The first member of each kind of sink. */
 struct Sink {
     const SinkOps *ops;
     int width; /* of the screen that shows the results; 0 for a file or pipe */
+    PageForm pages;
 };
 
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV } SinkFormat;

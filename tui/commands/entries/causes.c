@@ -13,8 +13,9 @@ static bool run(Call *call, GError **error)
     const CauseGrouping by =
         grouping ? (CauseGrouping)names_find(cause_grouping_names, grouping) : BY_CAUSE;
     const int64_t limit = call_number(call, "limit");
-    g_autoptr(Rows) rows = by == BY_CAUSE ? causes_list(call->hospital, call->filter, limit, error)
-                                          : causes_regroup(call->hospital, call->filter, by, error);
+    g_autoptr(Rows) rows = by == BY_CAUSE
+                               ? causes_list(call->hospital, call->filter, limit, error)
+                               : causes_regroup(call->hospital, call->filter, by, limit, error);
     if (rows && by == BY_CAUSE && !causes_find_incidents(call->hospital, rows, error))
         return false;
     if (!rows || (call_text(call, "format") &&
@@ -22,8 +23,6 @@ static bool run(Call *call, GError **error)
         return false;
     if (rows->len == 0 && limit != 0 && !call_say_emptied(call, STATES_BACKLOG, error))
         return false;
-    if (limit != NONE && limit < rows->len)
-        g_ptr_array_set_size(rows, (gint)limit);
     listing_put(call, cause_layout_by(by), rows, true);
     return listing_point_to_successors(call, error);
 }

@@ -6,6 +6,7 @@
 #include "ward/commands/table.h"
 #include "ward/report/encode.h"
 #include "ward/report/field_columns.h"
+#include "ward/store/entries/payloads.h"
 #include "ward/store/fields/values.h"
 #include "ward/store/teams/teams.h"
 
@@ -53,12 +54,18 @@ static bool put_entries(Call *call, const Rows *entries, GError **error)
         return true;
     }
     const bool plain = g_strcmp0(call_text(call, "format"), "jsonl") != 0;
-    for (guint done = 0; done < entries->len;) {
-        g_autoptr(Rows) rows = export_with_payloads(call->hospital, entries, done, plain, error);
-        if (!rows)
-            return false;
-        put_rows(call, layout, rows);
-        done += rows->len;
+    for (guint next = 0; next < entries->len;) {
+        g_autoptr(GArray) ids = entries_payload_run(entries, next);
+        g_autoptr(PayloadRun) payloads = payload_run_load(call->hospital, ids, error);
+        for (guint i = 0; i < ids->len; i++, next++) {
+            g_autoptr(Record) record = NULL;
+            if (!payloads || !payload_run_unpack(payloads, i, &record, error))
+                return false;
+            g_autoptr(Rows) one = rows_new();
+            g_ptr_array_add(one, export_row_for(entry_row_at(entries, next), record,
+                                                hospital_rules(call->hospital)->mask, plain));
+            put_rows(call, layout, one);
+        }
     }
     return true;
 }

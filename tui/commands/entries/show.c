@@ -9,6 +9,9 @@
 #include "ward/store/entries/payloads.h"
 #include "ward/store/teams/teams.h"
 
+/* About as many failures and attempts as `history` reads at once. */
+enum { RUN_MOMENTS = 5000 };
+
 static const char *const part_names[] = {"key", "value", NULL};
 static const char *const view_names[] = {[PAYLOAD_AUTO] = "auto",
                                          [PAYLOAD_JSON] = "json",
@@ -77,14 +80,13 @@ static bool add_content(Call *call, EntryDetail *detail, bool revealed, Rows *pa
 }
 
 /* All but the payload. */
-static Rows *story_page(Call *call, EntryDetail *detail, GError **error)
+static Rows *story_page(Call *call, EntryDetail *detail, const Rows *moments)
 {
-    g_autoptr(Rows) moments = timeline_get(call->hospital, detail->entry.id, error);
-    if (!moments)
-        return NULL;
     detail->timeline = json_array();
-    for (guint i = 0; i < moments->len; i++)
+    for (guint i = 0; call->sink->pages != PAGES_AS_LINES && i < moments->len; i++)
         json_array_append_new(detail->timeline, encode_row(rows_at(moments, i)));
+    if (call->sink->pages == PAGES_AS_ROWS)
+        return rows_new();
 
     const CellContext cells = call_cells(call);
     Rows *page = rows_new();
@@ -127,7 +129,8 @@ static bool put_entry(Call *call, EntryDetail *detail, bool revealed, GError **e
 {
     if (call_text(call, "raw"))
         return put_raw(call, revealed, error);
-    g_autoptr(Rows) page = story_page(call, detail, error);
+    g_autoptr(Rows) moments = timeline_get(call->hospital, detail->entry.id, NONE, error);
+    g_autoptr(Rows) page = moments ? story_page(call, detail, moments) : NULL;
     if (!page || !add_content(call, detail, revealed, page, error))
         return false;
     sink_page(call->sink, &detail->entry.row, page);
@@ -147,17 +150,39 @@ static bool run_reveal(Call *call, GError **error)
     return detail && put_entry(call, detail, true, error);
 }
 
-static bool put_stories(Call *call, const Rows *entries, GError **error)
+static bool put_run(Call *call, const GArray *ids, GError **error)
 {
-    for (guint i = 0; i < entries->len; i++) {
-        g_autoptr(EntryDetail) detail =
-            detail_get(call->hospital, entry_row_at(entries, i)->id, error);
-        g_autoptr(Rows) page = detail ? story_page(call, detail, error) : NULL;
-        if (!page)
-            return false;
+    g_autoptr(Rows) details = details_get(call->hospital, ids, error);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(Id));
+    for (guint i = 0; details && i < details->len; i++)
+        g_array_append_val(found, entry_detail_at(details, i)->entry.id);
+    g_autoptr(Rows) moments = details ? timelines_get(call->hospital, found, error) : NULL;
+    guint next = 0;
+    for (guint i = 0; moments && i < details->len; i++) {
+        EntryDetail *detail = entry_detail_at(details, i);
+        g_autoptr(GPtrArray) own = g_ptr_array_new();
+        while (next < moments->len && moment_at(moments, next)->entry == detail->entry.id)
+            g_ptr_array_add(own, rows_at(moments, next++));
+        g_autoptr(Rows) page = story_page(call, detail, own);
         lines_add(page, TONE_PLAIN, "%s", "");
         if (!sink_page(call->sink, &detail->entry.row, page))
             break;
+        g_clear_pointer(&detail->timeline, json_decref);
+    }
+    return moments != NULL;
+}
+
+static bool put_stories(Call *call, const Rows *entries, GError **error)
+{
+    for (guint next = 0; next < entries->len;) {
+        g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+        for (int64_t moments = 0; next < entries->len && moments < RUN_MOMENTS; next++) {
+            const EntryRow *entry = entry_row_at(entries, next);
+            g_array_append_val(ids, entry->id);
+            moments += entry->failures + entry->replays;
+        }
+        if (!put_run(call, ids, error))
+            return false;
     }
     return true;
 }

@@ -49,9 +49,9 @@ static bool run(Call *call, GError **error)
 const Command sources_command = {
     .name = "sources",
     .summary = "show each source's lag, gaps and errors",
-    .options =
-        OPTIONS({.name = "notices", .help = "list gaps, loops, recreated topics and foreign markers"},
-                {.name = "workers", .help = "list the workers that are alive"}),
+    .options = OPTIONS(
+        {.name = "notices", .help = "list gaps, loops, recreated topics and foreign markers"},
+        {.name = "workers", .help = "list the workers that are alive"}),
     .roles = SET_OF(ROLE_VIEWER),
     .safe = true,
     .run = run,

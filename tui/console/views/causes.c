@@ -11,6 +11,9 @@
 
 enum { DETAIL_HEIGHT = 9, HEIGHT_FOR_DETAIL = 16, LABEL_WIDTH = 8, BOX_TRIM = 8 };
 
+/* The view holds the largest so many rows, and says so if there are more. */
+enum { MOST_ROWS = 5000 };
+
 typedef struct {
     View view;
     CauseGrouping wanted;
@@ -22,7 +25,8 @@ typedef struct {
 typedef struct {
     Snapshot snapshot;
     CauseGrouping by;
-    Rows *groups; /* not snapshot.rows, because they may need another table */
+    Rows *groups;      /* not snapshot.rows, because they may need another table */
+    CauseGroup *total; /* NULL while `groups` has them all */
 } Grouped;
 
 static bool by_cause(const View *view)
@@ -85,8 +89,14 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     Grouped *self = (Grouped *)snapshot;
     self->groups = self->by == BY_CAUSE
-                       ? causes_list(hospital, snapshot->filter, NONE, error)
-                       : causes_regroup(hospital, snapshot->filter, self->by, error);
+                       ? causes_list(hospital, snapshot->filter, MOST_ROWS + 1, error)
+                       : causes_regroup(hospital, snapshot->filter, self->by, MOST_ROWS + 1, error);
+    if (self->groups && self->groups->len > MOST_ROWS) {
+        g_ptr_array_set_size(self->groups, MOST_ROWS);
+        self->total = causes_total(hospital, snapshot->filter, error);
+        if (!self->total)
+            return false;
+    }
     if (self->groups && self->groups->len == 0)
         return emptied_entries(hospital, snapshot->filter, STATES_BACKLOG, &snapshot->emptied,
                                error);
@@ -128,6 +138,18 @@ static void take_lead(View *view)
 static void clear_snapshot(Snapshot *snapshot)
 {
     g_clear_pointer(&((Grouped *)snapshot)->groups, g_ptr_array_unref);
+    g_clear_pointer(&((Grouped *)snapshot)->total, cause_group_free);
+}
+
+static char *part_shown(const View *view)
+{
+    const Grouped *grouped = (const Grouped *)view->snapshots[FEED_MAIN];
+    if (!grouped || !grouped->total)
+        return NULL;
+    g_autofree char *entries = text_count(grouped->total->backlog);
+    g_autofree char *causes = text_count(grouped->total->causes);
+    g_autofree char *shown = text_count(MOST_ROWS);
+    return g_strdup_printf("%s entries in %s causes; only the top %s rows", entries, causes, shown);
 }
 
 static void summary(const View *view, Pen *pen)
@@ -146,7 +168,8 @@ static void summary(const View *view, Pen *pen)
         g_strdup_printf("%s%s %d %s%s", total, self->shown == BY_INCIDENT ? "," : " in", count,
                         cause_grouping_names[self->shown], count == 1 ? "" : "s");
     pen_right(pen, STYLE_MARK, marks_any(&self->marks) ? marked : NULL);
-    pen_right(pen, STYLE_TEXT, text);
+    g_autofree char *part = part_shown(view);
+    pen_right(pen, part ? STYLE_WARN : STYLE_TEXT, part ? part : text);
 }
 
 static Pen labelled(Rect area, int line, const char *label)

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MOST_FAILURES = 200 };
+
 static const char *const pane_titles[PANE_COUNT] = {"Failure", "Timeline", "Payload",
                                                     "Headers", "Trace",    "Edits"};
 
@@ -129,7 +131,8 @@ bool panes_load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     PanesSnapshot *self = (PanesSnapshot *)snapshot;
     self->detail = detail_get(hospital, snapshot->id, error);
-    g_autoptr(Rows) moments = self->detail ? timeline_get(hospital, snapshot->id, error) : NULL;
+    g_autoptr(Rows) moments =
+        self->detail ? timeline_get(hospital, snapshot->id, MOST_FAILURES, error) : NULL;
     if (!moments)
         return false;
     const CellContext cells = {snapshot->now, snapshot->zone, glyph_unicode()};

@@ -143,13 +143,28 @@ static int compare_rows(gconstpointer first, gconstpointer second, gpointer data
                                           : row_compare(a, b, table->order);
 }
 
-static int index_of(const Table *table, const Row *row)
+static int compare_keys(gconstpointer a, gconstpointer b, gpointer key)
 {
-    for (int i = 0; table->key && i < table_count(table); i++) {
-        if (row_compare(row, table_row(table, i), table->key) == 0)
+    return row_compare(a, b, key);
+}
+
+/* Where the first of `rows` from `start` on is that is still shown, or -1. */
+static int find_any(const Table *table, const GPtrArray *rows, guint start)
+{
+    if (!table->key || start >= rows->len)
+        return -1;
+    for (int i = 0; i < table_count(table); i++) {
+        if (row_compare(rows->pdata[start], table_row(table, i), table->key) == 0)
             return i;
     }
-    return -1;
+    /* A filter may have taken thousands away. */
+    g_autoptr(GTree) places = g_tree_new_with_data(compare_keys, (gpointer)table->key);
+    for (guint i = table->shown->len; i > 0; i--)
+        g_tree_insert(places, table->shown->pdata[i - 1], GUINT_TO_POINTER(i));
+    int place = 0;
+    for (guint i = start + 1; place == 0 && i < rows->len; i++)
+        place = GPOINTER_TO_INT(g_tree_lookup(places, rows->pdata[i]));
+    return place - 1;
 }
 
 /* The cursor keeps its row or, if that has gone, takes the next that has not. */
@@ -164,9 +179,7 @@ static void arrange(Table *table)
     if (table->sorts && table->order)
         g_ptr_array_sort_with_data(table->shown, compare_rows, table);
 
-    int index = -1;
-    for (guint i = (guint)table->cursor; index < 0 && i < before->len; i++)
-        index = index_of(table, before->pdata[i]);
+    const int index = find_any(table, before, (guint)table->cursor);
     if (index >= 0 && table->top > 0)
         table->top += index - table->cursor;
     table_move_to(table, index >= 0 ? index : table->cursor);

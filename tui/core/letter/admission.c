@@ -98,6 +98,17 @@ char *report_text(const Report *report, ReportField field)
     return span_to_text(span_of_field(report, field), REPORT_REST_MOST);
 }
 
+/* In one pass: g_string_replace() moves the rest of the text for each. */
+static void drop_line_breaks(GString *text)
+{
+    gsize kept = 0;
+    for (gsize at = 0; at < text->len; at++) {
+        if (text->str[at] != '\n')
+            text->str[kept++] = text->str[at];
+    }
+    g_string_truncate(text, kept);
+}
+
 /* Parsing */
 
 static bool read_base64(Report *report, JsonToken value, GError **error)
@@ -109,7 +120,7 @@ static bool read_base64(Report *report, JsonToken value, GError **error)
     /* GLib passes over what it cannot decode, so only the way back shows that all was read. */
     g_autofree char *again = g_base64_encode(data, size);
     if (text)
-        g_string_replace(text, "\n", "", 0);
+        drop_line_breaks(text);
     if (!text || !span_is((Span){text->str, text->len}, again))
         return error_set(error, ERROR_INVALID, "payload_base64 is not padded base64");
     report->fields[REPORT_PAYLOAD] = g_steal_pointer(&bytes);

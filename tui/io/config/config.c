@@ -50,9 +50,12 @@ static const IniKey hook_keys[] = {
 };
 
 static const IniKey table_keys[] = {
-    {"database", INI_TEXT, NULL, NULL},   {"query", INI_TEXT, NULL, NULL},
-    {"requeue", INI_TEXT, NULL, NULL},    {"route", INI_NAME, NULL, NULL},
-    {"every", INI_DURATION, "10s", NULL}, {"late", INI_DURATION, NULL, NULL},
+    {"database", INI_TEXT, NULL, NULL},
+    {"query", INI_TEXT, NULL, NULL},
+    {"requeue", INI_TEXT, NULL, NULL},
+    {"route", INI_NAME, NULL, NULL},
+    {"every", INI_DURATION, "10s", NULL},
+    {"late", INI_DURATION, NULL, NULL},
     {0},
 };
 

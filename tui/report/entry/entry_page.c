@@ -52,6 +52,12 @@ static void add_failure(Writer *writer)
     if (entry->effect_unknown)
         put(writer, TONE_WARN, "effect",
             "unknown: a call got no answer, and may have taken effect");
+    if (detail->looped) {
+        phrase_count(writer->out, "it was dead-lettered ", entry->failures);
+        phrase_time(writer->out, " times, last ", entry->last_failed_at, writer->cells);
+        g_string_append(writer->out, "; find what feeds it back");
+        end(writer, TONE_BAD, "loop");
+    }
     put(writer, TONE_PLAIN, "runbook", detail->runbook);
 
     if (entry->topic)

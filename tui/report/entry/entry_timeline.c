@@ -77,9 +77,9 @@ static Tone describe_action(GString *out, const Moment *moment)
     return wording.tone;
 }
 
-static Tone describe_failure(GString *out, const Moment *moment, Id cause_before)
+static Tone describe_failure(GString *out, const Moment *moment, Id cause_before, bool is_cut)
 {
-    g_string_append(out, cause_before == NONE ? "failed" : "failed again");
+    g_string_append(out, cause_before == NONE && !is_cut ? "failed" : "failed again");
     phrase_id(out, " on attempt ", moment->returned_attempt);
     if (cause_before == moment->cause)
         g_string_append(out, ", same cause");
@@ -115,9 +115,24 @@ static bool is_sent_later(const Rows *moments, guint attempt)
     return false;
 }
 
+static int64_t failures_left_out(const Rows *moments)
+{
+    int64_t first = NONE;
+    for (guint i = 0; i < moments->len; i++) {
+        const Moment *moment = moment_at(moments, i);
+        if (moment->kind == MOMENT_FAILURE && (first == NONE || moment->n < first))
+            first = moment->n;
+    }
+    return first == NONE ? 0 : first - 1;
+}
+
 Rows *entry_page_timeline(const Rows *moments, const CellContext *cells)
 {
     Rows *lines = rows_new();
+    const int64_t left_out = failures_left_out(moments);
+    g_autofree char *earlier = text_plural(left_out, "earlier failure is", "earlier failures are");
+    if (left_out > 0)
+        lines_add(lines, TONE_QUIET, "%s left out; `ward show` has all", earlier);
     Id cause = NONE;
     int width = 0;
     const Moment *attempt = NULL;
@@ -130,7 +145,7 @@ Rows *entry_page_timeline(const Rows *moments, const CellContext *cells)
         g_autoptr(GString) out = g_string_new(NULL);
         Tone tone = TONE_PLAIN;
         if (moment->kind == MOMENT_FAILURE) {
-            tone = describe_failure(out, moment, cause);
+            tone = describe_failure(out, moment, cause, left_out > 0);
             cause = moment->cause;
         } else {
             tone = moment->kind == MOMENT_ATTEMPT ? describe_attempt(out, moment)

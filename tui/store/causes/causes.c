@@ -23,9 +23,10 @@ SHAPE_DEFINE(cause_group_shape, CauseGroup, FIELD(CauseGroup, name, TEXT),
              FIELD(CauseGroup, muted, BOOL), FIELD(CauseGroup, lag, INT),
              FIELD(CauseGroup, lag_words, TEXT));
 
-/* Runs a named query, which reads the filter's matches from `matched` and has one parameter. */
+/* Runs a named query, which reads the filter's matches from `matched` and has one parameter.
+ * `limit` is for a query that ends without one, and else NONE. */
 static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *query,
-                          PgValue parameter, const Shape *shape, GError **error)
+                          PgValue parameter, int64_t limit, const Shape *shape, GError **error)
 {
     g_autoptr(Selection) found = NULL;
     if (entries_scans(filter)) {
@@ -39,6 +40,8 @@ static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *
                       found ? found->ids : NULL);
     statement_add(statement, ") ");
     statement_add(statement, query_text(query));
+    if (limit != NONE)
+        statement_bind(statement, "\nLIMIT ?", pg_int(limit));
     g_autoptr(Rows) rows = statement_rows(statement, shape, error);
     if (rows && shape == &cause_row_shape &&
         !stakes_attach(hospital, rows, filter, found ? found->ids : NULL, error))
@@ -48,8 +51,8 @@ static Rows *read_matched(Hospital *hospital, const Filter *filter, const char *
 
 Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GError **error)
 {
-    Rows *causes =
-        read_matched(hospital, filter, "causes_of_matched", pg_int(limit), &cause_row_shape, error);
+    Rows *causes = read_matched(hospital, filter, "causes_of_matched", pg_int(limit), NONE,
+                                &cause_row_shape, error);
     for (guint i = 0; causes && i < causes->len; i++)
         masking_texts(hospital_rules(hospital)->mask, cause_row_at(causes, i)->links);
     return causes;
@@ -73,11 +76,19 @@ bool causes_find_incidents(Hospital *hospital, const Rows *causes, GError **erro
     return true;
 }
 
-Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, GError **error)
+Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, int64_t limit,
+                     GError **error)
 {
     return read_matched(hospital, filter,
                         by == BY_INCIDENT ? "incidents_of_matched" : "cause_groups_of_matched",
-                        pg_text(cause_grouping_names[by]), &cause_group_shape, error);
+                        pg_text(cause_grouping_names[by]), limit, &cause_group_shape, error);
+}
+
+CauseGroup *causes_total(Hospital *hospital, const Filter *filter, GError **error)
+{
+    g_autoptr(Rows) rows = read_matched(hospital, filter, "cause_totals_of_matched", pg_int(1),
+                                        NONE, &cause_group_shape, error);
+    return rows ? cause_group_of(g_ptr_array_steal_index(rows, 0)) : NULL;
 }
 
 bool causes_mask(Hospital *hospital, GError **error)

@@ -13,30 +13,29 @@ FROM (
 LEFT JOIN (SELECT * FROM ward.route_pulses OFFSET 0) p ON p.route = r.route
 ORDER BY r.muted, m.backlog DESC, m.cause_id
 
+-- name: cause_totals_of_matched
+SELECT coalesce(sum(entries), 0) AS backlog, count(DISTINCT cause_id) AS causes FROM matched LIMIT $1
+
 -- name: causes_in_incidents
 SELECT cause_id, incident FROM ward.incident_causes
 
 -- name: cause_groups_of_matched
 , parts AS (
     SELECT CASE $1::text WHEN 'reason' THEN r.reason::text WHEN 'route' THEN r.route ELSE m.owner END AS name,
-           m.entries, m.owner, r.id, r.trend, r.oldest_age_seconds, r.first_seen, r.last_seen, r.muted
-    FROM (SELECT cause_id, owner, sum(entries) AS entries FROM matched GROUP BY 1, 2) m,
+           m.entries, m.unowned, r.trend, r.oldest_age_seconds, r.first_seen, r.last_seen, r.muted
+    FROM (SELECT cause_id, CASE WHEN $1 = 'owner' THEN owner END AS owner, sum(entries) AS entries,
+                 coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned
+          FROM matched GROUP BY 1, 2) m,
          LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
-), trends AS (
-    SELECT name, array_agg(arrived ORDER BY hour) AS trend
-    FROM (SELECT name, hour, sum(arrived)::bigint AS arrived
-          FROM (SELECT DISTINCT name, id, trend FROM parts) p, unnest(trend) WITH ORDINALITY t (arrived, hour)
-          GROUP BY 1, 2) summed
-    GROUP BY 1
 )
 SELECT coalesce(p.name, 'none') AS name,
        $1 || ':' || replace(CASE WHEN p.name IS NULL THEN 'none'
                          WHEN p.name ~ '[\s,"]' OR lower(p.name) IN ('me', 'none')
                              THEN '"' || replace(p.name, '"', '""') || '"'
                          ELSE p.name END, '*', CASE $1 WHEN 'route' THEN '\*' ELSE '*' END) AS term,
-       sum(entries) AS backlog, count(DISTINCT id) AS causes,
-       coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned,
-       (SELECT trend FROM trends t WHERE t.name IS NOT DISTINCT FROM p.name),
+       sum(entries) AS backlog, count(*) AS causes, sum(unowned) AS unowned,
+       ARRAY[sum(trend[1]), sum(trend[2]), sum(trend[3]), sum(trend[4]), sum(trend[5]), sum(trend[6]),
+             sum(trend[7]), sum(trend[8]), sum(trend[9]), sum(trend[10]), sum(trend[11]), sum(trend[12])]::bigint[] AS trend,
        max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen,
        greatest(max(p.last_seen), max(u.last_seen)) AS last_seen, every(muted) AS muted,
        max(u.lag) AS lag, max(u.lag_words) AS lag_words

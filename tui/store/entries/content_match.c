@@ -88,23 +88,15 @@ bool content_match_allowed(const Hospital *hospital, const Filter *filter, GErro
                      hospital_info(hospital)->login);
 }
 
-/* The headers of each entry's latest dead letter; none once they are dropped. */
-static GPtrArray *load_headers(Hospital *hospital, const GArray *ids, GError **error)
+/* From a row of entry_headers; none once they are dropped. */
+static Record *unpack_headers(const PgResult *result, int row)
 {
-    g_autoptr(PgResult) result =
-        query_result(hospital, "entry_headers", PG_ARGS(pg_ints(ids)), error);
-    if (!result)
-        return NULL;
-    GPtrArray *records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    for (int i = 0; i < pg_row_count(result); i++) {
-        g_autoptr(GBytes) frames = pg_get_bytes(result, i, 0);
-        g_autoptr(GBytes) headers = pg_get_bytes(result, i, 1);
-        Record *record = record_new(NULL, NULL);
-        if (frames && headers)
-            packing_join(frames, headers, record);
-        g_ptr_array_add(records, record);
-    }
-    return records;
+    g_autoptr(GBytes) frames = pg_get_bytes(result, row, 0);
+    g_autoptr(GBytes) headers = pg_get_bytes(result, row, 1);
+    Record *record = record_new(NULL, NULL);
+    if (frames && headers)
+        packing_join(frames, headers, record);
+    return record;
 }
 
 /* Of the borrowed EntryRows in `rows`, these two keep those for which their terms hold. */
@@ -116,12 +108,13 @@ static bool narrow_by_headers(Hospital *hospital, const Filter *filter, GPtrArra
     guint kept = 0;
     for (guint next = 0; next < rows->len;) {
         g_autoptr(GArray) ids = entries_payload_run(rows, next);
-        g_autoptr(GPtrArray) records = load_headers(hospital, ids, error);
-        if (!records)
+        g_autoptr(PgResult) headers =
+            query_result(hospital, "entry_headers", PG_ARGS(pg_ints(ids)), error);
+        if (!headers)
             return false;
         for (guint i = 0; i < ids->len; i++, next++) {
-            g_autoptr(Record) shown =
-                mask_record(hospital_rules(hospital)->mask, records->pdata[i]);
+            g_autoptr(Record) record = unpack_headers(headers, (int)i);
+            g_autoptr(Record) shown = mask_record(hospital_rules(hospital)->mask, record);
             if (terms_hold(filter, TERM_HEADER, &(Content){.record = shown}))
                 rows->pdata[kept++] = rows->pdata[next];
         }

@@ -21,8 +21,9 @@ SHAPE_DEFINE(entry_detail_shape, EntryDetail, ENTRY_FIELDS, FIELD(EntryDetail, d
              FIELD(EntryDetail, due_at, INSTANT), FIELD(EntryDetail, policy, TEXT),
              FIELD(EntryDetail, why, MASKED), FIELD(EntryDetail, why_by, TEXT),
              FIELD(EntryDetail, note_by, TEXT), FIELD(EntryDetail, editor, TEXT),
-             FIELD(EntryDetail, linked_to, INT), FIELD(EntryDetail, timeline, JSON),
-             FIELD(EntryDetail, links, JSON), FIELD(EntryDetail, content, JSON));
+             FIELD(EntryDetail, linked_to, INT), FIELD(EntryDetail, looped, BOOL),
+             FIELD(EntryDetail, timeline, JSON), FIELD(EntryDetail, links, JSON),
+             FIELD(EntryDetail, content, JSON));
 
 static json_t *links_of(const Rules *rules, const EntryDetail *detail)
 {
@@ -40,28 +41,46 @@ static json_t *links_of(const Rules *rules, const EntryDetail *detail)
     return filled;
 }
 
-static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **error)
+static Rows *load_all(Hospital *hospital, const GArray *ids, bool masked, GError **error)
 {
     g_autoptr(PgResult) result =
-        query_result(hospital, "entry_detail", PG_ARGS(pg_int(entry)), error);
+        query_result(hospital, "entry_details", PG_ARGS(pg_ints(ids)), error);
     if (!result)
         return NULL;
-    if (pg_row_count(result) == 0) {
+    Rows *rows = masked ? query_read(hospital, result, &entry_detail_shape)
+                        : pg_get_rows(result, &entry_detail_shape);
+    const Mask *mask = masked ? hospital_rules(hospital)->mask : NULL;
+    for (guint i = 0; i < rows->len; i++) {
+        EntryDetail *detail = entry_detail_at(rows, i);
+        entry_fields_mask(&detail->entry, mask);
+        masking_id(mask, &detail->trace_id);
+        detail->links = links_of(hospital_rules(hospital), detail);
+        const CauseFacts facts = {.exception = detail->entry.exception,
+                                  .wording = detail->template};
+        detail->advice = g_strdup(reason_advice(detail->entry.reason, &facts));
+    }
+    return rows;
+}
+
+static GArray *only(Id entry)
+{
+    return g_array_append_val(g_array_new(false, false, sizeof(Id)), entry);
+}
+
+static EntryDetail *load(Hospital *hospital, Id entry, bool masked, GError **error)
+{
+    g_autoptr(GArray) ids = only(entry);
+    g_autoptr(Rows) rows = load_all(hospital, ids, masked, error);
+    if (rows && rows->len == 0)
         error_set(error, ERROR_NOT_FOUND,
                   "entry %" G_GINT64_FORMAT " does not exist\nhint: see: ward list state:any",
                   entry);
-        return NULL;
-    }
-    g_autoptr(Rows) rows = masked ? query_read(hospital, result, &entry_detail_shape)
-                                  : pg_get_rows(result, &entry_detail_shape);
-    EntryDetail *detail = entry_detail_of(g_ptr_array_steal_index(rows, 0));
-    const Mask *mask = masked ? hospital_rules(hospital)->mask : NULL;
-    entry_fields_mask(&detail->entry, mask);
-    masking_id(mask, &detail->trace_id);
-    detail->links = links_of(hospital_rules(hospital), detail);
-    const CauseFacts facts = {.exception = detail->entry.exception, .wording = detail->template};
-    detail->advice = g_strdup(reason_advice(detail->entry.reason, &facts));
-    return detail;
+    return rows && rows->len > 0 ? entry_detail_of(g_ptr_array_steal_index(rows, 0)) : NULL;
+}
+
+Rows *details_get(Hospital *hospital, const GArray *ids, GError **error)
+{
+    return load_all(hospital, ids, true, error);
 }
 
 EntryDetail *detail_get(Hospital *hospital, Id entry, GError **error)
@@ -86,10 +105,22 @@ SHAPE_DEFINE(moment_shape, Moment, FIELD(Moment, entry, INT), FIELD(Moment, at, 
              FIELD(Moment, place, TEXT), FIELD(Moment, returned_attempt, INT),
              FIELD(Moment, value_sha256, TEXT), FIELD(Moment, detail, JSON));
 
-Rows *timeline_get(Hospital *hospital, Id entry, GError **error)
+static Rows *load_moments(Hospital *hospital, const GArray *ids, int64_t failures, GError **error)
 {
-    Rows *moments = query_rows(hospital, "timeline", PG_ARGS(pg_int(entry)), &moment_shape, error);
+    Rows *moments = query_rows(hospital, "timelines", PG_ARGS(pg_ints(ids), pg_int(failures)),
+                               &moment_shape, error);
     for (guint i = 0; moments && i < moments->len; i++)
         masking_json(hospital_rules(hospital)->mask, moment_at(moments, i)->detail);
     return moments;
+}
+
+Rows *timeline_get(Hospital *hospital, Id entry, int64_t failures, GError **error)
+{
+    g_autoptr(GArray) ids = only(entry);
+    return load_moments(hospital, ids, failures, error);
+}
+
+Rows *timelines_get(Hospital *hospital, const GArray *ids, GError **error)
+{
+    return load_moments(hospital, ids, NONE, error);
 }

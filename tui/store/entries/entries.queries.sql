@@ -19,7 +19,8 @@ LEFT JOIN LATERAL (
 ) p ON true
 ORDER BY wanted.place
 
--- name: entry_detail
+-- name: entry_details
+SELECT d.* FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place), LATERAL (
 SELECT r.*, retry.due_at AS next_attempt, retry.policy,
        f.dialect, s.cluster,
        (SELECT k.labels FROM ward.clusters k WHERE (k.transport, k.name) = (s.transport, s.cluster))
@@ -37,25 +38,34 @@ SELECT r.*, retry.due_at AS next_attempt, retry.policy,
        stopped.why, stopped.actor AS why_by,
        (SELECT actor FROM ward.audits WHERE id = e.note_id) AS note_by,
        (SELECT editor FROM ward.edits WHERE (entry_id, n) = (e.id, e.edits)) AS editor,
-       e.linked_to
-FROM (SELECT * FROM ward.entry_rows WHERE id = $1 LIMIT 1) r
-JOIN ward.entries e ON e.id = $1
+       e.linked_to, ward.is_loop(e.failures, e.replays) AS looped
+FROM (SELECT * FROM ward.entry_rows WHERE id = wanted.id LIMIT 1) r
+JOIN ward.entries e ON e.id = wanted.id
 JOIN ward.causes c ON c.id = e.cause_id
 JOIN ward.routes route ON route.id = c.route_id
 JOIN ward.sources s ON s.id = e.source_id
 LEFT JOIN ward.failures f ON (f.entry_id, f.n) = (e.id, e.failures)
 LEFT JOIN ward.failures first ON (first.entry_id, first.n) = (e.id, 1)
 LEFT JOIN ward.audits stopped ON stopped.id = e.why_id AND e.state IN ('held', 'parked')
-LEFT JOIN LATERAL (SELECT * FROM ward.retries WHERE entry_id = $1) retry ON true
+LEFT JOIN LATERAL (SELECT * FROM ward.retries WHERE entry_id = wanted.id) retry ON true
+LIMIT 1) d ORDER BY wanted.place
 
 -- name: entry_reveal
 SELECT ward.reveal($1, $2)
 
--- name: timeline
+-- name: timelines
 -- What was done to its cause while it was in the hospital belongs to its story, and so does what
--- was done to its batches as a whole, such as an approval.
-WITH e AS (SELECT * FROM ward.entries WHERE id = $1),
-own AS (SELECT * FROM ward.audits WHERE id = ANY ((SELECT story FROM e)::bigint[])),
+-- was done to its batches as a whole, such as an approval. $2 keeps it to so many of the latest failures.
+SELECT e.id AS entry, moments.*
+FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, i), LATERAL (
+    SELECT id, cause_id, story, state, failed_at, changed_at, coalesce(failures - $2::integer, 0) AS left_out
+    FROM ward.entries WHERE id = wanted.id LIMIT 1
+) e, LATERAL (
+WITH own AS (
+    SELECT * FROM ward.audits WHERE id = ANY (e.story) AND (
+        action <> 'fail-again' OR e.left_out <= 0
+        OR at >= (SELECT admitted_at FROM ward.failures WHERE (entry_id, n) = (e.id, e.left_out + 1)))
+),
 actions AS (
     SELECT 'action' AS kind, * FROM own
     UNION ALL
@@ -64,13 +74,12 @@ actions AS (
       AND NOT EXISTS (SELECT FROM ward.audit_entries WHERE audit_id = a.id LIMIT 1)
     UNION ALL
     SELECT 'cause', * FROM ward.audits a
-    WHERE a.id = ANY ((SELECT c.story FROM ward.causes c JOIN e ON c.id = e.cause_id)::bigint[])
-      AND a.id NOT IN (SELECT id FROM own)
-      AND (SELECT a.at >= e.failed_at AND (e.state < 'resolved' OR a.at <= e.changed_at) FROM e)
+    WHERE a.id = ANY ((SELECT c.story FROM ward.causes c WHERE c.id = e.cause_id)::bigint[])
+      AND a.id <> ALL (coalesce(e.story, '{}'))
+      AND a.at >= e.failed_at AND (e.state < 'resolved' OR a.at <= e.changed_at)
 )
-SELECT $1 AS entry, * FROM (
     SELECT at, kind, action, actor, why, NULL::integer AS n, id AS audit, batch_id AS batch,
-           CASE WHEN kind = 'cause' THEN (SELECT cause_id FROM e) END AS cause, NULL AS place,
+           CASE WHEN kind = 'cause' THEN e.cause_id END AS cause, NULL AS place,
            NULL::integer AS returned_attempt, NULL AS value_sha256, detail
     FROM actions
     UNION ALL
@@ -83,10 +92,10 @@ SELECT $1 AS entry, * FROM (
            'failure', 'failed', NULL, f.message, f.n, NULL, NULL, f.cause_id,
            concat(s.name, '[' || f.lane || ']', '@' || f.position), f.attempt_n,
            encode(f.value_hash, 'hex'), NULL
-    FROM ward.failures f JOIN ward.sources s ON s.id = f.source_id WHERE f.entry_id = $1
+    FROM ward.failures f JOIN ward.sources s ON s.id = f.source_id WHERE f.entry_id = e.id AND f.n > e.left_out
     UNION ALL
     SELECT intended_at, 'attempt', state::text, NULL, problem, n, NULL, batch_id, NULL,
            concat(target, '[' || lane || ']', '@' || position), NULL, NULL, NULL
-    FROM ward.attempts WHERE entry_id = $1
+    FROM ward.attempts WHERE entry_id = e.id
 ) moments
-ORDER BY at, audit NULLS FIRST, n
+ORDER BY wanted.i, at, audit NULLS FIRST, n

@@ -2,7 +2,6 @@
 
 #include "entry_fields.h"
 #include "ward/core/text.h"
-#include "ward/store/entries/payloads.h"
 
 SHAPE_DEFINE(export_row_shape, ExportRow, ENTRY_FIELDS, FIELD(ExportRow, has_payload, BOOL),
              FIELD(ExportRow, record_key, TEXT), FIELD(ExportRow, record_key_encoding, TEXT),
@@ -42,8 +41,9 @@ static json_t *encode_headers(const Record *record)
     return headers;
 }
 
-static ExportRow *export_row_for(const EntryRow *entry, const Record *record, bool plain)
+ExportRow *export_row_for(const EntryRow *entry, const Record *stored, const Mask *mask, bool plain)
 {
+    g_autoptr(Record) record = mask_record(mask, stored);
     ExportRow *row = export_row_new();
     g_autoptr(Row) copy = row_copy(&entry->row);
     /* The copy's fields move into the row, which begins with the same ones. */
@@ -57,19 +57,4 @@ static ExportRow *export_row_for(const EntryRow *entry, const Record *record, bo
         row->headers = encode_headers(record);
     }
     return row;
-}
-
-Rows *export_with_payloads(Hospital *hospital, const Rows *entries, guint first, bool plain,
-                           GError **error)
-{
-    g_autoptr(GArray) ids = entries_payload_run(entries, first);
-    g_autoptr(GPtrArray) records = payloads_replayable(hospital, ids, false, error);
-    if (!records)
-        return NULL;
-    Rows *rows = rows_new();
-    for (guint i = 0; i < ids->len; i++) {
-        g_autoptr(Record) shown = mask_record(hospital_rules(hospital)->mask, records->pdata[i]);
-        g_ptr_array_add(rows, export_row_for(entry_row_at(entries, first + i), shown, plain));
-    }
-    return rows;
 }

@@ -74,42 +74,89 @@ static const Rules *rules_of(Hospital *hospital, GHashTable *planned, int64_t ve
     return rules;
 }
 
-/* embeds is NULL unless they are outgoing. */
-static GPtrArray *load(Hospital *hospital, const GArray *ids, bool unedited, bool *embeds,
-                       GError **error)
+struct PayloadRun {
+    Hospital *hospital;
+    PgResult *result;
+    int *rows; /* for each id, its row of the result counted from 1; 0 for none */
+    GHashTable *frames;
+    GHashTable *planned;
+};
+
+static PayloadRun *load_run(Hospital *hospital, const GArray *ids, bool unedited, bool outgoing,
+                            GError **error)
 {
     if (!check_role(hospital, error))
         return NULL;
     g_autoptr(PgResult) result =
         query_result(hospital, "payloads_of_entries",
-                     PG_ARGS(pg_ints(ids), pg_bool(unedited), pg_bool(embeds != NULL)), error);
-    g_autoptr(GHashTable) shared = result ? read_frames(hospital, result, error) : NULL;
-    if (!shared)
+                     PG_ARGS(pg_ints(ids), pg_bool(unedited), pg_bool(outgoing)), error);
+    GHashTable *frames = result ? read_frames(hospital, result, error) : NULL;
+    if (!frames)
         return NULL;
+    PayloadRun *run = g_new(PayloadRun, 1);
+    *run = (PayloadRun){
+        hospital, g_steal_pointer(&result), g_new0(int, ids->len), frames,
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref)};
+    for (int row = 0; row < pg_row_count(run->result); row++)
+        run->rows[pg_get_int(run->result, row, COLUMN_INDEX)] = row + 1;
+    return run;
+}
 
+PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, GError **error)
+{
+    return load_run(hospital, ids, false, false, error);
+}
+
+void payload_run_free(PayloadRun *run)
+{
+    if (!run)
+        return;
+    pg_result_free(run->result);
+    g_free(run->rows);
+    g_hash_table_unref(run->frames);
+    g_hash_table_unref(run->planned);
+    g_free(run);
+}
+
+bool payload_run_unpack(PayloadRun *run, guint index, Record **record, GError **error)
+{
+    const PgResult *result = run->result;
+    const int row = run->rows[index] - 1;
+    *record = NULL;
+    if (row < 0)
+        return true;
+    const char *dialect = pg_get_text(result, row, COLUMN_DIALECT);
+    g_autoptr(GBytes) hash = pg_get_bytes(result, row, COLUMN_HASH);
+    g_autoptr(Record) stored =
+        hash ? packed_record_with(result, row, g_hash_table_lookup(run->frames, hash), error)
+             : packed_record(result, row, error);
+    const Rules *rules =
+        stored ? rules_of(run->hospital, run->planned, pg_get_int(result, row, COLUMN_RULES), error)
+               : NULL;
+    if (!rules)
+        return false;
+    *record = dialect ? dialect_replay(stored, dialect, rules->dialects) : g_steal_pointer(&stored);
+    if (dialect && *record)
+        dialect_strip_more(*record, pg_get_text(result, row, COLUMN_SOURCE), rules->dialects);
+    return true;
+}
+
+/* embeds is NULL unless they are outgoing. */
+static GPtrArray *load(Hospital *hospital, const GArray *ids, bool unedited, bool *embeds,
+                       GError **error)
+{
+    g_autoptr(PayloadRun) run = load_run(hospital, ids, unedited, embeds != NULL, error);
+    if (!run)
+        return NULL;
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    g_ptr_array_set_size(records, (int)ids->len);
-    g_autoptr(GHashTable) planned =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref);
-    for (int row = 0; row < pg_row_count(result); row++) {
-        const int64_t index = pg_get_int(result, row, COLUMN_INDEX);
-        const char *dialect = pg_get_text(result, row, COLUMN_DIALECT);
-        g_autoptr(GBytes) hash = pg_get_bytes(result, row, COLUMN_HASH);
-        g_autoptr(Record) stored =
-            hash ? packed_record_with(result, row, g_hash_table_lookup(shared, hash), error)
-                 : packed_record(result, row, error);
-        const Rules *rules =
-            stored ? rules_of(hospital, planned, pg_get_int(result, row, COLUMN_RULES), error)
-                   : NULL;
-        if (!rules)
+    for (guint i = 0; i < ids->len; i++) {
+        Record *record = NULL;
+        if (!payload_run_unpack(run, i, &record, error))
             return NULL;
-        records->pdata[index] =
-            dialect ? dialect_replay(stored, dialect, rules->dialects) : g_steal_pointer(&stored);
-        if (dialect && records->pdata[index])
-            dialect_strip_more(records->pdata[index], pg_get_text(result, row, COLUMN_SOURCE),
-                               rules->dialects);
-        if (embeds)
-            embeds[index] = dialect_embeds(pg_get_text(result, row, COLUMN_WRITTEN_IN));
+        g_ptr_array_add(records, record);
+        if (embeds && run->rows[i])
+            embeds[i] =
+                dialect_embeds(pg_get_text(run->result, run->rows[i] - 1, COLUMN_WRITTEN_IN));
     }
     return g_steal_pointer(&records);
 }

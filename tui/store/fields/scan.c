@@ -15,8 +15,9 @@ struct Scan {
 
     Rows *entries; /* of one step */
     guint next_entry;
-    GPtrArray *records; /* of one run of those */
-    guint next_record;
+    PayloadRun *run; /* of some of those */
+    guint run_length, next_record;
+    Record *record; /* the one in hand */
     Scanned scanned;
 };
 
@@ -45,7 +46,8 @@ void scan_free(Scan *scan)
         return;
     document_free(scan->scanned.document);
     decoded_clear(&scan->scanned.value);
-    g_clear_pointer(&scan->records, g_ptr_array_unref);
+    record_free(scan->record);
+    payload_run_free(scan->run);
     g_ptr_array_unref(scan->entries);
     decoders_free(scan->decoders);
     entries_walk_free(scan->walk);
@@ -90,13 +92,14 @@ static bool load_entries(Scan *scan, GError **error)
 
 static bool load_records(Scan *scan, GError **error)
 {
-    if (scan->records && scan->next_record < scan->records->len)
+    if (scan->run && scan->next_record < scan->run_length)
         return true;
-    g_clear_pointer(&scan->records, g_ptr_array_unref);
+    payload_run_free(scan->run);
     g_autoptr(GArray) ids = entries_payload_run(scan->entries, scan->next_entry);
-    scan->records = payloads_replayable(scan->hospital, ids, false, error);
+    scan->run = payload_run_load(scan->hospital, ids, error);
+    scan->run_length = ids->len;
     scan->next_record = 0;
-    return scan->records != NULL;
+    return scan->run != NULL;
 }
 
 const Scanned *scan_next(Scan *scan, GError **error)
@@ -105,10 +108,12 @@ const Scanned *scan_next(Scan *scan, GError **error)
     document_free(scanned->document);
     decoded_clear(&scanned->value);
     *scanned = (Scanned){0};
-    if (!load_entries(scan, error) || !load_records(scan, error))
+    g_clear_pointer(&scan->record, record_free);
+    if (!load_entries(scan, error) || !load_records(scan, error) ||
+        !payload_run_unpack(scan->run, scan->next_record++, &scan->record, error))
         return NULL;
     scanned->entry = entry_row_at(scan->entries, scan->next_entry++);
-    scanned->record = scan->records->pdata[scan->next_record++];
+    scanned->record = scan->record;
     scanned->document =
         decoders_document(scan->decoders, scanned->entry, scanned->record, &scanned->value, error);
     return scanned->document ? scanned : NULL;

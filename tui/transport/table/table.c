@@ -19,7 +19,7 @@ static const char *const OPENING[] = {
     "'hex'), 32)"
 #define ID_TEXT "coalesce(q.id::text, '')"
 /* Of 63 bits, and far cheaper than a receipt. It is never stored. */
-#define HASH                                                                                 \
+#define HASH                                                                                    \
     "(hashtextextended(concat(q.id, encode(timestamptz_send(q.failed_at::timestamptz), 'hex'))" \
     " COLLATE \"C\", 0) & 9223372036854775807)"
 
@@ -34,7 +34,7 @@ struct DeadTable {
     GPtrArray *wanted;   /* of TableRow, borrowed from the page */
     GHashTable *pending; /* those that are still to come, by their receipts */
     char *declare;       /* the start of the statement that makes a cursor for some ids */
-    guint first, end;      /* the part of `wanted` that the latest cursor covers */
+    guint first, end;    /* the part of `wanted` that the latest cursor covers */
     PgResult *rows;      /* the latest that were fetched; NULL while there is no cursor */
     int next;
 };
@@ -158,11 +158,11 @@ static bool list(DeadTable *table, const TablePass *pass, const char *until, int
         args[count++] = pg_text(until);
         g_string_append_printf(where, " AND q.failed_at <= $%d", count);
     }
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT " RECEIPT ", " ID_TEXT ", q.failed_at::text AS at, " HASH
-        " FROM (SELECT q.id, q.failed_at FROM %s WHERE %s ORDER BY 2, 1 LIMIT $1) q"
-        " ORDER BY q.failed_at, q.id",
-        table->from, where->str);
+    g_autofree char *sql =
+        g_strdup_printf("SELECT " RECEIPT ", " ID_TEXT ", q.failed_at::text AS at, " HASH
+                        " FROM (SELECT q.id, q.failed_at FROM %s WHERE %s ORDER BY 2, 1 LIMIT $1) q"
+                        " ORDER BY q.failed_at, q.id",
+                        table->from, where->str);
     g_clear_pointer(&table->listed, pg_result_free);
     table->listed = pg_query_as_text(table->pg, sql, args, error);
     return table->listed != NULL;
@@ -263,10 +263,13 @@ static bool declare_cursor(DeadTable *table, GError **error)
     /* Rows without a time come last. */
     const char *from = wanted_at(table, table->first)->failed_at;
     const char *until = wanted_at(table, table->end - 1)->failed_at;
-    g_autofree char *sql = g_strconcat(table->declare, until ? " AND q.failed_at BETWEEN $2 AND $3" : "",
-                                       " ORDER BY q.failed_at, q.id", NULL);
-    const PgValue args[] = {pg_texts(ids), until ? pg_text(from) : (PgValue){.kind = PG_END},
-                            pg_text(until), {.kind = PG_END}};
+    g_autofree char *sql =
+        g_strconcat(table->declare, until ? " AND q.failed_at BETWEEN $2 AND $3" : "",
+                    " ORDER BY q.failed_at, q.id", NULL);
+    const PgValue args[] = {pg_texts(ids),
+                            until ? pg_text(from) : (PgValue){.kind = PG_END},
+                            pg_text(until),
+                            {.kind = PG_END}};
     g_autoptr(PgResult) declared =
         pg_begin(table->pg, error) ? pg_query_as_text(table->pg, sql, args, error) : NULL;
     return declared != NULL;

@@ -1,6 +1,7 @@
 /* An existing dead-letter table, read through the config's query. Rows may commit in any order, so
  * there is no position to go on from. Each row has a receipt and a hash, both made of its id and
- * failure time, and the hashes' sums tell which rows need to be listed. For one thread at a time. */
+ * failure time, and the hashes' sums tell which rows need to be listed. For one thread at a time.
+ */
 #pragma once
 
 #include "ward/core/letter/admission.h"

@@ -104,8 +104,12 @@ Rows *causes_list(Hospital *hospital, const Filter *filter, int64_t limit, GErro
  * shows. */
 bool causes_find_incidents(Hospital *hospital, const Rows *causes, GError **error);
 
-/* Of CauseGroup, largest first. Not for BY_CAUSE. */
-Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, GError **error);
+/* Of CauseGroup, largest first. Not for BY_CAUSE. limit may be NONE. */
+Rows *causes_regroup(Hospital *hospital, const Filter *filter, CauseGrouping by, int64_t limit,
+                     GError **error);
+
+/* All the matches as one group, of which only `backlog` and `causes` are set. */
+CauseGroup *causes_total(Hospital *hospital, const Filter *filter, GError **error);
 
 /* Gives each cause that no person corrected the reason that the current rules give. For an admin.
  */

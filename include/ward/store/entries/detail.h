@@ -42,6 +42,7 @@ typedef struct {
     char *note_by;
     char *editor; /* of its latest edit */
     Id linked_to; /* the entry whose replay failed here, on another route */
+    bool looped;  /* it failed very often without being replayed */
 
     /* NULL, for a command to fill in for its JSON. */
     json_t *timeline;
@@ -52,7 +53,10 @@ ROW_DECLARE(EntryDetail, entry_detail)
 /* In any state. Fails with ERROR_NOT_FOUND. */
 EntryDetail *detail_get(Hospital *hospital, Id entry, GError **error);
 
-/* The same without masking, once the audit has recorded who asked and why. */
+/* Of EntryDetail, in the order of ids (of Id), without those that do not exist. */
+Rows *details_get(Hospital *hospital, const GArray *ids, GError **error);
+
+/* One entry without masking, once the audit has recorded who asked and why. */
 EntryDetail *detail_reveal(Hospital *hospital, Id entry, const char *why, GError **error);
 
 typedef enum {
@@ -82,5 +86,8 @@ typedef struct {
 } Moment;
 ROW_DECLARE(Moment, moment)
 
-/* Of Moment, oldest first. */
-Rows *timeline_get(Hospital *hospital, Id entry, GError **error);
+/* Of Moment, oldest first, with so many of the latest failures; NONE for all. */
+Rows *timeline_get(Hospital *hospital, Id entry, int64_t failures, GError **error);
+
+/* The whole timelines of ids (of Id), one after another. */
+Rows *timelines_get(Hospital *hospital, const GArray *ids, GError **error);

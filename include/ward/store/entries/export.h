@@ -1,6 +1,7 @@
 /* Entries with their payloads, for an export. */
 #pragma once
 
+#include "ward/core/payload/mask.h"
 #include "ward/store/entries/entries.h"
 
 /* The record is masked, and as a replay would send it. Each encoding is "text" or "base64", and is
@@ -16,7 +17,7 @@ typedef struct {
 } ExportRow;
 ROW_DECLARE(ExportRow, export_row)
 
-/* ExportRows for one entries_payload_run() of EntryRows. With `plain`, text that escaping would
- * alter, as it would a tab, goes as base64 too. */
-Rows *export_with_payloads(Hospital *hospital, const Rows *entries, guint first, bool plain,
-                           GError **error);
+/* Masks the record, which may be NULL. With `plain`, text that escaping would alter, as it would a
+ * tab, goes as base64 too. */
+ExportRow *export_row_for(const EntryRow *entry, const Record *stored, const Mask *mask,
+                          bool plain);

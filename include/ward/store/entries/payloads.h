@@ -15,8 +15,18 @@ Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error
 GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited,
                                GError **error);
 
-/* The same for entries of one batch that are about to be sent, but NULL too for a flawed copy that
- * the plan expects to read from its origin. Sets embeds[i] by dialect_embeds(). */
+/* The same records while they are still packed. A header takes many times its size once it is
+ * unpacked, so whatever goes through many records takes one at a time. */
+typedef struct PayloadRun PayloadRun;
+PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, GError **error);
+void payload_run_free(PayloadRun *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PayloadRun, payload_run_free)
+
+/* That of ids[index]: owned, or NULL. */
+bool payload_run_unpack(PayloadRun *run, guint index, Record **record, GError **error);
+
+/* As payloads_replayable(), for entries of one batch that are about to be sent, but NULL too for a
+ * flawed copy that the plan expects to read from its origin. Sets embeds[i] by dialect_embeds(). */
 GPtrArray *payloads_outgoing(Hospital *hospital, const GArray *ids, bool *embeds, GError **error);
 
 /* From a query that has the columns entry_id, key_bytes, value, frames and headers. */
