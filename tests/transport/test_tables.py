@@ -86,6 +86,23 @@ def test_a_running_worker_misses_no_row_whatever_its_time(hospital, late):
         wait_for(lambda e=expected: keys(hospital) == sorted(e), change)
 
 
+def test_a_table_of_several_pages_is_listed_whole(hospital):
+    """A page of 50,000 ends among rows of one time, and the next among rows without any."""
+    hospital.config("[table jobs]\nquery = TABLE jobs\n")
+    hospital.sql("CREATE TABLE jobs (id int, failed_at timestamptz); GRANT ALL ON jobs TO worker")
+    hospital.drain()
+    lacking = [1, 50_000, 50_001, 50_500, 51_000, 99_999, 101_000, 101_500]
+    hospital.sql(f"""
+        INSERT INTO jobs SELECT n, CASE WHEN n < 100000 THEN to_timestamp(n / 3000) END
+        FROM generate_series(1, 101500) n;
+        INSERT INTO ward.receipt
+        SELECT (SELECT id FROM ward.source WHERE name = 'jobs'),
+               left(encode(sha256(convert_to(jobs::text, 'UTF8')), 'hex'), 32), 0
+        FROM jobs WHERE id <> ALL (ARRAY{lacking})""")
+    hospital.drain()
+    assert keys(hospital) == lacking
+
+
 def test_a_killed_worker_and_several_others_admit_each_row_once(hospital):
     set_up(hospital)
     hospital.sql(FAIL, [1, 100])
