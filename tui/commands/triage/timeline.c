@@ -32,7 +32,7 @@ static bool run_timeline(Call *call, GError **error)
         sink_say(call->sink, TONE_WARN, "no entry matches%s%s",
                  since == NONE && until == NONE ? "" : " in that time",
                  filter_find(call->filter, TERM_INCIDENT)
-                     ? "; name the causes of an incident that is long over, as in cause:3,4"
+                     ? "; if its causes have begun again since, name them, as in cause:3,4"
                      : "");
         return true;
     }

@@ -28,8 +28,7 @@ SELECT *, $1 AS "from" FROM ward.preview_split($1, $2, $3)
 SELECT *, $1 AS "from" FROM ward.split_cause($1, $2, $3, $4, $5)
 
 -- name: incident_causes
-SELECT cause_id FROM ward.incident_members
-WHERE named = (SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = $1::bigint) ORDER BY 1
+SELECT ward.incident_members($1::bigint) ORDER BY 1
 
 -- name: cause_row
 SELECT r.*, m.*, NULL::integer AS incident, p.last_seen AS route_last_seen, p.lag, p.lag_words

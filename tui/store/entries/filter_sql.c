@@ -14,9 +14,7 @@ static const char *const by_id[TERM_COUNT] = {
     [TERM_ID] = "e.id = ?::bigint",
     [TERM_CAUSE] = "e.cause_id = coalesce("
                    "(SELECT coalesce(joined_to, id) FROM ward.causes WHERE id = ?::bigint), 0)",
-    [TERM_INCIDENT] = "e.cause_id = ANY (ARRAY(SELECT cause_id FROM ward.incident_members"
-                      " WHERE named = (SELECT coalesce(joined_to, id) FROM ward.causes"
-                      " WHERE id = ?::bigint)))",
+    [TERM_INCIDENT] = "e.cause_id = ANY (ARRAY(SELECT ward.incident_members(?::bigint)))",
     [TERM_BATCH] = "e.id IN (SELECT entry_id FROM ward.batch_entries WHERE batch_id = ?::bigint)",
     [TERM_AUDIT] =
         "e.id IN (SELECT unnest(ids) FROM ward.audit_entries WHERE audit_id = ?::bigint)",
