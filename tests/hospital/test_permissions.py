@@ -24,7 +24,7 @@ NEEDS = {
         stake_of stake_of_entries stake_of_batch stake_of_causes
         rule_targets shared_causes scheduled_work
         my_teams open_teams team_logins teams_of_causes audit_teams alert_teams batch_teams
-        awaited_teams awaits_my_team
+        awaited_teams awaits_my_team require_say require_source incidents_among incident_members
         require_entries keyed_entries correlated_entries traced_failures""",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal

@@ -76,3 +76,13 @@ def test_each_team_hears_what_is_its_own(hospital, pay_chat, shop_chat):
     assert set(shop) == {("team-approval", "batch:2"), ("team-handoff", "handoff:1")}
     assert "card refused" in str(pay["team-approval", "batch:1"])
     assert "card refused" not in str(shop)
+
+    hospital.rules(
+        hospital.ward("rules", "show")
+        .stdout.replace("routes = *payments*", "routes = *refunds*")
+        .replace("routes = *orders*", "routes = *orders*, *payments*")
+    )
+    pay, shop = heard()
+    assert ("team-approval", "batch:1") in shop
+    assert ("team-approval", "batch:2") not in shop
+    assert heard() == [{}, {}]

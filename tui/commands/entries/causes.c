@@ -35,7 +35,7 @@ const Command causes_command = {
     .options = OPTIONS({.name = "by",
                         .kind = OPTION_TEXT,
                         .value = "WHAT",
-                        .help = "group by cause, reason, route, owner or incident",
+                        .help = "group by cause, reason, route, owner, incident or team",
                         .choices = cause_grouping_names},
                        OPTION_LIMIT, OPTION_EXPORT_FORMAT),
     .roles = SET_OF(ROLE_VIEWER),

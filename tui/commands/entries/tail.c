@@ -6,6 +6,7 @@
 #include "ward/core/text.h"
 #include "ward/report/sources.h"
 #include "ward/store/intake/sources.h"
+#include "ward/store/teams/teams.h"
 #include "ward/transport/cluster.h"
 #include "ward/transport/transport.h"
 
@@ -37,6 +38,8 @@ static bool find_cluster(Call *call, const char *name, ClusterConfig *cluster, G
         }
         found = source;
     }
+    if (found && !teams_require_source(call->hospital, found->id, error))
+        return false;
     const Transport *transport = found ? transport_named(found->transport) : NULL;
     if (transport && !transport->open_log)
         return error_set(error, ERROR_REFUSED,

@@ -3,6 +3,7 @@
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
 #include "ward/report/batch/batch_report.h"
+#include "ward/store/teams/teams.h"
 #include "ward/store/triage/edits.h"
 
 #include <inttypes.h>
@@ -95,8 +96,11 @@ static bool tell_state(Call *call, GError **error)
     g_autofree char *title = batch_report_title(batch, &cells);
     sink_page(call->sink, &batch->row, NULL);
     /* One team's approval leaves it waiting for the others'. */
-    if (batch->state == BATCH_PENDING || batch->stopped)
+    if (batch->state == BATCH_PENDING || batch->stopped || batch->awaits_pass)
         sink_say(call->sink, TONE_GOOD, "%s; it needs %s", title, batch->waiting_for);
+    else if (batch->awaited)
+        sink_say(call->sink, TONE_GOOD, "%s; it needs a countersignature by %s", title,
+                 batch->awaited);
     else
         sink_say(call->sink, TONE_GOOD, "%s", title);
     return true;
@@ -147,6 +151,18 @@ static bool check_approver(const Call *call, const BatchRow *batch, GError **err
         hospital_rules(call->hospital)->emergency ? "; in an emergency, add --emergency" : "");
 }
 
+static bool check_team(const Call *call, const BatchRow *batch, Steer steer, GError **error)
+{
+    const char *verb = NULL;
+    if (steer == STEER_APPROVE && !call_flag(call, "emergency"))
+        verb = "approve";
+    else if (steer == STEER_REJECT)
+        verb = "reject";
+    else if (steer == STEER_COUNTERSIGN && batch->awaited)
+        verb = "countersign";
+    return teams_require_say(call->hospital, batch->id, verb, error);
+}
+
 static bool ask_retry(Call *call, const BatchRow *batch, Preview *preview, GError **error)
 {
     g_autoptr(BatchRetry) retry = batch_retry_preview(call->hospital, batch->id, error);
@@ -183,6 +199,8 @@ static bool preview_steer(Call *call, Preview *preview, GError **error)
                          batch->waiting_for ? "\nhint: it waits for " : "",
                          batch->waiting_for ? batch->waiting_for : "");
     if (steering->steer == STEER_APPROVE && !check_approver(call, batch, error))
+        return false;
+    if (!check_team(call, batch, steering->steer, error))
         return false;
 
     if (steering->steer == STEER_RETRY)

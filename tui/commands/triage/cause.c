@@ -8,6 +8,7 @@
 #include "ward/store/automation/policies.h"
 #include "ward/store/causes/life.h"
 #include "ward/store/scope/scope.h"
+#include "ward/store/teams/teams.h"
 
 #include <string.h>
 
@@ -22,14 +23,27 @@ static bool parse_id(const char *word, Id *id, GError **error)
                      word);
 }
 
+/* Like a filter, an incident stands in a change only for what is the caller's to change. */
+static bool add_incident(Call *call, Id id, GArray *ids, GError **error)
+{
+    g_autoptr(GArray) causes = g_array_new(FALSE, FALSE, sizeof(Id));
+    g_autofree char *others = NULL;
+    if (!causes_of_incident(call->hospital, id, causes, error) ||
+        (!call->command->safe && !teams_keep_own_causes(call->hospital, causes, &others, error)))
+        return false;
+    if (others)
+        sink_say(call->sink, TONE_WARN, "left out, as you are not in their team: %s", others);
+    g_array_append_vals(ids, causes->data, causes->len);
+    return true;
+}
+
 static bool add_ids(Call *call, const char *word, GArray *ids, GError **error)
 {
     const bool is_incident = g_str_has_prefix(word, "incident:");
     g_auto(GStrv) items = g_strsplit(word + (is_incident ? strlen("incident:") : 0), ",", -1);
     for (GStrv item = items; *item; item++) {
         Id id = NONE;
-        if (!parse_id(*item, &id, error) ||
-            (is_incident && !causes_of_incident(call->hospital, id, ids, error)))
+        if (!parse_id(*item, &id, error) || (is_incident && !add_incident(call, id, ids, error)))
             return false;
         if (!is_incident)
             g_array_append_val(ids, id);

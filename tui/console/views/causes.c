@@ -1,4 +1,4 @@
-/* What is failing? The backlog by cause, reason, route, owner or incident. */
+/* What is failing? The backlog by cause, reason, route, owner, incident or team. */
 #include "ward/store/causes/causes.h"
 #include "suspects.h"
 #include "triage.h"
@@ -18,6 +18,7 @@ typedef struct {
     View view;
     CauseGrouping wanted;
     CauseGrouping shown;
+    bool has_teams;
     Marks marks; /* on causes */
     Leads leads;
 } Causes;
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     Snapshot snapshot;
     CauseGrouping by;
+    bool has_teams;
     Rows *groups;      /* not snapshot.rows, because they may need another table */
     CauseGroup *total; /* NULL while `groups` has them all */
 } Grouped;
@@ -88,6 +90,7 @@ static bool ask(View *view, Snapshot *snapshot)
 static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     Grouped *self = (Grouped *)snapshot;
+    self->has_teams = hospital_rules(hospital)->has_teams;
     self->groups = self->by == BY_CAUSE
                        ? causes_list(hospital, snapshot->filter, MOST_ROWS + 1, error)
                        : causes_regroup(hospital, snapshot->filter, self->by, MOST_ROWS + 1, error);
@@ -113,6 +116,7 @@ static void loaded(View *view)
 {
     Causes *self = (Causes *)view;
     const Grouped *grouped = (Grouped *)view->snapshots[FEED_MAIN];
+    self->has_teams = grouped->has_teams;
     if (grouped->by != self->shown) {
         self->shown = grouped->by;
         unmark(view);
@@ -293,7 +297,8 @@ static bool handle(View *view, const Event *event)
     const Row *row = table_current(view->table);
     const Request request = event->request;
     if (request == REQUEST_GROUP) {
-        self->wanted = self->wanted == BY_INCIDENT ? BY_CAUSE : self->wanted + 1;
+        const CauseGrouping last = self->has_teams ? BY_TEAM : BY_INCIDENT;
+        self->wanted = self->wanted >= last ? BY_CAUSE : self->wanted + 1;
         view_reload(view, FEED_MAIN);
     } else if (row && (request == REQUEST_OPEN || request == REQUEST_ENTRIES)) {
         g_autofree char *filter = selected(view, true);

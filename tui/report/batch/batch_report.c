@@ -249,6 +249,9 @@ static void add_approval(Rows *lines, const BatchRow *batch, const CellContext *
         lines_add(lines, TONE_PLAIN, "needs approval: %s", batch->approval_for);
     else
         lines_add(lines, TONE_QUIET, "needs no approval");
+    if (batch->awaited)
+        lines_add(lines, TONE_PLAIN, "still to %s: %s",
+                  batch->emergency ? "countersign" : "approve", batch->awaited);
     g_autofree char *editors = batch->editors ? g_strjoinv(", ", batch->editors) : NULL;
     if (editors && *editors)
         lines_add(lines, TONE_PLAIN, "edited by %s", editors);

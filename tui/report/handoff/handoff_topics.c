@@ -178,6 +178,18 @@ static void name_cause(GString *out, const json_t *row, const CellContext *cells
     phrase_text(out, "; note: ", reported_text(row, "note"));
 }
 
+static bool is_stranded(const json_t *row, const Handoff *handoff G_GNUC_UNUSED)
+{
+    return json_is_true(json_object_get(row, "stranded"));
+}
+
+static void name_stranded(GString *out, const json_t *row, const CellContext *cells)
+{
+    phrase_text(out, "", reported_text(row, "owner"));
+    g_string_append(out, " still has ");
+    name_cause(out, row, cells);
+}
+
 static void sum_causes(GString *out, ReportRows rows, const CellContext *cells G_GNUC_UNUSED)
 {
     add_plural(out, "", rows.count, "cause", "causes");
@@ -235,7 +247,7 @@ static void sum_discards(GString *out, ReportRows rows, const CellContext *cells
 
 static void sum_alerts(GString *out, ReportRows rows, const CellContext *cells G_GNUC_UNUSED)
 {
-    phrase_count(out, "", total(rows, "fired"));
+    phrase_count(out, "", total(rows, "fired") - total(rows, "earlier"));
     phrase_count(out, " fired, ", total(rows, "firing"));
     g_string_append(out, " still firing");
     for (guint i = 0; i < MIN(rows.count, MOST_NAMED); i++) {
@@ -268,6 +280,7 @@ const Topic handoff_topics[] = {
     {"stopped", "batches", TONE_WARN, true, is_stopped, name_waiting, sum_batches},
     {"scheduled", "batches", TONE_PLAIN, true, is_scheduled, name_scheduled, sum_batches},
     {"hold ends", "holds", TONE_PLAIN, true, NULL, name_hold, sum_holds},
+    {"owner left", "owners", TONE_WARN, true, is_stranded, name_stranded, sum_causes},
     {"unowned", "unowned", TONE_PLAIN, true, NULL, name_cause, sum_causes},
     {"overdue", "overdue", TONE_WARN, true, NULL, name_cause, sum_causes},
     {"passed on", "owners", TONE_PLAIN, true, is_givers, name_cause, sum_causes},

@@ -149,15 +149,21 @@ static void add_fold(Rows *story, const GPtrArray *folded, GTimeZone *zone)
     int64_t count = 0;
     int64_t entries = 0;
     Instant until = first->until;
+    char ward[] = "ward";
+    bool by_ward = false;
     for (guint i = 0; i < folded->len; i++) {
         const StoryEvent *event = story_event_at(folded, i);
         count += is_bulk(event->kind) || event->kind == STORY_CANARY ? 1 : event->count;
         entries += MAX(event->entries, 0);
         until = MAX(until, event->until);
+        by_ward = by_ward || !event->actor;
         if (event->actor && actors->len <= MOST_NAMED &&
             !g_ptr_array_find_with_equal_func(actors, event->actor, g_str_equal, NULL))
             g_ptr_array_add(actors, event->actor);
     }
+    /* Or those who are named would seem to have done it all. */
+    if (by_ward && actors->len > 0)
+        g_ptr_array_insert(actors, 0, ward);
     GString *out = g_string_new(NULL);
     phrase_count(out, "", count);
     phrase_text(out, " more ", kind_plurals[first->kind]);
@@ -184,7 +190,8 @@ static void add_happenings(Rows *story, const Rows *happenings, GTimeZone *zone)
         kinds[kind] = g_ptr_array_new();
     for (guint i = 0; i < happenings->len; i++) {
         story_tell(told, happening_at(happenings, i), zone);
-        g_ptr_array_add(kinds[story_event_at(told, i)->kind], told->pdata[i]);
+        if (!story_event_at(told, i)->emergency)
+            g_ptr_array_add(kinds[story_event_at(told, i)->kind], told->pdata[i]);
     }
     guint kept = MOST_KEPT;
     while (kept > 1 && height_keeping(kinds, kept) > PAGE_LINES)
@@ -194,7 +201,7 @@ static void add_happenings(Rows *story, const Rows *happenings, GTimeZone *zone)
     g_autoptr(GPtrArray) folded = g_ptr_array_new();
     for (guint i = 0; i < told->len; i++) {
         const StoryEvent *event = story_event_at(told, i);
-        if (!is_folded(kinds[event->kind], places[event->kind]++, kept))
+        if (event->emergency || !is_folded(kinds[event->kind], places[event->kind]++, kept))
             g_ptr_array_add(story, row_copy(&event->row));
     }
     for (StoryKind kind = 0; kind <= STORY_OTHER; kind++) {

@@ -36,7 +36,7 @@ static const Wording wordings[] = {
     {"ask-retry", STORY_PLAN, "asked to give %e to a policy as %b"},
     {"approve", STORY_APPROVAL, "approved %b"},
     {"self-approve", STORY_APPROVAL, "approved their own %b"},
-    {"agree", STORY_APPROVAL, "gave their team's word on %b"},
+    {"agree", STORY_APPROVAL, "agreed for their team to %a %b"},
     {"countersign", STORY_APPROVAL, "countersigned %b"},
     {"reject", STORY_APPROVAL, "rejected %b"},
     {"expire", STORY_APPROVAL, "ended %b"},
@@ -136,6 +136,7 @@ void story_tell(Rows *story, const Happening *happening, GTimeZone *zone)
     event->entries = happening->covered;
     event->actor = g_strdup(happening->actor);
     event->batch = happening->batch;
+    event->emergency = happening->emergency || g_str_equal(happening->action, "countersign");
 }
 
 /* Measures. Each writes its words, and returns the instant that it runs to, or NONE. */

@@ -39,6 +39,7 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy,
        WHEN b.state = 'pending'
            THEN 'approval by ' || coalesce(CASE WHEN has_teams() THEN awaited_teams(b.id, 'approve') END, 'a second login')
        WHEN b.state = 'paused' AND b.faltered THEN 'an operator to retry or cancel it, or an approver to resume it'
+           || coalesce(CASE WHEN has_teams() THEN ', for ' || awaited_teams(b.id, 'resume') END, '')
        WHEN b.state = 'paused' AND b.stopped THEN 'an approver to resume or cancel it'
            || coalesce(CASE WHEN has_teams() THEN ', for ' || awaited_teams(b.id, 'resume') END, '')
        WHEN b.state = 'paused' THEN 'an operator to resume or cancel it'
@@ -69,7 +70,8 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy,
        ELSE coalesce(
            (SELECT min(waiting_for) FROM batch_targets WHERE batch_id = b.id),
            CASE WHEN unseen.awaits_pass
-               THEN 'a person to pass the canary, because its consumer group is unknown'
+               THEN 'a person to pass the canary, because its consumer group is unknown' || coalesce(
+                   CASE WHEN has_teams() AND b.approval_for IS NOT NULL THEN ', for ' || awaited_teams(b.id, 'pass') END, '')
            WHEN canary.is_sent THEN (
                SELECT coalesce(min(waiting_for) || ' (the canary)', 'the canary to be consumed')
                FROM batch_route WHERE batch_id = b.id)
@@ -83,6 +85,9 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy,
            END)
        END AS waiting_for,
        unseen.awaits_pass,
+       CASE WHEN has_teams() AND b.state = 'pending' THEN awaited_teams(b.id, 'approve')
+            WHEN has_teams() AND b.emergency AND b.countersigner IS NULL THEN awaited_teams(b.id, 'countersign')
+       END AS awaited,
        b.not_before, b.not_after, b.retry_canary, b.when_healthy, b.next_try_at, b.failed_canaries, b.retried,
        b.faltered,
        -- When an approved batch that waits for a time will next act.

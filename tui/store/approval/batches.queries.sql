@@ -22,7 +22,7 @@ WITH listed AS NOT MATERIALIZED (
 )
 SELECT b.id, b.kind::text, b.state::text, b.requester, b.why, b.scope, b.requested_at, b.included,
        b.rate, b.canary, b.max_returns, b.approval_for, b.editors, b.expires_at, b.approver,
-       b.approved_at, b.emergency, b.countersigner, b.in_canary, b.stopped, b.state_why,
+       b.approved_at, b.emergency, b.countersigner, b.awaited, b.in_canary, b.stopped, b.state_why,
        b.waiting_for, b.pace, b.started_at, b.ended_at, b.entries, b.excluded, b.sent, b.resolved,
        b.returned, b.parked, b.released, b.waiting, b.duplicates, way.targets, way.origin_lanes,
        way.unseen, b.awaits_pass, b.not_before, b.not_after, b.retry_canary AS retry_canary_seconds,

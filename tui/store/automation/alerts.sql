@@ -156,7 +156,7 @@ BEGIN
         INSERT INTO notification (alert_id, hook, firing, due_at)
         SELECT id, unnest(hooks), false, clock() FROM cleared
     ), renewed AS (
-        UPDATE alert a SET message = f.message FROM found f
+        UPDATE alert a SET message = f.message, first_message = coalesce(a.first_message, a.message) FROM found f
         WHERE a.cleared_at IS NULL AND (a.name, a.subject) = (f.name, f.subject)
           AND a.message <> f.message
     )
@@ -195,6 +195,7 @@ BEGIN
         PERFORM record_alarms(evaluated_at);
         PERFORM remind_approvers();
         PERFORM announce_alerts();
+        PERFORM tell_new_teams(evaluated_at) WHERE has_teams();
         DELETE FROM alert WHERE cleared_at < clock() - interval '30 days';
         UPDATE automation SET alerts_at = CASE WHEN has_rules THEN clock() END;
     END IF;

@@ -15,7 +15,8 @@ SELECT a.id, a.name, a.subject,
         HAVING count(*) >= cardinality(teams)) AS silenced_until,
        a.cleared_at IS NULL AS firing, a.cleared_at,
        (SELECT string_agg(DISTINCT n.hook || ': ' || n.problem, '; ')
-        FROM notification n WHERE n.alert_id = a.id AND shown) AS undelivered, teams
+        FROM notification n WHERE n.alert_id = a.id AND shown) AS undelivered, teams,
+       CASE WHEN shown THEN a.first_message END AS first_message
 FROM alert a, LATERAL (
     SELECT CASE WHEN has_teams() THEN alert_teams(a.name, a.subject) ELSE '{}' END, (SELECT open_teams())) t (teams, own),
      LATERAL (SELECT NOT has_teams() OR CASE split_part(a.subject, ':', 1)

@@ -8,7 +8,8 @@
 #include "ward/store/entries/selection.h"
 #include "ward/store/fields/stakes.h"
 
-const char *const cause_grouping_names[] = {"cause", "reason", "route", "owner", "incident", NULL};
+const char *const cause_grouping_names[] = {"cause",    "reason", "route", "owner",
+                                            "incident", "team",   NULL};
 
 SHAPE_DEFINE(cause_row_shape, CauseRow, CAUSE_ROW_FIELDS);
 

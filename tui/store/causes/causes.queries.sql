@@ -21,7 +21,8 @@ SELECT cause_id, incident FROM ward.incident_causes
 
 -- name: cause_groups_of_matched
 , parts AS (
-    SELECT CASE $1::text WHEN 'reason' THEN r.reason::text WHEN 'route' THEN r.route ELSE m.owner END AS name,
+    SELECT CASE $1::text WHEN 'reason' THEN r.reason::text WHEN 'route' THEN r.route WHEN 'team' THEN r.team
+                         ELSE m.owner END AS name,
            m.entries, m.unowned, r.trend, r.oldest_age_seconds, r.first_seen, r.last_seen, r.muted
     FROM (SELECT cause_id, CASE WHEN $1 = 'owner' THEN owner END AS owner, sum(entries) AS entries,
                  coalesce(sum(entries) FILTER (WHERE owner IS NULL), 0) AS unowned

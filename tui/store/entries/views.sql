@@ -19,7 +19,9 @@ SELECT id, at, actor, login, action, automatic,
             WHEN why IS NOT NULL THEN only_for(teams) END AS why,
        entries, batch_id,
        CASE WHEN whole THEN detail ELSE jsonb_strip_nulls(jsonb_build_object(
-           'evidence', detail -> 'evidence', 'causes', detail -> 'causes', 'owner', detail -> 'owner')) END AS detail
+           'evidence', detail -> 'evidence', 'causes', detail -> 'causes', 'owner', detail -> 'owner',
+           'alert', detail -> 'alert', 'until', detail -> 'until',
+           'to', CASE action WHEN 'agree' THEN detail -> 'to' END)) END AS detail
 FROM audit, LATERAL (SELECT audit_teams(id, batch_id), (SELECT open_teams())) t (teams, own),
      LATERAL (SELECT NOT has_teams() OR teams <@ own) w (whole)
 WHERE (SELECT may('viewer'));
@@ -82,6 +84,7 @@ SELECT entry_id, n, audit_id, editor, dropped_at,
 FROM edit d WHERE (SELECT may('viewer'));
 
 -- The two views that hold payloads. `frames` and `headers` are packed: see core/letter/packing.h.
+-- As a function in FROM, `shown` is worked out once for a row; a subquery would be for each column.
 CREATE VIEW payloads AS
 SELECT f.entry_id, f.n, f.dialect, CASE WHEN shown THEN f.key_bytes END AS key_bytes,
        CASE WHEN shown THEN f.value END AS value, CASE WHEN shown THEN f.headers END AS headers,
@@ -89,15 +92,14 @@ SELECT f.entry_id, f.n, f.dialect, CASE WHEN shown THEN f.key_bytes END AS key_b
        CASE WHEN shown THEN (SELECT s.data FROM frames s WHERE s.hash = f.frames) END AS frames,
        -- How the letter differs from its origin's record. A report's context is its writer's own.
        CASE WHEN f.dialect <> 'ward' AND shown THEN f.context ->> 'dead_letter' END AS flaw
-FROM failure f, LATERAL (
-    SELECT NOT has_teams() OR (SELECT may('worker')) OR (SELECT shown FROM entry_teams WHERE entry_id = f.entry_id)
-) t (shown)
+FROM failure f,
+     coalesce(NOT has_teams() OR (SELECT may('worker')) OR (SELECT shown FROM entry_teams WHERE entry_id = f.entry_id)) shown
 WHERE f.dropped_at IS NULL AND shown AND (SELECT may('operator', 'worker'));
 
 CREATE VIEW edited_payloads AS
 SELECT entry_id, n, CASE WHEN shown THEN key_bytes END AS key_bytes, CASE WHEN shown THEN value END AS value,
        CASE WHEN shown THEN headers END AS headers, CASE WHEN shown THEN frames END AS frames
-FROM edit d, LATERAL (SELECT NOT has_teams() OR (SELECT shown FROM entry_teams WHERE entry_id = d.entry_id)) t (shown)
+FROM edit d, coalesce(NOT has_teams() OR (SELECT shown FROM entry_teams WHERE entry_id = d.entry_id)) shown
 WHERE dropped_at IS NULL AND shown AND (SELECT may('operator', 'worker'));
 
 -- Teams share frames, so these go only to one who knows their hashes, from `payloads`.

@@ -128,7 +128,11 @@ BEGIN
                                            CASE WHEN of > 1 THEN 'on ' || route END) END, '' ORDER BY place)
          FROM sums WHERE place <= 5),
         CASE WHEN n.without > 0 THEN count_text(n.without) || ' without an amount' END,
-        CASE WHEN n.entries > n.read THEN count_text(n.entries - n.read) || ' not read' END),
+        CASE WHEN n.entries > n.read THEN count_text(n.entries - n.read) || ' not read' END,
+        CASE WHEN has_teams() THEN (
+            SELECT 'without the amounts of ' || team_words(array_agg(DISTINCT t.team ORDER BY t.team))
+            FROM route_readings r JOIN route t ON t.id = r.route_id
+            WHERE r.sums AND NOT r.shown AND r.route_id IN (SELECT route_id FROM unnest(parts) WHERE entries > 0)) END),
         (SELECT coalesce(jsonb_agg(jsonb_build_object('per', nullif(per, ''), 'route', route, 'entries', entries,
                                                       'sum', amount::text) ORDER BY place), '[]')
          FROM sums WHERE place <= 100)

@@ -8,6 +8,18 @@ BEGIN
             FROM handoff WHERE id = wanted AND may('viewer'));
 END $$;
 
+-- With `team:me` spelled out, so that it means the same to the giver and to every reader.
+CREATE FUNCTION named_scope(scope text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN own = '{}' THEN scope ELSE regexp_replace(
+        scope, '((?:^| |not:)team:(?:[^ ]*,)?)me(?=,| |$)', '\1' || array_to_string(own, ','), 'g') END
+    FROM my_teams() own
+$$;
+
+-- The console narrows a handoff to one's teams and the shell does not, but both pass on a whole shift.
+CREATE FUNCTION is_whole_shift(scope text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT scope IS NULL OR scope ~ '^team:[^ ]+$'
+$$;
+
 -- One row of any of a report's lists. Another team's keeps its counts, and gets `teams`.
 CREATE FUNCTION handoff_row_as_read(item jsonb, own text[]) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -55,9 +67,10 @@ CREATE FUNCTION handoff_alert_rules(alerts jsonb) RETURNS jsonb LANGUAGE sql STA
         SELECT s FROM (
             SELECT name, count(*) AS fired, count(*) FILTER (WHERE firing) AS firing,
                    count(*) FILTER (WHERE state = 'silenced') AS silenced,
-                   min(since) AS first_at, max(since) AS last_at,
+                   count(*) FILTER (WHERE earlier) AS earlier, min(since) AS first_at, max(since) AS last_at,
                    (array_agg(message ORDER BY firing DESC, since DESC))[1] AS message
-            FROM jsonb_to_recordset(alerts) a (name text, since timestamptz, message text, firing boolean, state text)
+            FROM jsonb_to_recordset(alerts)
+                a (name text, since timestamptz, message text, firing boolean, state text, earlier boolean)
             GROUP BY name
         ) s ORDER BY firing = 0, fired DESC, name))
 $$;

@@ -106,6 +106,7 @@ CREATE FUNCTION handoff_work(chosen integer[]) RETURNS jsonb LANGUAGE sql STABLE
         'owners', to_jsonb(ARRAY(
             SELECT s FROM (
                 SELECT w.owner, w.cause, w.entries, w.stake, a.oldest_age_seconds, w.route, w.title,
+                       NOT works_for(w.owner, (SELECT team FROM route WHERE id = c.route_id)) AS stranded,
                        n.why AS note, n.actor AS note_by, n.at AS note_at
                 FROM work w JOIN aged a USING (cause) LEFT JOIN notes USING (cause, owner)
                 JOIN cause c ON c.id = w.cause
@@ -151,11 +152,12 @@ LANGUAGE sql STABLE AS $$
                            FROM relevant WHERE emergency) s ORDER BY batch)),
         'alerts', to_jsonb(ARRAY(
             SELECT s FROM (
-                SELECT a.id, a.name, a.since, a.message, a.firing,
+                SELECT a.id, a.name, a.since, a.message, a.firing, a.since < handoff_events.since AS earlier,
                        CASE WHEN NOT a.firing THEN 'cleared' WHEN a.silenced_until IS NULL THEN 'firing'
                             ELSE 'silenced' END AS state
                 FROM alerts a
                 WHERE (a.firing OR a.cleared_at >= handoff_events.since) AND a.subject NOT LIKE 'handoff:%'
+                  AND NOT is_batch_news(a.name)
                   AND (chosen IS NULL OR (SELECT routes && ARRAY(SELECT route_id::bigint FROM cause WHERE id = ANY (chosen))
                                           FROM alert_reach WHERE id = a.id) IS NOT FALSE)
             ) s ORDER BY NOT firing, s.since)),

@@ -10,12 +10,15 @@ FROM handoff, LATERAL (SELECT NOT has_teams() OR coalesce(session_user::text IN 
                               OR handoff_teams(id) <@ (SELECT open_teams())) t (shown)
 WHERE (SELECT may('viewer'));
 
--- A later handoff by the same giver, of the same scope, replaces one that no one accepted.
+-- A later handoff by the same giver, of the same scope or teams, replaces one that no one accepted.
 CREATE VIEW waiting_handoffs AS
 SELECT h.* FROM handoffs h JOIN handoff stored USING (id)
 WHERE h.accepted_by IS NULL AND NOT EXISTS (
     SELECT FROM handoff later
-    WHERE later.id > h.id AND later.giver = h.giver AND later.scope IS NOT DISTINCT FROM stored.scope);
+    WHERE later.id > h.id AND later.giver = h.giver AND (
+        later.scope IS NOT DISTINCT FROM stored.scope
+        OR is_whole_shift(later.scope) AND is_whole_shift(stored.scope) AND handoff_teams(h.id) <> '{}'
+           AND handoff_teams(later.id) @> handoff_teams(h.id)));
 
 -- A NULL `start` is the last handoff that covers the scope, or else a day ago. One
 -- that is exactly a handoff's time carries on from that handoff; any other is rounded down.
@@ -24,10 +27,18 @@ RETURNS TABLE (since timestamptz, until timestamptz, backlog bigint, report json
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     previous handoff;
+    covered text[] := CASE WHEN has_teams() AND chosen IS NOT NULL THEN teams_of_causes(chosen) END;
+    -- Whose last handoff counts: the reader's teams within the scope, or else those of the scope.
+    teams text[] := CASE WHEN has_teams() THEN coalesce(
+        nullif(ARRAY(SELECT unnest(open_teams()) INTERSECT SELECT unnest(covered)), '{}'),
+        nullif(covered, '{}'), open_teams()) END;
 BEGIN
+    scope := named_scope(scope);
     SELECT * INTO previous FROM handoff h
-    WHERE (h.scope IS NULL OR h.scope = report_shift.scope) AND h.given_at = coalesce(start, h.given_at)
-      AND (NOT has_teams() OR start IS NOT NULL OR concerns(handoff_teams(h.id), open_teams()))
+    WHERE h.given_at = coalesce(start, h.given_at) AND CASE
+        WHEN h.scope IS NULL OR h.scope = report_shift.scope
+            THEN NOT has_teams() OR start IS NOT NULL OR concerns(handoff_teams(h.id), teams)
+        ELSE is_whole_shift(h.scope) AND handoff_teams(h.id) && teams END
     ORDER BY h.id DESC LIMIT 1;
     until := clock();
     since := coalesce(previous.given_at, minute_of(coalesce(start, until - interval '24 hours')));
@@ -69,7 +80,7 @@ BEGIN
         SELECT b.cause FROM handoff_backlog(chosen) b WHERE b.owner = session_user::text))) WHERE has_teams();
     -- One statement, so that the report and the marks see the same moment.
     INSERT INTO handoff (giver, recipient, message, scope, cause_ids, since, given_at, report, marks, audit_id)
-    SELECT session_user, recipient, message, scope, chosen, d.since, d.until, d.report,
+    SELECT session_user, recipient, message, named_scope(scope), chosen, d.since, d.until, d.report,
            to_jsonb(ARRAY(SELECT m FROM handoff_marks(NULL, minute_of(d.until)) m
                           WHERE m.backlog + m.reopened + m.resolved + m.discarded > 0)),
            record_id

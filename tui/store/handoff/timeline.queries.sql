@@ -77,13 +77,14 @@
            action = 'return' AND in_canary AS of_canary,
            CASE WHEN NOT automatic OR actor <> login THEN actor END AS actor,
            coalesce(detail ->> 'owner', detail ->> 'evidence', detail ->> 'reason', detail ->> 'url',
-                    detail ->> 'action', CASE action WHEN 'slow' THEN detail ->> 'rate' END) AS about,
+                    detail ->> 'action', CASE action WHEN 'slow' THEN detail ->> 'rate' WHEN 'agree' THEN detail ->> 'to' END) AS about,
            coalesce(detail -> 'emergency' = 'true', false) AS emergency
     FROM records
 ), fired AS MATERIALIZED (
-    SELECT a.name, a.subject, a.message, a.since AS at, CASE WHEN a.cleared_at < b.until THEN a.cleared_at END AS cleared_at
+    SELECT a.name, a.subject, coalesce(a.first_message, a.message) AS message, a.since AS at,
+           CASE WHEN a.cleared_at < b.until THEN a.cleared_at END AS cleared_at
     FROM ward.alerts a, span, bounds b
-    WHERE a.since BETWEEN first_at AND curve_until AND (
+    WHERE a.since BETWEEN first_at AND curve_until AND NOT ward.is_batch_news(a.name) AND (
         a.subject IN (SELECT 'all routes' UNION SELECT 'cause:' || id FROM known
                       UNION SELECT 'route:' || route FROM known UNION SELECT 'team:' || team FROM known
                       UNION SELECT 'batch:' || batch_id FROM involved

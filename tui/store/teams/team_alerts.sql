@@ -54,3 +54,24 @@ CREATE FUNCTION hears_details(hook text, a alert) RETURNS boolean LANGUAGE sql S
         OR NOT EXISTS (SELECT FROM unnest(alert_teams(a.name, a.subject)) team
                        WHERE hook <> ALL (team_hooks(ARRAY[team])))
 $$;
+
+-- A team that takes over a route hears what already fires for it, such as a request that it must now
+-- approve. The minute is for rules that were committed some time after their audit record.
+CREATE FUNCTION tell_new_teams(evaluated_at timestamptz) RETURNS void LANGUAGE sql AS $$
+    WITH untold AS MATERIALIZED (
+        SELECT a.id, ARRAY(SELECT unnest(team_hooks(v.teams)) EXCEPT SELECT unnest(a.hooks)) AS hooks
+        FROM alert a JOIN alerts v USING (id)
+        WHERE a.cleared_at IS NULL AND a.hooks IS NOT NULL AND v.silenced_until IS NULL
+          AND (SELECT at FROM audit WHERE id = (SELECT audit_id FROM rule_set ORDER BY version DESC LIMIT 1))
+              > evaluated_at - interval '1 minute'
+    ), noted AS (
+        UPDATE alert a SET hooks = a.hooks || u.hooks FROM untold u WHERE a.id = u.id AND u.hooks <> '{}'
+    )
+    INSERT INTO notification (alert_id, hook, firing, due_at)
+    SELECT id, unnest(hooks), true, clock() FROM untold ORDER BY id
+$$;
+
+-- These are a team's messages about its batches. A report that tells of the batches needs none.
+CREATE FUNCTION is_batch_news(name text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT name IN ('team-approval', 'team-paused', 'team-batch-done')
+$$;

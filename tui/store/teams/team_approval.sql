@@ -99,6 +99,32 @@ CREATE FUNCTION require_team_approver(batch bigint, teams text[], verb text) RET
     FROM unnest(teams) team HAVING NOT bool_or(approves_for(session_user, team))
 $$;
 
+CREATE FUNCTION require_signer(batch bigint, verb text) RETURNS void LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    missing text[] := missing_teams(batch, verb);
+    agreed text := (SELECT min(team) FROM unnest(batch_teams(batch)) team
+                    WHERE team <> ALL (missing) AND approves_for(session_user, team));
+BEGIN
+    PERFORM refuse(format('team %s has already agreed to %s batch %s', agreed, verb, batch),
+                   'it waits for ' || awaited_teams(batch, verb), '42501')
+    FROM unnest(missing) team HAVING agreed IS NOT NULL AND NOT bool_or(approves_for(session_user, team));
+    PERFORM require_team_approver(batch, coalesce(nullif(missing, '{}'), batch_teams(batch)), verb);
+END $$;
+
+-- Refuses ahead of a dialog what is sure to be refused after it. `verb` is NULL where any member may.
+CREATE FUNCTION require_say(batch bigint, verb text) RETURNS void LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('viewer');
+    IF verb = 'reject' THEN
+        PERFORM require_team_approver(batch, batch_teams(batch), verb);
+    ELSIF verb IS NOT NULL THEN
+        PERFORM require_signer(batch, verb);
+    ELSE
+        PERFORM require_teams(teams, 'batch ' || batch) FROM batch_teams(batch) teams
+        WHERE NOT concerns(teams, open_teams());
+    END IF;
+END $$;
+
 -- Gives the caller's word for each team that they approve for. True once every team has given its
 -- own, and the caller then does what `verb` says. The batch is locked.
 CREATE FUNCTION sign_batch(b batch, verb text, why text) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -111,7 +137,7 @@ BEGIN
         RETURN true;
     END IF;
     missing := missing_teams(b.id, verb);
-    PERFORM require_team_approver(b.id, coalesce(nullif(missing, '{}'), teams), verb);
+    PERFORM require_signer(b.id, verb);
     signed := ARRAY(SELECT team FROM unnest(missing) team WHERE approves_for(session_user, team));
     INSERT INTO batch_signature SELECT b.id, sign_batch.verb, unnest(signed), session_user
     ON CONFLICT ON CONSTRAINT batch_signature_pkey DO UPDATE SET login = excluded.login;

@@ -9,7 +9,7 @@ $$;
 
 -- These name no entry, and may quote anything that their writer could read.
 CREATE FUNCTION is_free_text(action text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT action IN ('export', 'handoff-give')
+    SELECT action IN ('export', 'handoff-give', 'silence')
 $$;
 
 CREATE FUNCTION trace_causes(a audit) RETURNS void LANGUAGE sql AS $$

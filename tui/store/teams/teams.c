@@ -36,6 +36,32 @@ bool teams_require_entry(Hospital *hospital, Id entry, GError **error)
     return require_entries(hospital, ids, error);
 }
 
+bool teams_require_source(Hospital *hospital, Id source, GError **error)
+{
+    return !hospital_rules(hospital)->has_teams ||
+           query_run(hospital, "teams_require_source", PG_ARGS(pg_int(source)), error);
+}
+
+bool teams_require_say(Hospital *hospital, Id batch, const char *verb, GError **error)
+{
+    return !hospital_rules(hospital)->has_teams ||
+           query_run(hospital, "teams_require_say", PG_ARGS(pg_int(batch), pg_text(verb)), error);
+}
+
+bool teams_keep_own_causes(Hospital *hospital, GArray *causes, char **others, GError **error)
+{
+    *others = NULL;
+    if (!hospital_rules(hospital)->has_teams)
+        return true;
+    g_autoptr(Sorted) own = sorted_of(
+        query_row(hospital, "teams_own_causes", PG_ARGS(pg_ints(causes)), &sorted_shape, error));
+    if (own && own->ids->len > 0) {
+        g_array_append_vals(g_array_set_size(causes, 0), own->ids->data, own->ids->len);
+        *others = g_steal_pointer(&own->others);
+    }
+    return own != NULL;
+}
+
 bool teams_keep_own(Hospital *hospital, Selection *selection, char **others, GError **error)
 {
     *others = NULL;

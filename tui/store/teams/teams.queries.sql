@@ -6,6 +6,19 @@ FROM ward.teams t ORDER BY t.place
 -- name: teams_require_entries
 SELECT ward.require_entries($1::bigint[])
 
+-- name: teams_require_source
+SELECT ward.require_source($1)
+
+-- name: teams_require_say
+SELECT ward.require_say($1, $2)
+
+-- name: teams_own_causes
+SELECT coalesce(array_agg(id::bigint ORDER BY id) FILTER (WHERE shown), '{}') AS ids,
+       (SELECT string_agg(ward.counted(causes, 'cause', 'causes') || ' of team ' || team, ', ' ORDER BY team)
+        FROM (SELECT team, count(*) AS causes FROM ward.causes WHERE id = ANY ($1::bigint[]) AND NOT shown
+              GROUP BY 1) theirs) AS others
+FROM ward.causes WHERE id = ANY ($1::bigint[])
+
 -- name: teams_own_entries
 WITH chosen AS MATERIALIZED (
     SELECT u.*, t.team, t.shown IS NOT FALSE AS own

@@ -148,6 +148,19 @@ BEGIN
     END IF;
 END $$;
 
+-- What is read from the broker has not been sorted by route, so it is for one who is in every team.
+CREATE FUNCTION require_source(source bigint) RETURNS void LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT require_role('viewer');
+    SELECT require_teams(array_agg(r.team) FILTER (WHERE r.team IS NOT NULL), 'records of ' || min(s.name))
+    FROM source s JOIN route_source x ON x.source_id = s.id JOIN route r ON r.id = x.route_id WHERE s.id = $1;
+$$;
+
+-- Whether a login can still do the work that it was given. NULL is the team of a route that has none.
+CREATE FUNCTION works_for(who text, team text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM member WHERE login = who AND roles && '{operator,approver}')
+       AND (team IS NULL OR team = ANY (teams_of_login(who)))
+$$;
+
 -- For a login that is to be given work. NULL, which names no one, passes.
 CREATE FUNCTION require_teammate(who text, teams text[]) RETURNS void LANGUAGE sql AS $$
     SELECT refuse(format('login %s is not in team %s, so cannot be given its work', who, team),

@@ -39,6 +39,7 @@ typedef struct {
     int64_t entries;
     char *actor;
     Id batch;
+    bool emergency;   /* a self-approval or its review, which is never folded */
     Duration seconds; /* a measure's value; NONE where it is unknown or not yet reached */
 } StoryEvent;
 ROW_DECLARE(StoryEvent, story_event)

@@ -52,6 +52,7 @@ typedef struct {
     bool faltered;   /* it stopped for its returns alone, so an operator may try it again */
 
     char *approval_for; /* why it needs a second login; NULL when it does not */
+    char *awaited;      /* the teams that have yet to approve or countersign it, in words */
     GStrv editors;      /* who, like the requester, cannot approve it */
     Instant expires_at; /* until it is approved */
     char *approver;

@@ -6,7 +6,7 @@
 
 enum { CAUSE_TREND_HOURS = 12 };
 
-typedef enum { BY_CAUSE, BY_REASON, BY_ROUTE, BY_OWNER, BY_INCIDENT } CauseGrouping;
+typedef enum { BY_CAUSE, BY_REASON, BY_ROUTE, BY_OWNER, BY_INCIDENT, BY_TEAM } CauseGrouping;
 
 extern const char *const cause_grouping_names[];
 

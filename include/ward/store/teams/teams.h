@@ -22,6 +22,16 @@ Rows *teams_list(Hospital *hospital, GError **error);
 /* Fails with ERROR_REFUSED, naming the team and whom to ask, if the entry is another team's. */
 bool teams_require_entry(Hospital *hospital, Id entry, GError **error);
 
+/* Likewise, if any route that fails to this source is another team's. */
+bool teams_require_source(Hospital *hospital, Id source, GError **error);
+
+/* Likewise, if the batch is none of this login's teams', or with `verb` if its teams do not await
+ * that of this login as their approver. */
+bool teams_require_say(Hospital *hospital, Id batch, const char *verb, GError **error);
+
+/* Takes other teams' ids out of `causes`, unless that leaves none. `others` is as below. */
+bool teams_keep_own_causes(Hospital *hospital, GArray *causes, char **others, GError **error);
+
 /* Takes other teams' entries out, and refuses if that leaves none. `others` becomes words such as
  * "3 entries of team payments", owned by the caller, or NULL. */
 bool teams_keep_own(Hospital *hospital, Selection *selection, char **others, GError **error);
