@@ -115,7 +115,10 @@ def test_a_shift_starts_at_its_teams_handoff_however_that_was_given(two):
 def test_a_handoff_names_the_work_of_one_who_left(two):
     two.ward("assign", "cause:1", "--owner", "me", "--yes", login="pay_ana")
     assert "owner left" not in said(two, "handoff", login="pay_lead")
+    console = two.console(login="pay_ana", size=(80, 24))
+    console.wait_for_text("team:me", "3 unresolved")
     two.rules(two.ward("rules", "show").stdout.replace("members = Pay-", "members = Gone-"))
+    console.wait_for_text("you are in no team")
     assert "owner left pay_ana still has cause 1, 3 entries" in said(
         two, "handoff", login="pay_lead"
     )

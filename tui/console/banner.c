@@ -149,8 +149,12 @@ void banner_draw(const Console *console, Rect *area)
     else if (snapshot && age > OLD_DATA && (is_slow || (!feed->task && !feed->wanted)) &&
              view->ops->feeds[FEED_MAIN].every != NONE)
         lines_add(notices, TONE_WARN, "data is %s old", age_text);
-    if (contact->is_scope_empty)
-        lines_add(notices, TONE_WARN, "the scope matches no route that has had a failure");
+    if (contact->is_scope_empty) {
+        g_autofree char *scope = filter_to_string(console->scope);
+        lines_add(notices, TONE_WARN, "%s that has had a failure",
+                  g_str_equal(scope, "team:me") ? "you are in no team"
+                                                : "the scope matches no route");
+    }
     add_status(notices, contact);
     if (notices->len > 0)
         draw_notices(console, notices, pen_at(rect_inset(rect_take_top(area, 1), 1, 0), 0));
