@@ -28,7 +28,7 @@ NEEDS = {
         require_entries keyed_entries correlated_entries traced_failures""",
     "operator": """
         assign note classify hold discard resolve reopen undo closings_left edit reveal
-        payload_frames
+        payload_frames payloads_of_entries
         open_drafts edit_entries reveal_entries
         replay preview_regroup preview_replay preview_routes preview_causes
         cancel_batch pause_batch resume_batch slow_batch
@@ -42,7 +42,7 @@ NEEDS = {
         add_user remove_user apply_rules rules_effects reclassify erase set_automatic
         regroup retitle preview_retry declare_database accept_cluster retire_cluster""",
     "reporter": "admit confirm fail",
-    "worker": "payload_frames reclassify retitle",
+    "worker": "payload_frames payloads_of_entries reclassify retitle",
 }
 
 PAYLOAD_VIEWS = {"payloads", "edited_payloads"}

@@ -35,6 +35,10 @@ class Reply:
     retry_after: int | None = None
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # for as many calls as a hook may have under way
+
+
 class Shop:
     """`answer` may give None: the connection then stays silent until the shop closes."""
 
@@ -65,7 +69,7 @@ class Shop:
             def log_message(self, *_: object) -> None:
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = _Server(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def config(self, label: str) -> str:

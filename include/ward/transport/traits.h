@@ -13,7 +13,7 @@ typedef enum {
     TRAIT_ONE_READER, /* only one worker at a time reads each queue */
     TRAIT_IN_PLACE,   /* work is retried where it failed, by its reference, and nowhere else */
     TRAIT_INBOX,      /* its one source is the hospital's inbox */
-    TRAIT_CALLS,      /* its target takes a call with values, one a chunk, and not the record */
+    TRAIT_CALLS,      /* its target takes a call with values, and not the record */
     TRAIT_NAMED,      /* its targets are the config's hooks, whose answer is the evidence */
     TRAIT_REQUEUES,   /* a route's target is the route itself, and needs no payload */
 } Trait;

@@ -35,7 +35,7 @@ struct Transport {
     SectionKind section;
     const char *name_pattern; /* a target's name, as a PostgreSQL regex without anchors */
     const char *name_hint;    /* the same in words */
-    int window; /* the most sends in a chunk, all of which a crash leaves in doubt; 0 for usual */
+    int window; /* the most sends that a crash may leave in doubt; 0 for a whole chunk */
 
     Duration survey_every; /* the least time between two surveys, where they cost; or 0 */
 

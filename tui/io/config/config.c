@@ -39,14 +39,23 @@ static const IniKey ward_keys[] = {
 };
 
 static const IniKey hook_keys[] = {
-    {"sql", INI_TEXT, NULL, NULL},       {"database", INI_TEXT, NULL, NULL},
-    {"url", INI_TEXT, NULL, NULL},       {"method", INI_NAME, NULL, NULL},
-    {"command", INI_TEXT, NULL, NULL},   {"smtp", INI_TEXT, NULL, NULL},
-    {"from", INI_TEXT, NULL, NULL},      {"to", INI_LIST, NULL, NULL},
-    {"user", INI_TEXT, NULL, NULL},      {"password", INI_TEXT, NULL, NULL},
-    {"ca_file", INI_TEXT, NULL, NULL},   {"cert_file", INI_TEXT, NULL, NULL},
-    {"key_file", INI_TEXT, NULL, NULL},  {"timeout", INI_DURATION, NULL, NULL},
-    {"max_size", INI_COUNT, NULL, NULL}, {0},
+    {"sql", INI_TEXT, NULL, NULL},
+    {"database", INI_TEXT, NULL, NULL},
+    {"url", INI_TEXT, NULL, NULL},
+    {"method", INI_NAME, NULL, NULL},
+    {"command", INI_TEXT, NULL, NULL},
+    {"smtp", INI_TEXT, NULL, NULL},
+    {"from", INI_TEXT, NULL, NULL},
+    {"to", INI_LIST, NULL, NULL},
+    {"user", INI_TEXT, NULL, NULL},
+    {"password", INI_TEXT, NULL, NULL},
+    {"ca_file", INI_TEXT, NULL, NULL},
+    {"cert_file", INI_TEXT, NULL, NULL},
+    {"key_file", INI_TEXT, NULL, NULL},
+    {"timeout", INI_DURATION, NULL, NULL},
+    {"max_size", INI_COUNT, NULL, NULL},
+    {"concurrency", INI_COUNT, NULL, NULL},
+    {0},
 };
 
 static const IniKey table_keys[] = {

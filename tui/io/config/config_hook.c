@@ -76,6 +76,11 @@ bool config_read_hook(Config *config, const IniSection *section, GError **error)
     hook->to = ini_list(section, "to") ? g_strdupv(ini_value(section, "to")->list) : NULL;
     hook->timeout = ini_integer(section, "timeout", hook->timeout);
     hook->max_size = (gsize)ini_integer(section, "max_size", (int64_t)hook->max_size);
+    const int64_t concurrency = ini_integer(section, "concurrency", hook->concurrency);
+    if (concurrency < 1 || concurrency > HOOK_MOST_CONCURRENCY)
+        return ini_fail(section, "concurrency", error, "concurrency: must be from 1 to %d",
+                        HOOK_MOST_CONCURRENCY);
+    hook->concurrency = (guint)concurrency;
 
     config_add_secret(config, hook->password);
     if (is_indirect(section, "url", hook->url))

@@ -12,6 +12,7 @@ HookSpec *hook_spec_new(const char *name)
     spec->headers = g_ptr_array_new_with_free_func(g_free);
     spec->timeout = HOOK_DEFAULT_TIMEOUT;
     spec->max_size = HOOK_DEFAULT_MAX_SIZE;
+    spec->concurrency = 1;
     return spec;
 }
 
@@ -34,6 +35,7 @@ HookSpec *hook_spec_copy(const HookSpec *spec)
     copy->tls = spec->tls;
     copy->timeout = spec->timeout;
     copy->max_size = spec->max_size;
+    copy->concurrency = spec->concurrency;
     return copy;
 }
 

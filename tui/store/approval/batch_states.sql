@@ -87,12 +87,13 @@ BEGIN
 END $$;
 
 -- One that retries itself is not done before its canary is judged.
-CREATE FUNCTION finish_if_sent(batch_id bigint) RETURNS void LANGUAGE sql AS $$
-    SELECT end_batch(b, 'done', NULL) FROM batch b
+CREATE FUNCTION finish_if_sent(batch_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM end_batch(b, 'done', NULL) FROM batch b
     WHERE b.id = batch_id AND b.state IN ('running', 'paused')
       AND b.sent + b.parked + b.released >= b.entries
-      AND b.next_try_at IS NULL AND NOT (retries_itself(b) AND in_canary(b))
-$$;
+      AND b.next_try_at IS NULL AND NOT (retries_itself(b) AND in_canary(b));
+END $$;
 
 -- Only an approver can undo this. If it has merely `faltered`, an operator can also try it again.
 CREATE FUNCTION stop_batch(batch_id bigint, why text, faltered boolean DEFAULT false) RETURNS void

@@ -51,11 +51,19 @@ END $$;
 CREATE TRIGGER freeze_input BEFORE INSERT ON batch_route
     FOR EACH ROW EXECUTE FUNCTION freeze_input();
 
--- Such a queue sends one entry a chunk. Each answer of a hook is then fresh when it is acted on,
--- and a crash leaves one entry in doubt.
-CREATE FUNCTION calls_hooks(batch bigint, target integer) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (
+CREATE FUNCTION calls_hooks(batch bigint, target integer) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
         SELECT FROM batch_route w JOIN target t ON t.id = w.target_id
         WHERE (w.batch_id, w.target_id) = (calls_hooks.batch, calls_hooks.target)
-          AND (has_trait(t.transport, 'calls') OR w.input <> 'stored' OR w.verify_hook IS NOT NULL))
-$$;
+          AND (w.input <> 'stored' OR w.verify_hook IS NOT NULL
+               OR t.transport IN (SELECT k.name FROM transport k WHERE 'calls' = ANY (k.traits))));
+END $$;
+
+-- Such a queue sends one entry a chunk, so that each answer is fresh when it is acted on.
+CREATE FUNCTION asks_hooks(batch bigint, target integer) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM batch_route w WHERE (w.batch_id, w.target_id) = (asks_hooks.batch, asks_hooks.target)
+          AND (w.input LIKE 'fetch%' OR w.verify_hook IS NOT NULL));
+END $$;

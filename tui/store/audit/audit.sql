@@ -5,12 +5,14 @@ CREATE FUNCTION write_audit(
     action text, why text DEFAULT NULL, detail jsonb DEFAULT '{}', entries bigint DEFAULT 0,
     batch bigint DEFAULT NULL, automatic boolean DEFAULT false, actor text DEFAULT NULL,
     id bigint DEFAULT NULL
-) RETURNS bigint LANGUAGE sql AS $$
+) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    id := coalesce(id, nextval('audit_ids'));
     INSERT INTO audit
-    VALUES (coalesce(id, nextval('audit_ids')), clock(), coalesce(actor, session_user), session_user,
-            action, automatic, why, entries, batch, jsonb_strip_nulls(coalesce(detail, '{}')))
-    RETURNING audit.id
-$$;
+    VALUES (id, clock(), coalesce(actor, session_user), session_user,
+            action, automatic, why, entries, batch, jsonb_strip_nulls(coalesce(detail, '{}')));
+    RETURN id;
+END $$;
 
 -- Puts an action on the timeline of locked entries, without changing their state. Unless it is
 -- only a remark, it gives them a new version.

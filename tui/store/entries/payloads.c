@@ -47,6 +47,8 @@ static GHashTable *read_frames(Hospital *hospital, const PgResult *records, GErr
         if (hash && g_hash_table_insert(frames, hash, NULL))
             g_ptr_array_add(hashes, hash);
     }
+    if (hashes->len == 0)
+        return g_steal_pointer(&frames);
     g_autoptr(PgResult) result =
         query_result(hospital, "payload_frames", PG_ARGS(pg_blobs(hashes)), error);
     if (!result)

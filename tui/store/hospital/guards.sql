@@ -71,10 +71,12 @@ END $$;
 CREATE FUNCTION whoami() RETURNS TABLE (
     id text, login text, roles text[], is_private boolean, automatic boolean,
     schema_version integer, rules_version integer, now timestamptz, code_hash text
-) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+) LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN QUERY
     SELECT h.id, session_user::text,
            ARRAY(SELECT DISTINCT r FROM unnest(my_roles()) r ORDER BY r)::text[],
            h.is_private, h.automatic, (SELECT max(version) FROM migration),
            (SELECT max(version) FROM rule_set), clock(), h.code_hash
-    FROM hospital h
-$$;
+    FROM hospital h;
+END $$;

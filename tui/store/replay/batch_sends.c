@@ -9,13 +9,14 @@ SHAPE_DEFINE(send_queue_shape, SendQueue, FIELD(SendQueue, batch, INT),
              FIELD(SendQueue, wait, DURATION), FIELD(SendQueue, waiting_for, TEXT),
              FIELD(SendQueue, readers, TEXTS), FIELD(SendQueue, max_lag, INT),
              FIELD(SendQueue, chunk, INT), FIELD(SendQueue, open, BOOL),
-             FIELD(SendQueue, ends, INTS), FIELD(SendQueue, doubted_lanes, INTS));
+             FIELD(SendQueue, ends, INTS), FIELD(SendQueue, doubted_lanes, INTS),
+             FIELD(SendQueue, has_hooks, BOOL));
 
 SHAPE_DEFINE(intent_shape, Intent, FIELD(Intent, chunk, INT), FIELD(Intent, entry, INT),
              FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL),
              FIELD(Intent, age, DURATION), FIELD(Intent, may_send, BOOL),
              FIELD(Intent, ended, BOOL), FIELD(Intent, reference, TEXT),
-             FIELD(Intent, edited, BOOL));
+             FIELD(Intent, edited, BOOL), FIELD(Intent, hooked, BOOL));
 
 SHAPE_DEFINE(origin_shape, Origin, FIELD(Origin, transport, TEXT), FIELD(Origin, cluster, TEXT),
              FIELD(Origin, topic, TEXT), FIELD(Origin, lane, INT), FIELD(Origin, position, INT),
@@ -107,11 +108,12 @@ bool batch_sends_postpone(Hospital *hospital, const SendQueue *queue, const char
 }
 
 Rows *batch_sends_begin(Hospital *hospital, const SendQueue *queue, const GArray *ends,
-                        GError **error)
+                        int64_t most, GError **error)
 {
-    return query_rows(hospital, "batch_begin_chunk",
-                      PG_ARGS(pg_int(queue->batch), pg_int(queue->target_id), pg_ints(ends)),
-                      &intent_shape, error);
+    return query_rows(
+        hospital, "batch_begin_chunk",
+        PG_ARGS(pg_int(queue->batch), pg_int(queue->target_id), pg_ints(ends), pg_int(most)),
+        &intent_shape, error);
 }
 
 bool batch_sends_set_aside(Hospital *hospital, Id chunk, const GArray *ids, GError **error)
@@ -130,9 +132,10 @@ bool batch_sends_hold_up(Hospital *hospital, Id chunk, Duration length, GError *
                      error);
 }
 
-bool batch_sends_hold(Hospital *hospital, Id chunk, bool *held, GError **error)
+bool batch_sends_hold(Hospital *hospital, Id chunk, SendWindow window, bool *held, GError **error)
 {
-    return ask(hospital, "batch_hold_chunk", PG_ARGS(pg_int(chunk)), held, error);
+    return ask(hospital, "batch_hold_chunk",
+               PG_ARGS(pg_int(chunk), pg_int(window.first), pg_int(window.last)), held, error);
 }
 
 static PgValue texts_of(const GArray *texts)

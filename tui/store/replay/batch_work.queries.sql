@@ -36,13 +36,13 @@ WHERE e.id = ANY ($1::bigint[])
 SELECT ward.record_checks($1, $2, $3, $4, $5, $6, $7, $8, $9)
 
 -- name: batch_next_sends
-SELECT *, ward.doubted_lanes(batch, target_id) FROM ward.next_sends()
+SELECT * FROM ward.next_sends()
 
 -- name: batch_postpone_sends
 SELECT ward.postpone_sends($1, $2, $3, $4)
 
 -- name: batch_begin_chunk
-SELECT * FROM ward.begin_chunk($1, $2, $3)
+SELECT * FROM ward.begin_chunk($1, $2, $3, $4)
 
 -- name: batch_set_aside
 SELECT ward.set_aside($1, $2)
@@ -54,7 +54,7 @@ SELECT ward.narrow_doubt($1, $2)
 SELECT ward.hold_up_chunk($1, $2)
 
 -- name: batch_hold_chunk
-SELECT ward.hold_chunk($1)::integer
+SELECT ward.hold_chunk($1, $2, $3)::integer
 
 -- name: batch_record_chunk
 SELECT ward.record_chunk($1, $2, $3, $4, $5, $6, $7)

@@ -44,7 +44,7 @@ $$;
 -- The queue that sent longest ago comes first.
 CREATE FUNCTION next_sends() RETURNS TABLE (
     batch bigint, target_id integer, transport text, cluster text, target text, wait interval,
-    waiting_for text, readers text[], max_lag bigint
+    waiting_for text, readers text[], max_lag bigint, doubted_lanes bigint[], has_hooks boolean
 ) LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
@@ -52,7 +52,8 @@ BEGIN
     WHERE b.state < 'done' AND b.state = 'running' AND in_canary(b) ORDER BY b.id;
     RETURN QUERY
     SELECT ready.batch_id, t.id, t.transport, t.cluster, t.name, greatest(ready.due_at - clock(), '0'),
-           q.waiting_for, gate.readers, gate.max_lag
+           q.waiting_for, gate.readers, gate.max_lag, doubted_lanes(q.batch_id, t.id),
+           EXISTS (SELECT FROM batch_hooks h WHERE h.batch_id = q.batch_id)
     FROM ready_queues() ready JOIN batch_target q USING (batch_id, target_id)
     JOIN target t ON t.id = ready.target_id,
     LATERAL (SELECT array_agg(DISTINCT w.reader) AS readers, min(most) AS max_lag
@@ -127,9 +128,9 @@ BEGIN
 END $$;
 
 -- No rows when the queue may not send now. `ends` were read from the target before this call.
--- `lane` is the origin's, where the target is the origin.
-CREATE FUNCTION begin_chunk(batch bigint, target integer, ends bigint[])
-RETURNS TABLE (chunk bigint, entry bigint, attempt integer, lane integer)
+-- `most` is the sender's own limit. `lane` is the origin's, where the target is the origin.
+CREATE FUNCTION begin_chunk(batch bigint, target integer, ends bigint[], most integer DEFAULT NULL)
+RETURNS TABLE (chunk bigint, entry bigint, attempt integer, lane integer, hooked boolean)
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     b batch;
@@ -149,16 +150,17 @@ BEGIN
     IF NOT follow_lanes(b.id, t.id, ends) THEN
         RETURN;
     END IF;
-    taken := take_entries(b, t.id, CASE WHEN calls_hooks(b.id, t.id) THEN 1
-                                        ELSE least(5000, ceil(pace_of(b) / 2), (
-        SELECT k.most_unconfirmed FROM transport k WHERE k.name = t.transport))::integer END);
+    taken := take_entries(b, t.id, CASE WHEN asks_hooks(b.id, t.id) THEN 1
+                                        ELSE least(5000, ceil(pace_of(b) / 2), most)::integer END);
     IF taken = '{}' THEN
         RETURN;
     END IF;
     PERFORM charge_pace(b, t.id, cardinality(taken));
-    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until, is_canary)
-    VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease(), in_canary(b))
+    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until, is_canary, cleared)
+    VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease(), in_canary(b),
+            (SELECT k.most_unconfirmed FROM transport k WHERE k.name = t.transport))
     RETURNING id INTO made;
+    hooked := calls_hooks(b.id, t.id);
 
     RETURN QUERY
     WITH due AS (
@@ -176,18 +178,23 @@ BEGIN
         SELECT id, n, b.id, made, moment, route_id, t.id, 'intended' FROM due
         ON CONFLICT (entry_id, n) DO UPDATE SET state = 'intended', chunk_id = made, problem = NULL
     )
-    SELECT made, due.id, due.n, due.lane FROM due ORDER BY due.i;
+    SELECT made, due.id, due.n, due.lane, hooked FROM due ORDER BY due.i;
     IF NOT FOUND THEN
         DELETE FROM chunk c WHERE c.id = made;
     END IF;
 END $$;
 
 -- The last word before a send: renews the lease, unless the chunk was taken over or its batch may
--- no longer send.
-CREATE FUNCTION hold_chunk(chunk_id bigint) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- no longer send. A sender that names a window's first and last entry says that all before it were
+-- delivered, and will send none after it without asking again.
+CREATE FUNCTION hold_chunk(chunk_id bigint, opening bigint DEFAULT NULL, closing bigint DEFAULT NULL)
+RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
-    UPDATE chunk c SET lease_until = clock() + chunk_lease() FROM batch b, hospital h
+    UPDATE chunk c
+    SET lease_until = clock() + chunk_lease(), cleared = array_position(c.ids, closing),
+        delivered = coalesce(array_position(c.ids, opening) - 1, 0)
+    FROM batch b, hospital h
     WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt AND may_send(c.target_id)
       AND b.id = c.batch_id AND b.state = 'running' AND (b.policy IS NULL OR h.automatic) AND in_window(b);
     RETURN FOUND;
@@ -202,31 +209,54 @@ $$;
 CREATE FUNCTION next_searches() RETURNS TABLE (
     chunk bigint, batch bigint, target_id integer, transport text, cluster text, target text,
     open boolean, wait interval, ends bigint[]
-) LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT require_role('worker');
+) LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('worker');
+    RETURN QUERY
     SELECT c.id, c.batch_id, t.id, t.transport, t.cluster, t.name, c.open,
            greatest(search_due(c) - clock(), '0'), c.ends
     FROM chunk c JOIN target t ON t.id = c.target_id
     WHERE c.open OR c.look_again_at <= clock() ORDER BY c.id;
-$$;
+END $$;
+
+-- Settles what lies outside the window of a chunk that was taken over. This is one transaction with
+-- reading `cleared`, which a review takes away: it must find each attempt either unsent or in doubt.
+CREATE FUNCTION settle_around_window(b batch, c chunk) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM entry WHERE id = ANY (c.ids) ORDER BY id FOR NO KEY UPDATE;
+    PERFORM mark_sent(b, ARRAY(
+        SELECT u.id FROM unnest(c.ids[:c.delivered]) u (id), attempt_in(b.id, u.id) a
+        WHERE a.chunk_id = c.id AND a.state = 'intended'));
+    PERFORM mark_unsent(b, c.id, c.ids[c.cleared + 1:], 'unsent', NULL) WHERE c.cleared IS NOT NULL;
+END $$;
 
 -- Takes a chunk over, so that its sender can no longer renew the lease, and returns the attempts to
 -- look for. Its lease is pushed on so that other workers leave it alone for a while.
-CREATE FUNCTION begin_search(chunk_id bigint)
-RETURNS TABLE (entry bigint, attempt integer, in_doubt boolean, age interval, may_send boolean, ended boolean)
-LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT require_role('worker');
-    WITH claimed AS (
-        UPDATE chunk c
-        SET in_doubt = true, lease_until = clock(),
-            look_again_at = CASE WHEN NOT c.open THEN clock() + send_timeout() END
-        WHERE c.id = chunk_id AND search_due(c) <= clock()
-        RETURNING c.id, c.batch_id, c.ids, c.at, may_send(c.target_id) AND (
-            SELECT (b.state = 'running' OR b.state = 'approved' AND b.next_try_at IS NOT NULL)
-                   AND (b.policy IS NULL OR h.automatic) AND in_window(b)
-            FROM batch b, hospital h WHERE b.id = c.batch_id) AS may_send
-    )
-    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, c.may_send,
-           (SELECT b.state >= 'done' FROM batch b WHERE b.id = c.batch_id)
-    FROM claimed c, unnest(c.ids) WITH ORDINALITY u (id, i), attempt_of(c.batch_id, c.id, u.id) a ORDER BY u.i;
-$$;
+CREATE FUNCTION begin_search(chunk_id bigint) RETURNS TABLE (
+    entry bigint, attempt integer, in_doubt boolean, age interval, may_send boolean, ended boolean,
+    hooked boolean
+) LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    b batch;
+    c chunk;
+BEGIN
+    PERFORM require_role('worker');
+    b := lock_batch((SELECT x.batch_id FROM chunk x WHERE x.id = chunk_id));
+    UPDATE chunk x
+    SET in_doubt = true, lease_until = clock(),
+        look_again_at = CASE WHEN NOT x.open THEN clock() + send_timeout() END
+    WHERE x.id = chunk_id AND search_due(x) <= clock() RETURNING x.* INTO c;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    PERFORM settle_around_window(b, c) WHERE c.open AND (c.delivered > 0 OR c.cleared < cardinality(c.ids));
+
+    may_send := may_send(c.target_id) AND in_window(b)
+        AND (b.state = 'running' OR b.state = 'approved' AND b.next_try_at IS NOT NULL)
+        AND (b.policy IS NULL OR (SELECT h.automatic FROM hospital h));
+    hooked := calls_hooks(b.id, c.target_id);
+    RETURN QUERY
+    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, may_send,
+           b.state >= 'done', hooked
+    FROM unnest(c.ids) WITH ORDINALITY u (id, i), attempt_of(b.id, c.id, u.id) a ORDER BY u.i;
+END $$;

@@ -1,6 +1,7 @@
 #include "ward/store/replay/hook_calls.h"
 
 #include "ward/store/query.h"
+#include "ward/store/replay/batch_sends.h"
 
 SHAPE_DEFINE(hook_input_shape, HookInput, FIELD(HookInput, entry_id, INT), FIELD(HookInput, n, INT),
              FIELD(HookInput, route, TEXT), FIELD(HookInput, transport, TEXT),
@@ -11,9 +12,15 @@ SHAPE_DEFINE(hook_input_shape, HookInput, FIELD(HookInput, entry_id, INT), FIELD
              FIELD(HookInput, context, TEXT), FIELD(HookInput, idempotency_key, TEXT),
              FIELD(HookInput, idempotent, BOOL));
 
-Rows *hook_calls_input(Hospital *hospital, Id entry, int64_t attempt, GError **error)
+Rows *hook_calls_inputs(Hospital *hospital, const Rows *intents, GError **error)
 {
-    return query_rows(hospital, "hook_input", PG_ARGS(pg_int(entry), pg_int(attempt)),
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Id));
+    g_autoptr(GArray) attempts = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < intents->len; i++) {
+        g_array_append_val(entries, intent_at(intents, i)->entry);
+        g_array_append_val(attempts, intent_at(intents, i)->attempt);
+    }
+    return query_rows(hospital, "hook_inputs", PG_ARGS(pg_ints(entries), pg_ints(attempts)),
                       &hook_input_shape, error);
 }
 

@@ -1,5 +1,6 @@
--- name: hook_input
-SELECT * FROM ward.hook_input($1, $2)
+-- name: hook_inputs
+SELECT i.* FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY u (entry, attempt, place)
+LEFT JOIN ward.hook_input(u.entry, u.attempt::integer) i ON true ORDER BY u.place
 
 -- name: withdraw_attempt
 SELECT ward.withdraw_attempt($1, $2, $3, $4)

@@ -1,13 +1,15 @@
 -- What a worker needs in order to call an attempt's hooks, and what it does with their answers.
 
--- No row when the attempt calls no hook. The idempotency key stays the same for as long as no
--- attempt under it is known to have ended, so that a receiver can tell a repeat from a new try.
+-- The idempotency key stays the same for as long as no attempt under it is known to have ended, so
+-- that a receiver can tell a repeat from a new try.
 CREATE FUNCTION hook_input(entry bigint, attempt integer) RETURNS TABLE (
     entry_id bigint, n integer, route text, transport text, input text, fetch_hook text,
     verify_hook text, edited boolean, from_table boolean, key text, reference text,
     correlation_id text, context text, idempotency_key text, idempotent boolean
-) LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT require_role('worker');
+) LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM require_role('worker');
+    RETURN QUERY
     SELECT e.id, a.n, r.name, t.transport, w.input, w.fetch_hook, w.verify_hook, e.edits > 0,
            has_trait(r.transport, 'requeues'), f.key,
            (SELECT x.reference FROM failure x WHERE x.entry_id = e.id AND x.reference IS NOT NULL
@@ -23,8 +25,8 @@ CREATE FUNCTION hook_input(entry bigint, attempt integer) RETURNS TABLE (
     FROM attempt a JOIN batch_route w USING (batch_id, route_id) JOIN route r ON r.id = a.route_id
     JOIN target t ON t.id = a.target_id JOIN entry e ON e.id = a.entry_id
     JOIN failure f ON (f.entry_id, f.n) = (e.id, e.failures)
-    WHERE (a.entry_id, a.n) = ($1, $2) AND calls_hooks(a.batch_id, a.target_id);
-$$;
+    WHERE (a.entry_id, a.n) = ($1, $2);
+END $$;
 
 -- Takes an entry out of its batch, unsent, on the word of its verify hook: resolved without a
 -- `problem`, and held with one. It joins those that the checks left out, in a round of its own.

@@ -2,21 +2,22 @@
 -- chunk's `ends`, and the chunk sends nothing there.
 
 CREATE FUNCTION doubted_lanes(batch bigint, target integer) RETURNS bigint[]
-LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT require_role('worker');
-    SELECT ARRAY(SELECT DISTINCT unnest(c.doubted_lanes) FROM chunk c
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT DISTINCT unnest(c.doubted_lanes) FROM chunk c
                  WHERE c.open AND (c.batch_id, c.target_id) = (batch, target));
-$$;
+END $$;
 
 -- Puts what was set aside back at the head of its queue, once any of its lanes is open. False if
 -- `ends` has a lane open that is not. The batch is locked.
 CREATE FUNCTION follow_lanes(batch bigint, target integer, ends bigint[]) RETURNS boolean
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     UPDATE batch_target SET again = aside || again, aside = '{}', aside_lanes = '{}'
     WHERE (batch_id, target_id) = (batch, target)
       AND EXISTS (SELECT FROM unnest(aside_lanes) lane WHERE ends[lane + 1] IS NOT NULL OR lane >= coalesce(cardinality(ends), 0));
-    SELECT NOT EXISTS (SELECT FROM unnest(doubted_lanes(batch, target)) lane WHERE ends[lane + 1] IS NOT NULL);
-$$;
+    RETURN NOT EXISTS (SELECT FROM unnest(doubted_lanes(batch, target)) lane WHERE ends[lane + 1] IS NOT NULL);
+END $$;
 
 -- The topic whose lanes a route's letters name. Where they name no topic, it is the route's target.
 CREATE FUNCTION lanes_topic(topic text, settings jsonb) RETURNS text LANGUAGE sql IMMUTABLE AS $$

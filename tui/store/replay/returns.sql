@@ -54,14 +54,15 @@ END $$;
 
 -- Judges the 500 or so sends that led up to a return, so that a long good run cannot hide a new
 -- fault. The canary is judged as a whole. After it, two returns are too few to judge by.
--- Returns can outrun the record of their chunk, so an open one counts as wholly sent until then.
+-- Returns can outrun the record of their chunk, so all that may have left an open one counts as sent.
 CREATE FUNCTION judge_returns(b batch, latest_chunk bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     recent record;
 BEGIN
     SELECT sum(sent) AS sent, sum(returned) AS returned INTO recent FROM (
         SELECT sent, returned, sum(sent) OVER (ORDER BY id DESC) - sent AS newer
-        FROM (SELECT id, batch_id, returned, CASE WHEN open THEN cardinality(ids) ELSE sent END AS sent FROM chunk) c
+        FROM (SELECT id, batch_id, returned, CASE WHEN open THEN least(cleared, cardinality(ids)) ELSE sent END AS sent
+              FROM chunk) c
         WHERE batch_id = b.id AND id > b.judged_after AND (id <= latest_chunk OR in_canary(b))
         ORDER BY id DESC LIMIT 500
     ) span WHERE newer < 500;
@@ -72,13 +73,21 @@ BEGIN
     END IF;
 END $$;
 
--- A target that keeps answering "perhaps" would leave every entry of the batch in doubt.
+-- A target that keeps answering "perhaps" would leave every entry of the batch in doubt. Calls are
+-- answered one by one. Other sends share the fate of their chunk, as all do in a crash, so only its
+-- last one counts.
 CREATE FUNCTION judge_doubts(b batch, target integer) RETURNS void LANGUAGE sql AS $$
-    SELECT stop_batch(b.id, 'the outcome of 5 sends in a row is unknown: ' || min(a.problem))
-    FROM (SELECT id, ids[1] AS entry_id FROM chunk
-          WHERE (batch_id, target_id) = (b.id, target) AND id > b.judged_after ORDER BY id DESC LIMIT 5) c,
-         attempt_in(b.id, c.entry_id) a
-    WHERE a.chunk_id = c.id AND a.state = 'unknown' HAVING count(*) = 5
+    SELECT stop_batch(b.id, 'the outcome of 5 sends in a row is unknown: ' || min(problem))
+    FROM (SELECT tried.state, tried.problem
+          FROM (SELECT id, ids, in_doubt FROM chunk
+                WHERE (batch_id, target_id) = (b.id, $2) AND id > b.judged_after ORDER BY id DESC LIMIT 5) c
+          JOIN target t ON t.id = $2,
+          LATERAL (SELECT u.i, a.state, a.problem
+                   FROM unnest(c.ids) WITH ORDINALITY u (id, i), attempt_in(b.id, u.id) a
+                   WHERE a.chunk_id = c.id AND a.state <> 'unsent' ORDER BY u.i DESC
+                   LIMIT CASE WHEN has_trait(t.transport, 'calls') AND NOT c.in_doubt THEN 5 ELSE 1 END) tried
+          ORDER BY c.id DESC, tried.i DESC LIMIT 5) latest
+    WHERE state = 'unknown' HAVING count(*) = 5
 $$;
 
 -- Only an entry's latest attempt moves it, and not out of a later batch or a person's hold.

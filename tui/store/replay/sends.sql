@@ -146,7 +146,8 @@ BEGIN
       AND (b.retried = 0 OR NOT EXISTS (SELECT FROM attempt_of(b.id, c.id, u.id) a WHERE a.retried));
     -- Late word of an attempt that failed says nothing of its entry's next.
     PERFORM report_duplicates(b, ids, lanes, positions, c.id) WHERE b.retried > 0 AND NOT c.open;
-    SELECT * INTO strays FROM find_strays(c, arrived.ids, arrived.lanes, arrived.positions);
+    SELECT * INTO strays FROM find_strays(c, arrived.ids, arrived.lanes, arrived.positions)
+    WHERE array_remove(arrived.positions, NULL) <> '{}' AND (SELECT max(id) FROM entry) > c.last_entry;
 
     -- When a chunk simply arrived, mark_sent() takes the same locks.
     IF searched OR NOT c.open OR c.sent > 0 OR strays.stray_ids IS NOT NULL

@@ -248,6 +248,8 @@ BEGIN
         DELETE FROM lost_send WHERE target_id = r.target_id AND NOT settled;
         RETURN NULL;
     END IF;
+    -- An open chunk may have gone on to windows that the database has forgotten.
+    UPDATE chunk SET cleared = NULL WHERE open AND target_id = r.target_id;
     PERFORM FROM entry WHERE id IN (
         SELECT id FROM bound_for(i, r)
         UNION SELECT marker_entry FROM lost_send WHERE target_id = r.target_id AND NOT settled

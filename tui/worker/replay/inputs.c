@@ -264,16 +264,28 @@ static void choose_input(Job *job, Targets *targets, const HookInput *input, con
     }
 }
 
-/* For a chunk's first parcel: verifies it, and gives it the input that its plan names, in the form
- * that its target takes. */
-static bool apply_hooks(Job *job, Targets *targets, const Intent *intent, Parcel *parcel,
-                        GError **error)
+/* Calls with one key keep their order, also where only a part of that key was kept. */
+static void make_call(Parcel *parcel, const HookInput *input, Record *call)
 {
-    Hospital *hospital = job_hospital(job);
-    g_autoptr(Rows) found = hook_calls_input(hospital, intent->entry, intent->attempt, error);
-    if (!found || found->len == 0)
-        return found != NULL;
-    const HookInput *input = hook_input_at(found, 0);
+    if (input->key && !(input->edited && call->key)) {
+        g_bytes_unref(call->key);
+        call->key = g_bytes_new(input->key, strlen(input->key));
+    }
+    g_bytes_unref(call->value);
+    call->value = g_steal_pointer(&parcel->record->value);
+    record_free(parcel->record);
+    parcel->record = call;
+}
+
+/* Verifies a parcel, and gives it the input that its plan names, in the form that its target takes.
+ */
+static bool apply_hooks(Job *job, Targets *targets, Id chunk, const HookInput *input,
+                        Parcel *parcel, GError **error)
+{
+    if (input->entry_id == NONE) {
+        keep_back(parcel, DELIVERY_LATER, NULL);
+        return true;
+    }
     g_autoptr(Record) call = inputs_call(input, parcel->record);
 
     if (input->verify_hook) {
@@ -283,17 +295,13 @@ static bool apply_hooks(Job *job, Targets *targets, const Intent *intent, Parcel
         if (answer->kind != OUTCOME_ABSENT) {
             /* Its attempt goes, so this refusal is recorded for nothing. */
             keep_back(parcel, DELIVERY_REFUSED, NULL);
-            return hook_calls_withdraw(hospital, intent->chunk, input,
+            return hook_calls_withdraw(job_hospital(job), chunk, input,
                                        answer->kind == OUTCOME_OK ? NULL : answer->reason, error);
         }
     }
     choose_input(job, targets, input, call, parcel);
-    if (parcel->record && transport_has(input->transport, TRAIT_CALLS)) {
-        g_bytes_unref(call->value);
-        call->value = g_steal_pointer(&parcel->record->value);
-        record_free(parcel->record);
-        parcel->record = g_steal_pointer(&call);
-    }
+    if (parcel->record && transport_has(input->transport, TRAIT_CALLS))
+        make_call(parcel, input, g_steal_pointer(&call));
     return true;
 }
 
@@ -306,19 +314,28 @@ bool inputs_fill(Job *job, Targets *targets, const Rows *intents, Parcel *parcel
     g_autoptr(GPtrArray) stored = payloads_outgoing(job_hospital(job), ids, embeds, error);
     if (!stored)
         return false;
+    const bool hooked = intent_at(intents, 0)->hooked;
+    g_autoptr(Rows) inputs = hooked ? hook_calls_inputs(job_hospital(job), intents, error) : NULL;
+    if (hooked && !inputs)
+        return false;
 
     const Instant deadline = g_get_monotonic_time() + READ_BUDGET;
     for (guint i = 0; i < intents->len; i++) {
         Parcel *parcel = &parcels[i];
         parcel->record = g_steal_pointer(&stored->pdata[i]);
         intent_at(intents, i)->embeds = embeds[i];
-        if (!parcel->record && g_get_monotonic_time() < deadline &&
+        if (!parcel->record && g_get_monotonic_time() >= deadline)
+            break;
+        if (!parcel->record &&
             !fill_from_origin(job, targets, g_array_index(ids, Id, i), parcel, error))
+            return false;
+        if (hooked && !apply_hooks(job, targets, intent_at(intents, i)->chunk,
+                                   hook_input_at(inputs, i), parcel, error))
             return false;
         if (!parcel->record && parcel->delivery == DELIVERY_LATER)
             break;
     }
-    return apply_hooks(job, targets, intent_at(intents, 0), parcels, error);
+    return true;
 }
 
 bool inputs_hold_hooks(Hospital *hospital, Targets *targets, Id batch, bool *same, GError **error)

@@ -5,13 +5,16 @@
 #include "ward/core/letter/marker.h"
 #include "ward/core/text.h"
 #include "ward/store/replay/queue_targets.h"
-#include "ward/transport/transport.h"
+#include "ward/transport/hook/hook_target.h"
 #include "ward/worker/fault.h"
 
 static const Duration LAG_RECHECK = G_TIME_SPAN_SECOND;
 
 /* A shorter throttle ends within the time that a search waits anyway. */
 static const Duration BRIEF_THROTTLE = G_TIME_SPAN_SECOND;
+
+/* So many windows share the cost of one chunk's intent and record. */
+enum { WINDOWS_IN_CHUNK = 20 };
 
 typedef struct {
     Job *job;
@@ -38,7 +41,8 @@ static void wait_for_readers(Target *target, const SendQueue *queue, const Targe
     }
 }
 
-static void wait_for_depth(Target *target, int64_t max_lag, Delay *delay)
+/* Returns how many more the target may hold. */
+static int64_t wait_for_depth(Target *target, int64_t max_lag, Delay *delay)
 {
     g_autoptr(GError) error = NULL;
     int64_t depth = 0;
@@ -51,6 +55,7 @@ static void wait_for_depth(Target *target, int64_t max_lag, Delay *delay)
             g_strdup_printf("the depth of %s to fall from %s to %s", target->name, now, most);
         delay->retry_after = LAG_RECHECK;
     }
+    return max_lag - depth;
 }
 
 typedef struct {
@@ -103,17 +108,16 @@ static bool is_final(const Parcel *parcel)
 }
 
 /* Sends each run of parcels that have a record, for as long as nothing is left behind. */
-static void send_runs(const Outgoing *chunk, Instant deadline)
+static void send_runs(Target *target, Parcel *parcels, guint count, Instant deadline)
 {
-    const guint count = chunk->intents->len;
     for (guint first = 0; first < count; first++) {
         guint end = first;
-        while (end < count && chunk->parcels[end].record)
+        while (end < count && parcels[end].record)
             end++;
         if (end > first)
-            chunk->target->ops->send(chunk->target, chunk->parcels + first, end - first, deadline);
+            target->ops->send(target, parcels + first, end - first, deadline);
         for (guint i = first; i < MIN(end + 1, count); i++) {
-            if (!is_final(&chunk->parcels[i]))
+            if (!is_final(&parcels[i]))
                 return;
         }
         first = end;
@@ -131,6 +135,40 @@ static bool wrap(const Outgoing *chunk, Targets *targets, const GArray *ends, GE
     return true;
 }
 
+static bool send_window(const Outgoing *chunk, guint first, guint count, Instant deadline,
+                        GError **error)
+{
+    Hospital *hospital = job_hospital(chunk->job);
+    const Intent *opening = intent_at(chunk->intents, first);
+    SendWindow window = {NONE, NONE};
+    if (count < chunk->intents->len)
+        window = (SendWindow){opening->entry, intent_at(chunk->intents, first + count - 1)->entry};
+    bool held = false;
+    if (!batch_sends_hold(hospital, opening->chunk, window, &held, error))
+        return false;
+    fault_point("replay-held");
+    ThrottleNote note = {{note_throttle}, hospital, opening->chunk, NULL};
+    chunk->target->watcher = &note.watcher;
+    if (held)
+        send_runs(chunk->target, chunk->parcels + first, count, deadline);
+    chunk->target->watcher = NULL;
+    fault_point("replay-sent");
+    if (note.error)
+        g_propagate_error(error, note.error);
+    return !note.error;
+}
+
+static bool are_delivered(const Parcel *parcels, guint count)
+{
+    for (guint i = 0; i < count; i++) {
+        if (parcels[i].delivery != DELIVERY_DELIVERED)
+            return false;
+    }
+    return true;
+}
+
+/* Asking for a window records that all before it were delivered, so any other result ends the
+ * chunk. What is left goes back to the head of its queue. */
 static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
 {
     if (!wrap(chunk, targets, ends, error))
@@ -140,21 +178,17 @@ static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends,
         return false;
 
     const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
-    bool held = false;
-    if (!batch_sends_hold(job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, &held,
-                          error))
-        return false;
-    fault_point("replay-held");
-    ThrottleNote note = {
-        {note_throttle}, job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, NULL};
-    chunk->target->watcher = &note.watcher;
-    if (held)
-        send_runs(chunk, deadline);
-    chunk->target->watcher = NULL;
-    fault_point("replay-sent");
-    if (note.error)
-        g_propagate_error(error, note.error);
-    return !note.error;
+    const guint total = chunk->intents->len;
+    const int window = chunk->target->transport->window;
+    for (guint first = 0, count = 0; first < total; first += count) {
+        count = window > 0 ? MIN((guint)window, total - first) : total;
+        if (!send_window(chunk, first, count, deadline, error))
+            return false;
+        if (!are_delivered(chunk->parcels + first, count) ||
+            g_cancellable_is_cancelled(job_stopping(chunk->job)))
+            break;
+    }
+    return true;
 }
 
 static void refuse_all(const Outgoing *chunk)
@@ -200,6 +234,18 @@ static GArray *empty_parcels(guint count)
     return parcels;
 }
 
+/* A hook gets no more than it may have under way. A queue's depth passes max_lag by one window
+ * at most. */
+static int64_t chunk_limit(const Target *target, int64_t room)
+{
+    const int64_t window = target->transport->window;
+    if (SET_HAS(target->transport->traits, TRAIT_CALLS))
+        return hook_target_spec(target)->concurrency;
+    if (window == 0)
+        return NONE;
+    return CLAMP(room, window, window * WINDOWS_IN_CHUNK);
+}
+
 bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
                 GError **error)
 {
@@ -212,6 +258,7 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
     else if (target->ops->exists)
         target->ops->exists(target, &trouble);
     GArray *ends = extent.ends;
+    int64_t room = G_MAXINT64;
     const bool missing = error_is(trouble, ERROR_NOT_FOUND);
     if (trouble && !missing)
         replay_delay(delay, target->name, trouble->message);
@@ -220,18 +267,20 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
     else if (ends)
         wait_for_readers(target, queue, &extent, delay);
     else if (!missing && queue->readers && target->ops->depth)
-        wait_for_depth(target, queue->max_lag, delay);
+        room = wait_for_depth(target, queue->max_lag, delay);
     if (delay->waiting_for)
         return true;
 
-    bool as_planned = false;
-    if (!inputs_hold_hooks(job_hospital(job), targets, queue->batch, &as_planned, error))
+    bool as_planned = true;
+    if (queue->has_hooks &&
+        !inputs_hold_hooks(job_hospital(job), targets, queue->batch, &as_planned, error))
         return false;
     if (!as_planned)
         return true;
 
     fault_point("replay-ready");
-    g_autoptr(Rows) intents = batch_sends_begin(job_hospital(job), queue, ends, error);
+    g_autoptr(Rows) intents =
+        batch_sends_begin(job_hospital(job), queue, ends, chunk_limit(target, room), error);
     if (intents && intents->len == 0)
         send_lanes_wait(target, queue, &extent, delay);
     if (!intents || intents->len == 0)
@@ -259,7 +308,7 @@ bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents,
     const Outgoing chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
     if (!wrap(&chunk, targets, NULL, error))
         return false;
-    send_runs(&chunk, deadline);
+    send_runs(target, chunk.parcels, intents->len, deadline);
     for (guint i = 0; i < intents->len; i++) {
         const Parcel *parcel = &chunk.parcels[i];
         /* A refusal says nothing of the first send. */

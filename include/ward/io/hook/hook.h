@@ -7,6 +7,7 @@
 
 #include <gio/gio.h>
 
+#define HOOK_MOST_CONCURRENCY 64
 #define HOOK_DEFAULT_TIMEOUT (10 * G_TIME_SPAN_SECOND)
 #define HOOK_DEFAULT_MAX_SIZE ((gsize)16 * 1024 * 1024)
 
@@ -33,7 +34,8 @@ typedef struct {
     char *password;
     TlsFiles tls;
     Duration timeout;
-    gsize max_size; /* of the answer */
+    gsize max_size;    /* of the answer */
+    guint concurrency; /* the most calls of a replay that may be under way together */
 } HookSpec;
 
 /* With the default limits. */

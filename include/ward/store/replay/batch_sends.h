@@ -20,6 +20,7 @@ typedef struct {
     GStrv readers; /* send only while each lags by max_lag at most; NULL for no such limit */
     int64_t max_lag;
     GArray *doubted_lanes; /* nothing may go there until a search has ended */
+    bool has_hooks;        /* its batch has some, which are held to their planned destinations */
 
     /* From batch_sends_searches(). */
     Id chunk;
@@ -34,6 +35,7 @@ typedef struct {
     Id entry;
     int64_t attempt;
     int64_t lane;    /* its origin's, where that is the target; else NONE */
+    bool hooked;     /* it has a HookInput to go by */
     bool in_doubt;   /* in a search: the chunk has no result for it yet */
     Duration age;    /* and since the intent */
     bool may_send;   /* and whether its batch may still send */
@@ -70,9 +72,10 @@ Rows *batch_sends_queues(Hospital *hospital, GError **error);
 bool batch_sends_postpone(Hospital *hospital, const SendQueue *queue, const char *waiting_for,
                           Duration delay, GError **error);
 
-/* Commits the intent. Of Intent, in sending order; empty when the queue may not send after all. */
+/* Commits the intent. Of Intent, in sending order; empty when the queue may not send after all.
+ * `most` may be NONE. */
 Rows *batch_sends_begin(Hospital *hospital, const SendQueue *queue, const GArray *ends,
-                        GError **error);
+                        int64_t most, GError **error);
 
 /* Takes entries out of a chunk before it is sent, until their lanes are open. */
 bool batch_sends_set_aside(Hospital *hospital, Id chunk, const GArray *ids, GError **error);
@@ -83,8 +86,15 @@ bool batch_sends_narrow_doubt(Hospital *hospital, Id chunk, const GArray *lanes,
 /* Keeps a search away for this much longer. */
 bool batch_sends_hold_up(Hospital *hospital, Id chunk, Duration length, GError **error);
 
-/* Renews the lease, and says whether the chunk may still be sent. */
-bool batch_sends_hold(Hospital *hospital, Id chunk, bool *held, GError **error);
+/* The entries of a chunk that are about to be sent, when all before them have been delivered. Both
+ * are NONE for the whole chunk. */
+typedef struct {
+    Id first;
+    Id last;
+} SendWindow;
+
+/* Renews the lease, and says whether the window may still be sent. */
+bool batch_sends_hold(Hospital *hospital, Id chunk, SendWindow window, bool *held, GError **error);
 
 bool batch_sends_record(Hospital *hospital, Id chunk, bool searched, const Results *results,
                         GError **error);

@@ -24,8 +24,8 @@ typedef struct {
 } HookInput;
 ROW_DECLARE(HookInput, hook_input)
 
-/* Of HookInput: one, or none when the attempt calls no hook. */
-Rows *hook_calls_input(Hospital *hospital, Id entry, int64_t attempt, GError **error);
+/* Of HookInput: one for each Intent. Its entry_id is NONE if the attempt is gone. */
+Rows *hook_calls_inputs(Hospital *hospital, const Rows *intents, GError **error);
 
 /* Takes an entry out of its batch, unsent: resolved when `problem` is NULL, and else held. */
 bool hook_calls_withdraw(Hospital *hospital, Id chunk, const HookInput *input, const char *problem,
