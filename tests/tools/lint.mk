@@ -5,7 +5,7 @@
 C_FILES = $(call files_under,tui include tests,*.[ch])
 SHELL_SCRIPTS = $(shell grep -rlIE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci docs tests tui 2>/dev/null)
 RUFF = $(TOOLS)/venv/bin/ruff
-LINTS := lint-format lint-python lint-shell lint-includes lint-fuzzers tidy
+LINTS := lint-format lint-python lint-shell lint-includes lint-transports lint-fuzzers tidy
 
 .PHONY: lint format $(LINTS)
 lint:
