@@ -64,3 +64,18 @@ def test_a_trace_is_found_however_it_is_spelled(hospital, kafka):
 
     hospital.rules("[mask]\nheaders = traceparent\n")
     assert keys(W3C) == keys(low) == []
+
+
+def test_a_whole_header_that_is_reported_as_the_id_gives_its_id(hospital):
+    kept = {
+        f"00-{W3C}-00f067aa0ba902b7-01": W3C,
+        f"{W3C}-e457b5a2e4d86bd1-1": W3C,
+        f"Root={XRAY};Sampled=1": XRAY,
+        "4bf92f35-77b3-4da6-a3ce-929d0e0e4736": "4bf92f35-77b3-4da6-a3ce-929d0e0e4736",
+        "00-own": "00-own",
+    }
+    for given in kept:
+        hospital.sql("SELECT ward.admit(route => 'orders', trace_id => %s)", [given])
+    hospital.drain()
+    assert [hospital.json("show", n)[0]["trace_id"] for n in ids(hospital)] == list(kept.values())
+    assert (ids(hospital, f"trace:{W3C}"), ids(hospital, f"trace:{XRAY}")) == ([1, 2], [3])

@@ -321,6 +321,28 @@ static char *id_in_header(const IdHeader *known, GBytes *value)
     return end < id.size ? id_text(span_head(id, end)) : NULL;
 }
 
+/* An application that is asked for a trace id often gives a whole header. Takes `text`. */
+static char *bare_trace_id(char *text)
+{
+    enum { VERSION = 2, HALF = 16, WHOLE = 32 };
+    static const char HEX[] = "0123456789abcdefABCDEF";
+    if (!text)
+        return NULL;
+    g_autofree char *whole = text;
+    const char *root = strstr(whole, "Root=1-");
+    if (root) {
+        root += strlen("Root=");
+        return g_strndup(root, strcspn(root, ";"));
+    }
+    /* W3C's and B3's have the trace, a dash and the span; W3C's has a version before them. */
+    const bool has_version = strspn(whole, HEX) == VERSION && whole[VERSION] == '-';
+    const char *id = whole + (has_version ? VERSION + 1 : 0);
+    const size_t length = strspn(id, HEX);
+    const bool has_span = (length == HALF || length == WHOLE) && id[length] == '-' &&
+                          strspn(id + length + 1, HEX) == HALF;
+    return has_span ? g_strndup(id, length) : g_steal_pointer(&whole);
+}
+
 static char *find_id(const Findings *findings, const Record *record, DialectField which)
 {
     char *id = id_text(field(findings, which));
@@ -351,7 +373,7 @@ Failure *dialect_decode(const Dialect *dialect, const Findings *findings, const 
     failure->offset = read_number(fields[DIALECT_OFFSET], dialect->numbers, sizeof(int64_t));
     failure->attempts = read_attempts(fields[DIALECT_ATTEMPTS], dialect);
     failure->correlation_id = find_id(findings, record, DIALECT_CORRELATION_ID);
-    failure->trace_id = find_id(findings, record, DIALECT_TRACE_ID);
+    failure->trace_id = bare_trace_id(find_id(findings, record, DIALECT_TRACE_ID));
     failure->retry_topics =
         dialect->retry_header && record_last_header(record, dialect->retry_header);
     failure->death = span_to_text(span_of_bytes(findings->death), FAILURE_NAME_MAX);
