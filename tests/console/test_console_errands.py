@@ -54,6 +54,7 @@ def test_a_trace_is_shown_copied_and_followed(backlog):
     assert backlog.json("show", 2)[0]["links"] == {}
 
     console = entries(backlog, env={"DISPLAY": ":0", "SSH_CONNECTION": "a 1 b 22"})
+    console.wait_for_text(re.compile(f"trace +{TRACE}"))
     console.press("t")
     wait_for_copy(console, TRACE)
     console.press("o")
@@ -62,7 +63,7 @@ def test_a_trace_is_shown_copied_and_followed(backlog):
     wait_for_copy(console, LOGS)
     console.wait_for_text("no browser opens here", LOGS[:60])
     console.press("escape", "enter")
-    console.wait_for_text("Entry 1", re.compile(f"trace +{TRACE}"))
+    console.wait_for_text("Entry 1", re.compile(f"trace +{TRACE}"), "t trace  o links")
     console.press("]")
     console.wait_for_text("Entry 2")
     console.press("o")

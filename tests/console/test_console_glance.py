@@ -1,5 +1,6 @@
 """What a crowded hospital shows at a glance, at 80x24."""
 
+import json
 import re
 
 from support import crowd, seed
@@ -42,16 +43,82 @@ def look_around(console: Terminal) -> None:
     assert screen.index("test orders") < screen.index("policy:patient")
 
 
+def move_around(console: Terminal) -> None:
+    """From Replays, where look_around() ends."""
+    console.press("b")
+    console.wait_for_text("61 batches")
+    console.type("b!")
+    console.wait_for_text("Needs attention", re.compile(r"no worker.*\n.*backlog of \S*basket"))
+    console.press("escape")
+    console.type("0us-east refunded")
+    console.wait_for_text(re.compile(r"> +route:\S*us\S*refunded"))
+    console.type("\r1")
+    console.wait_for_text("110 unresolved", "outside the scope waits for your", "ago, lag 7 ")
+    console.type(":scope team:me\r3/route:refunded")
+    console.wait_for_text(re.compile(r"tab +\S*eu\S*refunded\S* +\S*us\S*refunded"))
+    console.type("\t\r")
+    console.wait_for_text("548 entries")
+    console.press(*["page-down"] * 70)
+    console.wait_for_text(re.compile(r"^> +13 +open", re.MULTILINE))
+    console.type("t")
+    console.wait_for_text("no trace id")
+    set_filter(console, "reason:auth")
+    console.wait_for_text("reason:auth ", "Nothing matches")
+    set_filter(console, "")
+
+
 def test_every_theme_answers_the_same_questions(hospital):
     crowd.fill(hospital)
     seed.act(hospital, "resolve", [4, 7], "paid by hand", login="admin")
+    hospital.sql(
+        """INSERT INTO route_lag SELECT id, 7, false, now() + interval '1 hour'
+           FROM route WHERE name = %s""",
+        [crowd.QUIET],
+    )
     console = hospital.console("approver", SMALL)
     console.wait_for_text("db ok")
     for theme in THEMES:
         console.type(f":theme {theme}\r")
         look_around(console)
-    look_around(open_view(hospital, "1", login="approver", size=SMALL, env={"NO_COLOR": "1"}))
-    look_around(open_view(hospital, "1", login="approver", size=SMALL, env={"LC_ALL": "C"}))
+        move_around(console)
+    for env in ({"NO_COLOR": "1"}, {"LC_ALL": "C"}):
+        console = open_view(hospital, "1", login="approver", size=SMALL, env=env)
+        look_around(console)
+        move_around(console)
+
+
+def test_amounts_and_long_fields_leave_the_answers_in_sight(hospital):
+    hospital.rules(
+        "[route *]\nfields = merchant_reference_id\namount = amount\namount_per = currency\n"
+        "[team mine]\nroutes = prod.*\nmembers = operator\n"
+        "[team other]\nroutes = *\nmembers = operator2\n"
+        "[alert deep]\nwhen = backlog\nabove = 3\n[alert fresh]\nwhen = new-cause\n"
+    )
+    routes = [*(f"{crowd.WORST}-{name}" for name in ("writer", "reader")), crowd.QUIET, "theirs"]
+    reports = [
+        {
+            "route": route,
+            "key": f"ORDER-2027-EUROPE-000000{n}",
+            "message": "Payment gateway returned 503 Service Unavailable",
+            "payload": {"amount": 10 + n, "currency": "EUR", "merchant_reference_id": "m"},
+        }
+        for n, route in enumerate(routes)
+    ]
+    hospital.ward("admit", hospital.file("in.jsonl", "\n".join(map(json.dumps, reports))))
+    hospital.drain()
+    hospital.sql("UPDATE ward.alert SET since = since - interval '1 hour' WHERE name = 'deep'")
+    console = open_view(
+        hospital, "1", re.compile(r"Top causes.* in all 33\S* EUR \S+$", re.M), size=SMALL
+    )
+    console.press("!")
+    console.wait_for_text(re.compile(r"new cause.*backlog.*new cause", re.DOTALL))
+    console.press("escape", "3")
+    console.wait_for_text("ROUTE", re.compile(r"ORD\S*…\S*0002 "))
+    console.type("10eu-west")
+    console.wait_for_text(re.compile(r"route:\S*reader .*\n.*route:\S*writer "))
+    console.press("escape")
+    console.type(":scope all\r")
+    console.wait_for_text("EUR; more in other teams")
 
 
 def test_routes_differ_when_cut_and_are_whole_where_there_is_room(hospital):

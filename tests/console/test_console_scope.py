@@ -39,7 +39,7 @@ def test_a_scope_holds_in_every_view_and_bounds_changes(hospital, kafka):
     console.wait_for_text("quotes_", re.compile(r"> +route:\S*quotes"))
     console.press("enter")
     console.wait_for_text(re.compile(r"11 unresolved|unresolved +11"))
-    console.wait_for_no_text("waits for your approval")
+    console.wait_for_text("! 1 batch outside the scope waits for your approval")
     route = f"route:{kafka.name('quotes')}/{kafka.name('pricer')}"
     for key, shown in {
         "2": "11 entries in 1 cause",
@@ -71,7 +71,7 @@ def test_a_scope_holds_in_every_view_and_bounds_changes(hospital, kafka):
     console.wait_for_text("a scope covers whole routes")
     console.press("escape")
     console.type("0*orders*\r")
-    console.wait_for_text("route:*orders*", "waits for your approval", "deep")
+    console.wait_for_text("route:*orders*", "batch waits for your approval", "deep")
     console.type(":scope ordres*\r")
     console.wait_for_text("the scope matches no route")
     console.type(":scope all\r")
@@ -142,6 +142,8 @@ def test_a_filter_is_saved_and_the_rest_of_the_config_stays(shop):
     added = b'OLD = group:ledger\r\nquotes = text:"in pricer"'
     assert kept.read_bytes() == before.replace(b"old = key:K-1", added)
     assert link.is_symlink() and kept.stat().st_mode & 0o777 == 0o640
+    set_filter(console, "@qoutes")
+    console.wait_for_text("did you mean @quotes?")
     set_filter(console, "@quotes")
     console.wait_for_text("1 entry")
 

@@ -76,6 +76,7 @@ def test_a_batch_spans_transports_and_waits_for_a_deep_queue(hospital, rabbit, k
     rabbit.publish("orders"), rabbit.publish("orders")
     hospital.worker()
     wait_for_states(hospital, open=4)
+    wait_for(lambda: hospital.json("stats", "--route", "orders")[0]["lag_words"] == "depth 2")
     assert "only intake reads" in hospital.ward("tail", "orders.dlq", status=1).stderr
 
     batch = ask(hospital)

@@ -39,9 +39,20 @@ static void cuts_names_without_words(void **state G_GNUC_UNUSED)
     expect_cut((const char *[]){"........", NULL}, 4, "...…");
 }
 
+static void keeps_the_end_of_a_key(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *cut = namesakes_cut_middle("ORD-2027-0002437", 11, "…");
+    assert_string_equal(cut, "ORD…0002437");
+    for (int room = 0; room < 20; room++) {
+        g_autofree char *wide = namesakes_cut_middle("注文処理e\u0301待ち行列", room, "…");
+        assert_true(text_width(wide) <= room && g_utf8_validate(wide, -1, NULL));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_what_differs),
+                                       cmocka_unit_test(keeps_the_end_of_a_key),
                                        cmocka_unit_test(cuts_names_without_words)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

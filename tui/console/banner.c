@@ -41,6 +41,10 @@ static void add_mine(Rows *notices, const Contact *contact)
     const Status *status = contact->status;
     add_count(notices, TONE_WARN, mine_to_approve(contact), "batch waits for your approval",
               "batches wait for your approval");
+    if (SET_HAS(contact->roles, ROLE_APPROVER))
+        add_count(notices, TONE_WARN, status->batches_to_approve_outside,
+                  "batch outside the scope waits for your approval",
+                  "batches outside the scope wait for your approval");
     add_count(notices, TONE_WARN, status->batches_to_pass, "canary waits for a person to pass it",
               "canaries wait for a person to pass them");
     if (handoff_is_mine(contact))

@@ -58,7 +58,7 @@ static void add_frame(Hints *hints, const Console *console, const View *view)
     const Row *row = view->table ? table_current(view->table) : NULL;
     const bool has_entry = view->ops->entry && view->ops->entry(view) != NONE;
     if (has_entry)
-        hints_request(hints, REQUEST_TRACE, "trace id");
+        hints_request(hints, REQUEST_TRACE, "trace");
     if (has_entry || (row && shape_field(row->shape, "route")))
         hints_request(hints, REQUEST_LINKS, "links");
     if (view->ops->export && view_allows(view, view->ops->export))

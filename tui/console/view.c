@@ -100,13 +100,30 @@ char *view_term(const char *name, const char *value)
     return filter_term_text(kind, value);
 }
 
-/* Puts each saved filter in place of its @name. Any other such word is ordinary text. */
-static char *expand_saved(const Config *config, const char *text)
+static void warn_of_slip(View *view, const char *name)
 {
+    const GArray *filters = view->console->config.filters;
+    g_autofree const char **names = g_new0(const char *, filters->len + 1);
+    for (guint i = 0; i < filters->len; i++)
+        names[i] = g_array_index(filters, ConfigPair, i).name;
+    const char *nearest = names_nearest(names, name);
+    if (nearest)
+        view_say(view, TONE_WARN,
+                 "@%s is no saved filter, so it is searched for as text\nhint: did you mean @%s?",
+                 name, nearest);
+}
+
+/* Puts each saved filter in place of its @name. Any other such word is ordinary text. */
+static char *expand_saved(View *view, const char *text)
+{
+    const Config *config = &view->console->config;
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     bool quoted = false;
     for (GStrv word = words; *word; word++) {
-        const char *saved = !quoted && **word == '@' ? config_filter(config, *word + 1) : NULL;
+        const bool is_name = !quoted && **word == '@';
+        const char *saved = is_name ? config_filter(config, *word + 1) : NULL;
+        if (is_name && !saved)
+            warn_of_slip(view, *word + 1);
         for (const char *at = *word; *at; at++)
             quoted ^= *at == '"';
         if (saved) {
@@ -130,7 +147,7 @@ void view_use_filter(View *view, Filter *filter)
 bool view_set_filter(View *view, const char *text, GError **error)
 {
     const CellContext cells = view_cells(view);
-    g_autofree char *expanded = expand_saved(&view->console->config, text);
+    g_autofree char *expanded = expand_saved(view, text);
     if (view->ops->filter != VIEW_FILTER_ROWS) {
         const FilterMode mode = view->ops->filter == VIEW_FILTER_AUDIT ? FILTER_AUDIT : FILTER_READ;
         Filter *filter = filter_parse(expanded, mode, cells.now, cells.zone, error);

@@ -188,3 +188,18 @@ char *namesakes_cut(Namesakes *namesakes, const char *name, int width)
     }
     return g_strdup(cut);
 }
+
+char *namesakes_cut_middle(const char *text, int width, const char *ellipsis)
+{
+    if (text_width(text) <= width || width <= text_width(ellipsis))
+        return text_cut(text, width, ellipsis);
+    g_autofree char *head = text_cut(text, width / 3 + text_width(ellipsis), ellipsis);
+    const int room = width - text_width(head);
+    /* No character is narrower than one column but a mark, so start that many back. */
+    const char *tail = text + strlen(text);
+    for (int i = 0; i < room && tail > text; i++)
+        tail = g_utf8_prev_char(tail);
+    while (*tail && (text_width(tail) > room || g_unichar_ismark(g_utf8_get_char(tail))))
+        tail = g_utf8_next_char(tail);
+    return g_strconcat(head, tail, NULL);
+}

@@ -3,7 +3,7 @@
 #include "ward/report/lists.h"
 #include "ward/store/fields/breakdown.h"
 
-enum { MEMBER_WIDTH = 8, MESSAGE_WIDTH = 16 };
+enum { MEMBER_WIDTH = 8, MESSAGE_WIDTH = 16, SHED_DECLARED = 3 };
 
 /* Takes the columns, whose texts are all static or interned. */
 static const Layout *intern(const Shape *shape, GArray *columns)
@@ -57,6 +57,15 @@ static bool is_amount(RouteFieldsCache *routes, const Rows *entries, const Field
 }
 
 /* The fields stand before the message, which makes room for them. */
+static bool has_several_routes(const Rows *entries)
+{
+    for (guint i = 1; i < entries->len; i++) {
+        if (g_strcmp0(entry_row_at(entries, i)->route, entry_row_at(entries, 0)->route) != 0)
+            return true;
+    }
+    return false;
+}
+
 const Layout *field_columns_of_entries(Rules *rules, const Rows *entries, const FieldPaths *paths,
                                        guint chosen)
 {
@@ -66,13 +75,16 @@ const Layout *field_columns_of_entries(Rules *rules, const Rows *entries, const 
     GArray *columns = g_array_new(true, true, sizeof(Column));
     for (const Column *usual = entry_layout.columns; usual->field; usual++) {
         Column column = *usual;
-        column.shed += column.shed ? 2 : 0;
+        column.shed += column.shed ? SHED_DECLARED : 0;
+        /* A route says more than its fields do, unless every row has the same. */
+        if (g_str_equal(column.field, "route") && has_several_routes(entries))
+            column.shed = SHED_DECLARED - 1;
         if (g_str_equal(column.field, "message")) {
             for (guint i = 0; i < paths->len; i++) {
                 const FieldPath *path = field_paths_at(paths, i);
                 add_member(columns, path,
                            is_amount(routes, entries, path) ? CELL_MEMBER_AMOUNT : CELL_MEMBER,
-                           i < chosen ? 0 : 2);
+                           i < chosen ? 0 : SHED_DECLARED);
             }
             column.width = MESSAGE_WIDTH;
             column.shed = chosen > 0;

@@ -12,7 +12,7 @@ LAYOUT_DEFINE(entry_layout, entry_row_shape, {"id", "ID", CELL_ID, 5, 0, 0},
               {"state", "STATE", CELL_WORD, 6, 0, 0}, {"age_seconds", "AGE", CELL_PLAIN, 6, 0, 0},
               {"failures", "FAILS", CELL_PLAIN, 5, 0, 3}, {"reason", "REASON", CELL_WORD, 8, 0, 4},
               {"cause", "CAUSE", CELL_ID, 5, 0, 5}, {"owner", "OWNER", CELL_PLAIN, 8, 0, 2},
-              {"route", "ROUTE", CELL_NAME, 14, 1, 1}, {"key", "KEY", CELL_PLAIN, 10, 1, 0},
+              {"route", "ROUTE", CELL_NAME, 14, 1, 1}, {"key", "KEY", CELL_KEY, 10, 1, 0},
               {"message", "MESSAGE", CELL_PLAIN, 19, 4, 0});
 
 LAYOUT_DEFINE(cause_layout, cause_row_shape, {"id", "ID", CELL_ID, 3, 0, 0},

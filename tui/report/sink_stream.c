@@ -91,6 +91,9 @@ static void put_table_row(Stream *stream, const Row *row)
         else if (row && column->format == CELL_NAME) {
             g_autofree char *whole = cell;
             cell = namesakes_cut(stream->names, whole, width);
+        } else if (row && (column->format == CELL_KEY || column->format == CELL_MEMBER)) {
+            g_autofree char *whole = cell;
+            cell = namesakes_cut_middle(whole, width, stream->context.unicode ? "…" : "~");
         }
         TextAlign align = layout_aligns_right(stream->layout, column) ? TEXT_RIGHT : TEXT_LEFT;
         g_autofree char *padded = text_pad(cell, width, align, stream->context.unicode ? "…" : "~");

@@ -16,3 +16,7 @@ bool namesakes_have(const Namesakes *namesakes, const char *name);
 /* At most `width` columns of a name, which is added if it is new: first the words that set it apart
  * from the others, and then their neighbours. Owned by the caller. */
 char *namesakes_cut(Namesakes *namesakes, const char *name, int width);
+
+/* For keys and values, which are too many to know and mostly differ at their ends: a little of the
+ * start, and the end. Owned by the caller. */
+char *namesakes_cut_middle(const char *text, int width, const char *ellipsis);

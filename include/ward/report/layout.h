@@ -15,6 +15,7 @@ typedef enum {
     CELL_TREND,         /* FIELD_INTS as a sparkline */
     CELL_WORD,          /* a state, reason or verdict, which the console colours by its text */
     CELL_NAME,          /* a route or source: whole if there is room, else the part that differs */
+    CELL_KEY,           /* text that keeps its end when it is cut, as a member does */
     CELL_AGO,           /* an instant as its age, in one unit */
     CELL_OPTIONAL,      /* its column is left out while every cell is null */
     CELL_SUM,           /* the same for a decimal as text, with separators */

@@ -137,6 +137,10 @@ static void hints(const View *view, Hints *hints)
         hints_request(hints, REQUEST_NEXT_ENTRY, "next");
         hints_request(hints, REQUEST_PREVIOUS_ENTRY, NULL);
     }
+    if (((const PanesSnapshot *)view->snapshots[FEED_MAIN])->detail->trace_id) {
+        hints_request(hints, REQUEST_TRACE, "trace");
+        hints_request(hints, REQUEST_LINKS, "links");
+    }
     triage_hints(hints);
     triage_entry_hints(hints);
     triage_rare_hints(hints);

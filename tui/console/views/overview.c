@@ -27,6 +27,7 @@ typedef struct {
     guint window;
     Overview *overview;
     Rows *alerts;
+    char *stake;
     GStrv routes;
 } OverviewSnapshot;
 
@@ -62,6 +63,8 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
     if (snapshot->rows)
         own->alerts = alerts_list(hospital, false, error);
     if (own->alerts)
+        own->stake = overview_stake(hospital, error);
+    if (own->stake)
         own->routes = overview_routes(hospital, error);
     return own->routes != NULL;
 }
@@ -71,6 +74,7 @@ static void clear_snapshot(Snapshot *snapshot)
     OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
     g_clear_pointer(&own->overview, overview_free);
     g_clear_pointer(&own->alerts, g_ptr_array_unref);
+    g_free(own->stake);
     g_strfreev(own->routes);
 }
 
@@ -102,7 +106,8 @@ static void draw_board(View *view, Rect area)
     const OverviewSnapshot *snapshot = latest(view);
     const Board board = {snapshot->overview, snapshot->snapshot.rows,
                          snapshot->alerts,   windows[snapshot->window].name,
-                         view_cells(view),   ((OverviewView *)view)->spots};
+                         view_cells(view),   ((OverviewView *)view)->spots,
+                         snapshot->stake};
     overview_draw_figures(&board, &area);
     overview_draw_alerts(&board, &area);
     if (!*snapshot->routes) {

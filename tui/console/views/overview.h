@@ -25,6 +25,7 @@ typedef struct {
     const char *window; /* "6h" */
     CellContext cells;
     Spots *spots;
+    const char *stake; /* of the whole backlog; may be empty */
 } Board;
 
 /* Each takes the lines that it needs off the top of *area. */

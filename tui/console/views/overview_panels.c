@@ -250,15 +250,24 @@ static char *format_ago(const Board *board, const CauseRow *cause, const char *f
     return layout_cell(&cause->row, &(Column){.field = field, .format = CELL_AGO}, &board->cells);
 }
 
-/* Of several sums only the first, if they do not all fit: one that is cut would be wrong. */
-static char *format_stake(const CauseRow *cause, int width)
+/* As many whole sums as fit, and at least one: one that is cut would be wrong. */
+static char *format_stake(const char *stake, int width)
 {
-    const char *stake = cause->stake;
     if (!stake || canvas_width(stake) <= width)
         return g_strdup(stake);
-    const char *end = strstr(stake, ", ") ? strstr(stake, ", ") : strstr(stake, " and ");
-    return end ? g_strdup_printf("%.*s +%s", (int)(end - stake), stake, glyph(GLYPH_ELLIPSIS))
-               : g_strdup(stake);
+    char *best = NULL;
+    for (const char *end = stake; *end; end++) {
+        if (!g_str_has_prefix(end, ", ") && !g_str_has_prefix(end, "; ") &&
+            !g_str_has_prefix(end, " and "))
+            continue;
+        g_autofree char *text =
+            g_strdup_printf("%.*s +%s", (int)(end - stake), stake, glyph(GLYPH_ELLIPSIS));
+        if (best && canvas_width(text) > width)
+            break;
+        g_free(best);
+        best = g_steal_pointer(&text);
+    }
+    return best ? best : g_strdup(stake);
 }
 
 static CauseWidths measure_causes(const Rows *causes, guint count, int width)
@@ -273,7 +282,7 @@ static CauseWidths measure_causes(const Rows *causes, guint count, int width)
         widths.backlog = MAX(widths.backlog, canvas_width(backlog));
         widths.owner = MAX(widths.owner, MIN(canvas_width(cause->owner), MAX(8, width / 10)));
         widths.route = MAX(widths.route, MIN(canvas_width(cause->route), route));
-        g_autofree char *stake = format_stake(cause, width / 6);
+        g_autofree char *stake = format_stake(cause->stake, width / 6);
         widths.stake = MAX(widths.stake, canvas_width(stake));
     }
     widths.stake = width >= 100 ? widths.stake : 0;
@@ -299,7 +308,7 @@ static void draw_cause(const Board *board, const CauseRow *cause, CauseWidths wi
     g_autofree char *route = names_cut(cause->route, widths.route);
     Pen pen = spots_pen(board->spots, (Spot){PANEL_CAUSES, term, term, cause->id, line});
     put_cell(&pen, STYLE_STRONG, backlog, widths.backlog, TEXT_RIGHT);
-    g_autofree char *stake = format_stake(cause, widths.stake);
+    g_autofree char *stake = format_stake(cause->stake, widths.stake);
     put_cell(&pen, STYLE_TEXT, stake, widths.stake, TEXT_RIGHT);
     chart_sparkline(&pen, STYLE_BAR, cause->trend, widths.trend);
     pen_skip(&pen, widths.trend ? GAP : 0);
@@ -331,16 +340,26 @@ static void draw_cause_remark(const Board *board, guint count, Pen pen)
     g_autofree char *pulse =
         overview_page_pulse(cause->route_last_seen, cause->lag_words, board->cells.now);
     g_autofree char *route = g_strdup_printf(" route: %s ", pulse);
-    g_autofree char *stake =
-        format_stake(cause, pen_room(&pen) - canvas_width(route) - canvas_width(" . 999 more "));
+    g_autofree char *stake = format_stake(cause->stake, pen_room(&pen) - canvas_width(route) -
+                                                            canvas_width(" . 999 more "));
     if (stake)
         pen_printf(&pen, STYLE_STRONG, " %s %s", stake, glyph(GLYPH_DOT));
     pen_put(&pen, STYLE_QUIET, route);
 }
 
+static void draw_whole_stake(const Board *board, Pen pen)
+{
+    g_autofree char *stake =
+        format_stake(board->stake, pen_room(&pen) - canvas_width(" Top causes - in all  "));
+    g_autofree char *text = g_strdup_printf(" in all %s ", stake);
+    if (*stake)
+        pen_right(&pen, STYLE_STRONG, text);
+}
+
 void overview_draw_causes(const Board *board, Rect area)
 {
     Rect inside = canvas_box(area, "Top causes", spots_is_in(board->spots, PANEL_CAUSES));
+    draw_whole_stake(board, canvas_box_pen(area));
     const guint count = MIN(board->causes->len, (guint)inside.height);
     const CauseWidths widths = measure_causes(board->causes, count, inside.width);
     if (board->causes->len == 0 && board->overview->backlog == 0)

@@ -1,5 +1,7 @@
 #include "ward/console/dialog.h"
 
+#include "ward/console/names.h"
+
 #include <string.h>
 
 enum { NARROWEST = 48, WIDEST = 110, LONGEST_COUNT = 12, LONGEST_TYPED = 1000 };
@@ -285,7 +287,8 @@ static void draw_choices(Dialog *dialog, Rect area)
             pen_cell(&pen, STYLE_ACCENT, index == dialog->cursor ? ">" : NULL, 2, TEXT_LEFT);
         }
         pen_cell(&pen, STYLE_ACCENT, key, 2, TEXT_LEFT);
-        pen_put(&pen, STYLE_TEXT, choice->label);
+        g_autofree char *label = names_cut_within(choice->label, pen_room(&pen));
+        pen_put(&pen, STYLE_TEXT, label);
     }
 }
 

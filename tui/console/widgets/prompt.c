@@ -1,5 +1,7 @@
 #include "ward/console/prompt.h"
 
+#include "ward/console/names.h"
+
 #include <string.h>
 
 enum { LONGEST_TEXT = 4096, LONGEST_HISTORY = 200 };
@@ -256,15 +258,25 @@ static const char *last_part(const char *word)
     return part;
 }
 
+/* Owned by the caller. */
+static char *suggestion_at(const Prompt *prompt, int index, int room)
+{
+    enum { IN_SIGHT = 3, GAP = 2 };
+    const int count = MIN((int)prompt->suggestions->len, IN_SIGHT);
+    return names_cut_within(last_part(prompt->suggestions->pdata[index]), room / count - GAP);
+}
+
 static void draw_suggestions(const Prompt *prompt, Pen pen)
 {
-    enum { BEFORE_CURRENT = 3 };
+    enum { BEFORE_CURRENT = 2 };
     pen_fill(&pen, STYLE_TEXT);
     pen_put(&pen, STYLE_ACCENT, " tab ");
-    for (int i = MAX(0, prompt->cycling - BEFORE_CURRENT); i < (int)prompt->suggestions->len; i++) {
+    const int room = pen_room(&pen);
+    for (int i = MAX(0, prompt->cycling - BEFORE_CURRENT);
+         i < (int)prompt->suggestions->len && pen_room(&pen) > 0; i++) {
+        g_autofree char *text = suggestion_at(prompt, i, room);
         pen_skip(&pen, 1);
-        pen_put(&pen, i == prompt->cycling ? STYLE_MATCH : STYLE_QUIET,
-                last_part(prompt->suggestions->pdata[i]));
+        pen_put(&pen, i == prompt->cycling ? STYLE_MATCH : STYLE_QUIET, text);
         pen_skip(&pen, 1);
     }
 }

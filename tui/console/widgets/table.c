@@ -2,6 +2,7 @@
 
 #include "ward/console/chart.h"
 #include "ward/console/names.h"
+#include "ward/core/namesakes.h"
 
 #include <string.h>
 
@@ -267,6 +268,14 @@ static void draw_headings(const Table *table, Pen pen)
     }
 }
 
+/* NULL for a cell that may lose its end. */
+static char *cut_cell(const Column *column, const char *text, int width)
+{
+    if (column->format == CELL_KEY || column->format == CELL_MEMBER)
+        return namesakes_cut_middle(text, width, glyph(GLYPH_ELLIPSIS));
+    return column->format == CELL_NAME ? names_cut(text, width) : NULL;
+}
+
 static void draw_cell(const Table *table, Pen *pen, const Row *row, int index, const char *text,
                       bool marked)
 {
@@ -282,8 +291,7 @@ static void draw_cell(const Table *table, Pen *pen, const Row *row, int index, c
     const char *shorter = table->decor.shorter ? table->decor.shorter(row, column) : NULL;
     if (shorter && *shorter && text_width(text) > width_of(table, index))
         text = shorter;
-    g_autofree char *name =
-        column->format == CELL_NAME ? names_cut(text, width_of(table, index)) : NULL;
+    g_autofree char *name = cut_cell(column, text, width_of(table, index));
     if (column->format == CELL_TREND)
         chart_sparkline(pen, style, row_get(row, field).numbers, width_of(table, index));
     else

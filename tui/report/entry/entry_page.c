@@ -58,7 +58,7 @@ static void add_failure(Writer *writer)
         g_string_append(writer->out, "; find what feeds it back");
         end(writer, TONE_BAD, "loop");
     }
-    put(writer, TONE_PLAIN, "runbook", detail->runbook);
+    put(writer, TONE_PLAIN, "trace", detail->trace_id);
 
     if (entry->topic)
         add_place(writer->out, entry->topic, entry->partition, entry->offset);
@@ -183,7 +183,7 @@ Rows *entry_page_failure(const EntryDetail *detail, const CellContext *cells)
     g_autoptr(GString) out = g_string_new(NULL);
     Writer writer = {detail, &detail->entry, cells, rows_new(), out};
     add_failure(&writer);
-    put(&writer, TONE_PLAIN, "trace", detail->trace_id);
+    put(&writer, TONE_PLAIN, "runbook", detail->runbook);
     add_standing(&writer);
     add_record(&writer);
     add_times(&writer);

@@ -70,6 +70,13 @@ int64_t overview_of_reason(const Overview *overview, Reason reason)
     return json_integer_value(json_object_get(overview->by_reason, reason_names[reason]));
 }
 
+char *overview_stake(Hospital *hospital, GError **error)
+{
+    g_autoptr(PgResult) result = query_result(hospital, "overview_stake",
+                                              PG_ARGS(pg_ints(scope_of(hospital)->routes)), error);
+    return result ? g_strdup(pg_get_text(result, 0, 0)) : NULL;
+}
+
 GStrv overview_routes(Hospital *hospital, GError **error)
 {
     g_autoptr(PgResult) result = query_result(hospital, "overview_routes", NULL, error);

@@ -85,6 +85,19 @@ LEFT JOIN LATERAL (
         SELECT min(name) FROM ward.routes WHERE id = ANY (scope.routes) HAVING count(DISTINCT name) = 1)
     LIMIT 1) pulse ON true
 
+-- name: overview_stake
+-- $1 is the routes of a scope, or NULL.
+WITH waiting AS (
+    SELECT id, route_id FROM ward.causes
+    WHERE ($1::bigint[] IS NULL OR route_id = ANY ($1))
+      AND id IN (SELECT cause_id FROM ward.tallies WHERE state < 'resolved')
+)
+SELECT coalesce((
+    SELECT stake || CASE WHEN EXISTS (SELECT FROM waiting JOIN ward.route_readings USING (route_id)
+                                      WHERE sums AND NOT shown)
+                         THEN '; more in other teams' ELSE '' END
+    FROM ward.stake_of_causes(ARRAY(SELECT id FROM waiting))), '')
+
 -- name: overview_routes
 SELECT DISTINCT name FROM ward.routes ORDER BY 1
 
@@ -105,6 +118,10 @@ SELECT ward.clock() AS at,
         WHERE $2 IS NULL OR source_id = ANY ($2)) AS lag,
        EXISTS (SELECT FROM ward.source_statuses WHERE stale AND ($2 IS NULL OR id = ANY ($2))) AS lag_stale,
        gaps.*, batches.*,
+       (SELECT count(*) FROM ward.batches b
+        WHERE $1 IS NOT NULL AND state = 'pending' AND requester <> session_user::text
+          AND (SELECT NOT routes && $1 FROM ward.batch_reach WHERE id = b.id)
+          AND (NOT ward.has_teams() OR ward.awaits_my_team(id))) AS batches_to_approve_outside,
        ARRAY(SELECT format('your batch %s %s', id, CASE
                  WHEN stopped THEN 'stopped itself' WHEN state < 'done' THEN 'was approved by ' || approver
                  WHEN state = 'done' THEN 'is done' WHEN ended_at >= not_after THEN 'was cut off'
@@ -121,7 +138,8 @@ SELECT ward.clock() AS at,
                AND NOT EXISTS (SELECT FROM ward.batches WHERE state = 'done' AND returned + parked = 0
                                AND id = substring(a.subject FROM '^batch:([0-9]{1,18})$')::bigint)
                AND ($1 IS NULL OR (SELECT routes && $1 FROM ward.alert_reach WHERE id = a.id) IS NOT FALSE)
-             ORDER BY since DESC, id DESC) AS alerts
+             ORDER BY row_number() OVER (PARTITION BY name ORDER BY since DESC, id DESC) > 1,
+                      since DESC, id DESC) AS alerts
 FROM (SELECT count(*) AS gaps, coalesce(sum(records), 0) AS gap_records FROM ward.source_notices
       WHERE kind = 'gap' AND at > (SELECT ward.clock()) - interval '24 hours'
         AND ($2 IS NULL OR source_id = ANY ($2))) gaps,

@@ -69,5 +69,8 @@ Overview *overview_get(Hospital *hospital, const char *route, Duration window, G
 int64_t overview_in_state(const Overview *overview, State state);    /* closed states too */
 int64_t overview_of_reason(const Overview *overview, Reason reason); /* in the backlog */
 
+/* The sums of the scope's whole backlog, in words; empty without amounts. Owned by the caller. */
+char *overview_stake(Hospital *hospital, GError **error);
+
 /* The names of all routes, sorted. Owned by the caller. */
 GStrv overview_routes(Hospital *hospital, GError **error);

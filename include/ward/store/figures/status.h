@@ -25,14 +25,17 @@ typedef struct {
     GStrv own_batches;          /* what has lately become of the login's own requests */
     int64_t batches_to_pass;    /* those of them whose canary waits for a person */
     int64_t batches_paused;
-    int64_t batches_uncountersigned; /* emergency ones */
+    int64_t batches_uncountersigned;    /* emergency ones */
+    int64_t batches_to_approve_outside; /* the scope, unlike all the others */
 
     Id handoff; /* the latest, if it is not accepted yet */
     char *handoff_from;
     char *handoff_to;
     Instant handoff_at;
 
-    GStrv alerts; /* the messages of those that fire and are not silenced, newest first */
+    /* The messages of those that fire and are not silenced, newest first. The newest of each name
+     * comes before the rest, so that a flood of one buries no other. */
+    GStrv alerts;
 } Status;
 ROW_DECLARE(Status, status)
 
