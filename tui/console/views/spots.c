@@ -1,4 +1,4 @@
-#include "spots.h"
+#include "ward/console/views/spots.h"
 
 /* A line is worth this many columns, so that a move keeps to its row or column when it can. */
 enum { LINE_WHEN_RISING = 8, LINE_WHEN_CROSSING = 60 };

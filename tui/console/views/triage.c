@@ -1,4 +1,4 @@
-#include "triage.h"
+#include "ward/console/views/triage.h"
 
 #include "ward/console/registry.h"
 

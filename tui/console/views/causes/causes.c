@@ -1,9 +1,9 @@
 /* What is failing? The backlog by cause, reason, route, owner, incident or team. */
 #include "ward/store/causes/causes.h"
 #include "suspects.h"
-#include "triage.h"
 #include "ward/console/names.h"
 #include "ward/console/registry.h"
+#include "ward/console/views/triage.h"
 #include "ward/core/times.h"
 #include "ward/report/lists.h"
 #include "ward/report/overview_page.h"

@@ -1,9 +1,9 @@
 #include "entry.h"
 
 #include "entry_window.h"
-#include "triage.h"
 #include "ward/console/names.h"
 #include "ward/console/registry.h"
+#include "ward/console/views/triage.h"
 
 typedef struct {
     View view;

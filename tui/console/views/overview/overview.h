@@ -1,7 +1,7 @@
 /* What the parts of the Overview share. */
 #pragma once
 
-#include "spots.h"
+#include "ward/console/views/spots.h"
 #include "ward/store/figures/overview.h"
 
 /* In the order that Tab visits them. */

@@ -1,7 +1,7 @@
 /* A batch on the screen, and what may be done to it: shared by the list and the view of one. */
 #pragma once
 
-#include "spots.h"
+#include "ward/console/views/spots.h"
 #include "ward/store/approval/batches.h"
 
 typedef enum { PANEL_PLAN, PANEL_PROGRESS, PANEL_CHECKS, PANEL_EDITS } BatchPanel;

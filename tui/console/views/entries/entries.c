@@ -1,8 +1,8 @@
 /* What exactly happened to this one? A window on the list, over the entry under the cursor. */
 #include "entry.h"
 #include "entry_window.h"
-#include "triage.h"
 #include "ward/console/registry.h"
+#include "ward/console/views/triage.h"
 #include "ward/core/names.h"
 #include "ward/report/lists.h"
 
