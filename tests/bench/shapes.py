@@ -78,6 +78,8 @@ def loop(hospital: Hospital, count: int) -> Iterator[Figure]:
     terminal.type("/id:1\r")
     terminal.wait_for_text("1 entry")
     terminal.type("\r")
+    terminal.wait_for_text("dead-lettered")
+    terminal.press("tab")
     terminal.wait_for_text("failed again")
     yield Figure("console on its entry", screens.peak_megabytes(terminal.process.pid), "MB", FLAT)
 
