@@ -237,13 +237,15 @@ static void trim(const Layout *layout, const GArray *needs, GArray *widths)
     }
 }
 
-/* A login or a state that is cut says little, so these come before the shares of long text. */
+/* A login, a state or a key that is cut says little, so these come before the shares of long text.
+ */
 static void complete_names(const Layout *layout, const GArray *needs, GArray *widths, int width)
 {
     for (guint i = 0; i < widths->len; i++) {
         int wanted = MIN(AT(needs, i), NAME_WIDTH) - AT(widths, i);
         int spare = width - total_width(widths);
-        if (AT(widths, i) && !layout->columns[i].grow && wanted > 0 && wanted <= spare)
+        bool is_name = !layout->columns[i].grow || layout->columns[i].format == CELL_KEY;
+        if (AT(widths, i) && is_name && wanted > 0 && wanted <= spare)
             AT(widths, i) += wanted;
     }
 }
