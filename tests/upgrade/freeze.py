@@ -14,7 +14,22 @@ from support.waiting import wait_for
 from upgrade.reading import FIXTURES, read_whole
 
 ODD = Record(b"\x00\xff", b"K\x1b", [("h", b"a"), ("h", b"\x00\xff"), ("e", b""), ("n", None)])
-RULES = "[replay]\nsettle = 0s\ncanary = 0\n[approval]\nthreshold = 3\nwindow = 1s\n"
+RULES = """
+[replay]
+settle = 0s
+canary = 0
+[approval]
+threshold = 3
+window = 1s
+[route orders]
+match = *orders*
+fields = id
+amount = amount
+amount_per = currency
+[team jobs]
+routes = jobs*
+members = operator, operator2, approver
+"""
 
 
 def test_freeze(hospital, kafka):
@@ -46,6 +61,10 @@ def test_freeze(hospital, kafka):
     do("note", "cause:1", "--text", "looking into it")
     do("edit", 9, "--file", hospital.file("edit", '{"id":9,"rate":1.10}'), "--why", "by hand")
     do("replay", "id:9,10,11,12", "--why", "waits for approval")
+    do("edit", 2, "--set", "currency=USD", "--why", "in bulk")
+    do("replay", 2, "--why", "waits for its window", "--at", "300d")
+    do("cause", "link", 1, "https://tickets.example/1")
+    do("cause", "mute", 2, "--until", "300d", "--why", "known")
     do("erase", 13, "--why", "a request", login="admin")
     do("handoff", "give", "--to", "operator2", "--message", "all yours")
     hospital.drain()

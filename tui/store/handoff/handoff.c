@@ -34,9 +34,10 @@ static bool choose_causes(Hospital *hospital, const char *scope, GArray **causes
     if (!filter)
         return false;
     if (filter_sql_kinds(filter) & ~TERMS_OF_CAUSES)
-        return error_set(error, ERROR_USAGE,
-                         "a handoff covers whole causes, and its filter chooses single entries\n"
-                         "hint: use only team:, cluster:, route:, topic:, group:, reason: and cause:");
+        return error_set(
+            error, ERROR_USAGE,
+            "a handoff covers whole causes, and its filter chooses single entries\n"
+            "hint: use only team:, cluster:, route:, topic:, group:, reason: and cause:");
 
     g_autoptr(Statement) statement = statement_new(hospital);
     statement_add(statement, "SELECT * FROM (SELECT id AS cause_id FROM ward.causes) e WHERE ");
