@@ -134,10 +134,10 @@ class Bench:
         query = re.search(r"-- name: overview\n(.*?)-- name:", queries, re.S)[1]
         viewer = self.hospital.connect("viewer")
         viewer.execute("SET jit = off")
-        types = "text, interval, bigint, ward.grain, bigint[]"
+        types = "text, interval, bigint, ward.grain, bigint[], bigint[]"
         viewer.execute(f"PREPARE overview ({types}) AS {query}")
         step, bands = timedelta(minutes=2), "{300,3600,14400,86400,604800}"
-        call = f"EXECUTE overview(NULL, '{step}', 180, 'minute', '{bands}')"
+        call = f"EXECUTE overview(NULL, '{step}', 180, 'minute', '{bands}', NULL)"
         kept = seconds_of(lambda: viewer.execute(call), 5)
         direct = seconds_of(lambda: self.superuser.execute(baselines.AGGREGATES), 3)
         baseline = f"aggregates {direct * 1000:,.0f} ms"
