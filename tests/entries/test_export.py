@@ -8,6 +8,18 @@ from support.records import Record
 
 DIGITS = b'{"id":73314510714175488,"amount":19.99,"rate":1.10}'
 
+# Programs read these by position.
+ENTRY_COLUMNS = (
+    "id,state,reason,cause,owner,key,source,route,topic,partition,offset,group,exception,message,"
+    "correlation_id,failures,replays,edits,size,age_seconds,failed_at,last_failed_at,changed_at,"
+    "wake_at,next_attempt,overdue,historic,evidence,batch,note,version,"
+)
+PAYLOAD_COLUMNS = "has_payload,record_key,record_key_encoding,value,value_encoding,headers,"
+CAUSE_COLUMNS = (
+    "id,reason,title,route,owner,backlog,unowned,held,parked,trend,oldest_age_seconds,first_seen,"
+    "last_seen,new,spiking,overdue,flags,note,note_by,note_at,exception,frame,template,corrected,"
+)
+
 
 def decoded(text, encoding):
     if not encoding:
@@ -49,12 +61,14 @@ def test_export(hospital, kafka):
         "'@SUM(A1)"
     ]
     assert table[0]["value"] == DIGITS.decode()
+    assert ",".join(table[0]).startswith(ENTRY_COLUMNS + PAYLOAD_COLUMNS)
 
     assert "value" not in export("--json", login="viewer").json[0]
     assert hospital.ward("export", "--payloads", login="viewer", status=1).data == b""
     assert hospital.ward("export", "--read-only", status=1).data == b""
     (cause,) = csv.DictReader(io.StringIO(hospital.ward("causes", "--format", "csv").stdout))
     assert cause["backlog"] == "6"
+    assert ",".join(cause).startswith(CAUSE_COLUMNS)
 
     audit = hospital.ward("audit", "list", "action:export", "--format", "jsonl").json
     assert [

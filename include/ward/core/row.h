@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     size_t size;
-    const Field *fields; /* ends with a NULL name */
+    const Field *fields; /* ends with a NULL name; CSV has this order, so a further one goes last */
 } Shape;
 
 /* The first member, named `row`, of every such record. The record owns its fields. */

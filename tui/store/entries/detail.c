@@ -7,23 +7,23 @@
 #include "ward/store/query.h"
 
 SHAPE_DEFINE(entry_detail_shape, EntryDetail, ENTRY_FIELDS, FIELD(EntryDetail, dialect, TEXT),
-             FIELD(EntryDetail, cluster, TEXT), FIELD(EntryDetail, cluster_labels, TEXTS),
-             FIELD(EntryDetail, source_partition, INT), FIELD(EntryDetail, source_offset, INT),
-             FIELD(EntryDetail, framework_attempts, INT), FIELD(EntryDetail, made_at, INSTANT),
-             FIELD(EntryDetail, admitted_at, INSTANT), FIELD(EntryDetail, trace_id, MASKED),
-             FIELD(EntryDetail, reference, MASKED), FIELD(EntryDetail, context, MASKED),
-             FIELD(EntryDetail, dropped_at, INSTANT), FIELD(EntryDetail, value_sha256, TEXT),
-             FIELD(EntryDetail, title, MASKED), FIELD(EntryDetail, outer_exception, MASKED),
-             FIELD(EntryDetail, frame, MASKED), FIELD(EntryDetail, template, MASKED),
-             FIELD(EntryDetail, fingerprint_version, INT), FIELD(EntryDetail, overflow, BOOL),
-             FIELD(EntryDetail, corrected, BOOL), FIELD(EntryDetail, cause_note, MASKED),
-             FIELD(EntryDetail, advice, TEXT), FIELD(EntryDetail, runbook, TEXT),
-             FIELD(EntryDetail, due_at, INSTANT), FIELD(EntryDetail, policy, TEXT),
-             FIELD(EntryDetail, why, MASKED), FIELD(EntryDetail, why_by, TEXT),
-             FIELD(EntryDetail, note_by, TEXT), FIELD(EntryDetail, editor, TEXT),
-             FIELD(EntryDetail, linked_to, INT), FIELD(EntryDetail, looped, BOOL),
-             FIELD(EntryDetail, timeline, JSON), FIELD(EntryDetail, links, JSON),
-             FIELD(EntryDetail, content, JSON));
+             FIELD(EntryDetail, cluster, TEXT), FIELD(EntryDetail, source_partition, INT),
+             FIELD(EntryDetail, source_offset, INT), FIELD(EntryDetail, framework_attempts, INT),
+             FIELD(EntryDetail, made_at, INSTANT), FIELD(EntryDetail, admitted_at, INSTANT),
+             FIELD(EntryDetail, trace_id, MASKED), FIELD(EntryDetail, reference, MASKED),
+             FIELD(EntryDetail, context, MASKED), FIELD(EntryDetail, dropped_at, INSTANT),
+             FIELD(EntryDetail, value_sha256, TEXT), FIELD(EntryDetail, title, MASKED),
+             FIELD(EntryDetail, outer_exception, MASKED), FIELD(EntryDetail, frame, MASKED),
+             FIELD(EntryDetail, template, MASKED), FIELD(EntryDetail, fingerprint_version, INT),
+             FIELD(EntryDetail, overflow, BOOL), FIELD(EntryDetail, corrected, BOOL),
+             FIELD(EntryDetail, cause_note, MASKED), FIELD(EntryDetail, advice, TEXT),
+             FIELD(EntryDetail, runbook, TEXT), FIELD(EntryDetail, due_at, INSTANT),
+             FIELD(EntryDetail, policy, TEXT), FIELD(EntryDetail, why, MASKED),
+             FIELD(EntryDetail, why_by, TEXT), FIELD(EntryDetail, note_by, TEXT),
+             FIELD(EntryDetail, editor, TEXT), FIELD(EntryDetail, linked_to, INT),
+             FIELD(EntryDetail, timeline, JSON), FIELD(EntryDetail, content, JSON),
+             ENTRY_LAST_FIELDS, FIELD(EntryDetail, cluster_labels, TEXTS),
+             FIELD(EntryDetail, looped, BOOL), FIELD(EntryDetail, links, JSON));
 
 static json_t *links_of(const Rules *rules, const EntryDetail *detail)
 {

@@ -18,8 +18,11 @@
         FIELD(EntryRow, wake_at, INSTANT), FIELD(EntryRow, next_attempt, INSTANT),                \
         FIELD(EntryRow, overdue, BOOL), FIELD(EntryRow, historic, BOOL),                          \
         FIELD(EntryRow, evidence, TEXT), FIELD(EntryRow, batch, INT),                             \
-        FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT),                             \
-        FIELD(EntryRow, effect_unknown, BOOL), FIELD(EntryRow, withheld, BOOL),                   \
+        FIELD(EntryRow, note, MASKED), FIELD(EntryRow, version, INT)
+
+/* These go after a record's own, whose columns in CSV must keep their places. */
+#define ENTRY_LAST_FIELDS                                                   \
+    FIELD(EntryRow, effect_unknown, BOOL), FIELD(EntryRow, withheld, BOOL), \
         FIELD(EntryRow, team, TEXT), FIELD(EntryRow, fields, JSON)
 
 /* Completes the masking of a row just read: a binary key may have to be hidden whole. */

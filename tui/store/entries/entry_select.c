@@ -8,7 +8,7 @@
 /* Merging one run for each cause reads this many rows of each, so only a page can afford it. */
 enum { MERGE_MOST_ROWS = 400 };
 
-SHAPE_DEFINE(entry_row_shape, EntryRow, ENTRY_FIELDS);
+SHAPE_DEFINE(entry_row_shape, EntryRow, ENTRY_FIELDS, ENTRY_LAST_FIELDS);
 
 const char *const entries_sort_fields[] = {
     [SORT_AGE] = "age_seconds",

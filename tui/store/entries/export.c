@@ -6,7 +6,7 @@
 SHAPE_DEFINE(export_row_shape, ExportRow, ENTRY_FIELDS, FIELD(ExportRow, has_payload, BOOL),
              FIELD(ExportRow, record_key, TEXT), FIELD(ExportRow, record_key_encoding, TEXT),
              FIELD(ExportRow, value, TEXT), FIELD(ExportRow, value_encoding, TEXT),
-             FIELD(ExportRow, headers, JSON));
+             FIELD(ExportRow, headers, JSON), ENTRY_LAST_FIELDS);
 
 static bool survives_escaping(const char *text)
 {

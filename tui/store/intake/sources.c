@@ -10,7 +10,7 @@ SHAPE_DEFINE(source_row_shape, SourceRow, FIELD(SourceRow, id, INT), FIELD(Sourc
              FIELD(SourceRow, rate, INT), FIELD(SourceRow, gaps, INT), FIELD(SourceRow, lost, INT),
              FIELD(SourceRow, notices, INT), FIELD(SourceRow, added_at, INSTANT),
              FIELD(SourceRow, drained_at, INSTANT), FIELD(SourceRow, status, TEXT),
-             FIELD(SourceRow, stale, BOOL), FIELD(SourceRow, problem, MASKED),
+             FIELD(SourceRow, problem, MASKED), FIELD(SourceRow, stale, BOOL),
              FIELD(SourceRow, is_warning, BOOL));
 
 SHAPE_DEFINE(notice_row_shape, NoticeRow, FIELD(NoticeRow, id, INT), FIELD(NoticeRow, at, INSTANT),

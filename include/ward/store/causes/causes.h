@@ -53,26 +53,26 @@ typedef struct {
 ROW_DECLARE(CauseRow, cause_row)
 
 /* Also for the shape of a record that starts with a CauseRow. */
-#define CAUSE_ROW_FIELDS                                                                           \
-    FIELD(CauseRow, id, INT), FIELD_OF(CauseRow, reason, reason_names),                            \
-        FIELD(CauseRow, title, MASKED), FIELD(CauseRow, route, TEXT), FIELD(CauseRow, team, TEXT), \
-        FIELD(CauseRow, owner, TEXT), FIELD(CauseRow, backlog, INT),                               \
-        FIELD(CauseRow, unowned, INT), FIELD(CauseRow, held, INT), FIELD(CauseRow, parked, INT),   \
-        FIELD(CauseRow, trend, INTS),                                                              \
-        FIELD_NAMED(CauseRow, oldest, DURATION, "oldest_age_seconds"),                             \
-        FIELD(CauseRow, first_seen, INSTANT), FIELD(CauseRow, last_seen, INSTANT),                 \
-        FIELD_NAMED(CauseRow, is_new, BOOL, "new"), FIELD(CauseRow, spiking, BOOL),                \
-        FIELD(CauseRow, overdue, BOOL), FIELD(CauseRow, flags, TEXT),                              \
-        FIELD(CauseRow, note, MASKED), FIELD(CauseRow, note_by, TEXT),                             \
-        FIELD(CauseRow, note_at, INSTANT), FIELD(CauseRow, exception, MASKED),                     \
-        FIELD(CauseRow, frame, MASKED), FIELD(CauseRow, template, MASKED),                         \
-        FIELD(CauseRow, corrected, BOOL), FIELD(CauseRow, muted, BOOL),                            \
-        FIELD(CauseRow, muted_until, INSTANT), FIELD(CauseRow, fixed_at, INSTANT),                 \
-        FIELD(CauseRow, regressed, BOOL), FIELD(CauseRow, links, TEXTS),                           \
-        FIELD(CauseRow, incident, INT), FIELD(CauseRow, stake, TEXT),                              \
-        FIELD(CauseRow, amounts, JSON), FIELD(CauseRow, arriving, BOOL),                           \
-        FIELD(CauseRow, route_last_seen, INSTANT), FIELD(CauseRow, lag, INT),                      \
-        FIELD(CauseRow, lag_words, TEXT)
+#define CAUSE_ROW_FIELDS                                                                         \
+    FIELD(CauseRow, id, INT), FIELD_OF(CauseRow, reason, reason_names),                          \
+        FIELD(CauseRow, title, MASKED), FIELD(CauseRow, route, TEXT),                            \
+        FIELD(CauseRow, owner, TEXT), FIELD(CauseRow, backlog, INT),                             \
+        FIELD(CauseRow, unowned, INT), FIELD(CauseRow, held, INT), FIELD(CauseRow, parked, INT), \
+        FIELD(CauseRow, trend, INTS),                                                            \
+        FIELD_NAMED(CauseRow, oldest, DURATION, "oldest_age_seconds"),                           \
+        FIELD(CauseRow, first_seen, INSTANT), FIELD(CauseRow, last_seen, INSTANT),               \
+        FIELD_NAMED(CauseRow, is_new, BOOL, "new"), FIELD(CauseRow, spiking, BOOL),              \
+        FIELD(CauseRow, overdue, BOOL), FIELD(CauseRow, flags, TEXT),                            \
+        FIELD(CauseRow, note, MASKED), FIELD(CauseRow, note_by, TEXT),                           \
+        FIELD(CauseRow, note_at, INSTANT), FIELD(CauseRow, exception, MASKED),                   \
+        FIELD(CauseRow, frame, MASKED), FIELD(CauseRow, template, MASKED),                       \
+        FIELD(CauseRow, corrected, BOOL), FIELD(CauseRow, muted, BOOL),                          \
+        FIELD(CauseRow, muted_until, INSTANT), FIELD(CauseRow, fixed_at, INSTANT),               \
+        FIELD(CauseRow, regressed, BOOL), FIELD(CauseRow, links, TEXTS),                         \
+        FIELD(CauseRow, incident, INT), FIELD(CauseRow, stake, TEXT),                            \
+        FIELD(CauseRow, amounts, JSON), FIELD(CauseRow, arriving, BOOL),                         \
+        FIELD(CauseRow, route_last_seen, INSTANT), FIELD(CauseRow, lag, INT),                    \
+        FIELD(CauseRow, lag_words, TEXT), FIELD(CauseRow, team, TEXT)
 
 typedef struct {
     Row row;
