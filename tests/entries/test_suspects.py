@@ -87,6 +87,8 @@ def test_without_the_origin_it_takes_the_other_entries_and_says_so(incident, kaf
     gone = incident.ward("suspects", "text:address")
     assert said in gone.stdout
     assert "with 40 other entries" in gone.stderr
+    assert "no other records to compare" in incident.ward("suspects", "state:open").stderr
+    assert "these with: 2 of the 20" in incident.ward("suspects", "not:id:1,2").stderr
 
     incident.rules("[team pay]\nroutes = *\nmembers = operator\napprovers = approver\n")
     outsider = incident.ward("suspects", "reason:invalid", login="operator2", status=1)

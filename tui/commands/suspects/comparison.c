@@ -228,9 +228,13 @@ static char *verdict_of(const Work *work)
         return g_strdup_printf("Too few entries to tell: it takes %d.", LINEUP_LEAST_FAILED);
     if (work->mostly_failed)
         return g_strdup("Nothing sets these apart: nearly all of that time failed.");
-    if (lineup_count(work->lineup, SIDE_OTHERS) < LINEUP_LEAST_OTHERS)
-        return g_strdup_printf("Too few records to compare with: it takes %d.",
-                               LINEUP_LEAST_OTHERS);
+    const int64_t others = lineup_count(work->lineup, SIDE_OTHERS);
+    if (others == 0)
+        return g_strdup("There are no other records to compare these with.");
+    if (others < LINEUP_LEAST_OTHERS)
+        return g_strdup_printf(
+            "Too few other records to compare these with: %d of the %d it takes.", (int)others,
+            LINEUP_LEAST_OTHERS);
     if (!reads_payloads(work))
         return g_strdup("Nothing that a viewer may read sets these apart.");
     if (lineup_unread(work->lineup) > 0)
