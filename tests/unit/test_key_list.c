@@ -50,6 +50,11 @@ TEST(however_it_is_saved_the_keys_are_the_same)
         "A-1, B-2,C-3\n",
         "A-1 B-2  C-3\n",
         "A-1;B-2;C-3",
+        "A-1, B-2 and C-3.",
+        "A-1, B-2, and C-3\n",
+        "A-1, B-2, C-3.\n",
+        "\"A-1\", \"B-2\" or \"C-3\".\n",
+        "A-1,\r\nB-2 & C-3.\r\n",
         "- A-1\n- B-2\n- C-3\n",
         "Please check:\r\n\u2022\tA-1\r\n\u2022\tB-2\r\n\u2022\tC-3\r\n",
         "1. A-1\n2. B-2\n10) C-3\n",
@@ -89,6 +94,9 @@ TEST(a_line_that_is_a_key_stays_whole)
     expect("{\"id\":1,\"n\":2}\n5\" pipe\n", NULL, "5\" pipe", "{\"id\":1,\"n\":2}|5\" pipe");
     expect("A-1\nx,2\n", NULL, "A-1", "A-1|x,2");
     expect("order\nA-1\n", NULL, "order", "order|A-1");
+    expect("Ann and Bob\n", NULL, "Ann and Bob", "Ann and Bob");
+    expect("A-1, \"Ann and Bob\"\n", NULL, "A-1", "A-1|Ann and Bob");
+    expect("a1.example., b2.example.\n", NULL, "", "a1.example.|b2.example.");
     expect("ann\nbob\ncy\n", NULL, "cy", "ann|bob|cy");
     expect("name,x\nb,2\n", KEY_LIST_WHOLE_LINES, "", "name,x|b,2");
 }

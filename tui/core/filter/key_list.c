@@ -195,7 +195,24 @@ static char *without_brackets(char *text)
     return (char *)first + 1;
 }
 
-/* A list from a message has bullets or numbers, or is one line that was wrapped after its commas.
+#define WORD "(?:\"[^\"]*+\"|[^\\s,\"]++)"
+
+/* "A, B and C." as "A, B, C". A key with spaces keeps its "and", and where several keys end in a
+ * full stop, so does the last. Owned by the caller. */
+static char *without_grammar(const char *line)
+{
+    g_autoptr(GRegex) last_pair =
+        g_regex_new("((?:^|,)\\h*+" WORD "),?\\h++(?:and|or|&)\\h++(?=" WORD "\\.?$)",
+                    G_REGEX_CASELESS, 0, NULL);
+    char *plain = g_regex_replace(last_pair, line, -1, 0, "\\1, ", 0, NULL);
+    if (!plain)
+        return g_strdup(line);
+    if (g_str_has_suffix(plain, ".") && strstr(plain, ", ") && !strstr(plain, ".,"))
+        plain[strlen(plain) - 1] = '\0';
+    return plain;
+}
+
+/* A list from a message has bullets or numbers, or is a sentence, perhaps wrapped after its commas.
  * Owned by the caller. */
 static char *as_plain_list(const char *text)
 {
@@ -203,12 +220,14 @@ static char *as_plain_list(const char *text)
         g_regex_new("^[ \\t]*+(?:(?:[-*+\u2013]|\\d{1,5}[.)])[ \u00a0]|[\u2022\u25e6])\\h*+"
                     "(?=[^\\t;,|\\r\\n]++[,;]?\\h*+$)",
                     G_REGEX_MULTILINE, G_REGEX_MATCH_NEWLINE_ANYCRLF, NULL);
-    char *plain = g_regex_replace_literal(bullet, text, -1, 0, "", 0, NULL);
-    if (plain &&
-        g_regex_match_simple("\\A\\s*+(?=\\V*\\d)(?:\\V*[^,\\v],\\h*+\\R)++\\V*[^,\\s]\\s*+\\z",
+    g_autofree char *plain = g_regex_replace_literal(bullet, text, -1, 0, "", 0, NULL);
+    if (!plain)
+        return g_strdup(text);
+    if (g_regex_match_simple("\\A\\s*+(?=\\V*\\d)(?:\\V*[^,\\v],\\h*+\\R)++\\V*[^,\\s]\\s*+\\z",
                              plain, 0, 0))
         g_strdelimit(plain, "\r\n", ' ');
-    return plain ? plain : g_strdup(text);
+    g_autofree char *line = g_strstrip(g_strdup(plain));
+    return strpbrk(line, "\t;|\r\n") ? g_steal_pointer(&plain) : without_grammar(line);
 }
 
 static bool read_cells(KeyList *list, char *text, const char *column, const char *heading,
