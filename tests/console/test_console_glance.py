@@ -120,6 +120,10 @@ def test_amounts_and_long_fields_leave_the_answers_in_sight(hospital):
     console.type(":scope all\r")
     console.wait_for_text("EUR; more in other teams")
 
+    hospital.sql("UPDATE ward.alert SET id = DEFAULT WHERE name = 'fresh'")
+    wide = hospital.console("operator", (160, 45))
+    wide.wait_for_text(re.compile(r"! fresh .*\n.*! deep .*\n.*! fresh "))
+
 
 def test_routes_differ_when_cut_and_are_whole_where_there_is_room(hospital):
     crowd.fill(hospital)

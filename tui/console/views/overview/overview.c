@@ -54,6 +54,19 @@ static bool load_backlog(OverviewSnapshot *own, Hospital *hospital, GError **err
     return snapshot->rows != NULL;
 }
 
+/* The newest of each name first, so that one rule that fires often does not fill the panel. */
+static Rows *load_alerts(Hospital *hospital, GError **error)
+{
+    Rows *alerts = alerts_list(hospital, false, error);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; alerts && i < alerts->len; i++) {
+        if (g_hash_table_add(names, alert_at(alerts, i)->name))
+            g_ptr_array_insert(alerts, (gint)g_hash_table_size(names) - 1,
+                               g_ptr_array_steal_index(alerts, i));
+    }
+    return alerts;
+}
+
 static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
 {
     OverviewSnapshot *own = (OverviewSnapshot *)snapshot;
@@ -61,7 +74,7 @@ static bool load(Snapshot *snapshot, Hospital *hospital, GError **error)
     if (load_backlog(own, hospital, error) && !own->overview->backlog != !snapshot->rows->len)
         load_backlog(own, hospital, error);
     if (snapshot->rows)
-        own->alerts = alerts_list(hospital, false, error);
+        own->alerts = load_alerts(hospital, error);
     if (own->alerts)
         own->stake = overview_stake(hospital, error);
     if (own->stake)
