@@ -55,6 +55,7 @@ typedef enum {
     FATE_TAKEN,   /* a reader has finished with it, one way or the other: `quiet` after settling */
     FATE_DONE,    /* the target says that the work succeeded: `confirmed` */
     FATE_FAILED,  /* it arrived, did not succeed, and left no dead letter: a return */
+    FATE_UNEXPLAINED, /* the same after it ran, with no error to say that it took no effect */
 } Fate;
 
 /* One attempt that may have been sent. All borrowed. */
@@ -62,7 +63,7 @@ typedef struct {
     const char *marker;
     const char *reference; /* of the entry's latest failure, or NULL */
     Fate fate;
-    const char *why; /* static, for FATE_FAILED */
+    const char *why; /* static, for the last two */
 } Inquiry;
 
 /* How far each lane reaches. Both are NONE for one that is out of reach. */

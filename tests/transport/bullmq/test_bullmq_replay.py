@@ -128,6 +128,7 @@ def test_a_job_that_nobody_has_run_is_not_resolved(hospital, app):
     hospital.drain()
     assert states(hospital) == {"sent": 2, "open": 1}
     assert "removed from Redis" in hospital.ward("history", "id:3").stdout
+    assert hospital.json("list", "is:effect-unknown") == []
 
     # The first one's event is trimmed, so nothing says how it ended.
     app.work("orders")
@@ -210,6 +211,24 @@ def test_a_paused_queue_waits_and_runs_after_resume(hospital, app):
     app.call("queue", "orders", "resume")
     wait_for_states(hospital, resolved=1)
     assert len(app.replays()) == 1
+
+
+@both_versions
+def test_a_failure_that_was_removed_unread_is_not_tried_again(hospital, app):
+    quick_rules(hospital, canary=1)
+    app.fail("orders", 1, 2)
+    hospital.drain()
+    batch = ask(hospital, "--retry-canary", "1h")
+    hospital.drain()
+    app.work("orders", REFUSED)
+    app.wait_until_idle("orders")
+    (replay,) = app.replays()
+    app.call("job", "orders", replay.id, "remove")
+    hospital.drain()
+    hospital.drain()
+    (doubted,) = hospital.json("list", f"batch:{batch['id']}", "check:in-doubt")
+    assert (doubted["key"], doubted["state"]) == (replay.id, "open")
+    assert doubted["effect_unknown"]
 
 
 @both_versions

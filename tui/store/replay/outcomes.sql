@@ -44,6 +44,15 @@ CREATE FUNCTION fail(marker text, why text) RETURNS boolean LANGUAGE sql SECURIT
     SELECT add_report(marker, left(coalesce(nullif(why, ''), 'no reason given'), 65536))
 $$;
 
+-- These attempts failed, but may have taken effect. Their entries are locked.
+CREATE FUNCTION doubt_effects(entry_ids bigint[], attempt_ns integer[]) RETURNS void LANGUAGE sql AS $$
+    WITH doubted AS (
+        UPDATE attempt a SET effect_unknown = true FROM unnest(entry_ids, attempt_ns) u (entry_id, n)
+        WHERE (a.entry_id, a.n) = (u.entry_id, u.n) RETURNING a.entry_id
+    )
+    UPDATE entry SET effect_unknown = true WHERE id = ANY (ARRAY(SELECT entry_id FROM doubted)) AND NOT effect_unknown
+$$;
+
 -- The oldest, up to about 8 MiB, for a worker to read.
 CREATE FUNCTION next_reports() RETURNS TABLE (id bigint, failure text) LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
@@ -73,11 +82,7 @@ BEGIN
 
     PERFORM lock_attempts(array_agg(entry_id), array_agg(n)) FROM unnest(taken);
     -- Also of an attempt that was taken back: the checks before the next try then leave its entry out.
-    WITH doubted AS (
-        UPDATE attempt a SET effect_unknown = true FROM unnest(taken) r
-        WHERE r.id = ANY (unanswered) AND (a.entry_id, a.n) = (r.entry_id, r.n) RETURNING a.entry_id
-    )
-    UPDATE entry SET effect_unknown = true WHERE id = ANY (ARRAY(SELECT entry_id FROM doubted)) AND NOT effect_unknown;
+    PERFORM doubt_effects(array_agg(entry_id), array_agg(n)) FROM unnest(taken) WHERE id = ANY (unanswered);
     FOR alike IN
         SELECT a.batch_id, r.login, left(r.failure, 1000) AS failure, array_agg(DISTINCT entry_id) AS ids
         FROM unnest(taken) r JOIN attempt a USING (entry_id, n) WHERE NOT a.retried

@@ -41,7 +41,7 @@ BEGIN
     b := lock_batch(batch);
     PERFORM FROM entry WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
     FOR alike IN
-        SELECT u.fate, u.why, array_agg(u.id) AS ids
+        SELECT u.fate, u.why, array_agg(u.id) AS ids, array_agg(a.n) AS ns
         FROM unnest(ids, fates, whys) u (id, fate, why), attempt_in(b.id, u.id) a
         WHERE a.state = 'sent' GROUP BY 1, 2
     LOOP
@@ -49,6 +49,9 @@ BEGIN
         WHEN 'done' THEN
             PERFORM mark_succeeded(b, alike.ids, 'confirmed');
         WHEN 'failed' THEN
+            PERFORM mark_returned(b, alike.ids, alike.why);
+        WHEN 'unexplained' THEN
+            PERFORM doubt_effects(alike.ids, alike.ns);
             PERFORM mark_returned(b, alike.ids, alike.why);
         WHEN 'taken' THEN
             UPDATE attempt SET consumed_at = clock()

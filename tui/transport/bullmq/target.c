@@ -56,6 +56,7 @@ static bool depth(Target *target, int64_t *count, GError **error)
 typedef struct {
     Inquiry *inquiry;
     int64_t sent_at;
+    bool ran;
 } Vanished;
 
 typedef struct {
@@ -66,16 +67,17 @@ typedef struct {
 static void hear_ending(EventReader *reader, const JobEvent *event)
 {
     GHashTable *vanished = ((Endings *)reader)->vanished;
-    const Vanished *job = g_hash_table_lookup(vanished, event->job);
+    Vanished *job = g_hash_table_lookup(vanished, event->job);
     if (!job || event->at < job->sent_at)
         return;
+    job->ran |= span_is(event->kind, "active");
     if (span_is(event->kind, "completed")) {
         job->inquiry->fate = FATE_DONE;
     } else if (span_is(event->kind, "failed")) {
-        job->inquiry->fate = FATE_FAILED;
+        job->inquiry->fate = FATE_UNEXPLAINED;
         job->inquiry->why = "the job failed again, and was then removed from Redis";
     } else if (span_is(event->kind, "removed")) {
-        job->inquiry->fate = FATE_FAILED;
+        job->inquiry->fate = job->ran ? FATE_UNEXPLAINED : FATE_FAILED;
         job->inquiry->why = "the job was removed from Redis before it finished";
     } else if (!span_is(event->kind, "added")) {
         return;
@@ -143,7 +145,7 @@ static bool inquire(Target *target, Inquiry *inquiries, guint count, GError **er
         inquiry->fate = job->id ? fate_of(answers, i, inquiry->marker, job) : FATE_UNKNOWN;
         if (inquiry->fate != FATE_TAKEN)
             continue;
-        const Vanished sought = {inquiry, score_of(answers, ASKED_RECEIPTS, i)};
+        const Vanished sought = {inquiry, score_of(answers, ASKED_RECEIPTS, i), false};
         g_hash_table_insert(vanished, job->id, g_memdup2(&sought, sizeof sought));
         earliest = MIN(earliest, sought.sent_at);
     }

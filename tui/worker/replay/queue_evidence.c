@@ -27,7 +27,8 @@ bool queue_evidence_inquire(Hospital *hospital, Target *target, const Rows *inte
 static const char *const fate_names[] = {[FATE_ABSENT] = "absent",
                                          [FATE_TAKEN] = "taken",
                                          [FATE_DONE] = "done",
-                                         [FATE_FAILED] = "failed"};
+                                         [FATE_FAILED] = "failed",
+                                         [FATE_UNEXPLAINED] = "unexplained"};
 
 static bool ask_fates(Hospital *hospital, Target *target, const BatchRoute *route, bool *more,
                       GError **trouble, GError **error)
