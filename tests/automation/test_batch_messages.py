@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from support import seed
-from support.batches import ask, quick_rules, skip_time, steer
+from support.batches import ask, quick_rules, skip_time, steer, wait_until
 from support.records import NETWORK, TIMEOUT, Failure, order, spring_dead_letter
 from support.servers.listening import serve
 from support.servers.receivers import Webhook
@@ -67,6 +67,11 @@ def test_the_request_holds_what_a_decision_needs_and_is_repeated(hospital, kafka
     assert answer["to"] == "operator"
     assert answer["text"].startswith("[cleared] approval: Batch 1 was rejected (was: batch 1 by")
     assert "rejected by approver: not before the release" in answer["text"]
+
+    hospital.worker()
+    hospital.ward("edit", "state:open", "--set", "amount=2", "--why", "x", "--yes")
+    edited = wait_until(hospital, ask(hospital), state="pending")
+    assert hospital.json("batch", "show", edited["id"])[0]["stake"] == "6 EUR"
 
 
 def test_the_requester_hears_of_approval_each_stop_and_the_end(hospital, kafka, news):

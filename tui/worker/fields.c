@@ -4,8 +4,6 @@
 #include "ward/store/fields/keeping.h"
 #include "ward/worker/jobs.h"
 
-enum { STEP_ENTRIES = 1000 };
-
 /* A registry or a decoder that failed may have come back. */
 static const Duration AGAIN_EVERY = 5 * G_TIME_SPAN_MINUTE;
 
@@ -15,10 +13,10 @@ static bool pass(Job *job, bool again, int64_t *kept, GError **error)
         g_autoptr(GArray) due = keeping_due(job_hospital(job), after, again, error);
         if (!due || due->len == 0)
             return due != NULL;
-        for (guint done = 0; done < due->len; done += STEP_ENTRIES) {
+        for (guint done = 0; done < due->len; done += KEEPING_STEP) {
             g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
             g_array_append_vals(ids, &g_array_index(due, Id, done),
-                                MIN(STEP_ENTRIES, due->len - done));
+                                MIN(KEEPING_STEP, due->len - done));
             if (!job_next(job, 0))
                 return true;
             if (!keeping_read(job_hospital(job), ids, kept, error))

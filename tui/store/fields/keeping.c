@@ -3,6 +3,7 @@
 #include "ward/core/rules/route_fields.h"
 #include "ward/store/fields/scan.h"
 #include "ward/store/query.h"
+#include "ward/store/triage/edits.h"
 
 typedef struct {
     Row row;
@@ -58,4 +59,30 @@ bool keeping_read(Hospital *hospital, const GArray *ids, int64_t *kept, GError *
 bool keeping_renew_stakes(Hospital *hospital, GError **error)
 {
     return query_run(hospital, "renew_stakes", NULL, error);
+}
+
+bool keeping_read_edits(Hospital *hospital, Id batch, GError **error)
+{
+    if (!route_fields_declared(hospital_rules(hospital), NULL))
+        return true;
+    g_autoptr(GArray) edited = edits_of_batch(hospital, batch, error);
+    if (!edited || edited->len == 0)
+        return edited != NULL;
+    g_autoptr(GArray) due = keeping_due(hospital, 0, false, error);
+    if (!due)
+        return false;
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < edited->len; i++)
+        g_hash_table_add(wanted, &g_array_index(edited, Id, i));
+    int64_t kept = 0;
+    for (guint next = 0; next < due->len;) {
+        g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+        for (; next < due->len && ids->len < KEEPING_STEP; next++) {
+            if (g_hash_table_contains(wanted, &g_array_index(due, Id, next)))
+                g_array_append_val(ids, g_array_index(due, Id, next));
+        }
+        if (ids->len > 0 && !keeping_read(hospital, ids, &kept, error))
+            return false;
+    }
+    return keeping_renew_stakes(hospital, error);
 }

@@ -7,6 +7,7 @@
 #include "ward/core/edit/edit_diff.h"
 #include "ward/core/text.h"
 #include "ward/io/log.h"
+#include "ward/store/fields/keeping.h"
 #include "ward/store/triage/edits.h"
 #include "ward/worker/fault.h"
 #include "ward/worker/jobs.h"
@@ -251,6 +252,10 @@ static bool check_batch(Job *job, Targets *targets, const BatchRow *batch, GErro
     bool as_planned = false;
     if (batch->state == BATCH_CHECKING &&
         !inputs_hold_hooks(hospital, targets, batch->id, &as_planned, error))
+        return false;
+    /* An approver is asked once, so the sum must not wait for the job that reads fields. */
+    if (batch->state == BATCH_CHECKING && batch->approval_for &&
+        !keeping_read_edits(hospital, batch->id, error))
         return false;
 
     g_auto(Checks) checks = checks_begin(hospital, targets, batch->included, job_stopping(job));
