@@ -311,15 +311,6 @@ static void keep_nearest(Reading *reading)
     g_array_set_size(reading->nearby, kept);
 }
 
-static Record *copy_of(const Record *record)
-{
-    Record *copy = record_new(record->key, record->value);
-    copy->time = record->time;
-    for (guint i = 0; i < record->headers->len; i++)
-        record_copy_header(copy, record_header(record, i));
-    return copy;
-}
-
 static void collect(ScanVisitor *visitor, int64_t lane, int64_t position, const Record *record)
 {
     Reading *reading = (Reading *)visitor;
@@ -331,7 +322,9 @@ static void collect(ScanVisitor *visitor, int64_t lane, int64_t position, const 
     reading->found->failed += in_time && failed;
     if (failed || reading->bytes >= MOST_BYTES)
         return;
-    const Healthy healthy = {{lane, position}, copy_of(record)};
+    const Healthy healthy = {{lane, position},
+                             record_with_headers(record->key, record->value, record)};
+    healthy.record->time = record->time;
     g_array_append_val(in_time ? reading->found->records : reading->nearby, healthy);
     *(in_time ? &reading->bytes : &reading->nearby_bytes) += record_size(record);
     if (reading->nearby->len > 2 * ENOUGH || reading->nearby_bytes > MOST_BYTES + MOST_BYTES / 2)

@@ -107,11 +107,8 @@ static Record *with_headers(const Record *record, const GString *text, GError **
 static Record *with_part(const Record *record, EditPart part, const GString *content)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(content->str, content->len);
-    Record *edited =
-        part == EDIT_KEY ? record_new(bytes, record->value) : record_new(record->key, bytes);
-    for (guint i = 0; i < record->headers->len; i++)
-        record_copy_header(edited, record_header(record, i));
-    return edited;
+    return part == EDIT_KEY ? record_with_headers(bytes, record->value, record)
+                            : record_with_headers(record->key, bytes, record);
 }
 
 /* A bare number or word is JSON too, but more likely an id. */

@@ -150,14 +150,6 @@ char *recipe_describe(const Recipe *recipe)
 
 /* Applying */
 
-static Record *copy_of(const Record *record)
-{
-    Record *copy = record_new(record->key, record->value);
-    for (guint i = 0; i < record->headers->len; i++)
-        record_copy_header(copy, record_header(record, i));
-    return copy;
-}
-
 /* Takes `bytes`. */
 static void put(GBytes **place, GBytes *bytes)
 {
@@ -211,16 +203,6 @@ static bool change_part(const Step *step, Record *record, GError **error)
     return true;
 }
 
-/* In any letter case, as a field is read. */
-static Header *last_header(const Record *record, const char *name)
-{
-    for (guint i = record->headers->len; i-- > 0;) {
-        if (g_ascii_strcasecmp(record_header(record, i)->name, name) == 0)
-            return (Header *)record_header(record, i);
-    }
-    return NULL;
-}
-
 static bool change_header(const Step *step, Record *record, GError **error)
 {
     const char *name = step->header;
@@ -231,11 +213,12 @@ static bool change_header(const Step *step, Record *record, GError **error)
         }
         return true;
     }
-    if (!last_header(record, name) && !step->json)
+    const bool is_absent = !record_last_header_in_any_case(record, name);
+    if (is_absent && !step->json)
         return true;
-    if (!last_header(record, name))
+    if (is_absent)
         record_add_header(record, name, NULL);
-    Header *header = last_header(record, name);
+    Header *header = (Header *)record_last_header_in_any_case(record, name);
     if (!step->path->json) {
         put(&header->value, bytes_of(step->json));
         return true;
@@ -248,7 +231,7 @@ static bool change_header(const Step *step, Record *record, GError **error)
 
 Record *recipe_apply(const Recipe *recipe, const Record *record, GError **error)
 {
-    g_autoptr(Record) copy = copy_of(record);
+    g_autoptr(Record) copy = record_with_headers(record->key, record->value, record);
     for (guint i = 0; i < recipe->steps->len; i++) {
         const Step *step = step_at(recipe, i);
         if (!(step->path->root == PATH_HEADER ? change_header : change_part)(step, copy, error))
@@ -292,7 +275,7 @@ Record *recipe_take_line(const Record *record, Span line, char **unrounded, GErr
                   "hint: print the payload with its change, as in jq -c '.currency = \"EUR\"'");
         return NULL;
     }
-    Record *copy = copy_of(record);
+    Record *copy = record_with_headers(record->key, record->value, record);
     GString *merged = g_string_sized_new(json.size);
     g_autoptr(GString) exact = g_string_new(NULL);
     *unrounded = json_splice_unround(exact, json, line);

@@ -33,6 +33,14 @@ Record *record_new(GBytes *key, GBytes *value)
     return record;
 }
 
+Record *record_with_headers(GBytes *key, GBytes *value, const Record *other)
+{
+    Record *record = record_new(key, value);
+    for (guint i = 0; i < other->headers->len; i++)
+        record_copy_header(record, record_header(other, i));
+    return record;
+}
+
 void record_free(Record *record)
 {
     if (!record)
@@ -77,6 +85,15 @@ const Header *record_last_header(const Record *record, const char *name)
 {
     for (guint i = record->headers->len; i-- > 0;) {
         if (strcmp(record_header(record, i)->name, name) == 0)
+            return record_header(record, i);
+    }
+    return NULL;
+}
+
+const Header *record_last_header_in_any_case(const Record *record, const char *name)
+{
+    for (guint i = record->headers->len; i-- > 0;) {
+        if (g_ascii_strcasecmp(record_header(record, i)->name, name) == 0)
             return record_header(record, i);
     }
     return NULL;

@@ -315,15 +315,6 @@ static Datum get_header(const Document *document, const Header *header, const ch
     return datum;
 }
 
-static const Header *last_header(const Record *record, const char *name)
-{
-    for (guint i = record->headers->len; i-- > 0;) {
-        if (g_ascii_strcasecmp(record_header(record, i)->name, name) == 0)
-            return record_header(record, i);
-    }
-    return NULL;
-}
-
 Datum document_get(Document *document, const FieldPath *path)
 {
     if (!document->record)
@@ -331,7 +322,8 @@ Datum document_get(Document *document, const FieldPath *path)
     if (path->root == PATH_KEY)
         return get_key(document, path->json);
     if (path->root == PATH_HEADER)
-        return get_header(document, last_header(document->record, path->header), path->json);
+        return get_header(document, record_last_header_in_any_case(document->record, path->header),
+                          path->json);
     if (!document->parts[PART_VALUE])
         return (Datum){DATUM_ABSENT, NULL};
     return json_get(value_of(document), path->json);
@@ -404,7 +396,7 @@ GArray *document_leaves(Document *document, guint most)
     for (guint i = 0; i < record->headers->len && leaves->len < most; i++) {
         const Header *header = record_header(record, i);
         if (*header->name && g_utf8_validate(header->name, -1, NULL) &&
-            header == last_header(record, header->name))
+            header == record_last_header_in_any_case(record, header->name))
             add_leaf(leaves, field_path_new(PATH_HEADER, header->name, NULL),
                      get_header(document, header, NULL));
     }

@@ -128,9 +128,8 @@ static bool payload_holds(const Filter *filter, const Mask *mask, const Scanned 
     const Record *stored = scanned->record;
     if (!stored)
         return terms_hold(filter, TERM_PAYLOAD, &(Content){0});
-    g_autoptr(Record) record = gzip_open_record(record_new(stored->key, stored->value));
-    for (guint i = 0; i < stored->headers->len; i++)
-        record_copy_header(record, record_header(stored, i));
+    g_autoptr(Record) record =
+        gzip_open_record(record_with_headers(stored->key, stored->value, stored));
     g_autoptr(Record) shown = mask_record(mask, record);
     const Decoded *value = &scanned->value;
     g_autoptr(GBytes) decoded =

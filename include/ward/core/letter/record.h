@@ -22,6 +22,8 @@ typedef struct {
 
 /* Takes its own references to key and value. */
 Record *record_new(GBytes *key, GBytes *value);
+/* The same, with copies of another record's headers. */
+Record *record_with_headers(GBytes *key, GBytes *value, const Record *other);
 void record_free(Record *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
 
@@ -32,10 +34,11 @@ void record_add_typed_header(Record *record, const char *name, const char *type,
 /* Adds another record's header, with its type. */
 void record_copy_header(Record *record, const Header *header);
 
-/* Borrowed. The last two are NULL when no header has that name. */
+/* Borrowed. The last three are NULL when no header has that name. */
 const Header *record_header(const Record *record, guint index);
 const Header *record_first_header(const Record *record, const char *name);
 const Header *record_last_header(const Record *record, const char *name);
+const Header *record_last_header_in_any_case(const Record *record, const char *name);
 
 /* The bytes of key, value, and the headers' names, types and values together. */
 gsize record_size(const Record *record);
