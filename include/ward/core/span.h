@@ -50,6 +50,13 @@ static inline bool span_ends(Span span, const char *suffix)
     return span.size >= size && span_starts(span_skip(span, span.size - size), suffix);
 }
 
+/* An absent span equals an empty one. */
+static inline bool span_equal(Span one, Span other)
+{
+    return one.size == other.size &&
+           (!one.data || !other.data || memcmp(one.data, other.data, one.size) == 0);
+}
+
 static inline bool span_is(Span span, const char *text)
 {
     return span.size == strlen(text) && span_starts(span, text);

@@ -149,19 +149,14 @@ static Span place_of(Span frame)
     return span_head(frame, span_find(frame, ", line "));
 }
 
-static bool spans_equal(Span one, Span other)
-{
-    return one.size == other.size && (!one.size || memcmp(one.data, other.data, one.size) == 0);
-}
-
 /* `catcher` is the handled exception's first frame, and `section` the traceback after it. */
 static bool handler_wraps(Span catcher, Span section)
 {
     bool wraps = false;
     while (section.size) {
         const Span line = span_take_line(&section);
-        if (!span_starts(line, "  File \"") || !spans_equal(place_of(line), place_of(catcher)) ||
-            !spans_equal(span_after_last(line, ' '), span_after_last(catcher, ' ')))
+        if (!span_starts(line, "  File \"") || !span_equal(place_of(line), place_of(catcher)) ||
+            !span_equal(span_after_last(line, ' '), span_after_last(catcher, ' ')))
             continue;
         Span ahead = section;
         const Span code = span_take_line(&ahead);

@@ -76,15 +76,9 @@ static bool is_open(Side side, JsonTokenKind kind)
     return side.whole.kind == kind && side.shown.kind == kind;
 }
 
-static bool same_span(Span one, Span other)
-{
-    return one.size == other.size &&
-           (!one.data || !other.data || memcmp(one.data, other.data, one.size) == 0);
-}
-
 static bool same_token(JsonToken one, JsonToken other)
 {
-    return same_span((Span){one.start, one.length}, (Span){other.start, other.length});
+    return span_equal((Span){one.start, one.length}, (Span){other.start, other.length});
 }
 
 static double double_of(JsonToken number)
@@ -215,7 +209,7 @@ static void compare_values(GArray *changes, Version old, Version new)
     Span new_prefix = span_of("");
     const Side was = side_of(old, &old_prefix);
     const Side is = side_of(new, &new_prefix);
-    const bool same_prefix = same_span(old_prefix, new_prefix);
+    const bool same_prefix = span_equal(old_prefix, new_prefix);
     const guint count = changes->len;
     if (!was.shown.start || !is.shown.start || !was.whole.start || !is.whole.start || !same_prefix)
         add_change(changes, "value", bytes_words(old.shown->value), bytes_words(new.shown->value));

@@ -297,8 +297,7 @@ static bool mean_the_same(JsonToken one, JsonToken other)
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void merge(GString *out, JsonToken original, JsonToken wanted)
 {
-    const bool is_copy = original.length == wanted.length &&
-                         memcmp(original.start, wanted.start, wanted.length) == 0;
+    const bool is_copy = span_equal(json_span(original), json_span(wanted));
     const bool alike = original.kind == wanted.kind;
     if (is_copy || (alike && !json_has_members(original) && mean_the_same(original, wanted))) {
         json_append(out, json_span(original));

@@ -108,8 +108,7 @@ static JsonToken parent_of(JsonToken container, JsonToken child, JsonToken *key)
 
 static bool same_key(JsonToken one, JsonToken other)
 {
-    return one.kind == TOKEN_STRING && one.length == other.length &&
-           memcmp(one.start, other.start, one.length) == 0;
+    return one.kind == TOKEN_STRING && span_equal(json_span(one), json_span(other));
 }
 
 void json_splice_unset(GString *json, const char *path)

@@ -149,11 +149,6 @@ static Span either(Span first, Span second)
     return first.size ? first : second;
 }
 
-static bool same(Span one, Span other)
-{
-    return one.size == other.size && (!one.size || memcmp(one.data, other.data, one.size) == 0);
-}
-
 /* A wrapper's message often names its cause: "a.B: message", "...; nested exception is a.B". */
 static void unwrap_message(TraceSummary *summary)
 {
@@ -181,7 +176,7 @@ static TraceSummary find_root(const Findings *findings, Span trace)
     TraceSummary summary = trace_parse(trace.size || exception.size ? trace : message);
     bool has_causes = summary.root_exception.data != summary.exception.data;
     if (!summary.root_exception.size ||
-        (!has_causes && cause.size && !same(cause, summary.root_exception))) {
+        (!has_causes && cause.size && !span_equal(cause, summary.root_exception))) {
         summary.root_exception = either(cause, exception);
         summary.root_message =
             either(field(findings, DIALECT_ROOT_MESSAGE), either(message, summary.root_message));
@@ -237,9 +232,10 @@ static void decode_exception(Failure *failure, const Findings *findings, const R
     const bool amended = trace_amend(either(lines, field(findings, DIALECT_MESSAGE)), &summary);
     /* Python's trace does not show where a message with an empty line ends. */
     const Span told = field(findings, DIALECT_MESSAGE);
-    const bool goes_on = summary.root_message.size &&
-                         same(summary.root_message, span_head(told, summary.root_message.size)) &&
-                         span_starts(span_skip(told, summary.root_message.size), "\n\n");
+    const bool goes_on =
+        summary.root_message.size &&
+        span_equal(summary.root_message, span_head(told, summary.root_message.size)) &&
+        span_starts(span_skip(told, summary.root_message.size), "\n\n");
     if (goes_on)
         summary.root_message = told;
     if (amended || goes_on || failure->trace_cut) {
