@@ -249,7 +249,7 @@ static void merge_items(JsonLayout *layout, const Side *old, const Side *new)
     for (guint j = 0; j < new->members->len; j++) {
         if (new->partners[j] == UNPAIRED) {
             json_layout_add(layout, (Span){0});
-            json_splice_compact(layout->out, json_span(value_at(new, j)));
+            json_scan_append_compact(layout->out, value_at(new, j).start, value_at(new, j).length);
         } else {
             json_layout_keep(layout, new->partners[j]);
             merge(layout->out, value_at(old, new->partners[j]), value_at(new, j));
@@ -283,7 +283,7 @@ static void merge_fields(JsonLayout *layout, const Side *old, const Side *new)
         if (g_hash_table_contains(had, new->names[j]))
             continue;
         json_layout_add(layout, json_span(json_member_at(new->members, j)->key));
-        json_splice_compact(layout->out, json_span(value_at(new, j)));
+        json_scan_append_compact(layout->out, value_at(new, j).start, value_at(new, j).length);
     }
 }
 
@@ -304,7 +304,7 @@ static void merge(GString *out, JsonToken original, JsonToken wanted)
         return;
     }
     if (!alike || !json_has_members(original)) {
-        json_splice_compact(out, json_span(wanted));
+        json_scan_append_compact(out, wanted.start, wanted.length);
         return;
     }
     g_auto(Side) old = side_of(original);

@@ -134,10 +134,3 @@ void json_splice_unset(GString *json, const char *path)
         in_array = parent.kind == TOKEN_ARRAY;
     }
 }
-
-void json_splice_compact(GString *out, Span json)
-{
-    JsonScanner scanner = json_scan_start(json.data, json.size);
-    for (JsonToken token; (token = json_scan_next(&scanner)).kind > TOKEN_INVALID;)
-        json_append(out, json_span(token));
-}

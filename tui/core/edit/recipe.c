@@ -247,7 +247,7 @@ bool recipe_append_line(GString *out, const Record *record, GError **error)
     Span json;
     if (!edit_json(record, PART_VALUE, &json, error))
         return false;
-    json_splice_compact(out, json);
+    json_scan_append_compact(out, json.data, json.size);
     g_string_append_c(out, '\n');
     return true;
 }

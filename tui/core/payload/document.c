@@ -171,9 +171,7 @@ static Datum datum_masked(void)
 static char *without_space(JsonToken container)
 {
     GString *out = g_string_sized_new(container.length);
-    JsonScanner scanner = json_scan_start(container.start, container.length);
-    for (JsonToken token; (token = json_scan_next(&scanner)).kind > TOKEN_INVALID;)
-        g_string_append_len(out, token.start, (gssize)token.length);
+    json_scan_append_compact(out, container.start, container.length);
     return g_string_free(out, false);
 }
 

@@ -387,3 +387,10 @@ void json_scan_append_string(GString *out, const char *data, gsize length)
     }
     g_string_append_c(out, '"');
 }
+
+void json_scan_append_compact(GString *out, const char *data, gsize length)
+{
+    JsonScanner scanner = json_scan_start(data, length);
+    for (JsonToken token; (token = json_scan_next(&scanner)).kind > TOKEN_INVALID;)
+        g_string_append_len(out, token.start, (gssize)token.length);
+}

@@ -10,9 +10,6 @@ bool json_splice_set(GString *json, const char *path, Span value, GError **error
 /* Removes a repeated key each time that it occurs. */
 void json_splice_unset(GString *json, const char *path);
 
-/* Appends it without any space between its tokens, which makes it one line. */
-void json_splice_compact(GString *out, Span json);
-
 /* Appends `wanted`, with the digits of each integer that is one of `original` as a double prints
  * it. One that could be either of two is left. Returns the last name before the first that was put
  * back, or "", owned by the caller. With none, it appends nothing and returns NULL. */

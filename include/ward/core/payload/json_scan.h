@@ -69,3 +69,6 @@ GString *json_scan_unescape(JsonToken string);
 
 /* Appends UTF-8 as a string token. Invalid bytes become U+FFFD. */
 void json_scan_append_string(GString *out, const char *data, gsize length);
+
+/* Appends JSON without any space between its tokens, which makes it one line. */
+void json_scan_append_compact(GString *out, const char *data, gsize length);
