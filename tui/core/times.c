@@ -209,17 +209,21 @@ static char *format(GDateTime *time, const char *layout)
     return time ? g_date_time_format(time, layout) : g_strdup("-");
 }
 
+char *times_format(Instant instant, GTimeZone *zone, const char *layout)
+{
+    g_autoptr(GDateTime) time = date_time_of(instant, zone);
+    return format(time, layout);
+}
+
 char *times_format_iso(Instant instant)
 {
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GDateTime) time = date_time_of(instant, utc);
-    return format(time, instant % G_TIME_SPAN_SECOND ? "%FT%T.%fZ" : "%FT%TZ");
+    return times_format(instant, utc, instant % G_TIME_SPAN_SECOND ? "%FT%T.%fZ" : "%FT%TZ");
 }
 
 char *times_format_full(Instant instant, GTimeZone *zone)
 {
-    g_autoptr(GDateTime) time = date_time_of(instant, zone);
-    return format(time, "%F %T %Z");
+    return times_format(instant, zone, "%F %T %Z");
 }
 
 char *times_format_understood(Instant instant, Instant now, GTimeZone *zone)

@@ -31,6 +31,9 @@ char *times_format_age(Duration age);
 /* Exact, and read back by times_parse_duration(): "2h30m", "250ms". "never" for NONE. */
 char *times_format_duration(Duration duration);
 
+/* By a layout of g_date_time_format(). "-" for NONE. */
+char *times_format(Instant instant, GTimeZone *zone, const char *layout);
+
 /* "2026-03-01T14:05:00Z", with microseconds when there are any. "-" for NONE. */
 char *times_format_iso(Instant instant);
 

@@ -1,5 +1,7 @@
 #include "ward/report/paper/paper.h"
 
+#include "ward/core/times.h"
+
 static const char *const tone_names[] = {"plain", "heading", "quiet", "good", "warn", "bad", NULL};
 
 SHAPE_DEFINE(point_shape, Point, FIELD_OF(Point, tone, tone_names), FIELD(Point, label, TEXT),
@@ -56,10 +58,7 @@ Point *block_add_point(Block *block, Tone tone, const char *label, const char *t
 
 char *paper_time(Instant at, GTimeZone *zone)
 {
-    g_autoptr(GDateTime) utc =
-        at == NONE ? NULL : g_date_time_new_from_unix_utc(at / G_TIME_SPAN_SECOND);
-    g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, zone) : NULL;
-    return local ? g_date_time_format(local, "%b %d %H:%M") : g_strdup("");
+    return at == NONE ? g_strdup("") : times_format(at, zone, "%b %d %H:%M");
 }
 
 char *paper_sparkline(const GArray *curve, int width, bool unicode)

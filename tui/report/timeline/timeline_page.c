@@ -20,13 +20,6 @@ static Tone tone_of(const StoryEvent *event)
     }
 }
 
-static char *format_time(Instant at, GTimeZone *zone, const char *format)
-{
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(at / G_TIME_SPAN_SECOND);
-    g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, zone) : NULL;
-    return local ? g_date_time_format(local, format) : g_strdup("");
-}
-
 static char *describe_extent(const Timeline *timeline, GTimeZone *zone)
 {
     const Incident *incident = timeline->incident;
@@ -69,13 +62,13 @@ static void add_measures(Paper *paper, const Rows *story)
 
 static void add_events(Paper *paper, const Rows *story, GTimeZone *zone)
 {
-    g_autofree char *first_day = format_time(story_event_at(story, 0)->at, zone, "%F");
-    g_autofree char *last_day = format_time(story_event_at(story, story->len - 1)->at, zone, "%F");
+    g_autofree char *first_day = times_format(story_event_at(story, 0)->at, zone, "%F");
+    g_autofree char *last_day = times_format(story_event_at(story, story->len - 1)->at, zone, "%F");
     const char *format = g_str_equal(first_day, last_day) ? "%T" : "%b %d %H:%M";
     Block *block = paper_add(paper, BLOCK_POINTS, TONE_PLAIN, "What happened", NULL);
     for (guint i = 0; i < story->len && story_event_at(story, i)->kind <= STORY_OTHER; i++) {
         const StoryEvent *event = story_event_at(story, i);
-        g_autofree char *time = format_time(event->at, zone, format);
+        g_autofree char *time = times_format(event->at, zone, format);
         g_autofree char *text = shown_text(event);
         block_add_point(block, tone_of(event), time, text);
     }

@@ -91,9 +91,7 @@ static char *format_sum(const GArray *values, guint first, guint end)
 
 static char *format_minute(Instant at, const CellContext *cells, bool with_day)
 {
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(at / G_TIME_SPAN_SECOND);
-    g_autoptr(GDateTime) time = g_date_time_to_timezone(utc, cells->zone);
-    return g_date_time_format(time, with_day ? "%b %d %H:%M" : "%H:%M");
+    return times_format(at, cells->zone, with_day ? "%b %d %H:%M" : "%H:%M");
 }
 
 /* A stretch of time that the cursor can rest on. The lower border points at it and sums it up. */
