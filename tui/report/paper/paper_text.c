@@ -1,4 +1,5 @@
 /* A paper as lines for a terminal. */
+#include "ward/core/namesakes.h"
 #include "ward/core/text.h"
 #include "ward/report/paper/paper.h"
 
@@ -53,17 +54,6 @@ static GArray *fit_columns(const Block *table, int width)
     return widths;
 }
 
-static char *cut_middle(const char *text, int width, const char *ellipsis)
-{
-    if (text_width(text) <= width)
-        return g_strdup(text);
-    g_autofree char *head = text_cut(text, width / 3 + 1, ellipsis);
-    const int room = width - text_width(head);
-    const char *tail = text + text_prefix(text, text_width(text) - room);
-    tail += text_width(tail) > room ? text_prefix(tail, 2) : 0; /* past a wide character */
-    return g_strconcat(head, tail, NULL);
-}
-
 /* NULL cells stand for the titles. */
 static void add_row(const Sheet *sheet, const Block *table, const GArray *widths, GStrv cells)
 {
@@ -75,7 +65,7 @@ static void add_row(const Sheet *sheet, const Block *table, const GArray *widths
             continue;
         g_autofree char *text = !cells ? g_ascii_strup(column->title, -1)
                                 : column->kind == VALUE_NAME
-                                    ? cut_middle(cells[i], width, sheet->ellipsis)
+                                    ? namesakes_cut_middle(cells[i], width, sheet->ellipsis)
                                     : g_strdup(cells[i]);
         g_autofree char *cell =
             text_pad(*text ? text : "-", width, column->kind >= VALUE_ID ? TEXT_RIGHT : TEXT_LEFT,
