@@ -13,7 +13,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH own AS MATERIALIZED (
-        SELECT r.id, seconds(r.settings -> CASE WHEN r.retry_topics THEN 'retry_settle' ELSE 'settle' END) AS settle
+        SELECT r.id, settle_time(r) AS settle
         FROM route r WHERE routes IS NULL OR r.id = ANY (routes)
     ), counted AS MATERIALIZED (
         SELECT t.cause_id, own.settle, sum(t.entries) FILTER (WHERE t.state = 'open') AS open,
