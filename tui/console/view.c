@@ -16,11 +16,6 @@ CellContext view_cells(const View *view)
     return (CellContext){console_now(view->console), view->console->config.zone, glyph_unicode()};
 }
 
-const Config *view_config(const View *view)
-{
-    return view->console->options->config;
-}
-
 const HospitalInfo *view_hospital(const View *view)
 {
     return view->console->contact.info;

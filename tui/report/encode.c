@@ -132,7 +132,7 @@ static void append_figure(GString *out, const char *text)
         append_text(out, text);
 }
 
-char *encode_csv_header(const Shape *shape)
+static char *encode_csv_header(const Shape *shape)
 {
     GString *out = g_string_new(NULL);
     for (const Field *field = shape->fields; field->name; field++) {

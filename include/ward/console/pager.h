@@ -16,7 +16,6 @@ void pager_set_page(Pager *pager, Page *page);
 void pager_set_lines(Pager *pager, const Rows *lines); /* of Line */
 const Page *pager_page(const Pager *pager);
 void pager_rewind(Pager *pager);
-void pager_show_end(Pager *pager); /* at the next drawing */
 
 /* How many lines the page takes at that width. */
 int pager_height(Pager *pager, int width);

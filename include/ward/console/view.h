@@ -170,8 +170,6 @@ void view_draw_table(View *view, Rect area, bool focused);
 /* The hospital's clock, the zone in use and the encoding. */
 CellContext view_cells(const View *view);
 
-const Config *view_config(const View *view);
-
 /* Both are borrowed until the main loop next runs, and NULL before the first contact. */
 const HospitalInfo *view_hospital(const View *view);
 const Status *view_status(const View *view);

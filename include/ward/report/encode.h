@@ -9,8 +9,7 @@ json_t *encode_row(const Row *row);
 /* One line, without its end, in which no control or invisible character stands bare. */
 char *encode_json(const json_t *json);
 
-/* One line each, without its end. No cell can be taken for a formula. */
-char *encode_csv_header(const Shape *shape);
+/* One line, without its end. No cell can be taken for a formula. */
 char *encode_csv(const Row *row);
 
 /* The same with the layout's columns of members after it. A NULL row stands for the header. */

@@ -66,11 +66,6 @@ void pager_rewind(Pager *pager)
     pager->match = -1;
 }
 
-void pager_show_end(Pager *pager)
-{
-    pager->top = G_MAXINT;
-}
-
 /* Breaks after a space if one is in the second half, and always moves on. */
 static guint break_at(const char *text, int width)
 {

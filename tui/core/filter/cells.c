@@ -15,7 +15,8 @@ static bool is_padding(const char *at)
     return g_unichar_isspace(character) || g_unichar_type(character) == G_UNICODE_FORMAT;
 }
 
-char *cells_trim(char *text)
+/* In place. */
+static char *trim(char *text)
 {
     char *end = text + strlen(text);
     while (end > text && is_padding(g_utf8_prev_char(end)))
@@ -110,7 +111,7 @@ GArray *cells_split(const char *text, GStringChunk *strings)
         at = take_cell(at, separator, g_string_truncate(typed, 0));
         if (!at)
             return NULL;
-        const char *bare = without_wrapping(cells_trim(typed->str));
+        const char *bare = without_wrapping(trim(typed->str));
         if (*bare && !g_str_has_prefix(bare, CODE_FENCE)) {
             cell.text = g_string_chunk_insert(strings, bare);
             g_array_append_val(cells, cell);

@@ -13,6 +13,3 @@ typedef struct {
  * Commas, semicolons, tabs or bars part them, or else spaces if there is only one line. NULL if a
  * quote is left open. */
 GArray *cells_split(const char *text, GStringChunk *strings);
-
-/* Drops, in place, the spaces and the invisible characters at either end. */
-char *cells_trim(char *text);

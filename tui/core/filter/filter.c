@@ -19,7 +19,6 @@ const char *const filter_term_names[] = {
 G_STATIC_ASSERT(G_N_ELEMENTS(filter_term_names) == TERM_COUNT + 1);
 /* A further kind needs a wider SET_OF() and TermSet. */
 G_STATIC_ASSERT(TERM_COUNT <= CHAR_BIT * sizeof SET_OF(0));
-G_STATIC_ASSERT(TERM_COUNT <= sizeof(unsigned) * CHAR_BIT); /* for SET_OF() */
 
 typedef struct {
     Filter *filter;

@@ -6,12 +6,8 @@ enum { STEP_ROWS = 1000 };
 
 struct Scan {
     Hospital *hospital;
-    EntryQuery query;
     EntryWalk *walk; /* NULL when the rows were given */
     Decoders *decoders;
-    ScanProgress progress;
-    Sink *sink;
-    int64_t total; /* NONE until it is needed */
 
     Rows *entries; /* of one step */
     guint next_entry;
@@ -26,7 +22,6 @@ Scan *scan_of_rows(Hospital *hospital, Rows *entries)
     Scan *scan = g_new(Scan, 1);
     *scan = (Scan){.hospital = hospital,
                    .decoders = decoders_new(hospital),
-                   .total = NONE,
                    .entries = g_ptr_array_ref(entries)};
     return scan;
 }
@@ -35,7 +30,6 @@ Scan *scan_new(Hospital *hospital, const EntryQuery *query)
 {
     g_autoptr(Rows) none = rows_new();
     Scan *scan = scan_of_rows(hospital, none);
-    scan->query = *query;
     scan->walk = entries_walk_new(query);
     return scan;
 }
@@ -54,31 +48,11 @@ void scan_free(Scan *scan)
     g_free(scan);
 }
 
-void scan_report(Scan *scan, ScanProgress progress, Sink *sink)
-{
-    scan->progress = progress;
-    scan->sink = sink;
-}
-
-static bool report(Scan *scan, GError **error)
-{
-    const EntryQuery *query = &scan->query;
-    if (!scan->progress || entries_walk_seen(scan->walk) == 0)
-        return true;
-    if (query->among)
-        scan->total = query->among->len;
-    if (scan->total == NONE &&
-        !entries_count_candidates(scan->hospital, query->filter, query->usual, &scan->total, error))
-        return false;
-    scan->progress(scan->sink, entries_walk_seen(scan->walk), scan->total);
-    return true;
-}
-
 /* False at the end too. */
 static bool load_entries(Scan *scan, GError **error)
 {
     while (scan->next_entry == scan->entries->len) {
-        if (!scan->walk || entries_walk_done(scan->walk) || !report(scan, error))
+        if (!scan->walk || entries_walk_done(scan->walk))
             return false;
         Rows *entries = entries_walk_step(scan->walk, scan->hospital, STEP_ROWS, error);
         if (!entries)

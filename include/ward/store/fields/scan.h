@@ -29,7 +29,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
 /* Told between the steps of a long scan how many entries it has looked at, and of how many. */
 typedef struct Sink Sink;
 typedef void (*ScanProgress)(Sink *sink, int64_t done, int64_t total);
-void scan_report(Scan *scan, ScanProgress progress, Sink *sink);
 
 /* NULL at the end, and with an error. */
 const Scanned *scan_next(Scan *scan, GError **error);
