@@ -6,6 +6,7 @@
 #include "ward/core/names.h"
 #include "ward/core/payload/mask.h"
 #include "ward/core/text.h"
+#include "ward/core/times.h"
 #include "ward/store/scope/emptied.h"
 #include "ward/store/teams/teams.h"
 
@@ -191,6 +192,15 @@ int64_t call_number(const Call *call, const char *option)
 {
     const Value *value = find_value(call, option);
     return value ? value->number : NONE;
+}
+
+bool call_duration(const Call *call, const char *option, Duration *duration, GError **error)
+{
+    const char *text = call_text(call, option);
+    if (!text || times_parse_duration(text, duration, error))
+        return true;
+    g_prefix_error(error, "--%s: ", option);
+    return false;
 }
 
 const char *const *call_list(const Call *call, const char *option)

@@ -31,6 +31,9 @@ const char *call_text(const Call *call, const char *option);        /* or NULL *
 int64_t call_number(const Call *call, const char *option);          /* or NONE */
 const char *const *call_list(const Call *call, const char *option); /* or NULL */
 
+/* Leaves *duration as it is without the option. */
+bool call_duration(const Call *call, const char *option, Duration *duration, GError **error);
+
 /* The content of an OPTION_FILE that was given, refused past `most` bytes. Owned by the caller. */
 GBytes *call_file(Call *call, const char *option, gsize most, GError **error);
 

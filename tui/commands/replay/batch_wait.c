@@ -2,7 +2,6 @@
 #include "ward/commands/call.h"
 #include "ward/commands/dispatch.h"
 #include "ward/commands/table.h"
-#include "ward/core/times.h"
 #include "ward/report/batch/batch_report.h"
 #include "ward/worker/job.h"
 
@@ -72,10 +71,8 @@ static bool run(Call *call, GError **error)
 {
     const char *typed = call_text(call, "timeout");
     Duration timeout = NONE;
-    if (typed && !times_parse_duration(typed, &timeout, error)) {
-        g_prefix_error(error, "--timeout: ");
+    if (!call_duration(call, "timeout", &timeout, error))
         return false;
-    }
     hospital_set_timeout(call->hospital, LOOK_TIMEOUT);
     g_autoptr(BatchRow) batch =
         watch(call, typed ? g_get_monotonic_time() + timeout : INT64_MAX, error);

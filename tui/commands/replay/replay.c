@@ -24,7 +24,6 @@ static bool read_timing(const Call *call, Timing *timing, GError **error)
     GTimeZone *zone = call->config->zone;
     const char *at = call_text(call, "at");
     const char *before = call_text(call, "before");
-    const char *every = call_text(call, "retry-canary");
     *timing = (Timing){NONE, NONE, NONE, call_text(call, "when-healthy")};
     if (at && !times_parse_future(at, now, zone, &timing->not_before, error))
         return blame("at", error);
@@ -39,8 +38,7 @@ static bool read_timing(const Call *call, Timing *timing, GError **error)
                          "hint: give a later --before; a duration counts from now",
                          opens, closes);
     }
-    return !every || times_parse_duration(every, &timing->retry_canary, error) ||
-           blame("retry-canary", error);
+    return call_duration(call, "retry-canary", &timing->retry_canary, error);
 }
 
 static ReplayRequest request_of(const Call *call, const char *scope, Timing timing)

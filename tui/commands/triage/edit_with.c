@@ -4,7 +4,6 @@
 #include "ward/core/edit/edit.h"
 #include "ward/core/edit/recipe.h"
 #include "ward/core/text.h"
-#include "ward/core/times.h"
 #include "ward/io/files.h"
 #include "ward/io/hook/process.h"
 
@@ -54,11 +53,8 @@ Mapping *mapping_new(Call *call, GError **error)
                          .transports = g_ptr_array_new(),
                          .line = g_string_new(NULL),
                          .complaint = g_string_new(NULL)};
-    const char *timeout = call_text(call, "timeout");
-    if (timeout && !times_parse_duration(timeout, &mapping->timeout, error)) {
-        g_prefix_error(error, "--timeout: ");
+    if (!call_duration(call, "timeout", &mapping->timeout, error))
         return NULL;
-    }
     mapping->lines = scratch_open(error);
     mapping->records = mapping->lines ? drafts_new(error) : NULL;
     return mapping->records ? g_steal_pointer(&mapping) : NULL;
