@@ -91,7 +91,7 @@ static gboolean on_stop(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
-static gboolean on_cancel(G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
+static gboolean on_cancel(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, gpointer data)
 {
     return on_stop(data);
 }
@@ -142,7 +142,10 @@ static bool supervise(Run *run, GSubprocess *child, Duration timeout, GCancellab
     g_autoptr(GSource) timer =
         g_timeout_source_new((guint)MIN(timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT));
     attach(run, g_source_ref(timer), on_stop, run);
-    attach(run, g_cancellable_source_new(cancellable), G_SOURCE_FUNC(on_cancel), run);
+    /* Not GLib's source for a cancellable, which leaks if it goes while another thread cancels. */
+    const int cancelled = g_cancellable_get_fd(cancellable);
+    if (cancelled >= 0)
+        attach(run, g_unix_fd_source_new(cancelled, G_IO_IN), G_SOURCE_FUNC(on_cancel), run);
 
     bool finished = false;
     while (!finished && !run->stopped && !run->out.overflowed) {
@@ -155,6 +158,8 @@ static bool supervise(Run *run, GSubprocess *child, Duration timeout, GCancellab
     while (!run->exited)
         g_main_context_iteration(context, true);
     g_main_context_pop_thread_default(context);
+    if (cancelled >= 0)
+        g_cancellable_release_fd(cancellable);
     return finished;
 }
 
