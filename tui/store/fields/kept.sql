@@ -48,7 +48,7 @@ BEGIN
         ORDER BY 1 LIMIT 200000);
 END $$;
 
--- Passes over an entry that is busy or has changed since it was read, which is then still due.
+-- Passes over an entry that has changed since it was read, which is then still due.
 CREATE FUNCTION keep_fields(rules_version integer, given jsonb) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -58,7 +58,7 @@ BEGIN
     PERFORM require_role('worker');
     locked := ARRAY(
         SELECT id FROM entry WHERE id = ANY (ARRAY(SELECT id FROM jsonb_to_recordset(given) g (id bigint)))
-        ORDER BY id FOR NO KEY UPDATE SKIP LOCKED);
+        ORDER BY id FOR NO KEY UPDATE);
     UPDATE entry e SET reading = g.reading, fields = g.fields::jsonb, amount = g.amount, amount_per = g.per
     FROM (SELECT g.*, CASE WHEN g.undecoded THEN -1 ELSE 1 END * (
                      SELECT r.reading FROM cause c JOIN route_readings r USING (route_id) WHERE c.id = g.cause
