@@ -277,7 +277,7 @@ def test_it_says_why_nothing_is_sent(hospital, kafka):
     worker = hospital.worker(env={"WARD_BROKERS": None})
     why = "sending has stopped, because the database was loaded from a dump"
     wait_for(lambda: why in hospital.ward("doctor", status=None).stdout)
-    hospital.console(size=(80, 24)).wait_for_text("sending has stopped")
+    hospital.console(size=(80, 24)).wait_for_text("sending has stopped", "not clearing")
     assert why in worker.log
     (queue,) = hospital.sql("SELECT * FROM ward.batch_targets WHERE batch_id = %s", [batch["id"]])
     assert "loaded from a dump" in queue["waiting_for"]

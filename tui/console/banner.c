@@ -49,8 +49,6 @@ static void add_mine(Rows *notices, const Contact *contact)
               "canaries wait for a person to pass them");
     if (handoff_is_mine(contact))
         lines_add(notices, TONE_WARN, "handoff from %s waits for you", status->handoff_from);
-    for (GStrv news = status->own_batches; *news; news++)
-        lines_add(notices, TONE_PLAIN, "%s", *news);
 }
 
 /* The newest alert stands for the others, so that a day of them hides nothing else. */
@@ -58,6 +56,8 @@ static void add_others(Rows *notices, const Contact *contact)
 {
     const Status *status = contact->status;
     add_each(notices, status->worker_problems);
+    for (GStrv news = status->own_batches; *news; news++)
+        lines_add(notices, TONE_PLAIN, "%s", *news);
     add_each(notices, status->source_problems);
     add_each(notices, (char *[]){*status->alerts, NULL});
     add_count(notices, TONE_WARN, status->batches_pending - mine_to_approve(contact),

@@ -7,7 +7,8 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_pla
 DECLARE
     moment timestamptz := clock();
     late constant interval := '2 minutes';
-    is_automatic boolean := (SELECT automatic FROM hospital) AND NOT is_memory_doubted();
+    is_stopped boolean := is_memory_doubted();
+    is_automatic boolean := (SELECT automatic FROM hospital) AND NOT is_stopped;
     is_served boolean := EXISTS (SELECT FROM workers WHERE alive);
     automatic_rate integer := nullif((rules() #>> '{replay,automatic_rate}')::integer, 0);
 BEGIN
@@ -24,6 +25,7 @@ BEGIN
         SELECT least(part.entries, v.waiting + b.sent - b.resolved - b.returned) AS entries,
                sent.at + part.settle AS ends,
                CASE WHEN b.state >= 'done' THEN sent.at + part.settle + late > moment
+                    WHEN is_stopped THEN false
                     WHEN b.policy IS NOT NULL AND NOT is_automatic OR sent.at > b.not_after OR v.awaits_pass THEN false
                     WHEN b.state = 'approved' THEN b.when_healthy IS NULL AND b.failed_canaries = 0
                     WHEN b.state = 'running'
