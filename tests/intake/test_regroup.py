@@ -120,7 +120,7 @@ def test_what_a_policy_gains_waits_for_approval(hospital, kafka):
 
 def test_an_upgraded_hospital_keeps_its_entries_as_they_stand(empty_hospital):
     hospital = empty_hospital
-    hospital.connect().execute(gzip.decompress(min(FIXTURES.glob("*.sql.gz")).read_bytes()))
+    hospital.connect().execute(gzip.decompress((FIXTURES / "schema-6.sql.gz").read_bytes()))
     hospital.sql("UPDATE ward.hospital SET code_hash = NULL")
     hospital.ward("init")
     kept = """SELECT e.id, e.state::text, e.size, e.edits, e.origin_position, c.route_id
