@@ -146,6 +146,7 @@ static bool read_entry(Bulk *bulk, const Editee *editee, GError **error)
         return bulk_take(bulk, editee, edited, error);
     if (bulk->mapping && mapping_add(bulk->mapping, editee, &failure))
         return true;
+    g_assert(failure);
     if (!error_is(failure, ERROR_INVALID)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
@@ -368,13 +369,13 @@ static bool fail_unchanged(const BulkEdit *result, GError **error)
 
 bool edit_bulk_preview(Call *call, Preview *preview, GError **error)
 {
+    BulkEdit *result = bulk_edit_new();
     g_auto(Bulk) bulk = {.call = call,
                          .mask = hospital_rules(call->hospital)->mask,
                          .sums = edit_sums_new(),
-                         .result = bulk_edit_new(),
+                         .result = result,
                          .sample = rows_new(),
                          .guessed = g_array_new(false, false, sizeof(Id))};
-    BulkEdit *result = bulk.result;
     result->changed = result->unchanged = result->skipped = 0;
     /* The whole backlog, so that entries in a batch are not passed over in silence. */
     if (!prepare(&bulk, error) ||

@@ -281,6 +281,7 @@ static const char *path_after(const char *path, JsonToken key, gsize index)
     } else if (memchr(key.start, '\\', key.length)) {
         spelled = json_scan_unescape(key);
     }
+    g_assert(spelled || key.start);
     const gsize length = spelled ? spelled->len : key.length - 2;
     if (length > strlen(path) || memcmp(path, spelled ? spelled->str : key.start + 1, length) != 0)
         return NULL;
