@@ -145,9 +145,9 @@ static void test_an_end_follows_its_start(void **state G_GNUC_UNUSED)
 
 static void test_bad_instants(void **state G_GNUC_UNUSED)
 {
-    static const char *const cases[] = {"",           "25:00",      "14:61",
-                                        "2026-02-30", "01/02/2026", "1969-12-30",
-                                        "36000d",     "14:05+99",   "soon"};
+    static const char *const cases[] = {"",           "25:00",      "14:61",  "2026-02-30",
+                                        "01/02/2026", "1969-12-30", "36000d", "14:05+99",
+                                        "soon",       "\xf0noon"};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         expect_instant(false, cases[i], NULL);
 }

@@ -99,8 +99,10 @@ static GDateTime *date_time_of(Instant instant, GTimeZone *zone)
 /* People paste no-break spaces, and type several. Owned by the caller. */
 static char *tidy(const char *text)
 {
-    g_autofree char *normal = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-    g_auto(GStrv) words = g_strsplit_set(normal ? normal : text, " \t\r\n", -1);
+    /* GLib 2.74 writes past its buffer when it normalises what is not UTF-8. */
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *normal = g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) words = g_strsplit_set(normal, " \t\r\n", -1);
     GString *joined = g_string_new(NULL);
     for (char **word = words; *word; word++)
         g_string_append_printf(joined, "%s%s", **word && joined->len ? " " : "", *word);

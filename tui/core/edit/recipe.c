@@ -101,6 +101,12 @@ static bool add_step(Recipe *recipe, const char *name, const char *typed, GError
     return true;
 }
 
+static char *order_key(const Step *step)
+{
+    g_autofree char *valid = g_utf8_make_valid(step->path->text, -1);
+    return g_utf8_collate_key_for_filename(valid, -1);
+}
+
 /* Removals come last, and a list's later items first, so that no index moves under a path. */
 static int in_order_to_take(gconstpointer a, gconstpointer b)
 {
@@ -108,8 +114,8 @@ static int in_order_to_take(gconstpointer a, gconstpointer b)
     const Step *other = b;
     if (one->json || other->json)
         return !one->json - !other->json;
-    g_autofree char *first = g_utf8_collate_key_for_filename(one->path->text, -1);
-    g_autofree char *second = g_utf8_collate_key_for_filename(other->path->text, -1);
+    g_autofree char *first = order_key(one);
+    g_autofree char *second = order_key(other);
     return strcmp(second, first);
 }
 
