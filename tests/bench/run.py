@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from bench import baselines, edits, fields, hooks, letters, lookup, queues, screens, shapes
+from bench import baselines, edits, fields, hooks, letters, lookup, queues, screens, shapes, workers
 from support import services
 from support.hospital import Hospital
 from support.kafka import Kafka
@@ -244,6 +244,10 @@ def measure(transport: str, postgres: Postgres, total: int) -> None:
                 )
 
             shapes.measure(fresh, say)
+        elif transport == "workers":
+            broker = stack.enter_context(Broker(place / "kafka", fast=True))
+            kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
+            workers.measure(kafka, lambda own: open_hospital(own, postgres, kafka), total, say)
         elif transport == "hook":
             count = hooks.CALLS * min(total, USUAL) // USUAL
             hooks.measure(open_hospital(stack, postgres, None), count, say)
@@ -259,7 +263,7 @@ def main(total: int, transports: list[str]) -> None:
         services.scratch_directory() as place,
         Postgres(place / "postgres", durable=True, settings=POSTGRES) as postgres,
     ):
-        for transport in transports or ["kafka", "hook", *queues.NAMES, "shapes"]:
+        for transport in transports or ["kafka", "workers", "hook", *queues.NAMES, "shapes"]:
             measure(transport, postgres, total)
 
 

@@ -34,6 +34,16 @@ struct Job {
     char *reported; /* by job_report() */
 };
 
+static Hospital *new_hospital(const WorkerOptions *options, const Ending *ending, Id worker)
+{
+    Hospital *hospital = hospital_new(options->conninfo);
+    hospital_surroundings(hospital)->config = options->config;
+    hospital_set_worker(hospital, worker);
+    hospital_set_timeout(hospital, STATEMENT_PATIENCE);
+    hospital_set_cancellable(hospital, ending_statements(ending));
+    return hospital;
+}
+
 Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const Ending *ending,
              const Transport *transport, const ClusterConfig *cluster, Id worker)
 {
@@ -48,12 +58,8 @@ Job *job_new(const char *name, JobRun run, const WorkerOptions *options, const E
         .ending = ending,
         .transport = transport,
         .cluster = cluster,
-        .hospital = hospital_new(options->conninfo),
+        .hospital = new_hospital(options, ending, worker),
     };
-    hospital_surroundings(job->hospital)->config = options->config;
-    hospital_set_worker(job->hospital, worker);
-    hospital_set_timeout(job->hospital, STATEMENT_PATIENCE);
-    hospital_set_cancellable(job->hospital, ending_statements(ending));
     g_mutex_init(&job->lock);
     return job;
 }
@@ -71,6 +77,11 @@ void job_free(Job *job)
 Hospital *job_hospital(const Job *job)
 {
     return job->hospital;
+}
+
+Hospital *job_connect(const Job *job)
+{
+    return new_hospital(job->options, job->ending, job_worker(job));
 }
 
 const Config *job_config(const Job *job)

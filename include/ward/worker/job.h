@@ -23,6 +23,9 @@ const Transport *job_transport(const Job *job);   /* or per transport */
 Id job_worker(const Job *job);
 bool job_once(const Job *job);
 
+/* A further connection like the job's own, not yet refreshed. Owned by the caller. */
+Hospital *job_connect(const Job *job);
+
 /* Cancelled when the worker is to stop. Finish the chunk in hand, and start no other. */
 GCancellable *job_stopping(const Job *job);
 

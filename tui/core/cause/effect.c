@@ -123,6 +123,7 @@ static const char *const connecting[] = {"connect timed out",
 
 typedef struct {
     const char *text; /* NULL in a free slot */
+    size_t size;
     Sign sign;
 } Phrase;
 
@@ -141,7 +142,7 @@ static void add_phrases(Phrase *slots, const char *const *texts, Sign sign)
         guint slot = slot_of(*texts);
         while (slots[slot].text)
             slot = (slot + 1) % SLOTS;
-        slots[slot] = (Phrase){*texts, sign};
+        slots[slot] = (Phrase){*texts, strlen(*texts), sign};
     }
 }
 
@@ -167,10 +168,13 @@ static guint signs_in(Span clause)
     for (; clause.size >= HEAD; clause = span_skip(clause, 1)) {
         for (guint slot = slot_of(clause.data); slots[slot].text; slot = (slot + 1) % SLOTS) {
             const Phrase *phrase = &slots[slot];
-            if (!span_starts(clause, phrase->text))
+            /* Many phrases start alike, and few of those also end alike. */
+            if (phrase->size > clause.size ||
+                clause.data[phrase->size - 1] != phrase->text[phrase->size - 1] ||
+                memcmp(clause.data, phrase->text, phrase->size) != 0)
                 continue;
             /* timeout=5, timeout_ms and 'timeout' name a setting. */
-            const Span after = span_skip(clause, strlen(phrase->text));
+            const Span after = span_skip(clause, phrase->size);
             if (phrase->sign != SIGN_VAGUE || !after.size || !strchr("=_'\"", *after.data))
                 signs |= phrase->sign;
         }
@@ -188,10 +192,12 @@ typedef struct {
 static void read_clause(Reading *reading, Span clause, bool is_detail)
 {
     GString *lower = g_string_set_size(reading->clause, clause.size + 2);
-    lower->str[0] = ' ';
-    for (size_t i = 0; i < clause.size; i++)
-        lower->str[i + 1] = g_ascii_tolower(clause.data[i]);
-    lower->str[clause.size + 1] = '\n';
+    char *out = lower->str;
+    *out++ = ' ';
+    /* Not g_ascii_tolower(), which is a call for each byte. */
+    for (const char *in = clause.data; in < clause.data + clause.size; in++)
+        *out++ = (char)(*in >= 'A' && *in <= 'Z' ? *in - 'A' + 'a' : *in);
+    *out = '\n';
 
     const guint signs = signs_in((Span){lower->str, lower->len});
     if (signs & SIGN_CUT_OFF)

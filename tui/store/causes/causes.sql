@@ -1,7 +1,6 @@
 -- What the letters of a chunk share: routes, causes (see grouping.sql) and frames. Each is found or
 -- added, and a function returns their keys in the order that it was given them.
 
--- Also locks the routes, so that one admission at a time adds causes and work to each.
 CREATE FUNCTION admit_routes(causes chunk_cause[]) RETURNS integer[] LANGUAGE plpgsql AS $$
 DECLARE
     ids integer[];
@@ -19,28 +18,33 @@ BEGIN
     FROM unnest(causes) WITH ORDINALITY c JOIN source s ON s.id = c.source_id
     JOIN route r ON (r.transport, r.cluster, r.name) = (s.transport, s.cluster, c.route);
 
-    PERFORM lock_routes(ids);
-
     INSERT INTO route_source SELECT DISTINCT ids[c.ordinality], c.source_id FROM unnest(causes) WITH ORDINALITY c
-    WHERE ids[c.ordinality] IS NOT NULL ON CONFLICT DO NOTHING;
+    WHERE ids[c.ordinality] IS NOT NULL ORDER BY 1, 2 ON CONFLICT DO NOTHING;
     UPDATE route r SET retry_topics = true FROM unnest(causes) WITH ORDINALITY c
     WHERE r.id = ids[c.ordinality] AND c.retry_topics AND NOT r.retry_topics;
     RETURN ids;
 END $$;
 
--- Locks the causes, so that an owner given to one meanwhile also gets these entries.
-CREATE FUNCTION see_causes(cause_ids integer[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Locks the causes. The arrays are parallel: each cause's earliest and latest failure of a chunk.
+CREATE FUNCTION see_causes(ids integer[], firsts timestamptz[], lasts timestamptz[]) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
     moment timestamptz := clock();
 BEGIN
-    PERFORM FROM cause WHERE id = ANY (cause_ids) ORDER BY id FOR NO KEY UPDATE;
+    PERFORM FROM cause WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
     UPDATE cause c
     SET first_seen = least(c.first_seen, seen.first), last_seen = greatest(c.last_seen, seen.last),
         noticed_at = CASE WHEN c.last_seen < hour_of(seen.last) - interval '1 hour' THEN moment ELSE c.noticed_at END
-    FROM (SELECT cause_ids[l.cause] AS id, min(least(l.failed_at, moment)) AS first,
-                 max(least(l.failed_at, moment)) AS last
-          FROM pg_temp.letter l GROUP BY 1) seen
+    FROM unnest(ids, firsts, lasts) seen (id, first, last)
     WHERE c.id = seen.id AND (seen.first < c.first_seen OR seen.last > c.last_seen);
+END $$;
+
+-- Who gets the new entries of each. In JSON, since an array of text is slow to index.
+CREATE FUNCTION cause_owners(ids integer[]) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN to_jsonb(ARRAY(SELECT (SELECT coalesce(c.owner, r.settings ->> 'owner')
+                                  FROM cause c JOIN route r ON r.id = c.route_id WHERE c.id = u.id)
+                          FROM unnest(ids) WITH ORDINALITY u (id, i) ORDER BY u.i));
 END $$;
 
 -- The keys are 16 bytes each, joined into one string, which is quick to index. used_at may be up

@@ -1,9 +1,11 @@
 -- Joining causes, and moving entries between them. Callers hold the route's lock. Entries keep their
 -- state, version and batch, and a failure keeps the cause that it was admitted to.
 
--- Routes share 64 locks, because the server's table of locks is small.
-CREATE FUNCTION lock_routes(ids integer[]) RETURNS void LANGUAGE sql AS $$
-    SELECT pg_advisory_xact_lock('ward.route'::regclass::oid::integer, stripe)
+-- Routes share 64 locks, because the server's table of locks is small. `shared` only keeps their
+-- causes as they are.
+CREATE FUNCTION lock_routes(ids integer[], shared boolean DEFAULT false) RETURNS void LANGUAGE sql AS $$
+    SELECT CASE WHEN shared THEN pg_advisory_xact_lock_shared('ward.route'::regclass::oid::integer, stripe)
+                ELSE pg_advisory_xact_lock('ward.route'::regclass::oid::integer, stripe) END
     FROM (SELECT DISTINCT id % 64 AS stripe FROM unnest(ids) id ORDER BY 1) stripes
 $$;
 

@@ -13,6 +13,7 @@ BEGIN
                 = (r.dialect, r.origin_lane, r.origin_position, r.framework_attempts, r.key, r.message,
                    r.correlation_id, r.trace_id),
             made_at = coalesce(f.made_at, r.made_at),
+            new_work = NULL,
             context = coalesce(f.context || r.context, r.context, f.context),
             effect_unknown = f.effect_unknown OR r.effect_unknown,
             work = coalesce(r.work # (
@@ -140,6 +141,7 @@ BEGIN
     END IF;
     PERFORM take_turn();
     route_ids := admit_routes(causes);
+    PERFORM lock_routes(route_ids);
     PERFORM require_teams(ARRAY[team], 'route ' || name) FROM routes WHERE id = ANY (route_ids) AND NOT shown;
     SELECT l.locked, (l.result).stale, (l.result).ineligible INTO taken
     FROM lock_entries(ARRAY(SELECT id FROM unnest(readings)), ARRAY(SELECT version FROM unnest(readings)),

@@ -1,5 +1,5 @@
 -- The kept counts. Every writer ends on the hospital-wide rows, so one lock orders them all.
--- Take it last: cursor, batch, entries by id, causes, then this.
+-- Take it last: cursor, routes, batch, entries by id, causes, then this.
 
 CREATE FUNCTION lock_counts() RETURNS void LANGUAGE sql AS $$
     SELECT pg_advisory_xact_lock('ward.tally'::regclass::oid::integer, 0)
@@ -71,25 +71,31 @@ CREATE TRIGGER count_updates AFTER UPDATE ON entry REFERENCING OLD TABLE AS went
 CREATE TRIGGER count_deletes AFTER DELETE ON entry REFERENCING OLD TABLE AS went
     FOR EACH STATEMENT EXECUTE FUNCTION count_entries();
 
--- move() adds every kind of flow but `arrived` and `returned`, which come with a failure.
-CREATE FUNCTION add_flows(steps flow_step[]) RETURNS void LANGUAGE plpgsql AS $$
+-- What the steps add to each cause's minutes and hours, and to the whole hospital's.
+CREATE FUNCTION flows_of(steps flow_step[]) RETURNS flow[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT (CASE WHEN minute IS NULL THEN 'hour' ELSE 'minute' END::grain, coalesce(cause_id, 0),
+                coalesce(minute, hour), sum(arrived), sum(resolved), sum(discarded), sum(reopened), sum(sent),
+                sum(succeeded), sum(returned), sum(seconds), sum(adopted))::flow
+        FROM (SELECT cause_id, minute_of(at) AS minute, hour_of(at) AS hour,
+                     CASE kind WHEN 'arrived' THEN entries ELSE 0 END AS arrived,
+                     CASE kind WHEN 'resolved' THEN entries ELSE 0 END AS resolved,
+                     CASE kind WHEN 'discarded' THEN entries ELSE 0 END AS discarded,
+                     CASE kind WHEN 'reopened' THEN entries ELSE 0 END AS reopened,
+                     CASE kind WHEN 'sent' THEN entries ELSE 0 END AS sent,
+                     CASE kind WHEN 'succeeded' THEN entries ELSE 0 END AS succeeded,
+                     CASE kind WHEN 'returned' THEN entries ELSE 0 END AS returned,
+                     CASE kind WHEN 'resolved' THEN coalesce(seconds, 0) ELSE 0 END AS seconds,
+                     CASE WHEN kind = 'arrived' AND entries < 0 THEN -entries ELSE 0 END AS adopted
+              FROM unnest(steps)) s
+        GROUP BY GROUPING SETS ((cause_id, hour, minute), (cause_id, hour), (hour, minute), (hour)));
+END $$;
+
+CREATE FUNCTION keep_flows(deltas flow[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM lock_counts();
-    INSERT INTO flow AS f
-    SELECT g.grain, c.id, g.at,
-           sum(CASE s.kind WHEN 'arrived' THEN s.entries ELSE 0 END),
-           sum(CASE s.kind WHEN 'resolved' THEN s.entries ELSE 0 END),
-           sum(CASE s.kind WHEN 'discarded' THEN s.entries ELSE 0 END),
-           sum(CASE s.kind WHEN 'reopened' THEN s.entries ELSE 0 END),
-           sum(CASE s.kind WHEN 'sent' THEN s.entries ELSE 0 END),
-           sum(CASE s.kind WHEN 'succeeded' THEN s.entries ELSE 0 END),
-           sum(CASE s.kind WHEN 'returned' THEN s.entries ELSE 0 END),
-           coalesce(sum(s.seconds) FILTER (WHERE s.kind = 'resolved'), 0),
-           sum(CASE WHEN s.kind = 'arrived' AND s.entries < 0 THEN -s.entries ELSE 0 END)
-    FROM unnest(steps) s,
-         LATERAL (VALUES ('minute'::grain, minute_of(s.at)), ('hour', hour_of(s.at))) g (grain, at),
-         LATERAL (VALUES (0), (s.cause_id)) c (id)
-    GROUP BY 1, 2, 3
+    INSERT INTO flow AS f SELECT * FROM unnest(deltas)
     ON CONFLICT (grain, cause_id, at) DO UPDATE
     SET arrived = f.arrived + excluded.arrived,
         resolved = f.resolved + excluded.resolved,
@@ -100,4 +106,10 @@ BEGIN
         returned = f.returned + excluded.returned,
         resolve_seconds = f.resolve_seconds + excluded.resolve_seconds,
         adopted = f.adopted + excluded.adopted;
+END $$;
+
+-- move() adds every kind of flow but `arrived` and `returned`, which come with a failure.
+CREATE FUNCTION add_flows(steps flow_step[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM keep_flows(flows_of(steps));
 END $$;

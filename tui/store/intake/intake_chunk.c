@@ -27,15 +27,19 @@ SHAPE_DEFINE(admission_shape, Admission, FIELD(Admission, stale, BOOL),
              FIELD(Admission, created, INT), FIELD(Admission, joined, INT),
              FIELD(Admission, repeated, INT));
 
-/* A word at a time: g_bytes_hash() on kilobytes of frames was a sixth of the cost of reading. */
+/* Four words at a time: g_bytes_hash() on kilobytes of frames is a sixth of the cost of reading. */
 static guint frames_hash(gconstpointer frames)
 {
     const Span bytes = span_of_bytes((GBytes *)frames);
     uint64_t hash = bytes.size;
-    for (size_t at = 0; at + sizeof hash <= bytes.size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, bytes.data + at, sizeof word);
-        hash = (hash ^ word ^ (hash >> 32U)) * UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t at = 0; at < bytes.size; at += sizeof(uint64_t[4])) {
+        uint64_t words[4] = {0};
+        if (at + sizeof words <= bytes.size)
+            memcpy(words, bytes.data + at, sizeof words);
+        else
+            memcpy(words, bytes.data + at, bytes.size - at);
+        const uint64_t mixed = words[0] + 3 * words[1] + 5 * words[2] + 9 * words[3];
+        hash = (hash ^ mixed ^ (hash >> 32U)) * UINT64_C(0x9e3779b97f4a7c15);
     }
     return (guint)(hash >> 32U);
 }

@@ -46,6 +46,7 @@ typedef struct {
     char *problem;
 
     /* Since the last step. */
+    Chunk *chunk; /* borrowed: where its letters go, and so its step; the reader chooses */
     int64_t from_epoch;
     int64_t from_position;
     int64_t gap;
@@ -65,10 +66,11 @@ void lane_adopt(Lane *lane, const CursorRow *cursor);
 void lane_measure(Lane *lane, const LaneExtent *extent, int64_t siblings, Instant at, bool doubt);
 
 /* May take the event's record. */
-void lane_take(Lane *lane, SourceEvent *event, Chunk *chunk);
+void lane_take(Lane *lane, SourceEvent *event);
 
-/* Adds the lane's step, if it has one, and says whether its position moved. */
-bool lane_seal(Lane *lane, Chunk *chunk);
+/* Adds the lane's step, if it has one, lets go of its chunk, and says whether its position moved.
+ */
+bool lane_seal(Lane *lane);
 
 /* Whether it has read what it held when it was first measured, or cannot. */
 bool lane_is_done(const Lane *lane);
