@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 
-from bench import fields, hooks, large, queues, report, shapes, workers
+from bench import fields, hooks, large, queues, report, shapes, takeover, workers
 from bench.main_path import Bench
 from bench.report import say, step
 from support import services
@@ -67,6 +67,10 @@ def measure(transport: str, postgres: Postgres, total: int) -> None:
             broker = stack.enter_context(Broker(place / "kafka", fast=True))
             kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
             workers.measure(kafka, lambda own: open_hospital(own, postgres, kafka), total, say)
+        elif transport == "takeover":
+            broker = stack.enter_context(Broker(place / "kafka", fast=True))
+            kafka = stack.enter_context(contextlib.closing(Kafka(broker)))
+            takeover.measure(open_hospital(stack, postgres, kafka), say)
         elif transport == "hook":
             count = hooks.CALLS * min(total, USUAL) // USUAL
             hooks.measure(open_hospital(stack, postgres, None), count, say)
@@ -82,7 +86,14 @@ def main(total: int, transports: list[str]) -> None:
         services.scratch_directory() as place,
         Postgres(place / "postgres", durable=True, settings=POSTGRES) as postgres,
     ):
-        for transport in transports or ["kafka", "workers", "hook", *queues.NAMES, "shapes"]:
+        for transport in transports or [
+            "kafka",
+            "workers",
+            "takeover",
+            "hook",
+            *queues.NAMES,
+            "shapes",
+        ]:
             with step(transport):
                 measure(transport, postgres, total)
     report.progress("done")

@@ -55,8 +55,10 @@ static SHAPE_DEFINE(claim_shape, Claim, FIELD(Claim, ids, INTS));
 
 GArray *batch_checks_claim(Hospital *hospital, Id batch, bool insist, GError **error)
 {
-    g_autoptr(Row) row = query_row(hospital, "batch_claim_checks",
-                                   PG_ARGS(pg_int(batch), pg_bool(insist)), &claim_shape, error);
+    g_autoptr(Row) row =
+        query_row(hospital, "batch_claim_checks",
+                  PG_ARGS(pg_int(batch), pg_bool(insist), pg_int(hospital_worker(hospital))),
+                  &claim_shape, error);
     if (!row)
         return NULL;
     GArray *ids = ((Claim *)row)->ids;
@@ -108,8 +110,9 @@ bool batch_checks_claim_health(Hospital *hospital, Id batch, bool insist, bool *
                                GError **error)
 {
     int64_t found = 0;
-    const bool ok = query_int(hospital, "batch_claim_health",
-                              PG_ARGS(pg_int(batch), pg_bool(insist)), &found, error);
+    const bool ok = query_int(
+        hospital, "batch_claim_health",
+        PG_ARGS(pg_int(batch), pg_bool(insist), pg_int(hospital_worker(hospital))), &found, error);
     *claimed = found == 1;
     return ok;
 }

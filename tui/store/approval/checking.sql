@@ -1,15 +1,19 @@
 -- A worker's checks of a batch against its targets, and the order in which it will be sent.
 
+CREATE FUNCTION is_unclaimed(b batch) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(b.checking_until <= clock(), true) OR is_silent(b.checker)
+$$;
+
 -- Takes the lease on a batch's next round of checks. Two workers checking at once is only a waste,
 -- so one that cannot wait may insist.
-CREATE FUNCTION claim_checks(batch_id bigint, insist boolean) RETURNS bigint[]
+CREATE FUNCTION claim_checks(batch_id bigint, insist boolean, worker bigint DEFAULT NULL) RETURNS bigint[]
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     b batch;
 BEGIN
     PERFORM require_role('worker');
-    UPDATE batch x SET checking_until = clock() + interval '20 seconds'
-    WHERE x.id = batch_id AND is_due(x) AND (insist OR coalesce(x.checking_until <= clock(), true))
+    UPDATE batch x SET checking_until = clock() + interval '20 seconds', checker = worker
+    WHERE x.id = batch_id AND is_due(x) AND (insist OR is_unclaimed(x))
     RETURNING * INTO b;
     IF b.next_try_at IS NOT NULL THEN
         PERFORM gather_failures(b);
@@ -21,7 +25,7 @@ CREATE FUNCTION postpone_checks(batch_id bigint, waiting_for text, delay interva
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');
     UPDATE batch
-    SET checking_until = clock() + delay, waiting_for = postpone_checks.waiting_for
+    SET checking_until = clock() + delay, checker = NULL, waiting_for = postpone_checks.waiting_for
     WHERE id = batch_id AND state IN ('checking', 'approved');
 $$;
 

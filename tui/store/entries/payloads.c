@@ -10,6 +10,10 @@
 /* The first columns of payloads_of_entries; packed.h reads the others. */
 enum { COLUMN_INDEX, COLUMN_DIALECT, COLUMN_HASH, COLUMN_RULES, COLUMN_SOURCE, COLUMN_WRITTEN_IN };
 
+/* Of an outgoing run's own bytes, and again of its frames. An entry's size does not bound them: it
+ * leaves out the failure's headers. */
+enum { OUTGOING_BYTES = 16 << 20 };
+
 static bool check_role(const Hospital *hospital, GError **error)
 {
     const char *login = hospital_info(hospital)->login;
@@ -37,7 +41,8 @@ Record *payloads_failure(Hospital *hospital, Id entry, int64_t n, GError **error
 }
 
 /* From hash to data. Many records share their frames, so these are read apart, once each. */
-static GHashTable *read_frames(Hospital *hospital, const PgResult *records, GError **error)
+static GHashTable *read_frames(Hospital *hospital, const PgResult *records, bool outgoing,
+                               GError **error)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new_full(
         g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_bytes_unref);
@@ -50,7 +55,9 @@ static GHashTable *read_frames(Hospital *hospital, const PgResult *records, GErr
     if (hashes->len == 0)
         return g_steal_pointer(&frames);
     g_autoptr(PgResult) result =
-        query_result(hospital, "payload_frames", PG_ARGS(pg_blobs(hashes)), error);
+        outgoing ? query_result(hospital, "payload_frames_within",
+                                PG_ARGS(pg_blobs(hashes), pg_int(OUTGOING_BYTES)), error)
+                 : query_result(hospital, "payload_frames", PG_ARGS(pg_blobs(hashes)), error);
     if (!result)
         return NULL;
     for (int row = 0; row < pg_row_count(result); row++)
@@ -82,6 +89,7 @@ struct PayloadRun {
     int *rows; /* for each id, its row of the result counted from 1; 0 for none */
     GHashTable *frames;
     GHashTable *planned;
+    guint length;
 };
 
 static PayloadRun *load_run(Hospital *hospital, const GArray *ids, bool unedited, bool outgoing,
@@ -90,15 +98,21 @@ static PayloadRun *load_run(Hospital *hospital, const GArray *ids, bool unedited
     if (!check_role(hospital, error))
         return NULL;
     g_autoptr(PgResult) result =
-        query_result(hospital, "payloads_of_entries",
-                     PG_ARGS(pg_ints(ids), pg_bool(unedited), pg_bool(outgoing)), error);
-    GHashTable *frames = result ? read_frames(hospital, result, error) : NULL;
+        outgoing ? query_result(hospital, "payloads_outgoing",
+                                PG_ARGS(pg_ints(ids), pg_int(OUTGOING_BYTES)), error)
+                 : query_result(hospital, "payloads_of_entries",
+                                PG_ARGS(pg_ints(ids), pg_bool(unedited), pg_bool(false)), error);
+    GHashTable *frames = result ? read_frames(hospital, result, outgoing, error) : NULL;
     if (!frames)
         return NULL;
     PayloadRun *run = g_new(PayloadRun, 1);
     *run = (PayloadRun){
-        hospital, g_steal_pointer(&result), g_new0(int, ids->len), frames,
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref)};
+        hospital,
+        g_steal_pointer(&result),
+        g_new0(int, ids->len),
+        frames,
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref),
+        ids->len};
     for (int row = 0; row < pg_row_count(run->result); row++)
         run->rows[pg_get_int(run->result, row, COLUMN_INDEX)] = row + 1;
     return run;
@@ -107,6 +121,40 @@ static PayloadRun *load_run(Hospital *hospital, const GArray *ids, bool unedited
 PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, GError **error)
 {
     return load_run(hospital, ids, false, false, error);
+}
+
+/* Ends the run after the row that filled it, or before the first whose frames did not fit. */
+static void cut_run(PayloadRun *run)
+{
+    const PgResult *result = run->result;
+    const int bytes = pg_column(result, "bytes");
+    for (int row = 0; row < pg_row_count(result); row++) {
+        const guint index = (guint)pg_get_int(result, row, COLUMN_INDEX);
+        g_autoptr(GBytes) hash = pg_get_bytes(result, row, COLUMN_HASH);
+        if (row > 0 && hash && !g_hash_table_lookup(run->frames, hash))
+            run->length = MIN(run->length, index);
+        else if (pg_get_int(result, row, bytes) >= OUTGOING_BYTES)
+            run->length = MIN(run->length, index + 1);
+    }
+}
+
+PayloadRun *payload_run_outgoing(Hospital *hospital, const GArray *ids, GError **error)
+{
+    PayloadRun *run = load_run(hospital, ids, false, true, error);
+    if (run)
+        cut_run(run);
+    return run;
+}
+
+guint payload_run_length(const PayloadRun *run)
+{
+    return run->length;
+}
+
+bool payload_run_embeds(const PayloadRun *run, guint index)
+{
+    return run->rows[index] &&
+           dialect_embeds(pg_get_text(run->result, run->rows[index] - 1, COLUMN_WRITTEN_IN));
 }
 
 void payload_run_free(PayloadRun *run)
@@ -143,11 +191,9 @@ bool payload_run_unpack(PayloadRun *run, guint index, Record **record, GError **
     return true;
 }
 
-/* embeds is NULL unless they are outgoing. */
-static GPtrArray *load(Hospital *hospital, const GArray *ids, bool unedited, bool *embeds,
-                       GError **error)
+GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
 {
-    g_autoptr(PayloadRun) run = load_run(hospital, ids, unedited, embeds != NULL, error);
+    g_autoptr(PayloadRun) run = load_run(hospital, ids, unedited, false, error);
     if (!run)
         return NULL;
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
@@ -156,21 +202,8 @@ static GPtrArray *load(Hospital *hospital, const GArray *ids, bool unedited, boo
         if (!payload_run_unpack(run, i, &record, error))
             return NULL;
         g_ptr_array_add(records, record);
-        if (embeds && run->rows[i])
-            embeds[i] =
-                dialect_embeds(pg_get_text(run->result, run->rows[i] - 1, COLUMN_WRITTEN_IN));
     }
     return g_steal_pointer(&records);
-}
-
-GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
-{
-    return load(hospital, ids, unedited, NULL, error);
-}
-
-GPtrArray *payloads_outgoing(Hospital *hospital, const GArray *ids, bool *embeds, GError **error)
-{
-    return load(hospital, ids, false, embeds, error);
 }
 
 Record *packed_record(const PgResult *result, int row, GError **error)

@@ -52,16 +52,35 @@ CREATE FUNCTION heartbeat(
 ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
-    UPDATE worker w SET seen_at = statement_timestamp(), problem = heartbeat.problem
+    UPDATE worker w SET seen_at = statement_timestamp(), backend = pg_backend_pid(), problem = heartbeat.problem
     WHERE w.id = heartbeat.id AND w.login = session_user::text;
     IF NOT FOUND THEN
         DELETE FROM worker w WHERE w.seen_at < statement_timestamp() - interval '1 hour';
-        INSERT INTO worker AS w (login, host, pid, version, clusters, started_at, seen_at, problem)
-        VALUES (session_user, host, pid, version, clusters, clock(), statement_timestamp(), problem)
+        INSERT INTO worker AS w (login, host, pid, version, clusters, started_at, seen_at, backend, problem)
+        VALUES (session_user, host, pid, version, clusters, clock(), statement_timestamp(), pg_backend_pid(), problem)
         RETURNING w.id INTO id;
     END IF;
     RETURN id;
 END $$;
+
+-- Two missed heartbeats, and a second to spare.
+CREATE FUNCTION silence() RETURNS interval LANGUAGE sql IMMUTABLE AS $$ SELECT interval '3 seconds' $$;
+
+-- How long until a worker counts as silent: killed, frozen or cut off. NULL for one that is not known.
+CREATE FUNCTION silent_in(worker_id bigint) RETURNS interval LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT greatest(seen_at, pg_postmaster_start_time()) + silence() - statement_timestamp()
+            FROM worker WHERE id = worker_id);
+END $$;
+
+CREATE FUNCTION is_silent(worker_id bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(silent_in(worker_id) <= '0', false)
+$$;
+
+-- A killed worker's own connection goes at once. A frozen one's stays, as does a pool's.
+CREATE FUNCTION has_hung_up(worker_id bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM worker w WHERE w.id = worker_id AND NOT EXISTS (SELECT FROM pg_stat_get_activity(w.backend)))
+$$;
 
 CREATE FUNCTION sign_off(id bigint) RETURNS void LANGUAGE sql SECURITY DEFINER AS $$
     SELECT require_role('worker');

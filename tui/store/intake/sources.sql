@@ -87,6 +87,7 @@ RETURNS TABLE (
     DELETE FROM source_reader WHERE (worker, transport, cluster, names_hash) IN (
         SELECT r.worker, r.transport, r.cluster, r.names_hash FROM source_reader r
         WHERE r.seen_at < statement_timestamp() - interval '6 seconds'
+           OR r.seen_at < statement_timestamp() - silence() AND is_silent(r.worker)
            OR NOT EXISTS (SELECT FROM pg_stat_get_activity(r.pid))
         FOR UPDATE SKIP LOCKED);
 

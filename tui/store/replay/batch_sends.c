@@ -16,7 +16,8 @@ SHAPE_DEFINE(intent_shape, Intent, FIELD(Intent, chunk, INT), FIELD(Intent, entr
              FIELD(Intent, attempt, INT), FIELD(Intent, lane, INT), FIELD(Intent, in_doubt, BOOL),
              FIELD(Intent, age, DURATION), FIELD(Intent, may_send, BOOL),
              FIELD(Intent, ended, BOOL), FIELD(Intent, reference, TEXT),
-             FIELD(Intent, edited, BOOL), FIELD(Intent, hooked, BOOL));
+             FIELD(Intent, edited, BOOL), FIELD(Intent, hooked, BOOL),
+             FIELD(Intent, may_land, BOOL), FIELD(Intent, may_report, BOOL));
 
 SHAPE_DEFINE(origin_shape, Origin, FIELD(Origin, transport, TEXT), FIELD(Origin, cluster, TEXT),
              FIELD(Origin, topic, TEXT), FIELD(Origin, lane, INT), FIELD(Origin, position, INT),
@@ -110,10 +111,10 @@ bool batch_sends_postpone(Hospital *hospital, const SendQueue *queue, const char
 Rows *batch_sends_begin(Hospital *hospital, const SendQueue *queue, const GArray *ends,
                         int64_t most, GError **error)
 {
-    return query_rows(
-        hospital, "batch_begin_chunk",
-        PG_ARGS(pg_int(queue->batch), pg_int(queue->target_id), pg_ints(ends), pg_int(most)),
-        &intent_shape, error);
+    return query_rows(hospital, "batch_begin_chunk",
+                      PG_ARGS(pg_int(queue->batch), pg_int(queue->target_id), pg_ints(ends),
+                              pg_int(most), pg_int(hospital_worker(hospital))),
+                      &intent_shape, error);
 }
 
 bool batch_sends_set_aside(Hospital *hospital, Id chunk, const GArray *ids, GError **error)
@@ -136,6 +137,11 @@ bool batch_sends_hold(Hospital *hospital, Id chunk, SendWindow window, bool *hel
 {
     return ask(hospital, "batch_hold_chunk",
                PG_ARGS(pg_int(chunk), pg_int(window.first), pg_int(window.last)), held, error);
+}
+
+bool batch_sends_pass(Hospital *hospital, Id chunk, bool *passed, GError **error)
+{
+    return ask(hospital, "batch_pass_chunk", PG_ARGS(pg_int(chunk)), passed, error);
 }
 
 static PgValue texts_of(const GArray *texts)

@@ -12,13 +12,13 @@ FROM ward.batch_routes w JOIN ward.routes r ON r.id = w.route_id
 WHERE w.batch_id = $1 ORDER BY w.target, r.id
 
 -- name: batch_claim_checks
-SELECT ward.claim_checks($1, $2) AS ids
+SELECT ward.claim_checks($1, $2, $3) AS ids
 
 -- name: batch_postpone_checks
 SELECT ward.postpone_checks($1, $2, $3)
 
 -- name: batch_claim_health
-SELECT ward.claim_health($1, $2)::integer
+SELECT ward.claim_health($1, $2, $3)::integer
 
 -- name: batch_candidates
 SELECT e.id, coalesce(CASE WHEN e.failures > 1 AND e.state = 'queued' THEN (
@@ -42,7 +42,7 @@ SELECT * FROM ward.next_sends()
 SELECT ward.postpone_sends($1, $2, $3, $4)
 
 -- name: batch_begin_chunk
-SELECT * FROM ward.begin_chunk($1, $2, $3, $4)
+SELECT * FROM ward.begin_chunk($1, $2, $3, $4, $5)
 
 -- name: batch_set_aside
 SELECT ward.set_aside($1, $2)
@@ -55,6 +55,9 @@ SELECT ward.hold_up_chunk($1, $2)
 
 -- name: batch_hold_chunk
 SELECT ward.hold_chunk($1, $2, $3)::integer
+
+-- name: batch_pass_chunk
+SELECT ward.pass_chunk($1)::integer
 
 -- name: batch_record_chunk
 SELECT ward.record_chunk($1, $2, $3, $4, $5, $6, $7)

@@ -129,8 +129,9 @@ END $$;
 
 -- No rows when the queue may not send now. `ends` were read from the target before this call.
 -- `most` is the sender's own limit. `lane` is the origin's, where the target is the origin.
-CREATE FUNCTION begin_chunk(batch bigint, target integer, ends bigint[], most integer DEFAULT NULL)
-RETURNS TABLE (chunk bigint, entry bigint, attempt integer, lane integer, hooked boolean)
+CREATE FUNCTION begin_chunk(
+    batch bigint, target integer, ends bigint[], most integer DEFAULT NULL, worker bigint DEFAULT NULL
+) RETURNS TABLE (chunk bigint, entry bigint, attempt integer, lane integer, hooked boolean)
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     b batch;
@@ -156,9 +157,9 @@ BEGIN
         RETURN;
     END IF;
     PERFORM charge_pace(b, t.id, cardinality(taken));
-    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until, is_canary, cleared)
+    INSERT INTO chunk (batch_id, target_id, at, ids, ends, last_entry, lease_until, is_canary, sender, cleared_once, cleared)
     VALUES (b.id, t.id, moment, taken, ends, (SELECT max(e.id) FROM entry e), moment + chunk_lease(), in_canary(b),
-            (SELECT k.most_unconfirmed FROM transport k WHERE k.name = t.transport))
+            worker, false, (SELECT k.most_unconfirmed FROM transport k WHERE k.name = t.transport))
     RETURNING id INTO made;
     hooked := calls_hooks(b.id, t.id);
 
@@ -167,15 +168,19 @@ BEGIN
         SELECT u.i, e.id, r.id AS route_id,
                CASE WHEN (r.transport, r.cluster, lanes_topic(r.topic, r.settings)) = (t.transport, t.cluster, t.name)
                     THEN e.origin_lane END AS lane,
-               coalesce((SELECT CASE WHEN a.batch_id = b.id AND NOT a.retried THEN a.n ELSE greatest(a.n + 1, first_n) END
-                         FROM attempt a WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1), first_n) AS n
+               latest.goes_again, CASE WHEN latest.goes_again THEN latest.n ELSE greatest(latest.n + 1, first_n) END AS n
         FROM unnest(taken) WITH ORDINALITY u (id, i)
         CROSS JOIN LATERAL (SELECT * FROM entry x WHERE x.id = u.id LIMIT 1) e -- by its key; see members_in()
         JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = planned_route(b, e.id, c.route_id)
+        LEFT JOIN LATERAL (SELECT a.n, a.batch_id = b.id AND NOT a.retried AS goes_again
+                           FROM attempt a WHERE a.entry_id = e.id ORDER BY a.n DESC LIMIT 1) latest ON true
         WHERE e.state = 'queued' AND e.batch_id = b.id
-    ), intended AS (
-        INSERT INTO attempt AS a (entry_id, n, batch_id, chunk_id, intended_at, route_id, target_id, state)
-        SELECT id, n, b.id, made, moment, route_id, t.id, 'intended' FROM due
+    ), intended AS ( -- apart from the next, since ON CONFLICT costs a second search and a second WAL record
+        INSERT INTO attempt (entry_id, n, batch_id, chunk_id, intended_at, route_id, target_id, state)
+        SELECT id, n, b.id, made, moment, route_id, t.id, 'intended' FROM due WHERE goes_again IS NOT TRUE
+    ), intended_again AS (
+        INSERT INTO attempt (entry_id, n, batch_id, chunk_id, intended_at, route_id, target_id, state)
+        SELECT id, n, b.id, made, moment, route_id, t.id, 'intended' FROM due WHERE goes_again
         ON CONFLICT (entry_id, n) DO UPDATE SET state = 'intended', chunk_id = made, problem = NULL
     )
     SELECT made, due.id, due.n, due.lane, hooked FROM due ORDER BY due.i;
@@ -192,7 +197,7 @@ RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
     UPDATE chunk c
-    SET lease_until = clock() + chunk_lease(), cleared = array_position(c.ids, closing),
+    SET lease_until = clock() + chunk_lease(), cleared_once = true, cleared = array_position(c.ids, closing),
         delivered = coalesce(array_position(c.ids, opening) - 1, 0)
     FROM batch b, hospital h
     WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt AND may_send(c.target_id)
@@ -200,63 +205,15 @@ BEGIN
     RETURN FOUND;
 END $$;
 
-CREATE FUNCTION search_due(c chunk) RETURNS timestamptz LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN c.open THEN greatest(c.lease_until, c.held_until) + send_timeout() ELSE c.look_again_at END
-$$;
-
--- Chunks that are, or will be, due for a search of their target: open ones, and those that get a
--- second look.
-CREATE FUNCTION next_searches() RETURNS TABLE (
-    chunk bigint, batch bigint, target_id integer, transport text, cluster text, target text,
-    open boolean, wait interval, ends bigint[]
-) LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- Its sender says that the whole chunk was delivered, so nothing of it is ever sent again, and it holds
+-- up no lane while it waits for its record. False, with no change, unless its queue could go on at once.
+CREATE FUNCTION pass_chunk(chunk_id bigint) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
-    RETURN QUERY
-    SELECT c.id, c.batch_id, t.id, t.transport, t.cluster, t.name, c.open,
-           greatest(search_due(c) - clock(), '0'), c.ends
-    FROM chunk c JOIN target t ON t.id = c.target_id
-    WHERE c.open OR c.look_again_at <= clock() ORDER BY c.id;
-END $$;
-
--- Settles what lies outside the window of a chunk that was taken over. This is one transaction with
--- reading `cleared`, which a review takes away: it must find each attempt either unsent or in doubt.
-CREATE FUNCTION settle_around_window(b batch, c chunk) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM FROM entry WHERE id = ANY (c.ids) ORDER BY id FOR NO KEY UPDATE;
-    PERFORM mark_sent(b, ARRAY(
-        SELECT u.id FROM unnest(c.ids[:c.delivered]) u (id), attempt_in(b.id, u.id) a
-        WHERE a.chunk_id = c.id AND a.state = 'intended'));
-    PERFORM mark_unsent(b, c.id, c.ids[c.cleared + 1:], 'unsent', NULL) WHERE c.cleared IS NOT NULL;
-END $$;
-
--- Takes a chunk over, so that its sender can no longer renew the lease, and returns the attempts to
--- look for. Its lease is pushed on so that other workers leave it alone for a while.
-CREATE FUNCTION begin_search(chunk_id bigint) RETURNS TABLE (
-    entry bigint, attempt integer, in_doubt boolean, age interval, may_send boolean, ended boolean,
-    hooked boolean
-) LANGUAGE plpgsql SECURITY DEFINER AS $$
-DECLARE
-    b batch;
-    c chunk;
-BEGIN
-    PERFORM require_role('worker');
-    b := lock_batch((SELECT x.batch_id FROM chunk x WHERE x.id = chunk_id));
-    UPDATE chunk x
-    SET in_doubt = true, lease_until = clock(),
-        look_again_at = CASE WHEN NOT x.open THEN clock() + send_timeout() END
-    WHERE x.id = chunk_id AND search_due(x) <= clock() RETURNING x.* INTO c;
-    IF NOT FOUND THEN
-        RETURN;
-    END IF;
-    PERFORM settle_around_window(b, c) WHERE c.open AND (c.delivered > 0 OR c.cleared < cardinality(c.ids));
-
-    may_send := may_send(c.target_id) AND in_window(b)
-        AND (b.state = 'running' OR b.state = 'approved' AND b.next_try_at IS NOT NULL)
-        AND (b.policy IS NULL OR (SELECT h.automatic FROM hospital h));
-    hooked := calls_hooks(b.id, c.target_id);
-    RETURN QUERY
-    SELECT a.entry_id, a.n, a.state = 'intended' AND a.chunk_id = c.id, clock() - c.at, may_send,
-           b.state >= 'done', hooked
-    FROM unnest(c.ids) WITH ORDINALITY u (id, i), attempt_of(b.id, c.id, u.id) a ORDER BY u.i;
+    UPDATE chunk c SET delivered = cardinality(c.ids), doubted_lanes = '{}'
+    FROM batch b JOIN batch_target q ON q.batch_id = b.id
+    WHERE c.id = chunk_id AND c.open AND NOT c.in_doubt AND NOT c.is_canary
+      AND (q.batch_id, q.target_id) = (c.batch_id, c.target_id) AND (q.taken < q.entries OR q.again <> '{}')
+      AND b.state = 'running' AND b.next_send_at <= clock();
+    RETURN FOUND;
 END $$;

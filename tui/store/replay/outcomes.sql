@@ -206,7 +206,8 @@ DECLARE
         (SELECT seconds(settings -> 'settle') FROM route WHERE id = w.route_id), '10 seconds');
     silent text;
 BEGIN
-    IF w.reader IS NULL OR committed IS NULL OR (0 <= ANY (committed)) IS TRUE OR NOT EXISTS (
+    IF w.reader IS NULL OR committed IS NULL OR (0 <= ANY (committed)) IS TRUE
+       OR NOT EXISTS (SELECT FROM chunk WHERE batch_id = w.batch_id AND at <= (SELECT clock()) - patience) OR NOT EXISTS (
         SELECT FROM attempt WHERE (batch_id, route_id) = (w.batch_id, w.route_id) AND state = 'sent'
                               AND consumed_at IS NULL AND sent_at <= (SELECT clock()) - patience)
     THEN

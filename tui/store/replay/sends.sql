@@ -109,7 +109,8 @@ BEGIN
     WHERE a.chunk_id = c.id AND (SELECT sent FROM chunk WHERE id = c.id) < cardinality(c.ids);
 
     UPDATE chunk
-    SET open = doubted, in_doubt = in_doubt OR doubted, lease_until = clock(),
+    SET open = doubted, in_doubt = in_doubt OR doubted,
+        lease_until = greatest(clock(), CASE WHEN doubted AND searched THEN lease_until END),
         look_again_at = CASE WHEN NOT doubted AND (searched OR mixed) AND ends IS NOT NULL
                              THEN clock() + interval '1 minute' END
     WHERE id = c.id;

@@ -72,13 +72,13 @@ LANGUAGE sql SECURITY DEFINER AS $$
 $$;
 
 -- Takes the lease of the checks, to ask the batch's hook first.
-CREATE FUNCTION claim_health(batch_id bigint, insist boolean) RETURNS boolean
+CREATE FUNCTION claim_health(batch_id bigint, insist boolean, worker bigint DEFAULT NULL) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     PERFORM require_role('worker');
-    UPDATE batch b SET checking_until = clock() + interval '20 seconds'
+    UPDATE batch b SET checking_until = clock() + interval '20 seconds', checker = worker
     WHERE b.id = batch_id AND b.state = 'approved' AND is_due(b)
-      AND (insist OR coalesce(b.checking_until <= clock(), true));
+      AND (insist OR is_unclaimed(b));
     RETURN FOUND;
 END $$;
 

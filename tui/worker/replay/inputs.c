@@ -305,13 +305,22 @@ static bool apply_hooks(Job *job, Targets *targets, Id chunk, const HookInput *i
     return true;
 }
 
-bool inputs_fill(Job *job, Targets *targets, const Rows *intents, Parcel *parcels, GError **error)
+/* Filling a run */
+
+enum { RUN_BYTES = 24 << 20, HEADER_OVERHEAD = 160 };
+
+static gsize memory_of(const Record *record)
+{
+    return record ? record_size(record) + (gsize)record->headers->len * HEADER_OVERHEAD : 0;
+}
+
+bool inputs_fill(Job *job, Targets *targets, const Rows *intents, Parcel *parcels, ParcelRun *run,
+                 GError **error)
 {
     g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Id), intents->len);
-    for (guint i = 0; i < intents->len; i++)
+    for (guint i = run->first; i < intents->len; i++)
         g_array_append_val(ids, intent_at(intents, i)->entry);
-    g_autofree bool *embeds = g_new0(bool, ids->len);
-    g_autoptr(GPtrArray) stored = payloads_outgoing(job_hospital(job), ids, embeds, error);
+    g_autoptr(PayloadRun) stored = payload_run_outgoing(job_hospital(job), ids, error);
     if (!stored)
         return false;
     const bool hooked = intent_at(intents, 0)->hooked;
@@ -320,20 +329,25 @@ bool inputs_fill(Job *job, Targets *targets, const Rows *intents, Parcel *parcel
         return false;
 
     const Instant deadline = g_get_monotonic_time() + READ_BUDGET;
-    for (guint i = 0; i < intents->len; i++) {
+    gsize bytes = 0;
+    for (guint k = 0; k < payload_run_length(stored) && bytes < RUN_BYTES; k++) {
+        const guint i = run->first + k;
+        Intent *intent = intent_at(intents, i);
         Parcel *parcel = &parcels[i];
-        parcel->record = g_steal_pointer(&stored->pdata[i]);
-        intent_at(intents, i)->embeds = embeds[i];
+        run->end = i + 1;
+        if (!payload_run_unpack(stored, k, &parcel->record, error))
+            return false;
+        intent->embeds = payload_run_embeds(stored, k);
         if (!parcel->record && g_get_monotonic_time() >= deadline)
             break;
-        if (!parcel->record &&
-            !fill_from_origin(job, targets, g_array_index(ids, Id, i), parcel, error))
+        if (!parcel->record && !fill_from_origin(job, targets, intent->entry, parcel, error))
             return false;
-        if (hooked && !apply_hooks(job, targets, intent_at(intents, i)->chunk,
-                                   hook_input_at(inputs, i), parcel, error))
+        if (hooked &&
+            !apply_hooks(job, targets, intent->chunk, hook_input_at(inputs, i), parcel, error))
             return false;
         if (!parcel->record && parcel->delivery == DELIVERY_LATER)
             break;
+        bytes += memory_of(parcel->record);
     }
     return true;
 }

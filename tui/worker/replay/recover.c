@@ -1,10 +1,12 @@
 /* Finding out what became of a chunk whose sender died, froze or got no answer. An attempt is sent
- * again only when the target is known to have kept everything since the intent, and lacks it. */
+ * again only when the target is known to have kept everything since the intent, and lacks it.
+ * An early search settles what it can, and leaves the rest in doubt for the one that follows. */
 #include "queue_evidence.h"
 #include "replay_parts.h"
 #include "ward/core/letter/marker.h"
 #include "ward/io/log.h"
 #include "ward/store/replay/queue_targets.h"
+#include "ward/transport/transport.h"
 #include "ward/worker/fault.h"
 
 typedef struct {
@@ -69,6 +71,14 @@ static bool read_since(Target *target, const GArray *before, Search *search, GEr
            recover_check_not_compacted(target, search->visited < positions, error);
 }
 
+/* Not while the sender may yet tell, nor while a send on its way could be found later or be
+ * overtaken. Neither holds of a window that has nothing to ask: its queue promises no order. */
+static bool may_park(const Target *target, const Intent *intent)
+{
+    const bool gains_nothing = target->transport->window > 0 && !target->ops->inquire;
+    return !intent->may_report && (!intent->may_land || gains_nothing);
+}
+
 /* `why` is NULL when what was not found is surely absent. */
 static void judge_absent(const Target *target, const Rows *intents, const GError *why,
                          Results *results)
@@ -78,7 +88,7 @@ static void judge_absent(const Target *target, const Rows *intents, const GError
         why ? g_strdup_printf("the send may have reached %s, and %s", target->name, reason) : NULL;
     for (guint i = 0; i < intents->len; i++) {
         const Intent *intent = intent_at(intents, i);
-        if (intent->in_doubt)
+        if (intent->in_doubt && (why ? may_park(target, intent) : !intent->may_land))
             results_add(results, intent->entry, why ? DELIVERY_UNKNOWN : DELIVERY_LATER, problem);
     }
 }
@@ -107,10 +117,10 @@ static void inquire(Job *job, Target *target, const Rows *doubted, Results *resu
     for (guint i = 0; i < doubted->len; i++) {
         Intent *intent = intent_at(doubted, i);
         intent->in_doubt = answers[i].fate == FATE_ABSENT;
-        if (answers[i].fate == FATE_UNKNOWN)
+        if (answers[i].fate == FATE_UNKNOWN && may_park(target, intent))
             results_add(results, intent->entry, DELIVERY_UNKNOWN,
                         "its target cannot say whether the send reached it");
-        else if (!intent->in_doubt)
+        else if (answers[i].fate != FATE_UNKNOWN && !intent->in_doubt)
             results_add(results, intent->entry,
                         answers[i].fate == FATE_DONE ? DELIVERY_CONFIRMED : DELIVERY_DELIVERED,
                         NULL);

@@ -15,6 +15,7 @@ static const Duration PATIENCE = 30 * G_TIME_SPAN_SECOND;
 typedef struct {
     Job *job;
     Targets *targets;
+    Recorder *recorder;
     GHashTable *given_up; /* under --once, the queues that were delayed */
     Duration next;        /* until the soonest work that this round saw, or NONE */
 } Rounds;
@@ -59,8 +60,10 @@ static bool serve(Rounds *rounds, const SendQueue *queue, GError **error)
 
     Delay delay = {.retry_after = RETRY};
     bool ok = queue->chunk == NONE
-                  ? send_chunk(rounds->job, rounds->targets, target, queue, &delay, error)
-                  : recover_chunk(rounds->job, rounds->targets, target, queue, &delay, error);
+                  ? send_chunk(rounds->job, rounds->targets, rounds->recorder, target, queue,
+                               &delay, error)
+                  : recorder_finish(rounds->recorder, error) &&
+                        recover_chunk(rounds->job, rounds->targets, target, queue, &delay, error);
     if (ok && delay.waiting_for) {
         ok = postpone(rounds, queue, &delay, error);
         if (job_once(rounds->job) && !delay.ends_itself)
@@ -85,15 +88,18 @@ bool replay_job(Job *job, GError **error)
     g_autoptr(Targets) targets = targets_new(job_config(job), job_hospital(job));
     targets_set_stop(targets, (SendStop){job_stopping(job), job_overdue(job)});
     g_autoptr(GHashTable) given_up = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Recorder) recorder = recorder_new(job);
     Duration wait = 0;
     while (job_next(job, wait)) {
-        Rounds rounds = {job, targets, given_up, NONE};
+        Rounds rounds = {job, targets, recorder, given_up, NONE};
         if (!serve_all(&rounds, batch_sends_searches, error) ||
             !serve_all(&rounds, batch_sends_queues, error))
             return false;
         wait = rounds.next == NONE ? IDLE : MIN(rounds.next, IDLE);
+        if (wait > 0 && !recorder_finish(recorder, error))
+            return false;
         if (job_once(job) && rounds.next != NONE && rounds.next <= PATIENCE && job_sleep(job, wait))
             wait = 0;
     }
-    return true;
+    return recorder_finish(recorder, error);
 }

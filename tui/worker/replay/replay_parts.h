@@ -2,6 +2,7 @@
  * a Delay. */
 #pragma once
 
+#include "recorder.h"
 #include "ward/store/replay/batch_sends.h"
 #include "ward/transport/target.h"
 #include "ward/worker/job.h"
@@ -28,9 +29,9 @@ bool replay_is_passing(const GError *error);
 bool lags_of_reader(Target *target, const char *reader, const TargetExtent *extent, int64_t *lag,
                     GError **error);
 
-/* Sends the queue's next chunk, if it may. */
-bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
-                GError **error);
+/* Sends the queue's next chunk, if it may. It may leave that with the recorder. */
+bool send_chunk(Job *job, Targets *targets, Recorder *recorder, Target *target,
+                const SendQueue *queue, Delay *delay, GError **error);
 
 /* Repeats sends that are in doubt, where that is harmless. Adds the results that are final. */
 bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents, Results *results,

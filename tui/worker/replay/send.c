@@ -13,6 +13,9 @@ static const Duration LAG_RECHECK = G_TIME_SPAN_SECOND;
 /* A shorter throttle ends within the time that a search waits anyway. */
 static const Duration BRIEF_THROTTLE = G_TIME_SPAN_SECOND;
 
+/* No further run of a chunk starts after this, so that other queues get their turn. */
+static const Duration RUNS_BUDGET = 2 * G_TIME_SPAN_SECOND;
+
 /* So many windows share the cost of one chunk's intent and record. */
 enum { WINDOWS_IN_CHUNK = 20 };
 
@@ -84,11 +87,11 @@ static bool is_throttled(Target *target, Delay *delay)
     return left > 0;
 }
 
-static void address(const Outgoing *chunk, const GArray *ends)
+static void address(const Outgoing *chunk, const GArray *ends, ParcelRun run)
 {
     Marker marker = {0};
     g_strlcpy(marker.hospital, hospital_info(job_hospital(chunk->job))->id, sizeof marker.hospital);
-    for (guint i = 0; i < chunk->intents->len; i++) {
+    for (guint i = run.first; i < run.end; i++) {
         const Intent *intent = intent_at(chunk->intents, i);
         Parcel *parcel = &chunk->parcels[i];
         if (!parcel->record)
@@ -107,8 +110,8 @@ static bool is_final(const Parcel *parcel)
     return parcel->delivery != DELIVERY_LATER && parcel->delivery != DELIVERY_DOUBT;
 }
 
-/* Sends each run of parcels that have a record, for as long as nothing is left behind. */
-static void send_runs(Target *target, Parcel *parcels, guint count, Instant deadline)
+/* Sends each stretch of parcels that have a record, for as long as nothing is left behind. */
+static void send_filled(Target *target, Parcel *parcels, guint count, Instant deadline)
 {
     for (guint first = 0; first < count; first++) {
         guint end = first;
@@ -124,14 +127,15 @@ static void send_runs(Target *target, Parcel *parcels, guint count, Instant dead
     }
 }
 
-static bool wrap(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
+static bool wrap(const Outgoing *chunk, Targets *targets, const GArray *ends, ParcelRun *run,
+                 GError **error)
 {
-    if (!inputs_fill(chunk->job, targets, chunk->intents, chunk->parcels, error))
+    if (!inputs_fill(chunk->job, targets, chunk->intents, chunk->parcels, run, error))
         return false;
-    if (SET_HAS(chunk->target->transport->traits, TRAIT_IN_PLACE) &&
+    if (run->first == 0 && SET_HAS(chunk->target->transport->traits, TRAIT_IN_PLACE) &&
         !queue_targets_refer(job_hospital(chunk->job), chunk->intents, error))
         return false;
-    address(chunk, ends);
+    address(chunk, ends, *run);
     return true;
 }
 
@@ -141,7 +145,7 @@ static bool send_window(const Outgoing *chunk, guint first, guint count, Instant
     Hospital *hospital = job_hospital(chunk->job);
     const Intent *opening = intent_at(chunk->intents, first);
     SendWindow window = {NONE, NONE};
-    if (count < chunk->intents->len)
+    if (chunk->target->transport->window > 0 && count < chunk->intents->len)
         window = (SendWindow){opening->entry, intent_at(chunk->intents, first + count - 1)->entry};
     bool held = false;
     if (!batch_sends_hold(hospital, opening->chunk, window, &held, error))
@@ -150,7 +154,7 @@ static bool send_window(const Outgoing *chunk, guint first, guint count, Instant
     ThrottleNote note = {{note_throttle}, hospital, opening->chunk, NULL};
     chunk->target->watcher = &note.watcher;
     if (held)
-        send_runs(chunk->target, chunk->parcels + first, count, deadline);
+        send_filled(chunk->target, chunk->parcels + first, count, deadline);
     chunk->target->watcher = NULL;
     fault_point("replay-sent");
     if (note.error)
@@ -168,25 +172,52 @@ static bool are_delivered(const Parcel *parcels, guint count)
 }
 
 /* Asking for a window records that all before it were delivered, so any other result ends the
- * chunk. What is left goes back to the head of its queue. */
-static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
+ * chunk. Without windows, only one that is not final does. */
+static bool may_go_on(const Outgoing *chunk, guint first, guint count)
 {
-    if (!wrap(chunk, targets, ends, error))
-        return false;
-    if (!send_lanes_set_aside(job_hospital(chunk->job), chunk->target, ends, chunk->intents,
-                              chunk->parcels, error))
-        return false;
+    for (guint i = first; i < first + count; i++) {
+        if (!is_final(&chunk->parcels[i]))
+            return false;
+    }
+    return (chunk->target->transport->window == 0 ||
+            are_delivered(chunk->parcels + first, count)) &&
+           !g_cancellable_is_cancelled(job_stopping(chunk->job));
+}
 
+/* Frees the run's records. */
+static bool send_run(const Outgoing *chunk, ParcelRun run, bool *going, GError **error)
+{
     const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
-    const guint total = chunk->intents->len;
     const int window = chunk->target->transport->window;
-    for (guint first = 0, count = 0; first < total; first += count) {
-        count = window > 0 ? MIN((guint)window, total - first) : total;
+    for (guint first = run.first, count = 0; first < run.end && *going; first += count) {
+        count = window > 0 ? MIN((guint)window, run.end - first) : run.end - first;
         if (!send_window(chunk, first, count, deadline, error))
             return false;
-        if (!are_delivered(chunk->parcels + first, count) ||
-            g_cancellable_is_cancelled(job_stopping(chunk->job)))
-            break;
+        *going = may_go_on(chunk, first, count);
+    }
+    for (guint i = run.first; i < run.end; i++)
+        g_clear_pointer(&chunk->parcels[i].record, record_free);
+    return true;
+}
+
+/* What is left goes back to the head of its queue. */
+static bool deliver(const Outgoing *chunk, Targets *targets, const GArray *ends, GError **error)
+{
+    const Instant last_run = g_get_monotonic_time() + RUNS_BUDGET;
+    bool going = true;
+    for (ParcelRun run = {0}; going && run.first < chunk->intents->len; run.first = run.end) {
+        if (!wrap(chunk, targets, ends, &run, error))
+            return false;
+        if (!send_lanes_are_open(ends)) {
+            /* This reorders the whole chunk, so no run can follow. */
+            run.end = chunk->intents->len;
+            if (!send_lanes_set_aside(job_hospital(chunk->job), chunk->target, ends, chunk->intents,
+                                      chunk->parcels, error))
+                return false;
+        }
+        if (!send_run(chunk, run, &going, error))
+            return false;
+        going = going && g_get_monotonic_time() < last_run;
     }
     return true;
 }
@@ -199,9 +230,9 @@ static void refuse_all(const Outgoing *chunk)
     }
 }
 
-static bool record_results(const Outgoing *chunk, Delay *delay, GError **error)
+static Results *results_of(const Outgoing *chunk, Delay *delay)
 {
-    g_autoptr(Results) results = results_new();
+    Results *results = results_new();
     for (guint i = 0; i < chunk->intents->len; i++) {
         const Id entry = intent_at(chunk->intents, i)->entry;
         const Parcel *parcel = &chunk->parcels[i];
@@ -214,8 +245,32 @@ static bool record_results(const Outgoing *chunk, Delay *delay, GError **error)
             delay->retry_after = MAX(delay->retry_after, parcel->retry_after);
         }
     }
-    return batch_sends_record(job_hospital(chunk->job), intent_at(chunk->intents, 0)->chunk, false,
-                              results, error);
+    return results;
+}
+
+/* Passing comes before the wait for the chunk before, so that a crash there leaves no doubt. */
+static bool record_results(const Outgoing *chunk, Recorder *recorder, Delay *delay, GError **error)
+{
+    Hospital *hospital = job_hospital(chunk->job);
+    const Intent *first = intent_at(chunk->intents, 0);
+    g_autoptr(Results) results = results_of(chunk, delay);
+    bool passed = false;
+    if (!first->hooked && are_delivered(chunk->parcels, chunk->intents->len) &&
+        !batch_sends_pass(hospital, first->chunk, &passed, error))
+        return false;
+    if (passed)
+        fault_point("replay-passed");
+    if (!recorder_finish(recorder, error))
+        return false;
+    if (passed) {
+        recorder_keep(recorder, first->chunk, g_steal_pointer(&results));
+        return true;
+    }
+    if (!batch_sends_record(hospital, first->chunk, false, results, error) ||
+        !send_lanes_narrow_doubt(hospital, chunk->intents, chunk->parcels, error))
+        return false;
+    fault_point("replay-recorded");
+    return true;
 }
 
 static void clear_parcel(Parcel *parcel)
@@ -246,8 +301,8 @@ static int64_t chunk_limit(const Target *target, int64_t room)
     return CLAMP(room, window, window * WINDOWS_IN_CHUNK);
 }
 
-bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *queue, Delay *delay,
-                GError **error)
+bool send_chunk(Job *job, Targets *targets, Recorder *recorder, Target *target,
+                const SendQueue *queue, Delay *delay, GError **error)
 {
     if (is_throttled(target, delay))
         return true;
@@ -286,6 +341,7 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
     if (!intents || intents->len == 0)
         return intents != NULL;
     fault_point("replay-intended");
+    recorder_start(recorder);
 
     g_autoptr(GArray) parcels = empty_parcels(intents->len);
     const Outgoing chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
@@ -293,11 +349,7 @@ bool send_chunk(Job *job, Targets *targets, Target *target, const SendQueue *que
         refuse_all(&chunk);
     else if (!deliver(&chunk, targets, ends, error))
         return false;
-    if (!record_results(&chunk, delay, error) ||
-        !send_lanes_narrow_doubt(job_hospital(job), intents, chunk.parcels, error))
-        return false;
-    fault_point("replay-recorded");
-    return true;
+    return record_results(&chunk, recorder, delay, error);
 }
 
 bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents, Results *results,
@@ -306,9 +358,10 @@ bool send_again(Job *job, Targets *targets, Target *target, const Rows *intents,
     const Instant deadline = g_get_monotonic_time() + SEND_WINDOW;
     g_autoptr(GArray) parcels = empty_parcels(intents->len);
     const Outgoing chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
-    if (!wrap(&chunk, targets, NULL, error))
+    ParcelRun run = {0};
+    if (!wrap(&chunk, targets, NULL, &run, error))
         return false;
-    send_runs(target, chunk.parcels, intents->len, deadline);
+    send_filled(target, chunk.parcels, intents->len, deadline);
     for (guint i = 0; i < intents->len; i++) {
         const Parcel *parcel = &chunk.parcels[i];
         /* A refusal says nothing of the first send. */

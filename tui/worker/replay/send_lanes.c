@@ -21,6 +21,12 @@ guint send_lanes_close(const SendQueue *queue, GArray *ends)
     return open->len;
 }
 
+bool send_lanes_are_open(const GArray *ends)
+{
+    g_autoptr(GArray) open = ends ? open_lanes(ends) : NULL;
+    return !open || open->len == ends->len;
+}
+
 void send_lanes_wait(const Target *target, const SendQueue *queue, const TargetExtent *extent,
                      Delay *delay)
 {
@@ -47,9 +53,7 @@ static int64_t lane_for(const Target *target, const GArray *ends, const GArray *
 bool send_lanes_set_aside(Hospital *hospital, const Target *target, const GArray *ends,
                           const Rows *intents, Parcel *parcels, GError **error)
 {
-    g_autoptr(GArray) open = ends ? open_lanes(ends) : NULL;
-    if (!open || open->len == ends->len)
-        return true;
+    g_autoptr(GArray) open = open_lanes(ends);
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
     guint going = 0;
     bool placed = true; /* no entry may be set aside ahead of one whose lane is unknown */

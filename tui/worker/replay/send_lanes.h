@@ -7,6 +7,9 @@
 /* Closes the queue's doubted lanes in `ends`, and returns how many lanes are left open. */
 guint send_lanes_close(const SendQueue *queue, GArray *ends);
 
+/* `ends` may be NULL. */
+bool send_lanes_are_open(const GArray *ends);
+
 /* Sets the delay of a queue that has nothing for an open lane, if any lane is closed. */
 void send_lanes_wait(const Target *target, const SendQueue *queue, const TargetExtent *extent,
                      Delay *delay);

@@ -25,9 +25,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PayloadRun, payload_run_free)
 /* That of ids[index]: owned, or NULL. */
 bool payload_run_unpack(PayloadRun *run, guint index, Record **record, GError **error);
 
-/* As payloads_replayable(), for entries of one batch that are about to be sent, but NULL too for a
- * flawed copy that the plan expects to read from its origin. Sets embeds[i] by dialect_embeds(). */
-GPtrArray *payloads_outgoing(Hospital *hospital, const GArray *ids, bool *embeds, GError **error);
+/* For entries of one batch that are about to be sent. A flawed copy that the plan expects to read
+ * from its origin has no record. The run holds only the first payload_run_length() of ids, and at
+ * least one. */
+PayloadRun *payload_run_outgoing(Hospital *hospital, const GArray *ids, GError **error);
+guint payload_run_length(const PayloadRun *run);
+
+/* By dialect_embeds(). */
+bool payload_run_embeds(const PayloadRun *run, guint index);
 
 /* From a query that has the columns entry_id, key_bytes, value, frames and headers. */
 Record *packed_record(const PgResult *result, int row, GError **error);

@@ -40,6 +40,8 @@ typedef struct {
     Duration age;    /* and since the intent */
     bool may_send;   /* and whether its batch may still send */
     bool ended;      /* or never will again */
+    bool may_land;   /* and whether it is too early to say that one which is absent stays so */
+    bool may_report; /* and whether its sender may only be slow */
     char *reference; /* after queue_targets_refer(), like the next */
     bool edited;
     bool embeds; /* after inputs_fill(): its marker belongs inside the value */
@@ -95,6 +97,9 @@ typedef struct {
 
 /* Renews the lease, and says whether the window may still be sent. */
 bool batch_sends_hold(Hospital *hospital, Id chunk, SendWindow window, bool *held, GError **error);
+
+/* For a chunk that was wholly delivered. If *passed, its queue goes on before it is recorded. */
+bool batch_sends_pass(Hospital *hospital, Id chunk, bool *passed, GError **error);
 
 bool batch_sends_record(Hospital *hospital, Id chunk, bool searched, const Results *results,
                         GError **error);
