@@ -35,6 +35,7 @@ static char *read_at(const char *value, const char *text)
     g_autoptr(Record) record = record_new(key, bytes);
     record_add_header(record, "Auth", key);
     record_add_header(record, "Tenant", key);
+    record_add_header(record, "no:json:path", key);
     g_autoptr(Document) document = document_new(record, mask);
     if (text) {
         g_autoptr(FieldPath) path = field_path_parse(text, NULL);
@@ -53,6 +54,7 @@ static char *read_at(const char *value, const char *text)
 TEST(sums_are_exact)
 {
     assert_owned_equal(sum_of("0.1 0.2"), "0.3");
+    assert_owned_equal(sum_of("5e\v-2"), "no number");
     assert_owned_equal(sum_of("19.90 1e3 -0.005"), "1,019.895");
     assert_owned_equal(sum_of("18446744073709551615 1"), "18,446,744,073,709,551,616");
     assert_owned_equal(sum_of("-100000.50 0.25"), "-100,000.25");
@@ -70,6 +72,11 @@ TEST(a_path_has_one_spelling)
     assert_owned_equal(canonical("JSON:a.b"), "a.b");
     assert_owned_equal(canonical("json:a[0]"), "json:a[0]");
     assert_owned_equal(canonical("Header:X-Id:json:A"), "header:x-id:json:A");
+    assert_owned_equal(canonical("header:h:JSON:A"), "header:h:json:A");
+    assert_owned_equal(canonical("json:no."), "json:no.");
+    g_autofree char *longest = g_strdup_printf("json:[%0254d", 0);
+    assert_owned_equal(canonical(longest + strlen("json:")), longest);
+    assert_owned_equal(canonical(longest), longest);
     assert_owned_equal(canonical("items[].sku"), "items.*.sku");
     assert_owned_equal(canonical("header:"), "refused");
 }
@@ -122,6 +129,9 @@ TEST(a_term_is_read_as_people_type_it)
                        "field:\"a b\"=\"1..2\",\"a b\"=\"\"");
     assert_owned_equal(reprinted("field:\"a=b c\" not:field:d,e"), "field:a=\"b c\" not:field:d,e");
     assert_owned_equal(reprinted("field:n=\"5\",5,a=b=c"), "field:n=\"5\",n=5,a=b=c");
+    assert_owned_equal(reprinted("field:\"at=1 May..2 May\""), "field:at=\"1 May\"..\"2 May\"");
+    assert_owned_equal(reprinted("field:a=\"x,y\"..,b=\"\"..\"z z\""),
+                       "field:a=\"x,y\"..,b=\"\"..\"z z\"");
     assert_owned_equal(reprinted("field:n=1,000.."),
                        "hint: write 1000.50, or name the path again after the comma");
     assert_owned_equal(reprinted("field:n=9..1"), "hint: put the smaller end first");
@@ -145,12 +155,21 @@ TEST(numbers_compare_by_value_and_strings_by_text)
     assert_int_equal(holds(NULL, false, DATUM_UNREADABLE, NULL), TRUTH_UNKNOWN);
 }
 
+TEST(no_term_is_offered_that_would_select_other_entries)
+{
+    g_autoptr(FieldPath) path = field_path_new(PATH_VALUE, NULL, "a=b");
+    assert_null(field_test_term(path, &(Datum){DATUM_ABSENT, NULL}));
+    assert_owned_equal(field_test_term(path, &(Datum){DATUM_STRING, (char[]){"c"}}),
+                       "field:\"a=b\"=c");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_are_exact),
         cmocka_unit_test(a_term_is_read_as_people_type_it),
         cmocka_unit_test(numbers_compare_by_value_and_strings_by_text),
+        cmocka_unit_test(no_term_is_offered_that_would_select_other_entries),
         cmocka_unit_test(a_path_has_one_spelling),
         cmocka_unit_test(a_field_is_read_as_written_and_masked),
     };

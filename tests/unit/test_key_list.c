@@ -94,6 +94,7 @@ TEST(a_line_that_is_a_key_stays_whole)
     expect("{\"id\":1,\"n\":2}\n5\" pipe\n", NULL, "5\" pipe", "{\"id\":1,\"n\":2}|5\" pipe");
     expect("A-1\nx,2\n", NULL, "A-1", "A-1|x,2");
     expect("order\nA-1\n", NULL, "order", "order|A-1");
+    expect("A-1,\r\nB-2\tC-3\r\n", NULL, "", "A-1, B-2|C-3");
     expect("Ann and Bob\n", NULL, "Ann and Bob", "Ann and Bob");
     expect("A-1, \"Ann and Bob\"\n", NULL, "A-1", "A-1|Ann and Bob");
     expect("a1.example., b2.example.\n", NULL, "", "a1.example.|b2.example.");

@@ -66,6 +66,8 @@ static void only_the_named_field_changes(void **state G_GNUC_UNUSED)
         {"{\"a\":", "a=2", NULL, "!not valid JSON"},
         {"\x1f\x8b\x08", "a=2", NULL, "!is gzip"},
         {"\x02\xff", NULL, "a", "!is binary"},
+        {"{}", NULL, "json:", "!names no field"},
+        {"{}", NULL, "header:h:json:", "!names no field"},
         {"{}", "a", NULL, "!write PATH=VALUE"},
         {"{}", "a=", NULL, "!for an empty string"},
         {"{}", "a={b:1}", NULL, "!expected a key in double quotes"},

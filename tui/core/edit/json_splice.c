@@ -116,7 +116,7 @@ void json_splice_unset(GString *json, const char *path)
     JsonToken root;
     JsonToken gone;
     bool in_array = false; /* where the next item takes over the path */
-    while (!in_array && find(json, path, &gone) && find(json, "", &root)) {
+    while (*path && !in_array && find(json, path, &gone) && find(json, "", &root)) {
         JsonToken key;
         const JsonToken parent = parent_of(root, gone, &key);
         g_autoptr(GArray) members = json_members(parent);

@@ -83,6 +83,9 @@ static bool add_step(Recipe *recipe, const char *name, const char *typed, GError
                          "%s names many fields\nhint: --with can change each item, as in "
                          "--with \"jq -c '.items[].qty = 1'\"",
                          path->text);
+    if (!typed && path->json && !*path->json)
+        return error_set(error, ERROR_USAGE,
+                         "--unset %s names no field\nhint: write its path after json:", path->text);
     if (g_strcmp0(path->header, MARKER_HEADER) == 0)
         return error_set(error, ERROR_USAGE, "%s is ward's own header\nhint: a replay adds it",
                          MARKER_HEADER);

@@ -124,12 +124,19 @@ void field_test_print(const FieldTest *test, GString *out)
         filter_value_print_text(low, misread, out);
         return;
     }
-    g_string_append_printf(out, "%s..%s", low ? low : "", test->ends[HIGH] ? test->ends[HIGH] : "");
+    const char *high = test->ends[HIGH];
+    g_autofree char *range = g_strconcat(low ? low : "", "..", high, NULL);
+    const bool quote = *range == '=' || strpbrk(range, "\", \t\n\v\f\r");
+    filter_value_print_text(low ? low : "", quote, out);
+    g_string_append(out, "..");
+    if (high)
+        filter_value_print_text(high, quote, out);
 }
 
 char *field_test_term(const FieldPath *path, const Datum *datum)
 {
-    if (datum->kind != DATUM_ABSENT && !datum_is_value(datum))
+    /* Alone, a path with = in it would be read as PATH=VALUE, and select other entries. */
+    if (datum->kind == DATUM_ABSENT ? strchr(path->text, '=') != NULL : !datum_is_value(datum))
         return NULL;
     GString *term = g_string_new(datum->text ? "field:" : "not:field:");
     FieldTest *test = field_test_new(path, datum->text, true, NULL);

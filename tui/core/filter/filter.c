@@ -77,15 +77,20 @@ static bool at_term_end(const Parser *parser)
     return !*parser->at || strchr(parser->ends, *parser->at);
 }
 
+static bool refuse_after_quote(GError **error)
+{
+    return error_set(error, ERROR_USAGE,
+                     "text follows a closing quote\n"
+                     "hint: quote the whole value, and write a quote inside it as \"\"");
+}
+
 /* Inside quotes, a doubled quote stands for one. */
 static bool take_quoted(Parser *parser, const char *followers, GString *text, GError **error)
 {
     for (parser->at++; *parser->at; parser->at++) {
         if (*parser->at == '"' && *++parser->at != '"')
             return at_term_end(parser) || strchr(followers, *parser->at) ||
-                   error_set(error, ERROR_USAGE,
-                             "text follows a closing quote\n"
-                             "hint: quote the whole value, and write a quote inside it as \"\"");
+                   refuse_after_quote(error);
         g_string_append_c(text, *parser->at);
     }
     return error_set(error, ERROR_USAGE, "a quote is not closed");
@@ -104,12 +109,27 @@ static bool take_text(Parser *parser, TermKind kind, GString *text, GError **err
     return true;
 }
 
+/* "LOW".."HIGH", after LOW. */
+static bool take_quoted_range(Parser *parser, FieldPart *part, GError **error)
+{
+    part->range = g_str_has_prefix(parser->at, "..");
+    if (part->range) {
+        g_string_append(part->text, "..");
+        parser->at += strlen("..");
+        if (*parser->at == '"')
+            return take_quoted(parser, ",", part->text, error);
+    }
+    return at_term_end(parser) || *parser->at == ',' || refuse_after_quote(error);
+}
+
 static bool take_field_part(Parser *parser, const char *stops, FieldPart *part, GError **error)
 {
     part->text = g_string_new(NULL);
     part->quoted = *parser->at == '"';
     if (part->quoted)
-        return take_quoted(parser, stops, part->text, error);
+        return strchr(stops, '=') ? take_quoted(parser, stops, part->text, error)
+                                  : take_quoted(parser, ",.", part->text, error) &&
+                                        take_quoted_range(parser, part, error);
     while (!at_term_end(parser) && !strchr(stops, *parser->at))
         g_string_append_c(part->text, *parser->at++);
     g_string_truncate(part->text, strlen(g_strstrip(part->text->str)));

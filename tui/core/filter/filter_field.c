@@ -61,7 +61,7 @@ FieldTest *filter_value_field(const FieldTest *before, const FieldPart *first,
     /* Quotes around the whole of PATH=VALUE. */
     const char *equals = value ? NULL : strchr(text, '=');
     g_autofree char *path = equals ? g_strndup(text, (gsize)(equals - text)) : g_strdup(text);
-    return test_of(path, equals ? equals + 1 : value, second->quoted, error);
+    return test_of(path, equals ? equals + 1 : value, second->quoted && !second->range, error);
 }
 
 bool filter_value_check_bare(const char *word, size_t length, GError **error)

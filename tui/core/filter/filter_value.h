@@ -21,6 +21,7 @@ void filter_value_print_text(const char *text, bool always_quote, GString *out);
 typedef struct {
     GString *text; /* NULL if there is no such part */
     bool quoted;
+    bool range; /* the quotes are around each end */
 } FieldPart;
 
 void field_part_clear(FieldPart *part);

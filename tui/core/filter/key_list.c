@@ -212,6 +212,18 @@ static char *without_grammar(const char *line)
     return plain;
 }
 
+/* Each line break becomes one space. */
+static void unwrap(char *text)
+{
+    char *end = text;
+    for (const char *at = text; *at; at++) {
+        if (*at != '\r' || at[1] != '\n')
+            *end++ = *at;
+    }
+    *end = '\0';
+    g_strdelimit(text, "\r\n", ' ');
+}
+
 /* A list from a message has bullets or numbers, or is a sentence, perhaps wrapped after its commas.
  * Owned by the caller. */
 static char *as_plain_list(const char *text)
@@ -225,7 +237,7 @@ static char *as_plain_list(const char *text)
         return g_strdup(text);
     if (g_regex_match_simple("\\A\\s*+(?=\\V*\\d)(?:\\V*[^,\\v],\\h*+\\R)++\\V*[^,\\s]\\s*+\\z",
                              plain, 0, 0))
-        g_strdelimit(plain, "\r\n", ' ');
+        unwrap(plain);
     g_autofree char *line = g_strstrip(g_strdup(plain));
     return strpbrk(line, "\t;|\r\n") ? g_steal_pointer(&plain) : without_grammar(line);
 }

@@ -19,7 +19,7 @@ bool decimal_parse(const char *text, Decimal *number)
     int64_t exponent = 0;
     if (whole + fraction == 0 ||
         (*end &&
-         (g_ascii_tolower(*end) != 'e' ||
+         (g_ascii_tolower(*end) != 'e' || end[1 + strspn(end + 1, "+-" DIGITS)] ||
           !g_ascii_string_to_signed(end + 1, 10, -MOST_EXPONENT, MOST_EXPONENT, &exponent, NULL))))
         return false;
 

@@ -393,7 +393,9 @@ GArray *document_leaves(Document *document, guint most)
         add_leaf(leaves, field_path_new(PATH_KEY, NULL, NULL), get_key(document, NULL));
     for (guint i = 0; i < record->headers->len && leaves->len < most; i++) {
         const Header *header = record_header(record, i);
+        /* No path leads to a name that holds the mark for looking inside. */
         if (*header->name && g_utf8_validate(header->name, -1, NULL) &&
+            !strcasestr(header->name, ":json:") &&
             header == record_last_header_in_any_case(record, header->name))
             add_leaf(leaves, field_path_new(PATH_HEADER, header->name, NULL),
                      get_header(document, header, NULL));

@@ -18,8 +18,8 @@ static const char *after(const char *text, const char *prefix)
 static bool needs_prefix(const char *json)
 {
     return !*json || *json == '.' || g_str_has_prefix(json, "$.") || strchr(json, '[') ||
-           g_str_equal(json, "key") || after(json, "key:") || after(json, "header:") ||
-           after(json, "json:");
+           g_str_has_suffix(json, ".") || g_str_equal(json, "key") || after(json, "key:") ||
+           after(json, "header:") || after(json, "json:");
 }
 
 FieldPath *field_path_new(PathRoot root, const char *header, const char *json)
@@ -64,7 +64,7 @@ static FieldPath *refuse(const char *text, const char *problem, GError **error)
 
 FieldPath *field_path_parse(const char *text, GError **error)
 {
-    if (strlen(text) > FIELD_PATH_MOST_BYTES)
+    if (strlen(after(text, "json:") ? after(text, "json:") : text) > FIELD_PATH_MOST_BYTES)
         return refuse(text, "it is longer than 255 bytes", error);
     if (g_str_equal(text, "key") || after(text, "key" INSIDE))
         return field_path_new(PATH_KEY, NULL, after(text, "key" INSIDE));
@@ -72,7 +72,7 @@ FieldPath *field_path_parse(const char *text, GError **error)
         return field_path_new(PATH_VALUE, NULL, after(text, "json:"));
     const char *header = after(text, "header:");
     if (header) {
-        const char *inside = strstr(header, INSIDE);
+        const char *inside = strcasestr(header, INSIDE);
         g_autofree char *name =
             g_strndup(header, inside ? (gsize)(inside - header) : strlen(header));
         return *name ? field_path_new(PATH_HEADER, name, inside ? inside + strlen(INSIDE) : NULL)

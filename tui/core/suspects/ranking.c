@@ -165,13 +165,13 @@ static void try_presence(const Inquiry *inquiry, const Tallied *field)
         .records = {MAX(0, all[SIDE_FAILED] - has[SIDE_FAILED] - cut[SIDE_FAILED]),
                     all[SIDE_OTHERS] - has[SIDE_OTHERS]},
         .example = entry_at(lineup, field->unbroken)};
-    g_autofree char *term = term_for(field->path, NULL, false);
+    g_autofree char *lacks = field_test_term(field->path, &(Datum){DATUM_ABSENT, NULL});
     if (is_telling(inquiry, &present, 2))
         accuse(inquiry, SUSPECT_PRESENT, &present, NULL, g_strdup("present"))->filter =
-            g_strdup(term);
+            lacks ? g_strdup(lacks + strlen("not:")) : NULL;
     if (is_telling(inquiry, &absent, 2))
         accuse(inquiry, SUSPECT_ABSENT, &absent, NULL, g_strdup("absent"))->filter =
-            g_strconcat("not:", term, NULL);
+            g_strdup(lacks);
 }
 
 static void try_types(const Inquiry *inquiry, const Tallied *field)

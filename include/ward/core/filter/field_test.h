@@ -25,7 +25,7 @@ Truth field_test_holds(const FieldTest *test, const Datum *datum);
 /* Appends the test as it would be typed. */
 void field_test_print(const FieldTest *test, GString *out);
 
-/* The term for the entries that have just this datum; NULL if it is masked or unreadable. Owned. */
+/* The term for the entries that have just this datum; NULL if no term can say that. Owned. */
 char *field_test_term(const FieldPath *path, const Datum *datum);
 
 /* Advice if a bare word of the filter looks as if it were meant for a field; else NULL. Owned. */
