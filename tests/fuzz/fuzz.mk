@@ -6,14 +6,19 @@ FUZZ_SECONDS ?= 15
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,build/fuzz/bin/%,$(wildcard tests/fuzz/fuzz_$(or $(T),*).c))
 
+# The core, the parsers that stand above it, and what those need in order to link.
+FUZZED := $(call files_under,tui/core tui/io,*.c) tui/console/errands/program_words.c \
+	$(addprefix tui/transport/,rabbitmq/fields.c rabbitmq/message.c bullmq/job.c bullmq/redis.c \
+		bullmq/redis_link.c sqs/sqs_message.c sqs/sqs_client.c sqs/sqs_credentials.c sqs/sqs_profile.c)
+
 build/fuzz/obj/%.o: %.c | build/libraries.ok
 	$(call step,CC) $(FUZZ_CC) $(WARD_CPPFLAGS) $(WARNINGS) $(FUZZ_CFLAGS) -MMD -MP -c $< -o $@
 
-build/fuzz/libcore.a: $(patsubst %.c,build/fuzz/obj/%.o,$(call files_under,tui/core,*.c))
+build/fuzz/libward.a: $(patsubst %.c,build/fuzz/obj/%.o,$(FUZZED) tests/fuzz/fuzzing.c)
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 .PRECIOUS: build/fuzz/obj/%.o
-build/fuzz/bin/%: build/fuzz/obj/tests/fuzz/fuzz_%.o build/fuzz/libcore.a
+build/fuzz/bin/%: build/fuzz/obj/tests/fuzz/fuzz_%.o build/fuzz/libward.a
 	$(call step,LD) $(FUZZ_CC) $(FUZZ_CFLAGS) $^ $(WARD_LIBS) -o $@
 
 -include $(call files_under,build/fuzz/obj,*.d)
@@ -27,4 +32,4 @@ fuzz:
 
 # Part of `make lint`, so that a target cannot rot between runs. It needs no libFuzzer.
 lint-fuzzers:
-	@$(CC) $(WARD_CPPFLAGS) $(WARNINGS) -Werror -fsyntax-only $(wildcard tests/fuzz/fuzz_*.c)
+	@$(CC) $(WARD_CPPFLAGS) $(WARNINGS) -Werror -fsyntax-only $(wildcard tests/fuzz/*.c)

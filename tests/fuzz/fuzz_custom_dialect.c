@@ -1,11 +1,10 @@
 /* The input is rules, a NUL, and a record's value, which is also its header `h`. Whatever the
  * rules' dialects make of the record, it can be restored. */
+#include "fuzzing.h"
 #include "ward/core/cause/fingerprint.h"
 #include "ward/core/letter/dialect.h"
 #include "ward/core/rules/rules.h"
 #include "ward/core/span.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,11 +1,8 @@
 /* Any filter that parses has canonical text that parses to itself. */
+#include "fuzzing.h"
 #include "ward/core/filter/filter.h"
 
 #include <string.h>
-
-#define NOW (INT64_C(1772373900) * G_TIME_SPAN_SECOND)
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_canonical(const Filter *filter, GTimeZone *zone)
 {

@@ -1,7 +1,6 @@
 /* Any bytes either inflate within the limit, or give a reason. */
+#include "fuzzing.h"
 #include "ward/core/format/gzip.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

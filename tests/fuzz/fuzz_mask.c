@@ -1,12 +1,9 @@
 /* Whatever a masked field holds, and whatever stands before it, none of it shows. */
+#include "fuzzing.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/payload/mask.h"
 
 #include <string.h>
-
-#define SECRET "4111-1111"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_hidden(const Mask *mask, const char *json)
 {

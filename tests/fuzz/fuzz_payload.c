@@ -1,9 +1,8 @@
 /* Every view of any bytes, masked or not, is safe to put on a terminal. */
+#include "fuzzing.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/payload/payload.h"
 #include "ward/core/text.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_view(GBytes *bytes, PayloadFormat format, const Mask *mask)
 {

@@ -1,9 +1,8 @@
 /* The input is one byte, a file's descriptor of that size, and data, which is read as each message
  * in turn. Whatever is printed is valid JSON. */
+#include "fuzzing.h"
 #include "ward/core/format/protobuf.h"
 #include "ward/core/payload/json_scan.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void print(const ProtoType *message, GBytes *data)
 {

@@ -1,10 +1,9 @@
 /* Any text gives either an error, or rules whose JSON is valid. */
+#include "fuzzing.h"
 #include "ward/core/payload/json_scan.h"
 #include "ward/core/rules/rules.h"
 
 #include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,14 +1,11 @@
 /* Any duration or instant that parses is read back exactly from its printed form. */
+#include "fuzzing.h"
 #include "ward/core/times.h"
-
-#define NOW (INT64_C(1772373900) * G_TIME_SPAN_SECOND)
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_offset(3600);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("CET-1CEST,M3.5.0,M10.5.0/3");
     int64_t value = 0;
     int64_t again = 0;
     if (times_parse_duration(text, &value, NULL)) {
@@ -23,5 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     if (times_parse_future(text, NOW, zone, &value, NULL))
         g_assert(value > NOW);
+    if (times_parse_end(text, NOW, NOW - G_TIME_SPAN_DAY, zone, &value, NULL))
+        g_assert(value >= 0);
     return 0;
 }
