@@ -1,153 +1,129 @@
-"""Plays each setting in a hospital of its own, and then has the checker judge."""
+"""Plays the settings side by side, each in a process of its own, and adds up what they found."""
 
 import argparse
 import contextlib
+import json
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
-from chaos import checker, planted
-from chaos.evidence import Evidence
-from chaos.run import GaveUpError, Run
-from chaos.scene import OPERATORS, RULES, Scene
-from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.play import LOGS, OUTCOME, Outcome
+from chaos.servers import shared_broker
 from chaos.settings import SETTINGS
-from support.hospital import Hospital
-from support.kafka import Kafka
 from support.paths import ROOT
-from support.servers.postgres import program
 from support.services import scratch_directory
-from support.ward import Ward
 
-LOGS = ROOT / "build/chaos"
-
-
-def prepare(scene: Scene) -> None:
-    hospital = scene.hospital
-    hospital.init()
-    hospital.add_login(OPERATORS[-1], "operator")
-    hospital.rules(RULES)
+# The whole long campaign fails with fewer.
+LONG_FAULTS = 2000
 
 
-def listed(counts: Counter[str] | dict[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in sorted(counts.items())) or "none"
-
-
-def describe(scene: Scene, evidence: Evidence) -> None:
-    def grouped(table: str) -> str:
-        return listed(
-            dict(evidence.rows(f"SELECT state::text, count(*) FROM ward.{table} GROUP BY 1"))
+def start(name: str, directory: Path, options: argparse.Namespace) -> subprocess.Popen:
+    size = SETTINGS[name].long if options.long else SETTINGS[name].usual
+    numbers = options.records or size.records, options.kills or size.faults, options.seed
+    shutil.rmtree(LOGS / name, ignore_errors=True)
+    (LOGS / name).mkdir(parents=True)
+    (directory / name).mkdir()
+    command = [sys.executable, "-B", "-m", "chaos.play", directory / name, options.binary]
+    with (LOGS / name / "play.log").open("wb") as log:
+        return subprocess.Popen(
+            [*command, *map(str, numbers)], stdout=log, stderr=log, start_new_session=True
         )
 
-    ((searched, reported),) = evidence.rows(
-        "SELECT count(*), (SELECT count(*) FROM ward.duplicate) FROM ward.chunk WHERE in_doubt"
-    )
-    print(f"""\
-seed {scene.seed}: {len(evidence.orders):,} records, {len(evidence.letters):,} dead letters, \
-{len(evidence.replays):,} replays
-workers killed: {listed(scene.killed)}
-other faults: {listed(scene.inflicted)}
-people: {listed(scene.actions)}
-batches: {grouped("batch")}
-entries: {grouped("entry")}
-chunks in doubt: {searched:,}; duplicates that ward reported: {reported:,}
-""")
+
+def outcome_of(name: str) -> Outcome:
+    try:
+        return Outcome(**json.loads((LOGS / name / OUTCOME).read_text()))
+    except FileNotFoundError:
+        log = (LOGS / name / "play.log").read_text(errors="replace")
+        return Outcome(problems=[f"it ended without a verdict:\n{log[-3000:]}"])
 
 
-def judge(scene: Scene, setting: Setting, evidence: Evidence) -> None:
-    """Prints the verdict, and adds what is wrong to the scene's problems."""
-    problems = scene.problems
-    if len(evidence.orders) != scene.records:
-        problems.append(f"the topics hold {len(evidence.orders)} of {scene.records} records")
-
-    print(f"{'':12}{'found':>8}{'planted':>9}{'caught':>8}")
-    for kind, check in checker.CHECKS.items():
-        if kind in setting.unchecked:
-            continue
-        found = list(check(evidence))
-        caught = {
-            fault.__name__: planted.is_caught(fault, check, evidence, found)
-            for fault in setting.planted.get(kind, [])
-            if evidence.replays
-        }
-        print(f"{kind:12}{len(found):8}{len(caught):9}{sum(caught.values()):8}", flush=True)
-        problems += [f"{kind}: {finding}" for finding in found[:5]]
-        problems += [f"the checker missed {name}" for name, seen in caught.items() if not seen]
-
-    if not evidence.replays:
-        problems.append("nothing was replayed")
-    if (verified := scene.hospital.ward("audit", "verify", status=None)).status != 0:
-        problems.append(f"ward audit verify: {verified.stdout}{verified.stderr}")
+def side_by_side(names: list[str], directory: Path, options: argparse.Namespace) -> Iterator[str]:
+    """Yields each setting as it ends."""
+    waiting, running = list(names), {}
+    try:
+        while waiting or running:
+            if waiting and len(running) < options.jobs:
+                name = waiting.pop(0)
+                running[name] = start(name, directory, options)
+            time.sleep(0.5)
+            for name in [name for name, process in running.items() if process.poll() is not None]:
+                del running[name]
+                yield name
+    finally:
+        for process in running.values():
+            process.terminate()
+        for process in running.values():
+            process.wait()
 
 
-def passes(name: str, servers: Servers, options: argparse.Namespace) -> bool:
-    setting = SETTINGS[name]
-    print(f"\n== {name}", flush=True)
-    kafka = None
-    if not setting.stage:
-        kafka = Kafka(servers.cluster if setting.replicated else servers.broker)
-    directory = servers.directory / name
-    directory.mkdir()
-    hospital = Hospital(servers.postgres, kafka, Ward(directory, binary=options.binary))
-    scene = Scene(
-        hospital,
-        topics=[f"orders{n}" for n in range(setting.topics)],
-        records=options.records or setting.records,
-        faults=options.kills or setting.faults,
-        seed=options.seed,
-    )
-    prepare(scene)
-    with setting.stage(scene, directory) if setting.stage else Run(scene) as run:
-        try:
-            setting.play(run, servers)
-        except GaveUpError as error:
-            scene.problems.append(str(error))
-    with run.evidence() as evidence:
-        describe(scene, evidence)
-        judge(scene, setting, evidence)
-    if scene.problems:
-        dump = (program("pg_dump"), "--format=custom", f"--file={LOGS}/{name}.dump")
-        subprocess.run([*dump, servers.postgres.conninfo(hospital.database)], check=True)
-        print("", *scene.problems, sep="\n")
-    scene.say(f"{name} {'FAILED' if scene.problems else 'passed'}")
-    return not scene.problems
+def print_table(title: str, columns: dict[str, dict[str, int]], summed: bool = False) -> None:
+    rows = list(dict.fromkeys(row for column in columns.values() for row in column))
+    cells = {row: [column.get(row) for column in columns.values()] for row in rows}
+    if summed:
+        cells = dict(sorted(cells.items()))
+        cells["all"] = [sum(column.values()) for column in columns.values()]
+    widths = [max(len(name), 6) + 1 for name in (*columns, "all")]
+
+    def line(label: str, texts: list[str]) -> None:
+        print(f"{label:30}", *(f"{t:>{w}}" for t, w in zip(texts, widths, strict=True)), sep="")
+
+    print()
+    line(title, [*columns, "all"])
+    for row, numbers in cells.items():
+        total = sum(filter(None, numbers))
+        line(row, ["-" if number is None else f"{number:,}" for number in (*numbers, total)])
 
 
-def keep_logs(directory: Path) -> None:
-    for pattern in ("*/*.log", "*/log", "*/*/log"):
-        for log in directory.glob(pattern):
-            shutil.copy(log, LOGS / "-".join(log.relative_to(directory).parts))
-
-
-def main() -> int:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--binary", type=Path, default=ROOT / "build/ward")
+    parser.add_argument("--long", action="store_true", help="play each at its long size")
+    parser.add_argument("--jobs", type=int, default=4, help="how many settings run at once")
     parser.add_argument("--records", type=int)
     parser.add_argument("--kills", type=int)
     parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    shutil.rmtree(LOGS, ignore_errors=True)
-    LOGS.mkdir(parents=True)
+    chosen = [name for name in SETTINGS if name in options.settings]
     started = time.monotonic()
+    outcomes: dict[str, Outcome] = {}
+
+    def say(text: str) -> None:
+        print(f"{time.monotonic() - started:5.0f} s  {text}", flush=True)
 
     with contextlib.ExitStack() as stack:
         directory = stack.enter_context(scratch_directory())
-        stack.callback(keep_logs, directory)
-        servers = stack.enter_context(Servers(directory))
         # A copy, so that a build meanwhile does not change the program under test.
         options.binary = Path(shutil.copy(options.binary, directory))
-        chosen = [name for name in SETTINGS if name in options.settings]
-        failed = [name for name in chosen if not passes(name, servers, options)]
+        if any(SETTINGS[name].kafka == "shared_broker" for name in chosen):
+            stack.enter_context(shared_broker(directory))
+        say(f"playing {', '.join(chosen)}; each writes to {LOGS}/NAME/play.log")
+        for name in stack.enter_context(
+            contextlib.closing(side_by_side(chosen, directory, options))
+        ):
+            outcome = outcomes[name] = outcome_of(name)
+            verdict = "FAILED" if outcome.problems else "passed"
+            say("\n    ".join([f"{name} {verdict}", *outcome.problems]))
 
-    verdict = f"FAILED: {', '.join(failed)}; logs and dumps are in {LOGS}" if failed else "passed"
-    print(f"\n{time.monotonic() - started:5.0f} s  {verdict}")
+    print_table("Faults that struck", {name: outcomes[name].faults for name in chosen}, summed=True)
+    print_table("Done under them", {name: outcomes[name].work for name in chosen})
+    print_table("Found", {name: outcomes[name].counts for name in chosen})
+    faults = sum(sum(outcome.faults.values()) for outcome in outcomes.values())
+    failed = [name for name in chosen if outcomes[name].problems]
+    if options.long and chosen == list(SETTINGS) and faults < LONG_FAULTS:
+        failed.append(f"fewer than {LONG_FAULTS:,} faults")
+    print()
+    say(f"FAILED: {', '.join(failed)}; see {LOGS}" if failed else f"passed, with {faults:,} faults")
     return bool(failed)
 
 

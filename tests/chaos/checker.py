@@ -5,8 +5,10 @@ It calls no function or view of the hospital, and takes the topics for the truth
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from chaos.evidence import Evidence, Letter, Place, Replay, recorded_sends
+from chaos.evidence import Evidence, Letter, Order, Place, Replay, recorded_sends
+from chaos.teams import Team, team_of
 
 Check = Callable[[Evidence], Iterator[str]]
 
@@ -30,6 +32,16 @@ def first_letters(evidence: Evidence) -> dict[int, Letter]:
         for place, entry, n in failures(evidence, "e.id, f.n")
         if n == 1 and place in evidence.letters
     }
+
+
+def orders_of_entries(evidence: Evidence) -> dict[int, Order]:
+    letters = first_letters(evidence)
+    return {entry: evidence.orders[letter.number] for entry, letter in letters.items()}
+
+
+def teams_of_entries(evidence: Evidence) -> dict[int, Team | None]:
+    orders = orders_of_entries(evidence)
+    return {entry: team_of(order.place.topic) for entry, order in orders.items()}
 
 
 def successes(evidence: Evidence) -> set[tuple[int, int]]:
@@ -159,26 +171,161 @@ def reordered(evidence: Evidence) -> Iterator[str]:
         latest[stream] = letter.origin.offset
 
 
-def unapproved(evidence: Evidence) -> Iterator[str]:
-    batches = batches_of_attempts(evidence)
-    plans = {
-        batch: (set(ids), needs_second or len(ids) > evidence.threshold, approved_at)
-        for batch, ids, needs_second, approved_at in evidence.rows("""
-            SELECT b.id, planned.ids, b.approval_for IS NOT NULL,
-                   (SELECT min(date_part('epoch', a.at)) FROM ward.audit a
-                    WHERE a.batch_id = b.id AND a.action = 'approve' AND a.login <> asked.login)
-            FROM ward.batch b JOIN ward.audit asked ON asked.id = b.request_id
-            JOIN ward.audit_entry planned ON planned.audit_id = asked.id
-            WHERE asked.action = 'replay' AND b.state <> 'rejected'""")
+class Edited(NamedTuple):
+    login: str
+    amount: int | None
+
+
+class Edits(NamedTuple):
+    """Of an entry, the edits that were not undone. The last is in effect."""
+
+    now: dict[int, list[Edited]]
+    planned: dict[tuple[int, int], list[Edited]]  # by batch and entry, when it was asked for
+    unasked: list[int]  # audit records that edited other entries than the person named
+
+
+def edits_by_audit(evidence: Evidence) -> Edits:
+    """The audit says which edits were saved, and people's own notes what each was to change."""
+    edits = Edits(defaultdict(list), {}, [])
+    for audit, action, login, why, batch, ids in evidence.rows("""
+        SELECT a.id, a.action, a.login, a.why, a.batch_id, t.ids
+        FROM ward.audit a JOIN ward.audit_entry t ON t.audit_id = a.id
+        WHERE a.action IN ('edit', 'replay') OR a.action = 'undo' AND a.detail ->> 'action' = 'edit'
+        ORDER BY a.id"""):
+        asked = evidence.edits.get(why)
+        if action == "edit" and not (asked and asked.ids >= set(ids)):
+            edits.unasked.append(audit)
+        for entry in ids:
+            if action == "edit":
+                edits.now[entry].append(Edited(login, asked and asked.amount))
+            elif action == "undo":
+                del edits.now[entry][-1:]
+            elif edits.now[entry]:
+                edits.planned[batch, entry] = list(edits.now[entry])
+    return edits
+
+
+def misedited(evidence: Evidence) -> Iterator[str]:
+    """`altered` has compared every other byte."""
+    batches, edits = batches_of_attempts(evidence), edits_by_audit(evidence)
+    for audit in edits.unasked:
+        yield f"audit record {audit} is an edit that nobody asked for"
+    for replay in planned_replays(evidence):
+        planned = edits.planned.get((batches.get((replay.entry, replay.attempt)), replay.entry))
+        amount = planned[-1].amount if planned else evidence.orders[replay.number].amount
+        if replay.amount != amount:
+            yield f"entry {replay.entry} was planned with {amount}, and sent with {replay.amount}"
+
+
+def mistimed(evidence: Evidence) -> Iterator[str]:
+    """No chunk begins outside its window. One may end after it, and later still if held up."""
+    windows = {
+        batch: evidence.windows[why]
+        for batch, why in evidence.rows("SELECT id, why FROM ward.batch")
+        if why in evidence.windows
     }
+    for batch, began in evidence.rows("SELECT batch_id, date_part('epoch', at) FROM ward.chunk"):
+        opens, closes = windows.get(batch, (began, None))
+        if not opens <= began <= (closes or began):
+            yield f"batch {batch} began a chunk at {began}, outside {opens, closes}"
+
+    batches, hold_ups = batches_of_attempts(evidence), evidence.freezes + evidence.outages
     for replay in planned_replays(evidence):
         batch = batches.get((replay.entry, replay.attempt))
-        ids, needs_second, approved_at = plans.get(batch, ((), True, None))
-        if replay.entry not in ids:
+        opens, closes = windows.get(batch, (replay.time, None))
+        if replay.time < opens:
+            yield f"batch {batch} sent entry {replay.entry} {opens - replay.time:.1f} s early"
+        elif closes:
+            ends = (end for start, end in hold_ups if start <= closes + CHUNK_LIFE)
+            if replay.time > max([closes, *ends]) + CHUNK_LIFE:
+                yield f"batch {batch} sent entry {replay.entry} {replay.time - closes:.1f} s late"
+
+
+class Plan(NamedTuple):
+    ids: set[int]
+    needs_second: bool
+    approvals: dict[str, float]  # when each login gave one, other than its requester and editors
+    approved_at: float | None  # when the last that was needed came
+
+    def has_approval(self, time: float, login: str | None = None) -> bool:
+        """Kafka's times are cut to the millisecond."""
+        given = self.approvals.get(login) if login else self.approved_at
+        return given is not None and given <= time + 0.001
+
+
+def plans_of_batches(evidence: Evidence) -> dict[int, Plan]:
+    teams, edits = teams_of_entries(evidence), edits_by_audit(evidence).planned
+    words = defaultdict(list)
+    for batch, *word in evidence.rows(
+        "SELECT batch_id, login, date_part('epoch', at), action = 'approve' FROM ward.audit"
+        " WHERE action = 'approve' OR action = 'agree' AND detail ->> 'to' = 'approve'"
+        " ORDER BY id DESC"
+    ):
+        words[batch].append(word)
+
+    plans = {}
+    for batch, requester, ids, needs_second in evidence.rows("""
+            SELECT b.id, asked.login, planned.ids, b.approval_for IS NOT NULL
+            FROM ward.batch b JOIN ward.audit asked ON asked.id = b.request_id
+            JOIN ward.audit_entry planned ON planned.audit_id = asked.id
+            WHERE asked.action = 'replay' AND b.state <> 'rejected'"""):
+        editors = {edit.login for entry in ids for edit in edits.get((batch, entry), ())}
+        shares = Counter(team if team and team.threshold else None for team in map(teams.get, ids))
+        is_large = any(n > (t.threshold if t else evidence.threshold) for t, n in shares.items())
+        valid = [word for word in words[batch] if word[0] not in {requester, *editors}]
+        plans[batch] = Plan(
+            set(ids),
+            needs_second or is_large or bool(editors),
+            {login: at for login, at, _ in valid},
+            min((at for _, at, is_last in valid if is_last), default=None),
+        )
+    return plans
+
+
+def unapproved(evidence: Evidence) -> Iterator[str]:
+    batches, plans = batches_of_attempts(evidence), plans_of_batches(evidence)
+    for replay in planned_replays(evidence):
+        batch = batches.get((replay.entry, replay.attempt))
+        plan, team = plans.get(batch), team_of(replay.place.topic)
+        if not plan or replay.entry not in plan.ids:
             yield f"the replay at {replay.place} is in no plan"
-        # Kafka's times are cut to the millisecond.
-        elif needs_second and (approved_at is None or approved_at > replay.time + 0.001):
+        elif plan.needs_second and not plan.has_approval(replay.time):
             yield f"batch {batch} sent the replay at {replay.place} without a second login"
+        elif plan.needs_second and team and not plan.has_approval(replay.time, team.approver):
+            yield f"batch {batch} sent the replay at {replay.place} without team {team.name}"
+
+
+def trespassed(evidence: Evidence) -> Iterator[str]:
+    """Only members change, replay or own a team's entries. Any team of a batch may steer it.
+
+    A discard that waited for approval is its requester's doing, and needs the word of each team.
+    """
+    agreed = set(
+        evidence.rows("SELECT batch_id, login FROM ward.audit WHERE action IN ('agree', 'approve')")
+    )
+    teams, plans = teams_of_entries(evidence), plans_of_batches(evidence)
+    routes = dict(
+        evidence.rows(
+            "SELECT c.id, r.name FROM ward.cause c JOIN ward.route r ON r.id = c.route_id"
+        )
+    )
+    for audit, action, login, batch, detail, ids in evidence.rows(
+        "SELECT a.id, a.action, a.actor, a.batch_id, a.detail, coalesce(t.ids, '{}')"
+        " FROM ward.audit a LEFT JOIN ward.audit_entry t ON t.audit_id = a.id WHERE NOT a.automatic"
+    ):
+        steers = batch is not None and action not in ("replay", "ask-discard", "discard", "undo")
+        touched = set(map(teams.get, plans[batch].ids if steers and batch in plans else ids))
+        if action == "merge":
+            touched |= {team_of(routes[cause]) for cause in detail["causes"]}
+        inside = [login in team.members for team in touched if team]
+        if inside and not (any(inside) if steers else all(inside)):
+            yield f"{login} is an outsider to the {action} of audit record {audit}"
+        for team in filter(None, touched) if batch and action == "discard" else ():
+            if (batch, team.approver) not in agreed:
+                yield f"batch {batch} discarded entries without team {team.name}"
+        owner = detail.get("owner") if action in ("assign", "take") else None
+        if owner and not all(owner in team.members for team in touched if team):
+            yield f"audit record {audit} gave {owner} another team's entries"
 
 
 def unaudited(evidence: Evidence) -> Iterator[str]:
@@ -226,6 +373,13 @@ COUNTS = {
         " WHERE entries <> 0 OR repeats <> 0",
         "SELECT cause_id, state::text, coalesce(owner, ''), count(*),"
         " count(*) FILTER (WHERE failures > 1) FROM ward.entry GROUP BY 1, 2, 3",
+    ),
+    "stakes": (
+        "SELECT cause_id, state::text, owner, reading, summed, entries, amount FROM ward.stake"
+        " WHERE entries <> 0 OR amount <> 0",
+        "SELECT cause_id, state::text, coalesce(owner, ''), reading, amount IS NOT NULL, count(*),"
+        " coalesce(sum(amount), 0) FROM ward.entry WHERE reading IS NOT NULL"
+        " GROUP BY 1, 2, 3, 4, 5",
     ),
     "ages": (
         "SELECT route_id, minute, entries FROM ward.age_bucket WHERE entries <> 0",
@@ -275,6 +429,30 @@ def miscounted(evidence: Evidence) -> Iterator[str]:
             yield f"{name}: {row} is true, and is not kept"
 
 
+def missummed(evidence: Evidence) -> Iterator[str]:
+    """The kept sums add up the entries' amounts, so each must be that of its order or edit."""
+    orders, edits = orders_of_entries(evidence), edits_by_audit(evidence).now
+    for entry, kept in evidence.rows(
+        "SELECT id, amount FROM ward.entry WHERE reading > 0 AND dropped = 0"
+    ):
+        if entry in orders:
+            true = edits[entry][-1].amount if edits[entry] else orders[entry].amount
+            if kept != true:
+                yield f"entry {entry} is summed as {kept}, and its amount is {true}"
+
+
+def misgrouped(evidence: Evidence) -> Iterator[str]:
+    orders = orders_of_entries(evidence)
+    for entry, cause, joined_to, route in evidence.rows(
+        "SELECT e.id, c.id, c.joined_to, r.name FROM ward.entry e"
+        " LEFT JOIN ward.cause c ON c.id = e.cause_id LEFT JOIN ward.route r ON r.id = c.route_id"
+    ):
+        if cause is None or joined_to:
+            yield f"entry {entry} is in cause {cause}, which is gone"
+        elif entry in orders and route.partition("/")[0] != orders[entry].place.topic:
+            yield f"entry {entry} failed in {orders[entry].place.topic}, and is on route {route}"
+
+
 CHECKS: dict[str, Check] = {
     check.__name__: check
     for check in (
@@ -283,8 +461,13 @@ CHECKS: dict[str, Check] = {
         altered,
         misdirected,
         reordered,
+        misedited,
+        mistimed,
         unapproved,
+        trespassed,
         unaudited,
         miscounted,
+        missummed,
+        misgrouped,
     )
 }

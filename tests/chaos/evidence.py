@@ -10,7 +10,8 @@ from typing import NamedTuple
 import psycopg
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
 
-from chaos.scene import THRESHOLD, Scene, Site
+from chaos.orders import amount_of, without_amount
+from chaos.scene import THRESHOLD, Edit, Scene, Site, Span, Window
 from support.records import MARKER
 
 
@@ -23,13 +24,15 @@ class Place(NamedTuple):
 class Order(NamedTuple):
     place: Place
     key: bytes
-    content: bytes  # a hash of key, value and headers
+    content: bytes  # a hash of key, value and headers, without the amount
+    amount: int | None
 
 
 class Replay(NamedTuple):
     place: Place
     number: int
     content: bytes  # likewise, without the marker
+    amount: int | None
     marker: bytes
     entry: int
     attempt: int
@@ -53,7 +56,10 @@ class Evidence:
     misdirected: list[Place]  # replays in the forbidden topics
     database: psycopg.Connection
     threshold: int
-    freezes: list[tuple[float, float]]
+    freezes: list[Span]
+    outages: list[Span]
+    windows: dict[str, Window]  # that people asked for, by the why
+    edits: dict[str, Edit]  # likewise
     whys: list[str]  # of the actions that ward said it had done
     before_restore: set[Place]  # replays that were judged while their plans still existed
     stored_place: str = "s.name, f.lane, f.position"  # of the failure f, from the source s
@@ -107,20 +113,27 @@ def read_letter(message: Message) -> Letter:
     return Letter(int(headers["number"]), origin, payload, message.key())
 
 
+def content_of(key: bytes | None, value: bytes, rest: object) -> tuple[bytes, int | None]:
+    kept = repr((key, without_amount(value), rest))
+    return hashlib.sha256(kept.encode()).digest(), amount_of(value)
+
+
 def read_origins(origins: Site) -> tuple[dict[int, Order], list[Replay]]:
     orders, replays = {}, []
     for message in messages(*origins):
         headers = message.headers()
         marker = headers.pop()[1] if headers[-1][0] == MARKER else None
         number = int(dict(headers)["number"])
-        content = hashlib.sha256(repr((message.key(), message.value(), headers)).encode()).digest()
+        content = content_of(message.key(), message.value(), headers)
         if marker:
             entry, attempt = map(int, marker.split(b":")[1:])
             time = message.timestamp()[1] / 1000
-            replays.append(Replay(place_of(message), number, content, marker, entry, attempt, time))
+            replays.append(
+                Replay(place_of(message), number, *content, marker, entry, attempt, time)
+            )
         else:
             assert number not in orders, f"record {number} is there twice without a marker"
-            orders[number] = Order(place_of(message), message.key(), content)
+            orders[number] = Order(place_of(message), message.key(), *content)
     return orders, sorted(replays)
 
 
@@ -166,6 +179,9 @@ def gathered(scene: Scene) -> Iterator[Evidence]:
             database,
             THRESHOLD,
             scene.freezes,
+            scene.outages,
+            scene.windows,
+            scene.edits,
             scene.whys,
             scene.before_restore,
         )

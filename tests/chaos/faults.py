@@ -1,67 +1,80 @@
-"""Killing and freezing workers, and killing the servers."""
+"""Killing and freezing workers, and harming the servers. Only a fault that struck is counted."""
 
 import random
+import re
 import signal
 import threading
 import time
+from collections.abc import Callable
 
+from chaos import people
 from chaos.scene import Scene
+from support.paths import ROOT
 from support.processes import is_stopped
 from support.servers.server import Server
 from support.waiting import wait_for
 from support.ward import Background
 
-# The fault_point() calls that a Kafka source and target pass.
-STEPS = (
-    "intake-read",
-    "intake-staged",
-    "intake-admitted",
-    "checks-done",
-    "replay-ready",
-    "replay-intended",
-    "replay-held",
-    "replay-sent",
-    "replay-recorded",
-    "recover-claimed",
-    "recover-searched",
-    "outcomes-read",
-    "before-expire",
+# Every fault_point() in the source.
+STEPS = sorted(
+    {
+        step
+        for path in (ROOT / "tui").rglob("*.c")
+        for step in re.findall(r'fault_point\("([^"]+)"\)', path.read_text())
+    }
 )
-RANDOM = "at random"
 
-# Seconds. A chunk is taken over 15 s after its sender's last word.
+MID_WRITE = "mid-write"
+WRITING = """
+SELECT FROM pg_stat_activity a JOIN pg_locks l USING (pid)
+WHERE a.application_name = '{}' AND a.backend_xid IS NOT NULL AND l.mode = 'RowExclusiveLock'
+  AND l.relation IN ('ward.failure'::regclass, 'ward.attempt'::regclass) LIMIT 1
+"""
+
+# Seconds. The first is longer than any lease.
 FREEZE = 20
 WAIT_FOR_STEP = 8
+WAIT_FOR_WRITE = 5
 
-KILLS_PER_FREEZE = 8
-KILLS_PER_OUTAGE = 40
+KILLS_PER_FREEZE = 12
+FROZEN_AT = ("replay-intended", "replay-held", "replay-sent", "intake-staged", "queue-stored")
+
+# Does a server some harm that loses nothing, mends it, and counts it.
+Harm = Callable[[], None]
+
+
+def steps_without(*prefixes: str) -> tuple[str, ...]:
+    return tuple(step for step in STEPS if not step.startswith(prefixes))
 
 
 class Workers:
     """Each call of keep_one() is a place in which one worker follows another."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, steps: tuple[str, ...]) -> None:
         self.scene = scene
+        self.steps = steps
         self._lock = threading.Lock()
-        self._armed: list[str] = []
         self._freezes_begun = 0
         self._thawing: list[threading.Timer] = []
 
     def missed_steps(self) -> list[str]:
-        return [step for step in STEPS if not self.scene.killed[step]]
+        """None are asked of a run with fewer faults than steps."""
+        asked = self.steps if self.scene.faults >= len(self.steps) else []
+        return [step for step in asked if not self.scene.killed[step]]
 
     def is_done(self) -> bool:
         return self.scene.killed.total() >= self.scene.faults and not self.missed_steps()
 
-    def keep_one(self, name: str) -> None:
+    def keep_one(self, name: str, stays: bool) -> None:
+        """One that `stays` goes on, unharmed, after the faults."""
         dice = self.scene.dice(name)
-        while not self.scene.calm.is_set():
+        while not self.scene.calm.is_set() and not self.is_done():
             if self._freeze_is_due():
                 self._freeze_one(dice)
             else:
                 self._kill_one(dice)
-        while not self.scene.over.is_set():
-            worker = self._start()
+        while stays and not self.scene.over.is_set():
+            worker = self.scene.hospital.worker()
             while worker.process.poll() is None and not self.scene.over.wait(0.2):
                 continue
             retire(self.scene, worker)
@@ -71,42 +84,36 @@ class Workers:
             timer.join()
 
     def _freeze_is_due(self) -> bool:
+        kills = min(self.scene.killed.total(), self.scene.faults)
         with self._lock:
-            due = self._freezes_begun < (self.scene.killed.total() + 4) // KILLS_PER_FREEZE
+            due = self._freezes_begun < (kills + KILLS_PER_FREEZE - 4) // KILLS_PER_FREEZE
             self._freezes_begun += due
             return due
 
     def _choose_step(self, dice: random.Random) -> str:
-        """One that has had no kill yet, if no other worker waits for it."""
-        with self._lock:
-            missed = [step for step in self.missed_steps() if step not in self._armed]
-            step = missed[0] if missed else dice.choice([RANDOM, dice.choice(STEPS)])
-            if self.scene.outage.is_set():
-                step = RANDOM
-            self._armed.append(step)
-            return step
+        """First those that have had no kill. A search needs a sender to die before it."""
+        missed = self.missed_steps()
+        if any(step.startswith("recover") for step in missed):
+            missed.append("replay-sent")
+        return dice.choice(missed or [MID_WRITE, MID_WRITE, *self.steps])
 
     def _kill_one(self, dice: random.Random) -> None:
         step = self._choose_step(dice)
-        passes = dice.randint(1, 3) if step.startswith(("intake", "replay")) else 1
-        worker = self._start(None if step == RANDOM else f"{step}:kill:{passes}")
-        self._watch(worker, dice.uniform(0.5, 6) if step == RANDOM else WAIT_FOR_STEP)
-        status = worker.process.poll()
+        is_frequent = step.startswith(("intake", "queue", "replay")) and not self.missed_steps()
+        worker, struck = self._stalk(dice, step, f"kill:{dice.randint(1, 1 + is_frequent)}")
+        if not struck:
+            retire(self.scene, worker, may_die=step != MID_WRITE)
+            return
         worker.kill()
         with self._lock:
-            self._armed.remove(step)
-            if status in (None, -signal.SIGKILL):
-                self.scene.killed[step if status else RANDOM] += 1
-                return
-        judge_exit(self.scene, worker, status)
+            self.scene.killed[struck] += 1
 
     def _freeze_one(self, dice: random.Random) -> None:
-        step = dice.choice(
-            [RANDOM, "replay-intended", "replay-held", "replay-sent", "intake-staged"]
-        )
-        worker = self._start(None if step == RANDOM else f"{step}:stop")
-        self._watch(worker, dice.uniform(2, 6) if step == RANDOM else WAIT_FOR_STEP)
-        if worker.process.poll() is not None:
+        step = dice.choice([MID_WRITE, *(step for step in FROZEN_AT if step in self.steps)])
+        worker, struck = self._stalk(dice, step, "stop")
+        if not struck:
+            with self._lock:
+                self._freezes_begun -= 1
             retire(self.scene, worker)
             return
         worker.signal(signal.SIGSTOP)
@@ -122,21 +129,39 @@ class Workers:
         self.scene.over.wait(3)
         retire(self.scene, worker)
 
-    def _start(self, fault: str | None = None) -> Background:
-        return self.scene.hospital.worker(env={"WARD_FAULT": fault})
+    def _stalk(self, dice: random.Random, step: str, fault: str) -> tuple[Background, str | None]:
+        """Starts a worker, and waits until it strikes itself at the step or, failing that, is seen
+        writing failures or attempts. Says which it was, if either.
 
-    def _watch(self, worker: Background, seconds: float) -> None:
-        """The time starts again after an outage, so that workers have to live through one."""
-        deadline = time.monotonic() + seconds
-        while worker.process.poll() is None and not is_stopped(worker.process.pid):
-            if self.scene.outage.is_set():
-                deadline = time.monotonic() + seconds
-            if time.monotonic() > deadline or self.scene.calm.wait(0.05):
-                return
+        The time starts again after an outage, so that workers have to live through one.
+        """
+        scene, name = self.scene, f"worker{people.serial()}"
+        database = scene.hospital.pool or scene.hospital.postgres
+        conninfo = database.conninfo(scene.hospital.database, "worker")
+        worker = scene.hospital.worker(
+            env={
+                "WARD_DATABASE": f"{conninfo} application_name={name}",
+                "WARD_FAULT": None if step == MID_WRITE else f"{step}:{fault}",
+            }
+        )
+        patience = dice.uniform(0.3, 2) if step == MID_WRITE else WAIT_FOR_STEP
+        since = time.monotonic()
+        while not scene.calm.wait(0.08):
+            status = worker.process.poll()
+            if status == -signal.SIGKILL or is_stopped(worker.process.pid):
+                return worker, step
+            if scene.outage.is_set():
+                since = time.monotonic()
+            waited = time.monotonic() - since
+            if status is not None or waited > patience + WAIT_FOR_WRITE:
+                break
+            if waited > patience and scene.rows(WRITING.format(name)):
+                return worker, MID_WRITE
+        return worker, None
 
 
-def retire(scene: Scene, worker: Background) -> None:
-    """One that was frozen before it reached its step may yet stop itself there."""
+def retire(scene: Scene, worker: Background, may_die: bool = False) -> None:
+    """One that has not reached its step may yet stop itself there or, if it `may_die`, do that."""
     worker.signal(signal.SIGTERM)
 
     def has_ended() -> bool:
@@ -144,31 +169,42 @@ def retire(scene: Scene, worker: Background) -> None:
             worker.signal(signal.SIGCONT)
         return worker.process.poll() is not None
 
-    wait_for(has_ended, lambda: f"a worker to end:\n{worker.log[-1000:]}")
-    judge_exit(scene, worker, worker.wait_for_exit())
-
-
-def judge_exit(scene: Scene, worker: Background, status: int) -> None:
-    """A worker that finds no database at its start says so and ends."""
+    try:
+        wait_for(has_ended, lambda: f"a worker to end:\n{worker.log[-1000:]}")
+    finally:
+        worker.kill()
+    status = worker.wait_for_exit()
+    # A worker that finds no database at its start says so and ends.
     if status == 1 and "worker started" not in worker.log:
         scene.over.wait(0.5)
-    elif status not in (0, -signal.SIGTERM):
+    elif status not in (0, -signal.SIGTERM) and not (may_die and status == -signal.SIGKILL):
         scene.problems.append(f"worker: status {status}: {worker.log[-1000:]}")
 
 
-def kill_servers(scene: Scene, servers: dict[str, Server]) -> None:
+def killing(scene: Scene, name: str, server: Server) -> Harm:
+    dice = scene.dice(name)
+
+    def harm() -> None:
+        server.kill()
+        time.sleep(dice.uniform(0, 2))
+        server.start()
+        scene.inflicted[f"{name} killed"] += 1
+
+    return harm
+
+
+def harm_servers(scene: Scene, harms: list[Harm], kills_per_round: int) -> None:
     """Each in turn, evenly among the kills of workers."""
     dice = scene.dice("servers")
-    turns = list(servers) * max(1, scene.faults // KILLS_PER_OUTAGE)
-    for turn, name in enumerate(turns, 1):
+    turns = harms * max(1, scene.faults // kills_per_round)
+    for turn, harm in enumerate(turns, 1):
         while scene.killed.total() < scene.faults * turn / (len(turns) + 1):
             if scene.calm.wait(0.1):
                 return
         time.sleep(dice.uniform(0, 1))
+        began = time.time()
         scene.outage.set()
-        servers[name].kill()
-        scene.say(f"killed {name}, after {scene.killed.total()} workers")
-        time.sleep(dice.uniform(0, 2))
-        servers[name].start()
+        harm()
         scene.outage.clear()
-        scene.inflicted[f"{name} killed"] += 1
+        scene.outages.append((began, time.time()))
+        scene.note(f"harmed a server, after {scene.killed.total()} workers")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from confluent_kafka import Producer
 
 from chaos import shop
-from chaos.checker import Check, batches_of_attempts
+from chaos.checker import Check, batches_of_attempts, teams_of_entries
 from chaos.evidence import (
     Evidence,
     Replay,
@@ -17,6 +17,8 @@ from chaos.evidence import (
     read_origins,
     recorded_sends,
 )
+from chaos.orders import LARGEST_AMOUNT
+from chaos.teams import TEAMS
 from support.records import Record
 
 Fault = Callable[[Evidence], Evidence]
@@ -25,6 +27,17 @@ Fault = Callable[[Evidence], Evidence]
 def tampered(evidence: Evidence, statement: str) -> Evidence:
     assert evidence.database.execute(statement).rowcount > 0, f"nothing for: {statement}"
     return evidence
+
+
+def forged(evidence: Evidence, statement: str) -> Evidence:
+    # Switches off the trigger that keeps the audit append-only.
+    evidence.database.execute("SET LOCAL session_replication_role = replica")
+    return tampered(evidence, statement)
+
+
+def with_replay(evidence: Evidence, replay: Replay, **changes: object) -> Evidence:
+    replays = [r._replace(**changes) if r is replay else r for r in evidence.replays]
+    return replace(evidence, replays=replays)
 
 
 def as_sent(evidence: Evidence, replay: Replay) -> Record:
@@ -98,9 +111,7 @@ def two_replays_swapped(evidence: Evidence) -> Evidence:
 
 
 def a_batch_approved_by_its_requester(evidence: Evidence) -> Evidence:
-    # Switches off the trigger that keeps the audit append-only.
-    evidence.database.execute("SET LOCAL session_replication_role = replica")
-    return tampered(
+    return forged(
         evidence,
         "UPDATE ward.audit a SET login = b.requester FROM ward.batch b"
         " WHERE a.batch_id = b.id AND a.action = 'approve'"
@@ -135,14 +146,150 @@ def a_tally_off_by_one(evidence: Evidence) -> Evidence:
     )
 
 
+def an_edited_entry_sent_without_its_edit(evidence: Evidence) -> Evidence:
+    edited = next(r for r in evidence.replays if (r.amount or 0) > LARGEST_AMOUNT)
+    return with_replay(evidence, edited, amount=evidence.orders[edited.number].amount)
+
+
+def an_edit_sent_though_it_was_undone(evidence: Evidence) -> Evidence:
+    """The last edit before a batch that sent one becomes an undo."""
+    edited = next(r for r in evidence.replays if (r.amount or 0) > LARGEST_AMOUNT)
+    (why,) = (why for why, edit in evidence.edits.items() if edit.amount == edited.amount)
+    return forged(
+        evidence,
+        f"""UPDATE ward.audit SET action = 'undo', detail = '{{"action": "edit"}}'
+            WHERE why = '{why}'""",
+    )
+
+
+def a_timed_replay(evidence: Evidence) -> tuple[Replay, str]:
+    """One of a batch whose window closes, and that batch's why."""
+    batches = batches_of_attempts(evidence)
+    whys = dict(evidence.rows("SELECT id, why FROM ward.batch"))
+    sent = ((replay, whys[batches[replay.entry, replay.attempt]]) for replay in evidence.replays)
+    closing = {why for why, window in evidence.windows.items() if window.closes}
+    return next((replay, why) for replay, why in sent if why in closing)
+
+
+def a_replay_before_its_time(evidence: Evidence) -> Evidence:
+    replay, why = a_timed_replay(evidence)
+    return with_replay(evidence, replay, time=evidence.windows[why].opens - 0.1)
+
+
+def a_replay_long_after_its_window(evidence: Evidence) -> Evidence:
+    replay, why = a_timed_replay(evidence)
+    return with_replay(evidence, replay, time=evidence.windows[why].closes + 120)
+
+
+def a_chunk_begun_just_after_its_window(evidence: Evidence) -> Evidence:
+    _, why = a_timed_replay(evidence)
+    return tampered(
+        evidence,
+        f"UPDATE ward.chunk SET at = to_timestamp({evidence.windows[why].closes + 0.1})"
+        f" WHERE batch_id = (SELECT id FROM ward.batch WHERE why = '{why}')",
+    )
+
+
+def an_edit_approved_by_its_editor(evidence: Evidence) -> Evidence:
+    return forged(
+        evidence,
+        "UPDATE ward.audit edit SET login = a.login FROM ward.audit a"
+        " JOIN ward.batch b ON b.id = a.batch_id"
+        " JOIN ward.audit_entry t ON t.audit_id = b.request_id"
+        " JOIN ward.audit_entry edited ON edited.ids && t.ids"
+        " WHERE a.action = 'approve' AND b.editors <> '{}' AND b.sent > 0"
+        " AND edit.action = 'edit' AND edit.id = edited.audit_id",
+    )
+
+
+def a_batch_that_one_of_its_teams_never_approved(evidence: Evidence) -> Evidence:
+    return forged(
+        evidence,
+        f"UPDATE ward.audit SET login = '{TEAMS[0].approver}' WHERE action IN ('agree', 'approve')",
+    )
+
+
+def by_an_outsider(evidence: Evidence, action: str, change: str) -> Evidence:
+    """In `change`, {} stands for an operator of another team than the record's first entry."""
+    teams = teams_of_entries(evidence)
+    records = evidence.rows(
+        "SELECT a.id, t.ids[1] FROM ward.audit a JOIN ward.audit_entry t ON t.audit_id = a.id"
+        f" WHERE a.action IN ({action})"
+    )
+    audit, team = next((audit, teams[entry]) for audit, entry in records if teams.get(entry))
+    outsider = next(other.operator for other in TEAMS if other != team)
+    return forged(evidence, f"UPDATE ward.audit SET {change.format(outsider)} WHERE id = {audit}")
+
+
+def an_edit_by_an_outsider(evidence: Evidence) -> Evidence:
+    return by_an_outsider(evidence, "'edit'", "login = '{}'")
+
+
+def a_replay_by_an_outsider(evidence: Evidence) -> Evidence:
+    return by_an_outsider(evidence, "'replay'", "login = '{}'")
+
+
+def an_outsider_made_owner(evidence: Evidence) -> Evidence:
+    return by_an_outsider(
+        evidence, "'assign', 'take'", "detail = jsonb_build_object('owner', '{}')"
+    )
+
+
+def a_sum_off_by_a_cent(evidence: Evidence) -> Evidence:
+    return tampered(
+        evidence,
+        "UPDATE ward.stake SET amount = amount + 0.01"
+        " WHERE ctid = (SELECT min(ctid) FROM ward.stake)",
+    )
+
+
+def an_entry_summed_with_another_amount(evidence: Evidence) -> Evidence:
+    return tampered(
+        evidence,
+        "UPDATE ward.entry SET amount = amount + 1 WHERE id ="
+        " (SELECT min(id) FROM ward.entry WHERE reading > 0 AND dropped = 0 AND amount > 0)",
+    )
+
+
+def an_entry_left_in_a_merged_cause(evidence: Evidence) -> Evidence:
+    return tampered(
+        evidence,
+        "UPDATE ward.cause SET joined_to = id + 1"
+        " WHERE id = (SELECT min(cause_id) FROM ward.entry)",
+    )
+
+
+def an_entry_regrouped_to_another_route(evidence: Evidence) -> Evidence:
+    return tampered(
+        evidence,
+        "UPDATE ward.entry e SET cause_id = (SELECT min(o.id) FROM ward.cause o, ward.cause c"
+        "  WHERE c.id = e.cause_id AND o.route_id <> c.route_id AND o.joined_to IS NULL)"
+        " WHERE id = (SELECT min(id) FROM ward.entry)",
+    )
+
+
 FAULTS: dict[str, list[Fault]] = {
     "lost": [a_dead_letter_not_stored, a_send_that_never_arrived],
     "duplicated": [a_dead_letter_stored_twice, a_replay_delivered_twice],
     "altered": [a_stored_value_changed, a_replay_with_other_bytes],
     "reordered": [two_replays_swapped],
-    "unapproved": [a_batch_approved_by_its_requester, a_send_of_no_batch],
+    "misedited": [an_edited_entry_sent_without_its_edit, an_edit_sent_though_it_was_undone],
+    "mistimed": [
+        a_replay_before_its_time,
+        a_replay_long_after_its_window,
+        a_chunk_begun_just_after_its_window,
+    ],
+    "unapproved": [
+        a_batch_approved_by_its_requester,
+        a_send_of_no_batch,
+        an_edit_approved_by_its_editor,
+        a_batch_that_one_of_its_teams_never_approved,
+    ],
+    "trespassed": [an_edit_by_an_outsider, a_replay_by_an_outsider, an_outsider_made_owner],
     "unaudited": [a_state_changed_by_hand, an_owner_changed_by_hand],
-    "miscounted": [a_tally_off_by_one],
+    "miscounted": [a_tally_off_by_one, a_sum_off_by_a_cent],
+    "missummed": [an_entry_summed_with_another_amount],
+    "misgrouped": [an_entry_left_in_a_merged_cause, an_entry_regrouped_to_another_route],
 }
 
 

@@ -12,24 +12,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
-from chaos import people, planted, shop
-from chaos.evidence import Evidence, Letter, Order, Place, Replay
+from chaos import errands, faults, orders, planted, storm
+from chaos.evidence import Evidence, Letter, Order, Place, Replay, content_of
 from chaos.run import Run
-from chaos.scene import OPERATORS, THRESHOLD, Scene
+from chaos.scene import THRESHOLD, Scene
 from chaos.servers import Servers
-from chaos.setting import Setting
-
-STEPS = (
-    "queue-taken",
-    "queue-stored",
-    "checks-done",
-    "replay-intended",
-    "replay-held",
-    "replay-sent",
-    "recover-claimed",
-    "replay-recorded",
-    "outcomes-read",
-)
+from chaos.setting import Setting, Size
+from support.records import Failure
 
 # A dead letter's place is the attempt that it returns from, or 0, and its order's number. One that
 # ward flagged as a possible copy is not counted as stored.
@@ -68,21 +57,24 @@ class Journal:
             if delivery is not None and delivery in self._verdicts:
                 return self._verdicts[delivery]
             number = json.loads(body)["number"]
-            content = hashlib.sha256(repr((key, body, rest)).encode()).digest()
+            content = content_of(key, body, rest)
             place, attempt = Place(queue, 0, len(self.orders) + len(self.replays)), 0
             if marker:
                 entry, attempt = map(int, marker.split(":")[1:])
-                sent = Replay(place, number, content, marker.encode(), entry, attempt, time.time())
+                sent = Replay(place, number, *content, marker.encode(), entry, attempt, time.time())
                 self.replays.append(sent)
             else:
                 assert number not in self.orders, f"record {number} came twice without a marker"
-                self.orders[number] = Order(place, key, content)
-            fails = not marker or self._dice.random() < shop.REPLAYS_THAT_FAIL
+                self.orders[number] = Order(place, key, *content)
+            fails = orders.fails(body, marker, self._dice)
             if fails:
                 payload = hashlib.sha256(body).digest()
                 self.letters[Place("", attempt, number)] = Letter(number, place, payload, key)
             self._verdicts[delivery] = fails
             return fails
+
+    def failure(self, body: str) -> Failure:
+        return orders.failure(json.loads(body)["number"], self._dice)
 
 
 class Shop(contextlib.ExitStack, ABC):
@@ -92,7 +84,9 @@ class Shop(contextlib.ExitStack, ABC):
     """
 
     config: str  # ward's, for that broker
-    steps: tuple[str, ...] = STEPS  # where workers are killed, in this order
+    canaries_pass = True  # without a person
+    # Retention would take the payloads by which the checker knows a queue's letters.
+    steps = faults.steps_without("intake-", "before-expire")
 
     def __init__(self, scene: Scene, journal: Journal, directory: Path) -> None:
         super().__init__()
@@ -107,8 +101,8 @@ class Shop(contextlib.ExitStack, ABC):
         """Whether the application has finished with all that its queues were given."""
 
     @abstractmethod
-    def disrupt(self) -> str:
-        """Does the broker some harm that loses no message, and mends it. Returns what it did."""
+    def disrupt(self) -> None:
+        """Does the broker some harm that loses no message, mends it, and counts what struck."""
 
 
 class QueueRun(Run):
@@ -116,6 +110,8 @@ class QueueRun(Run):
         super().__init__(scene)
         self.journal = Journal(scene)
         self._open_shop = lambda: shop_class(scene, self.journal, directory)
+        self._whole = threading.Lock()  # an order whose placing failed might be placed twice
+        scene.canaries_pass = shop_class.canaries_pass
 
     def open(self) -> None:
         self.shop = self._open_shop()
@@ -128,15 +124,15 @@ class QueueRun(Run):
     def place(self, count: int) -> None:
         scene = self.scene
         numbers = range(scene.placed, scene.placed + count)
-        for n, queue in enumerate(scene.topics):
-            self.shop.place(queue, [self._body(i) for i in numbers if i % len(scene.topics) == n])
+        bodies = [orders.body(number, scene.dice(f"order {number}")) for number in numbers]
+        with self._whole:
+            for n, queue in enumerate(scene.topics):
+                self.shop.place(queue, bodies[n :: len(scene.topics)])
         scene.placed += count
 
-    def _body(self, number: int) -> bytes:
-        dice = self.scene.dice(f"order {number}")
-        noise = "".join(dice.choices('aé€🙂"\\\n 0', k=dice.randrange(300)))
-        order = {"number": number, "noise": noise}
-        return json.dumps(order, separators=(",", ":"), ensure_ascii=False).encode()
+    def disrupt(self) -> None:
+        with self._whole:
+            self.shop.disrupt()
 
     def has_admitted_all(self) -> bool:
         if len(self.journal.orders) < self.scene.placed or not self.shop.is_idle():
@@ -162,6 +158,9 @@ class QueueRun(Run):
                 database=database,
                 threshold=THRESHOLD,
                 freezes=scene.freezes,
+                outages=scene.outages,
+                windows=scene.windows,
+                edits=scene.edits,
                 whys=scene.whys,
                 before_restore=set(),
                 stored_place=STORED_PLACE,
@@ -169,48 +168,20 @@ class QueueRun(Run):
             )
 
 
-def kill_at(run: QueueRun, step: str) -> None:
-    scene = run.scene
-    worker = run.hospital.worker(env={"WARD_FAULT": f"{step}:kill"})
-
-    def has_died() -> bool:
-        if not scene.rows("SELECT FROM ward.batch WHERE state < 'done'"):
-            people.act(scene, OPERATORS[0], "replay", "state:open")
-        return worker.process.poll() is not None
-
-    try:
-        run.wait(f"a worker to reach {step}", has_died, 60)
-    finally:
-        worker.kill()
-    scene.killed[step] += 1
-    # No worker is left, so there is no need to sit out the lease of its chunk.
-    scene.rows(
-        "UPDATE ward.chunk SET lease_until = lease_until - interval '20 s' WHERE open RETURNING id"
-    )
+def play(run: QueueRun, servers: Servers) -> None:
+    harms = [faults.killing(run.scene, "PostgreSQL", servers.postgres), run.disrupt]
+    storm.play(run, run.shop.steps, harms)
 
 
-def play(run: QueueRun, _: Servers) -> None:
-    scene, steps = run.scene, run.shop.steps
-    busy = [run.begin(people.operate, scene, OPERATORS[1]), run.begin(people.approve, scene)]
-    last = scene.records // 4
-    for turn, count in enumerate(run.rounds(spare=last)):
-        run.place(count)
-        kill_at(run, steps[turn % len(steps)])
-    with run.workers(2):
-        run.place(last)
-        scene.inflicted[run.shop.disrupt()] += 1
-        scene.calm.set()
-        run.wait("people to stop", lambda: all(actor.done() for actor in busy))
-        run.finish()
-
-
-def setting(shop_class: type[Shop], records: int = 1000) -> Setting:
+def setting(shop_class: type[Shop]) -> Setting:
     """A queue keeps no order, so that check is left out."""
     return Setting(
         play,
-        {kind: some for kind, some in planted.FAULTS.items() if kind != "reordered"},
-        records,
-        faults=len(shop_class.steps),
+        planted.FAULTS,
+        usual=Size(records=400, faults=len(shop_class.steps)),
+        long=Size(records=4000, faults=280),
+        happenings=tuple(errands.HAPPENINGS),
+        kafka=None,
         stage=lambda scene, directory: QueueRun(scene, shop_class, directory),
         unchecked=("reordered",),
     )

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 from confluent_kafka import KafkaException
 
-from chaos import faults, people, shop
+from chaos import errands, faults, people, shop
 from chaos.evidence import Evidence, gathered
 from chaos.scene import GROUP, OPERATORS, PARTITIONS, Scene
 from support.ward import Background, Environment
@@ -69,7 +69,7 @@ class Run:
                     actor.result()
             if time.monotonic() > deadline:
                 raise GaveUpError(f"waited {seconds} s for {what}")
-            time.sleep(0.2)
+            time.sleep(0.3)
         return result
 
     def rounds(self, spare: int = 0) -> Iterator[int]:
@@ -88,24 +88,40 @@ class Run:
             for worker in workers:
                 faults.retire(self.scene, worker)
 
-    def admit(self, count: int) -> None:
-        """Places so many orders, which all fail."""
+    def place(self, count: int) -> None:
+        """So many orders, which all fail."""
         shop.place(self.scene, count)
+
+    def admit(self, count: int) -> None:
+        self.place(count)
         self.wait("every dead letter to be admitted", self.has_admitted_all)
 
-    def request(self, *options: object) -> int:
-        """A replay of all that is open, checked and ready for its approver."""
-        why = people.unique_why("replay")
+    def request(self, *options: object, edited: bool = True) -> int:
+        """A scheduled replay of all that is open, checked and ready for its approvers.
+
+        First an outsider is refused, two causes are merged, and some entries are edited.
+        """
+        scene, why = self.scene, people.unique_why("replay")
+        dice = scene.dice(why)
+        for _ in range(10):
+            errands.trespass(scene, dice, OPERATORS[0])
+            if errands.count(scene, errands.OUTSIDER_REFUSED):
+                break
+        errands.merge(scene, dice, OPERATORS[0])
+        if edited:
+            errands.edit(scene, OPERATORS[0], people.newest(scene, "e.state = 'open'", 20))
+        options += tuple(errands.timed(scene, why, 3))
         words = ("replay", "state:open", *options, "--why", why, "--yes")
         (batch,) = self.hospital.json(*words, login=OPERATORS[0])
         self.scene.whys.append(why)
         self.wait_for_state(batch["id"], "pending")
         return batch["id"]
 
-    def steer(self, verb: str, batch: int) -> None:
-        why = people.unique_why(verb)
-        self.hospital.ward("batch", verb, batch, "--why", why, "--yes", login="approver")
-        self.scene.whys.append(why)
+    def approve(self, batch: int) -> None:
+        ((*_, teams),) = self.scene.rows(f"{people.WAITING} AND b.id = {batch}")
+        for login in people.approvers_of(teams):
+            result = people.act(self.scene, login, "batch approve", batch)
+            assert result.status == 0, result.stderr
 
     def state_of(self, batch: int) -> str:
         return self.scene.rows(f"SELECT state::text FROM ward.batch WHERE id = {batch}")[0][0]
@@ -120,7 +136,7 @@ class Run:
             people.answer_batches(self.scene)
             return self._is_idle()
 
-        self.wait("every batch and replay to end", is_settled, 120 + self.scene.records // 1000)
+        self.wait("every batch and replay to end", is_settled, 180 + self.scene.records // 200)
 
     def finish(self) -> None:
         """Replays what is still open. It needs a worker."""

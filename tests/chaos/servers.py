@@ -1,4 +1,4 @@
-"""The servers that the settings share. Each starts when it is first asked for."""
+"""A setting's servers. Each starts when it is first asked for."""
 
 import contextlib
 from functools import cached_property
@@ -14,6 +14,10 @@ CLUSTER = {
 }
 
 
+def shared_broker(campaign_directory: Path) -> Broker:
+    return Broker(campaign_directory / "kafka")
+
+
 class Servers(contextlib.ExitStack):
     def __init__(self, directory: Path) -> None:
         super().__init__()
@@ -24,7 +28,12 @@ class Servers(contextlib.ExitStack):
         return self.enter_context(Postgres(self.directory / "postgres", durable=True))
 
     @cached_property
-    def broker(self) -> Broker:
+    def shared_broker(self) -> Broker:
+        """The campaign runs it for the settings that do it no harm."""
+        return shared_broker(self.directory.parent)
+
+    @cached_property
+    def own_broker(self) -> Broker:
         return self.enter_context(Broker(self.directory / "kafka"))
 
     @cached_property

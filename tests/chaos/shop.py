@@ -9,11 +9,12 @@ from dataclasses import replace
 
 from confluent_kafka import KafkaException, Message, Producer, TopicPartition
 
+from chaos import orders
 from chaos.scene import GROUP, PARTITIONS, Scene
-from support.records import INVALID, MARKER, NETWORK, OUTAGE, Failure, Record, spring_dead_letter
+from support.records import MARKER, Failure, Record, spring_dead_letter
 
-FAILURES = (NETWORK, OUTAGE, INVALID)
-REPLAYS_THAT_FAIL = 0.1
+BINARY_ORDERS = 0.3
+FAILED_TWICE = 0.03  # as after a rebalance; the second letter goes to another partition
 RETURNS_WITHOUT_MARKER = 0.2
 
 
@@ -21,8 +22,9 @@ def order(scene: Scene, number: int) -> Record:
     dice, topics = scene.dice(f"order {number}"), scene.topics
     customer = number // scene.orders_per_key
     headers = [("number", str(number)), ("tag", dice.randbytes(4)), ("tag", b""), ("tag", None)]
+    binary = b"%d:" % number + dice.randbytes(dice.randrange(300))
     return Record(
-        b"%d:" % number + dice.randbytes(dice.randrange(300)),
+        binary if dice.random() < BINARY_ORDERS else orders.body(number, dice),
         f"customer-{customer}",
         headers[: dice.randint(1, len(headers))],
         topics[customer % len(topics)],
@@ -77,13 +79,6 @@ def place(scene: Scene, count: int) -> None:
     flush(scene, producer)
 
 
-def place_among_kills(scene: Scene) -> None:
-    """Spreads the orders over the kills that are still to come, so that each finds ward busy."""
-    while (left := scene.records - scene.placed) and not scene.over.is_set():
-        kills_left = max(scene.faults - scene.killed.total(), 0)
-        place(scene, left if scene.calm.wait(0.25) else max(1, left // (6 * kills_left + 40)))
-
-
 def envelope(record: Record, failure: Failure, group: str) -> Record:
     fields = {
         "topic": record.topic,
@@ -107,12 +102,13 @@ def dead_letter(scene: Scene, message: Message, dice: random.Random) -> Record |
         message.offset(),
         message.timestamp()[1],
     )
-    if record.header(MARKER) and dice.random() >= REPLAYS_THAT_FAIL:
+    if not orders.fails(record.value, (record.header(MARKER) or b"").decode(), dice):
         return None
     if dice.random() < RETURNS_WITHOUT_MARKER:
         record = replace(record, headers=[h for h in record.headers if h[0] != MARKER])
     write = envelope if scene.envelopes else spring_dead_letter
-    return write(record, dice.choice(FAILURES), scene.hospital.kafka.name(GROUP))
+    failure = orders.failure(int(record.header("number")), dice)
+    return write(record, failure, scene.hospital.kafka.name(GROUP))
 
 
 def run_application(scene: Scene) -> None:
@@ -134,6 +130,9 @@ def run_application(scene: Scene) -> None:
                 uncommitted = True
                 if letter := dead_letter(scene, message, dice):
                     produce(producer, f"{message.topic()}-dlt", letter)
+                    if MARKER not in dict(message.headers()) and dice.random() < FAILED_TWICE:
+                        twin = replace(letter, partition=(letter.partition + 1) % PARTITIONS)
+                        produce(producer, f"{message.topic()}-dlt", twin)
             flush(scene, producer)
             with contextlib.suppress(KafkaException):
                 if uncommitted:

@@ -1,6 +1,7 @@
 """Running the binary in a home of its own, where no sanitizer report goes unnoticed."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -91,6 +92,7 @@ class Ward:
         self._account = ordinary_account() if ordinary else {}
         self._cleanup = contextlib.ExitStack()
         self._logs: list[Path] = []
+        self._started = itertools.count(1)  # threads may start processes at once
         # The checkout may be where the other user cannot go.
         self.binary = Path(shutil.copy(binary, directory)) if self._account else binary
         for folder in (self.home, self.tmp, self._reports, directory / "run"):
@@ -143,8 +145,9 @@ class Ward:
         return self.run("--json", *args, **options).json
 
     def start(self, *args: object, env: Environment | None = None) -> Background:
-        self._logs.append(self.directory / f"{len(self._logs) + 1}.log")
-        process = Background(self._command(args), self._logs[-1], **self._popen(env))
+        log = self.directory / f"{next(self._started)}.log"
+        self._logs.append(log)
+        process = Background(self._command(args), log, **self._popen(env))
         self._cleanup.callback(process.stop)
         return process
 

@@ -1,8 +1,21 @@
-"""One module for each setting, in the order in which they run. `leaders` spoils the cluster."""
+"""One module for each setting, in the order in which they start: the longest first."""
 
-from chaos.settings import bullmq, kills, leaders, pool, quota, rabbitmq, restore, rules, sqs, stray
+from chaos.settings import (
+    bullmq,
+    hook,
+    kills,
+    leaders,
+    pool,
+    quota,
+    rabbitmq,
+    restore,
+    rules,
+    sqs,
+    stray,
+    table,
+)
 
-SETTINGS = {
-    module.__name__.rpartition(".")[2]: module.SETTING
-    for module in (kills, pool, restore, rules, quota, stray, bullmq, rabbitmq, sqs, leaders)
-}
+STORMS = kills, bullmq, rabbitmq, sqs, table, hook, pool
+SCRIPTS = leaders, quota, restore, rules, stray
+
+SETTINGS = {module.__name__.rpartition(".")[2]: module.SETTING for module in (*STORMS, *SCRIPTS)}

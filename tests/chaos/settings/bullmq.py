@@ -1,9 +1,9 @@
-"""Workers are killed at each step, and then Redis is, under a real BullMQ application."""
+"""A real BullMQ application, whose Redis is killed too."""
 
 import json
 
-from chaos import queues
-from support.bullmq import REFUSED, SUCCEEDS, BullMQ, Job
+from chaos import faults, queues
+from support.bullmq import SUCCEEDS, BullMQ, Job, throws
 from support.servers.redis import Redis
 
 # A job that was handed out just as Redis died is soon handed out again.
@@ -25,7 +25,10 @@ class Shop(queues.Shop):
         # Only a run that finished counts as an attempt, so a second retry is another delivery.
         delivery = job.queue, job.id, job.attempts
         message = job.queue, job.data.encode(), job.marker, job.id.encode()
-        return REFUSED if self.journal.fails(*message, delivery=delivery) else SUCCEEDS
+        if not self.journal.fails(*message, delivery=delivery):
+            return SUCCEEDS
+        failure = self.journal.failure(job.data)
+        return throws(f"{failure.exception}: {failure.message}")
 
     def place(self, queue: str, bodies: list[bytes]) -> None:
         removes = queue == self.scene.topics[0]
@@ -34,10 +37,8 @@ class Shop(queues.Shop):
     def is_idle(self) -> bool:
         return all(map(self.application.is_idle, self.scene.topics))
 
-    def disrupt(self) -> str:
-        self.redis.kill()
-        self.redis.start()
-        return "Redis killed"
+    def disrupt(self) -> None:
+        faults.killing(self.scene, "Redis", self.redis)()
 
 
 SETTING = queues.setting(Shop)

@@ -1,34 +1,25 @@
 """Workers are killed and frozen, and PostgreSQL and the broker killed, while people work."""
 
-from chaos import faults, people, planted, shop
+from chaos import errands, faults, planted, storm
 from chaos.run import Run
-from chaos.scene import OPERATORS, RULES
 from chaos.servers import Servers
-from chaos.setting import Setting
-
-WORKERS = 3
+from chaos.setting import Setting, Size
 
 
 def play(run: Run, servers: Servers) -> None:
     scene = run.scene
-    run.hospital.rules(f"{RULES}[route *{scene.topics[0]}/*]\nkeep_payload = 5s\n")
-    workers = faults.Workers(scene)
-    for place in range(WORKERS):
-        run.begin(workers.keep_one, f"worker {place}")
-    victims = {"PostgreSQL": servers.postgres, "the broker": servers.broker}
-    outages = run.begin(faults.kill_servers, scene, victims)
-    busy = [run.begin(people.operate, scene, login) for login in OPERATORS]
-    busy += [run.begin(people.approve, scene), run.begin(shop.place_among_kills, scene)]
-
-    run.wait(
-        "enough kills, and one at each step",
-        lambda: workers.is_done() and outages.done(),
-        240 + 6 * scene.faults,
-    )
-    scene.calm.set()
-    run.wait("people to stop", lambda: all(actor.done() for actor in busy), 180)
-    workers.wait_for_thaws()
-    run.finish()
+    scene.rules += f"[route *{scene.topics[0]}/*]\nkeep_payload = 5s\n"
+    victims = {"PostgreSQL": servers.postgres, "broker": servers.own_broker}
+    harms = [faults.killing(scene, *victim) for victim in victims.items()]
+    storm.play(run, faults.steps_without("queue-"), harms, kills_per_round=60)
 
 
-SETTING = Setting(play, planted.FAULTS, records=10_000, faults=24, topics=6)
+SETTING = Setting(
+    play,
+    planted.FAULTS,
+    usual=Size(records=5000, faults=24),
+    long=Size(records=20_000, faults=280),
+    topics=6,
+    happenings=tuple(errands.HAPPENINGS),
+    kafka="own_broker",
+)

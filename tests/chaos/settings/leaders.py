@@ -15,7 +15,7 @@ from chaos import shop
 from chaos.evidence import Evidence
 from chaos.run import Run
 from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.setting import Setting, Size
 from support.kafka import Kafka
 from support.processes import is_stopped
 from support.servers.cluster import Cluster, Node
@@ -37,7 +37,7 @@ def kill_a_leader(run: Run, cluster: Cluster, count: int) -> Node:
     scene, kafka = run.scene, run.hospital.kafka
     with run.workers(1, env={"WARD_FAULT": "replay-held:stop:2"}) as (worker,):
         run.admit(count // 2)
-        run.steer("approve", run.request("--rate", max(10, count // 6)))
+        run.approve(run.request("--rate", max(10, count // 6)))
         run.wait("the worker to hold a chunk", lambda: is_stopped(worker.process.pid))
         leader = cluster.nodes[partitions(kafka)[scene.rows(ABOUT_TO_BE_SENT)[0]].leader]
         orders = run.begin(shop.place, scene, count - count // 2)
@@ -86,5 +86,9 @@ def a_tail_that_the_new_leader_lacks(evidence: Evidence) -> Evidence:
 
 
 SETTING = Setting(
-    play, {"lost": [a_tail_that_the_new_leader_lacks]}, records=600, faults=2, replicated=True
+    play,
+    {"lost": [a_tail_that_the_new_leader_lacks]},
+    usual=Size(records=600, faults=2),
+    long=Size(records=2000, faults=8),
+    kafka="cluster",
 )

@@ -1,42 +1,24 @@
 """Every ward process goes through PgBouncer in transaction mode, which is killed now and then.
 
-Orders come one at a time, so that two workers' chunks look alike and only their rows differ.
+Workers are killed too. Few orders come at a time, so that two workers' chunks look alike and only
+their rows differ.
 """
 
-import time
-
-from chaos import people, shop
+from chaos import errands, faults, storm
 from chaos.evidence import Evidence
 from chaos.planted import tampered
 from chaos.run import Run
-from chaos.scene import OPERATORS
 from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.setting import Setting, Size
 from support.servers.pgbouncer import PgBouncer
-
-ORDERS_A_SECOND = 25
 
 
 def play(run: Run, servers: Servers) -> None:
-    scene = run.scene
-    with (
-        PgBouncer(servers.directory / "pgbouncer", servers.postgres) as run.hospital.pool,
-        run.workers(3),
-    ):
-        busy = [run.begin(people.operate, scene, login) for login in OPERATORS[:2]]
-        busy.append(run.begin(people.approve, scene))
-        for count in run.rounds():
-            for number in range(count):
-                shop.place(scene, 1)
-                time.sleep(1 / ORDERS_A_SECOND)
-                if number == count * 3 // 4:
-                    run.hospital.pool.restart()
-                    scene.inflicted["pool killed"] += 1
-            run.wait("intake to go on", run.has_admitted_all)
-        scene.calm.set()
-        run.wait("people to stop", lambda: all(actor.done() for actor in busy))
-        run.finish()
-    run.hospital.pool = None
+    run.scene.orders_per_key = 1
+    pool = servers.enter_context(PgBouncer(servers.directory / "pgbouncer", servers.postgres))
+    run.hospital.pool = pool
+    harms = [faults.killing(run.scene, "pool", pool)]
+    storm.play(run, faults.steps_without("queue-", "before-expire"), harms, kills_per_round=4)
 
 
 def a_chunk_admitted_with_anothers_row(evidence: Evidence) -> Evidence:
@@ -49,4 +31,10 @@ def a_chunk_admitted_with_anothers_row(evidence: Evidence) -> Evidence:
     )
 
 
-SETTING = Setting(play, {"lost": [a_chunk_admitted_with_anothers_row]}, records=300, faults=2)
+SETTING = Setting(
+    play,
+    {"lost": [a_chunk_admitted_with_anothers_row]},
+    usual=Size(records=200, faults=8),
+    long=Size(records=1500, faults=100),
+    happenings=tuple(errands.HAPPENINGS),
+)

@@ -10,7 +10,7 @@ from chaos.planted import as_sent, produced
 from chaos.run import GaveUpError, Run
 from chaos.scene import PARTITIONS, RULES
 from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.setting import Setting, Size
 from support.servers.quota import set_produce_quota
 
 CLIENT = "throttled"
@@ -32,12 +32,14 @@ def play(run: Run, servers: Servers) -> None:
             run.admit(count)
             batch = run.request()
             request_bytes = count // PARTITIONS * REPLAY_BYTES
-            set_produce_quota(servers.broker, CLIENT, request_bytes // (THROTTLE + QUOTA_WINDOW))
-            run.steer("approve", batch)
+            set_produce_quota(
+                servers.shared_broker, CLIENT, request_bytes // (THROTTLE + QUOTA_WINDOW)
+            )
+            run.approve(batch)
             time.sleep(THROTTLE)
             if run.state_of(batch) == "done":
                 raise GaveUpError("the quota did not slow the batch")
-            set_produce_quota(servers.broker, CLIENT, None)
+            set_produce_quota(servers.shared_broker, CLIENT, None)
             scene.inflicted["quota"] += 1
             run.settle()
         run.finish()
@@ -56,5 +58,9 @@ def a_late_copy_that_ward_reported(evidence: Evidence) -> Evidence:
 
 
 SETTING = Setting(
-    play, {"duplicated": [a_late_copy_that_ward_reported]}, records=600, faults=1, topics=1
+    play,
+    {"duplicated": [a_late_copy_that_ward_reported]},
+    usual=Size(records=600, faults=1),
+    long=Size(records=3000, faults=5),
+    topics=1,
 )

@@ -1,4 +1,4 @@
-"""Workers are killed at each step, and then RabbitMQ 4 cuts their connections.
+"""RabbitMQ 4, which also cuts the workers' connections.
 
 One queue's orders have a message_id and a classic dead-letter queue. The other's have none, and a
 quorum queue with the default delivery limit. Both route their dead letters by the original key.
@@ -73,9 +73,9 @@ class Shop(queues.Shop):
         with self._lock:
             return not any(map(self.rabbit.depth, self.scene.topics))
 
-    def disrupt(self) -> str:
+    def disrupt(self) -> None:
         self.server.control("close_all_user_connections", self.rabbit.vhost, "maintenance")
-        return "RabbitMQ connections cut"
+        self.scene.inflicted["connections cut"] += 1
 
 
 SETTING = queues.setting(Shop)

@@ -10,7 +10,7 @@ from chaos.planted import as_sent, produced
 from chaos.run import Run
 from chaos.scene import OPERATORS
 from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.setting import Setting, Size
 from support.hospital import Hospital
 from support.records import MARKER
 from support.servers.postgres import program
@@ -32,13 +32,13 @@ def go_back_once(run: Run, count: int) -> None:
     with run.workers(1):
         run.admit(third)
         batch = run.request()
-    run.steer("approve", batch)
+    run.approve(batch)
     backup, remembered_whys = dump(run.hospital), len(scene.whys)
 
     with run.workers(2):
         run.settle()
         run.admit(third)
-        run.steer("approve", run.request())
+        run.approve(run.request(edited=False))
         run.settle()
     # The plans and approvals of these replays are about to be lost, so they are judged first.
     with gathered(scene) as evidence:
@@ -86,4 +86,6 @@ def a_forgotten_replay_sent_as_a_new_entry(evidence: Evidence) -> Evidence:
 
 
 PLANTED = {"duplicated": [a_marker_given_to_another_record, a_forgotten_replay_sent_as_a_new_entry]}
-SETTING = Setting(play, PLANTED, records=360, faults=2)
+SETTING = Setting(
+    play, PLANTED, usual=Size(records=360, faults=2), long=Size(records=1440, faults=8)
+)

@@ -10,7 +10,7 @@ from chaos.planted import as_sent, produced
 from chaos.run import Run
 from chaos.scene import RULES
 from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.setting import Setting, Size
 
 APPROVED = f"""{RULES}
 [dialect envelope]
@@ -42,7 +42,7 @@ def play(run: Run, _: Servers) -> None:
         with run.workers(1):
             run.admit(count)
             batch = run.request()
-        run.steer("approve", batch)
+        run.approve(batch)
         run.hospital.rules(changes[change])
         scene.inflicted[change] += 1
         # Under the changed rules, a return could not be understood.
@@ -61,4 +61,9 @@ def an_envelope_replayed_whole(evidence: Evidence) -> Evidence:
     return produced(evidence, record)
 
 
-SETTING = Setting(play, {"altered": [an_envelope_replayed_whole]}, records=150, faults=5)
+SETTING = Setting(
+    play,
+    {"altered": [an_envelope_replayed_whole]},
+    usual=Size(records=150, faults=5),
+    long=Size(records=600, faults=20),
+)

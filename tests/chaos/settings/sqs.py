@@ -1,4 +1,4 @@
-"""Workers are killed at each step, on a standard and a FIFO queue, and then SQS stops answering."""
+"""A standard and a FIFO queue, whose calls are now and then throttled or left unanswered."""
 
 import functools
 import hashlib
@@ -43,19 +43,22 @@ class Shop(queues.Shop):
     def is_idle(self) -> bool:
         return not any(map(self.sqs.count, self.scene.topics))
 
-    def disrupt(self) -> str:
+    def disrupt(self) -> None:
         for action in ("ReceiveMessage", "DeleteMessageBatch", "SendMessageBatch"):
             turns = itertools.count()
 
             def falter(call: Call, turns: itertools.count = turns) -> Answer | None:
                 turn = next(turns)
                 if turn == 1:
+                    self.scene.inflicted["call throttled"] += 1
                     return refusal("ThrottlingException")
                 answer = call.forward()
-                return None if turn == 2 and call.action != "SendMessageBatch" else answer
+                if turn != 2 or call.action == "SendMessageBatch":
+                    return answer
+                self.scene.inflicted["call unanswered"] += 1
+                return None
 
             self.sqs.front.instead[action] = falter
-        return "calls throttled and unanswered"
 
 
-SETTING = queues.setting(Shop, records=400)
+SETTING = queues.setting(Shop)

@@ -8,7 +8,7 @@ from chaos.planted import as_sent, produced
 from chaos.run import Run
 from chaos.scene import GROUP, PARTITIONS, Scene
 from chaos.servers import Servers
-from chaos.setting import Setting
+from chaos.setting import Setting, Size
 from support.kafka import Kafka
 from support.records import NETWORK, spring_dead_letter
 
@@ -30,13 +30,13 @@ def look_alike(scene: Scene, other: Kafka) -> None:
 
 def play(run: Run, servers: Servers) -> None:
     scene = run.scene
-    look_alike(scene, Kafka(servers.cluster))
-    astray = {"WARD_BROKERS": servers.cluster.address}
+    look_alike(scene, Kafka(servers.own_broker))
+    astray = {"WARD_BROKERS": servers.own_broker.address}
     for count in run.rounds():
         with run.workers(1):
             run.admit(count)
             batch = run.request()
-        run.steer("approve", batch)
+        run.approve(batch)
         # Alone, it has the approved batch to itself.
         if run.hospital.drain(env=astray, status=None).status != 1:
             scene.problems.append("a worker of another cluster did not end with a refusal")
@@ -63,4 +63,6 @@ PLANTED = {
     "altered": [a_letter_of_the_other_cluster_admitted],
     "misdirected": [a_replay_on_the_other_cluster],
 }
-SETTING = Setting(play, PLANTED, records=120, faults=2)
+SETTING = Setting(
+    play, PLANTED, usual=Size(records=120, faults=2), long=Size(records=600, faults=10)
+)

@@ -15,13 +15,24 @@ from support.waiting import wait_for
 
 HOST = "127.0.0.1"
 
+_claims: list[socket.socket] = []
+
 
 def free_port() -> int:
-    """Below the range of outgoing connections, so that none takes it while a server restarts."""
+    """Below the range of outgoing connections, so that none takes it while a server restarts.
+
+    A socket named after it keeps other tests from choosing it while nothing listens there.
+    """
     while True:
         port = random.SystemRandom().randrange(15000, 32000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
+        with (
+            socket.socket() as probe,
+            socket.socket(socket.AF_UNIX) as claim,
+            contextlib.suppress(OSError),
+        ):
             probe.bind((HOST, port))
+            claim.bind(f"\0ward-test-port-{port}")
+            _claims.append(claim.dup())
             return port
 
 
