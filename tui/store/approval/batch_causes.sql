@@ -7,7 +7,7 @@ $$;
 
 CREATE FUNCTION count_causes(batch bigint, ids bigint[]) RETURNS void LANGUAGE sql AS $$
     INSERT INTO batch_cause SELECT batch, * FROM causes_among(ids);
-    SELECT keep_stake(batch, ids);
+    SELECT keep_stake(batch, stake_parts(ids));
 $$;
 
 -- Where causes have joined or split since the plan, an entry is taken from the one that it was admitted to.

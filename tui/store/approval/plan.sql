@@ -25,9 +25,9 @@ BEGIN
 END $$;
 
 -- Why a replay needs a second login, or NULL.
-CREATE FUNCTION approval_for(ids bigint[], findings finding[], other_target text, included text[])
+CREATE FUNCTION approval_for(ids bigint[], counts cause_count[], findings finding[], other_target text, included text[])
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT nullif(concat_ws(', ', overruling(findings), past_threshold(ids, session_user),
+    SELECT nullif(concat_ws(', ', overruling(findings), past_threshold(ids, session_user, counts),
         (SELECT 'an edited payload' FROM unnest(findings) f WHERE f.name = 'edited'),
         CASE WHEN other_target IS NOT NULL THEN 'another target' END,
         CASE WHEN included <> '{}' THEN 'an overridden check' END), '')
@@ -59,7 +59,7 @@ BEGIN
     excluded := cardinality(ids) - cardinality(draft.going);
     going := draft.going;
     cause_ids := draft.cause_ids;
-    approval_for := approval_for(going, draft.findings, other_target, included) || coalesce((
+    approval_for := approval_for(going, draft.counts, draft.findings, other_target, included) || coalesce((
         SELECT ', by ' || string_agg(DISTINCT format('team %s (%s)', team, whom_to_ask(team, true)), ' and ')
         FROM unnest(teams_of_causes(cause_ids) || target_teams(other_target)) team WHERE has_teams()), '');
     previous_id := previous_batch(cause_ids);
@@ -134,7 +134,7 @@ BEGIN
         previous_batch(draft.cause_ids), other_target, included, rate, canary,
         (rules() #>> '{replay,max_returns}')::double precision,
         CASE WHEN policy IS NULL
-             THEN approval_for(draft.going, draft.findings, other_target, included) END,
+             THEN approval_for(draft.going, draft.counts, draft.findings, other_target, included) END,
         ARRAY(SELECT DISTINCT x.editor FROM unnest(draft.findings) f
               JOIN edit x ON x.entry_id = ANY (f.ids) WHERE f.name = 'edited'),
         cardinality(draft.going), cardinality(locked) - cardinality(draft.going),
@@ -146,7 +146,7 @@ BEGIN
         WHERE policy IS NULL OR f.name NOT IN ('input', 'verify') OR f.verdict = 'ok') || timing_findings(timing));
     PERFORM freeze_targets(b, draft.origins);
     INSERT INTO batch_cause SELECT b.id, * FROM unnest(draft.counts);
-    PERFORM keep_stake(b.id, draft.going);
+    PERFORM keep_stake(b.id, draft.stake);
 
     detail := jsonb_build_object('scope', scope, 'to', other_target, 'rate', rate, 'canary', canary,
         'include', nullif(included, '{}'), 'excluded', nullif(b.excluded, 0)) || coalesce(to_jsonb(timing), '{}');

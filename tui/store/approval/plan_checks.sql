@@ -58,10 +58,12 @@ CREATE FUNCTION allows_repeats(settings jsonb) RETURNS boolean LANGUAGE sql IMMU
     SELECT coalesce((settings ->> 'idempotent')::boolean OR settings ->> 'verify_hook' IS NOT NULL, false)
 $$;
 
--- One pass over the entries, which come back in groups that have the same flags.
-CREATE FUNCTION flag_entries(entry_ids bigint[], other_target text)
-RETURNS TABLE (cause_id integer, source_id integer, flags text[], ids bigint[], laneless bigint)
-LANGUAGE sql STABLE AS $$
+-- One pass over the entries, which come back in groups that have the same flags. `places` has a hash of
+-- each one's place in its origin. An approver has rejected the replay of those that are `refused`.
+CREATE FUNCTION flag_entries(entry_ids bigint[], other_target text) RETURNS TABLE (
+    cause_id integer, source_id integer, flags text[], ids bigint[], laneless bigint,
+    places bigint[], refused boolean, stake stake_part
+) LANGUAGE sql STABLE AS $$
     WITH facts AS MATERIALIZED (
         SELECT e.cause_id, e.source_id, e.null_value, e.historic, e.replays, e.edits > 0 AS edited,
                e.state = 'held' AS held, e.size IS NULL AS bare, e.effect_unknown,
@@ -73,14 +75,21 @@ LANGUAGE sql STABLE AS $$
                    AS unknown,
                e.id IN (SELECT f.entry_id FROM failure f WHERE f.n = 1 AND f.context ? 'possible_copy')
                    AS copy,
-               array_agg(e.id) AS ids, count(*) FILTER (WHERE e.origin_lane IS NULL) AS laneless
-        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+               e.replay_rejection IS NOT NULL AS refused, e.reading, e.amount_per, e.amount IS NOT NULL AS summed,
+               sum(e.amount) AS amount,
+               array_agg(e.id) AS ids, count(*) FILTER (WHERE e.origin_lane IS NULL) AS laneless,
+               array_agg(coalesce(hashint8extended(e.origin_position, coalesce(e.origin_lane, 0)), 0)) AS places
+        FROM entry e WHERE e.id = ANY (entry_ids) GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16
+    ), ways AS MATERIALIZED (
+        SELECT r.id, r.settings, EXISTS (SELECT FROM target_of(r, other_target)) AS has_target,
+               needs_payload(r, other_target) AS needs_payload, allows_repeats(r.settings) AS idempotent,
+               has_trait(r.transport, 'lanes') AND r.topic IS NOT NULL AS has_lanes
+        FROM route r WHERE r.id IN (SELECT c.route_id FROM facts f JOIN cause c ON c.id = f.cause_id)
     )
     SELECT f.cause_id, f.source_id, array_remove(ARRAY[
-        CASE WHEN NOT EXISTS (SELECT FROM target_of(r, other_target)) THEN 'no-target' END,
-        CASE WHEN NOT needs_payload(r, other_target) THEN NULL
-             WHEN f.bare AND f.has_origin AND has_trait(r.transport, 'lanes') AND r.topic IS NOT NULL
-             THEN 'from-origin' WHEN f.bare THEN 'no-payload' END,
+        CASE WHEN NOT r.has_target THEN 'no-target' END,
+        CASE WHEN NOT r.needs_payload THEN NULL
+             WHEN f.bare AND f.has_origin AND r.has_lanes THEN 'from-origin' WHEN f.bare THEN 'no-payload' END,
         CASE WHEN f.null_value AND NOT f.bare THEN 'null-value' END,
         CASE WHEN f.replays >= (r.settings ->> 'max_replays')::integer THEN 'replay-cap' END,
         CASE WHEN (f.effect_unknown OR c.reason = 'timeout') AND NOT idempotent THEN 'timeout' END,
@@ -90,30 +99,32 @@ LANGUAGE sql STABLE AS $$
         CASE WHEN f.copy THEN 'possible-copy' END,
         CASE WHEN c.last_seen > clock() - interval '5 minutes' THEN 'arriving' END,
         CASE WHEN f.held THEN 'held' END,
-        CASE WHEN c.reason IN ('invalid', 'poison') AND NOT f.edited AND needs_payload(r, other_target)
-             THEN 'bad-data' END,
+        CASE WHEN c.reason IN ('invalid', 'poison') AND NOT f.edited AND r.needs_payload THEN 'bad-data' END,
         CASE WHEN c.reason = 'rejected' AND NOT f.edited THEN 'rejected' END,
         CASE WHEN f.historic THEN 'historic' END,
-        CASE WHEN f.edited THEN 'edited' END], NULL), f.ids, f.laneless
-    FROM facts f JOIN cause c ON c.id = f.cause_id JOIN route r ON r.id = c.route_id,
-         allows_repeats(r.settings) idempotent
+        CASE WHEN f.edited THEN 'edited' END], NULL), f.ids, f.laneless, f.places, f.refused,
+        (r.id, f.reading, f.amount_per, f.summed, cardinality(f.ids), f.amount)::stake_part
+    FROM facts f JOIN cause c ON c.id = f.cause_id JOIN ways r ON r.id = c.route_id
 $$;
 
 -- Two readers failed on one record, and both entries would put it in the same topic. Readers that
 -- no group names share a route, and a record with no position is known by its message id.
-CREATE FUNCTION double_sends(entry_ids bigint[], cause_ids integer[], other_target text)
+-- Only those that share one of flag_entries()' `places` are read; IS TRUE keeps that test a hashed one.
+CREATE FUNCTION double_sends(entry_ids bigint[], places bigint[], cause_ids integer[], other_target text)
 RETURNS bigint[] LANGUAGE sql STABLE AS $$
     WITH way AS (
-        SELECT c.id AS cause_id, r.id AS route_id, r.topic, r.consumer_group, t.cluster, t.name
-        FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
-        WHERE c.id = ANY (cause_ids) AND r.topic IS NOT NULL
+        SELECT r.id AS route_id, r.topic, r.consumer_group, t.cluster, t.name
+        FROM route r, target_of(r, other_target) t
+        WHERE r.id IN (SELECT route_id FROM cause WHERE id = ANY (cause_ids)) AND r.topic IS NOT NULL
     ), placed AS (
         SELECT e.id, e.origin_position, e.origin_lane, w.topic, w.cluster, w.name,
                CASE WHEN e.origin_position IS NULL THEN (
                    SELECT f.context ->> 'message_id' FROM failure f
                    WHERE (f.entry_id, f.n) = (e.id, e.payload_n)) END AS message_id
-        FROM entry e JOIN way w USING (cause_id)
-        WHERE e.id = ANY (entry_ids)
+        FROM entry e JOIN cause c ON c.id = e.cause_id JOIN way w USING (route_id)
+        WHERE e.id = ANY (ARRAY(
+                  SELECT id FROM (SELECT unnest(entry_ids), unnest(places)) u (id, place)
+                  WHERE (place IN (SELECT p FROM (SELECT unnest(places)) x (p) GROUP BY 1 HAVING count(*) > 1)) IS TRUE))
           AND EXISTS (SELECT FROM way GROUP BY topic, cluster, name
                       HAVING count(DISTINCT route_id) > 1 OR bool_or(consumer_group IS NULL))
     )
@@ -131,9 +142,9 @@ LANGUAGE sql STABLE AS $$
         '%s %s of ward''s sources: what is sent there comes back as a return', array_to_string(names, ', '),
         CASE cardinality(names) WHEN 1 THEN 'is one' ELSE 'are some' END), '{}', names)::finding)
     FROM (SELECT array_agg(DISTINCT s.name) AS names
-          FROM cause c JOIN route r ON r.id = c.route_id, target_of(r, other_target) t
-          JOIN source s USING (transport, cluster, name)
-          WHERE c.id = ANY (cause_ids) AND t.cluster <> '' AND NOT has_trait(t.transport, 'in-place')) hit
+          FROM route r, target_of(r, other_target) t JOIN source s USING (transport, cluster, name)
+          WHERE r.id IN (SELECT route_id FROM cause WHERE id = ANY (cause_ids))
+            AND t.cluster <> '' AND NOT has_trait(t.transport, 'in-place')) hit
     WHERE names IS NOT NULL
 $$;
 
@@ -184,17 +195,20 @@ $$;
 CREATE FUNCTION draft_plan(
     entry_ids bigint[], other_target text, included text[],
     OUT going bigint[], OUT findings finding[], OUT cause_ids integer[], OUT origins jsonb,
-    OUT counts cause_count[]
+    OUT counts cause_count[], OUT stake stake_part[]
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     excluding constant text[] := '{no-target,no-payload,null-value,replay-cap,timeout,outcome-unknown,possible-copy}';
     stopping text[] := ARRAY(SELECT unnest(excluding) EXCEPT SELECT unnest(included));
+    going_places bigint[];
+    once_refused bigint[];
     doubled bigint[];
 BEGIN
     WITH grouped AS (
         SELECT g.*, NOT g.flags && stopping AS goes FROM flag_entries(entry_ids, other_target) g
     )
-    SELECT ARRAY(SELECT unnest(ids) FROM grouped WHERE goes),
+    SELECT ARRAY(SELECT unnest(ids) FROM grouped WHERE goes), ARRAY(SELECT unnest(places) FROM grouped WHERE goes),
+           ARRAY(SELECT unnest(ids) FROM grouped WHERE goes AND refused),
            -- Flag by flag, because grouping by flag would sort every id.
            ARRAY(SELECT describe_flag(flag, flagged.ids, flag = ANY (excluding), included)
                  FROM (SELECT DISTINCT unnest(flags) FROM grouped) raised (flag), LATERAL (
@@ -206,12 +220,13 @@ BEGIN
            (SELECT jsonb_agg(DISTINCT jsonb_build_object('route_id', c.route_id, 'source_id', source_id))
             FROM grouped JOIN cause c ON c.id = cause_id WHERE goes),
            ARRAY(SELECT (cause_id, sum(cardinality(ids)), sum(laneless))::cause_count
-                 FROM grouped WHERE goes GROUP BY cause_id)
-    INTO going, findings, cause_ids, origins, counts;
+                 FROM grouped WHERE goes GROUP BY cause_id),
+           sum_stakes(ARRAY(SELECT g.stake FROM grouped g WHERE goes))
+    INTO going, going_places, once_refused, findings, cause_ids, origins, counts, stake;
 
     findings := findings || recut_findings(going) || input_findings(cause_ids, other_target) || moved_findings(going, cause_ids)
-        || source_findings(cause_ids, other_target) || rejection_findings(going, 'replay');
-    doubled := double_sends(going, cause_ids, other_target);
+        || source_findings(cause_ids, other_target) || rejection_findings(once_refused, 'replay');
+    doubled := double_sends(going, going_places, cause_ids, other_target);
     IF doubled IS NOT NULL THEN
         findings := findings || describe_flag('double-send', doubled, false, included);
     END IF;

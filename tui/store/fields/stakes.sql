@@ -44,24 +44,30 @@ CREATE TRIGGER stake_updates AFTER UPDATE ON entry REFERENCING OLD TABLE AS went
 CREATE TRIGGER stake_deletes AFTER DELETE ON entry REFERENCING OLD TABLE AS went
     FOR EACH STATEMENT EXECUTE FUNCTION count_stakes();
 
--- Of the entries whose routes have an amount.
+-- Adds up groups of entries, for the routes that have an amount. A part with no reading is its route's total.
+CREATE FUNCTION sum_stakes(groups stake_part[]) RETURNS stake_part[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT (r.id, twice.reading, twice.per, twice.summed, sum(g.entries), coalesce(sum(g.amount), 0))::stake_part
+        FROM unnest(groups) g JOIN route r ON r.id = g.route_id,
+             LATERAL (VALUES (coalesce(g.reading, 0), coalesce(g.per, ''), g.summed), (NULL, NULL, NULL))
+                 twice (reading, per, summed)
+        WHERE r.settings ->> 'amount' IS NOT NULL GROUP BY r.id, twice.reading, twice.per, twice.summed)
+$$;
+
 CREATE FUNCTION stake_parts(ids bigint[]) RETURNS stake_part[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM route WHERE settings ->> 'amount' IS NOT NULL) THEN
         RETURN '{}';
     END IF;
-    RETURN ARRAY(
-        SELECT (r.id, twice.reading, twice.per, twice.summed, sum(e.entries), sum(e.amount))::stake_part
-        FROM (SELECT cause_id, coalesce(reading, 0) AS reading, coalesce(amount_per, '') AS per,
-                     amount IS NOT NULL AS summed, count(*) AS entries, coalesce(sum(amount), 0) AS amount
+    RETURN sum_stakes(ARRAY(
+        SELECT (c.route_id, e.reading, e.amount_per, e.summed, e.entries, e.amount)::stake_part
+        FROM (SELECT cause_id, reading, amount_per, amount IS NOT NULL AS summed, count(*) AS entries, sum(amount) AS amount
               FROM entry WHERE id = ANY (ids) GROUP BY 1, 2, 3, 4) e
-        JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = c.route_id,
-             LATERAL (VALUES (e.reading, e.per, e.summed), (NULL, NULL, NULL)) twice (reading, per, summed)
-        WHERE r.settings ->> 'amount' IS NOT NULL GROUP BY r.id, twice.reading, twice.per, twice.summed);
+        JOIN cause c ON c.id = e.cause_id));
 END $$;
 
-CREATE FUNCTION keep_stake(batch bigint, ids bigint[]) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO batch_stake SELECT batch, parts FROM stake_parts(ids) parts WHERE parts <> '{}'
+CREATE FUNCTION keep_stake(batch bigint, parts stake_part[]) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO batch_stake SELECT batch, parts WHERE parts <> '{}'
     ON CONFLICT (batch_id) DO UPDATE SET parts = excluded.parts
 $$;
 
@@ -87,7 +93,7 @@ BEGIN
                 HAVING every(p.reading IS NULL OR p.reading = r.reading)))
         ORDER BY b.id FOR NO KEY UPDATE
     LOOP
-        PERFORM keep_stake(stale, ARRAY(SELECT entry_id FROM batch_entries WHERE batch_id = stale));
+        PERFORM keep_stake(stale, stake_parts(ARRAY(SELECT entry_id FROM batch_entries WHERE batch_id = stale)));
     END LOOP;
 END $$;
 

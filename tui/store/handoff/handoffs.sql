@@ -146,7 +146,8 @@ BEGIN
                    ORDER BY c.id FOR NO KEY UPDATE);
     UPDATE handoff h SET accepted_by = session_user, accepted_at = clock() WHERE h.id = wanted;
     about := jsonb_build_object('handoff', wanted, 'from', given.giver);
-    IF set_owner(ids, owned, session_user::text, 'handoff-accept', NULL, about) IS NULL THEN
+    IF set_owner(ids, array_fill(given.giver, ARRAY[cardinality(ids)]), owned, session_user::text,
+                 'handoff-accept', NULL, about) IS NULL THEN
         PERFORM write_audit('handoff-accept', detail => about);
     END IF;
     RETURN QUERY SELECT wanted, cardinality(ids)::bigint, cardinality(owned)::bigint;

@@ -39,8 +39,9 @@ CREATE FUNCTION counted_team(route_id integer) RETURNS text LANGUAGE sql STABLE 
 $$;
 
 -- How these entries count against the thresholds. A login has none in a team that it is not in.
-CREATE FUNCTION threshold_shares(ids bigint[], login text) RETURNS TABLE (team text, entries bigint, threshold bigint)
-LANGUAGE plpgsql STABLE AS $$
+-- A caller that has counted them by cause gives `counts`.
+CREATE FUNCTION threshold_shares(ids bigint[], login text, counts cause_count[] DEFAULT NULL)
+RETURNS TABLE (team text, entries bigint, threshold bigint) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     usual bigint := rules() #>> '{approval,threshold}';
 BEGIN
@@ -48,11 +49,12 @@ BEGIN
         RETURN QUERY SELECT NULL::text, coalesce(cardinality(ids), 0)::bigint, usual;
         RETURN;
     END IF;
+    counts := coalesce(counts, ARRAY(SELECT k FROM causes_among(ids) k));
     RETURN QUERY
     SELECT CASE WHEN outside THEN r.team ELSE counted_team(r.id) END, sum(g.entries)::bigint,
            min(CASE WHEN outside THEN 0 ELSE coalesce((t.team ->> 'threshold')::bigint, usual) END)
-    FROM (SELECT c.route_id, count(*) AS entries FROM entry e JOIN cause c ON c.id = e.cause_id
-          WHERE e.id = ANY (ids) GROUP BY 1) g
+    FROM (SELECT c.route_id, sum(k.entries) AS entries FROM unnest(counts) k JOIN cause c ON c.id = k.cause_id
+          GROUP BY 1) g
     JOIN route r ON r.id = g.route_id LEFT JOIN team_rules() t ON t.name = r.team,
          coalesce(r.team <> ALL (CASE WHEN login = session_user::text THEN open_teams() ELSE teams_of_login(login) END)
                   AND r.team IS NOT NULL, false) outside
@@ -66,9 +68,10 @@ $$;
 
 -- Why sending these needs a second login, or NULL. What the login sent alone within the window
 -- counts too, so that splitting a change does not evade the threshold.
-CREATE FUNCTION past_threshold(ids bigint[], login text) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION past_threshold(ids bigint[], login text, counts cause_count[] DEFAULT NULL) RETURNS text
+LANGUAGE sql STABLE AS $$
     SELECT string_agg(threshold_words(team, threshold, entries <= threshold), ', ' ORDER BY team)
-    FROM threshold_shares(ids, login) WHERE entries + sent_alone(login, team) > threshold
+    FROM threshold_shares(ids, login, counts) WHERE entries + sent_alone(login, team) > threshold
 $$;
 
 -- The teams that have yet to say `verb`. The word of one who has ceased to be their approver lapses.

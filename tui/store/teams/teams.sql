@@ -139,14 +139,19 @@ CREATE FUNCTION require_teams(teams text[], what text) RETURNS void LANGUAGE sql
     WHERE team IS NOT NULL
 $$;
 
-CREATE FUNCTION require_entries(ids bigint[]) RETURNS void LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+-- `causes` are those of the entries; NULL has them looked up.
+CREATE FUNCTION require_teams_of(ids bigint[], causes integer[]) RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
     PERFORM require_role('viewer') WHERE NOT may('viewer');
     IF has_teams() AND NOT may('worker') THEN
-        PERFORM require_teams(teams_of_entries(ids),
+        PERFORM require_teams(CASE WHEN causes IS NULL THEN teams_of_entries(ids) ELSE teams_of_causes(causes) END,
             CASE cardinality(ids) WHEN 1 THEN 'entry ' || ids[1] ELSE 'entries of this selection' END);
     END IF;
 END $$;
+
+CREATE FUNCTION require_entries(ids bigint[]) RETURNS void LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT require_teams_of(ids, NULL)
+$$;
 
 -- What is read from the broker has not been sorted by route, so it is for one who is in every team.
 CREATE FUNCTION require_source(source bigint) RETURNS void LANGUAGE sql STABLE SECURITY DEFINER AS $$

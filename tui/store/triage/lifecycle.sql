@@ -1,10 +1,13 @@
 -- The two steps of every change of state: lock the entries, then move them.
 
 -- Locks, in id order, those of `ids` that are in one of `states` and still have the version that
--- was seen; NULL versions accept any. The others are counted in `result`.
+-- was seen; NULL versions accept any. The others are counted in `result`. `owners` has one for each
+-- of `locked`. Every further pass over the entries would add a twentieth to a large change.
 CREATE FUNCTION lock_entries(
-    ids bigint[], versions bigint[], states state[], OUT locked bigint[], OUT result change
+    ids bigint[], versions bigint[], states state[], OUT locked bigint[], OUT owners text[], OUT result change
 ) LANGUAGE plpgsql AS $$
+DECLARE
+    causes integer[];
 BEGIN
     IF cardinality(ids) > 1000000 THEN
         PERFORM refuse(format('%s entries in one change; the limit is 1000000', cardinality(ids)),
@@ -13,16 +16,18 @@ BEGIN
         PERFORM refuse('ids and versions differ in length', 'give one version for each id, or NULL',
             '22023');
     END IF;
-    PERFORM require_entries(ids) WHERE has_teams();
 
     WITH seen AS (
-        SELECT e.id, e.state = ANY (states) AS eligible, coalesce(e.version <> s.version, false) AS stale
+        SELECT e.id, e.cause_id, e.owner, e.state = ANY (states) AS eligible,
+               coalesce(e.version <> s.version, false) AS stale
         FROM (SELECT DISTINCT ON (id) * FROM unnest(ids, versions) u (id, version) ORDER BY id) s
         JOIN entry e USING (id) ORDER BY e.id FOR NO KEY UPDATE OF e
     )
     SELECT coalesce(array_agg(id) FILTER (WHERE eligible AND NOT stale), '{}'),
-           count(*) FILTER (WHERE stale)
-    INTO locked, result.stale FROM seen;
+           coalesce(array_agg(owner) FILTER (WHERE eligible AND NOT stale), '{}'),
+           coalesce(array_agg(DISTINCT cause_id) FILTER (WHERE has_teams()), '{}'), count(*) FILTER (WHERE stale)
+    INTO locked, owners, causes, result.stale FROM seen;
+    PERFORM require_teams_of(ids, causes) WHERE has_teams();
     result.changed := cardinality(locked);
     result.ineligible := coalesce(cardinality(ids), 0) - result.changed - result.stale;
     result.owned := 0;

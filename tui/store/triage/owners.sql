@@ -1,8 +1,9 @@
 -- Owners, notes and reasons, which are independent of state. `scope` is the filter in words.
 
--- Gives locked entries, and causes, to `owner` (NULL: to no one). Returns the audit record.
+-- Gives locked entries, and causes, to `owner` (NULL: to no one). `owners` says whose each entry was.
+-- Returns the audit record.
 CREATE FUNCTION set_owner(
-    ids bigint[], causes integer[], owner text, action text, why text, detail jsonb DEFAULT '{}'
+    ids bigint[], owners text[], causes integer[], owner text, action text, why text, detail jsonb DEFAULT '{}'
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     record_id bigint;
@@ -11,7 +12,6 @@ BEGIN
     IF coalesce(cardinality(ids), 0) + coalesce(cardinality(causes), 0) = 0 THEN
         RETURN NULL;
     END IF;
-    PERFORM require_teammate(owner, teams_of_entries(ids) || teams_of_causes(coalesce(causes, '{}'))) WHERE has_teams();
     -- '' for no one, because the audit drops nulls.
     SELECT jsonb_object_agg(c.id, coalesce(c.owner, '')) INTO earlier
     FROM (SELECT * FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE) c;
@@ -20,8 +20,9 @@ BEGIN
         coalesce(cardinality(ids), 0));
 
     UPDATE cause c SET owner = set_owner.owner, story = c.story || record_id WHERE c.id = ANY (causes);
-    INSERT INTO audit_entry (audit_id, ids, owners)
-    SELECT record_id, coalesce(array_agg(e.id), '{}'), array_agg(e.owner) FROM entry e WHERE e.id = ANY (ids);
+    INSERT INTO audit_entry (audit_id, ids, owners) VALUES (record_id, coalesce(ids, '{}'), nullif(owners, '{}'));
+    -- The audit's triggers have just traced the entries and the causes to their teams.
+    PERFORM require_teammate(owner, audit_teams(record_id, NULL)) WHERE has_teams();
     UPDATE entry e SET owner = set_owner.owner, version = record_id, story = e.story || record_id
     WHERE e.id = ANY (ids);
     RETURN record_id;
@@ -36,6 +37,8 @@ DECLARE
     chosen record;
     result change;
     free bigint[];
+    owners text[];
+    arrived bigint[];
     others text[];
     held cause;
 BEGIN
@@ -47,19 +50,22 @@ BEGIN
 
     SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked,queued,sent}');
     result := chosen.result;
-    SELECT array_agg(e.id) FILTER (WHERE take OR NOT theirs), count(*) FILTER (WHERE theirs AND NOT take),
-           array_agg(DISTINCT e.owner) FILTER (WHERE theirs AND take)
-    INTO free, result.owned, others
-    FROM entry e, LATERAL (SELECT coalesce(e.owner <> session_user::text, false)) t (theirs)
-    WHERE e.id = ANY (chosen.locked) AND e.owner IS DISTINCT FROM assign.owner;
+    SELECT array_agg(e.id) FILTER (WHERE take OR NOT theirs), array_agg(e.owner) FILTER (WHERE take OR NOT theirs),
+           count(*) FILTER (WHERE theirs AND NOT take), array_agg(DISTINCT e.owner) FILTER (WHERE theirs AND take)
+    INTO free, owners, result.owned, others
+    FROM (SELECT unnest(chosen.locked), unnest(chosen.owners)) e (id, owner),
+         LATERAL (SELECT coalesce(e.owner <> session_user::text, false)) t (theirs)
+    WHERE e.owner IS DISTINCT FROM assign.owner;
 
     -- A cause's owner gets its future entries, and so those that came since the preview.
     IF owner IS NOT NULL AND cardinality(causes) > 0 THEN
-        free := free || ARRAY(
+        arrived := ARRAY(
             SELECT e.id FROM entry e
             WHERE e.cause_id = ANY (causes) AND e.state < 'resolved' AND e.owner IS NULL AND e.version = 0
               AND e.id > coalesce((SELECT max(i) FROM unnest(ids) i), 0)
             ORDER BY e.id FOR NO KEY UPDATE);
+        free := free || arrived;
+        owners := owners || array_fill(NULL::text, ARRAY[cardinality(arrived)]);
     END IF;
     FOR held IN SELECT * FROM cause WHERE id = ANY (causes) ORDER BY id FOR NO KEY UPDATE LOOP
         IF held.owner IS NOT DISTINCT FROM owner THEN
@@ -73,7 +79,7 @@ BEGIN
     END LOOP;
 
     result.changed := coalesce(cardinality(free), 0);
-    result.audit := set_owner(free, causes, owner, CASE WHEN others IS NULL THEN 'assign' ELSE 'take' END,
+    result.audit := set_owner(free, owners, causes, owner, CASE WHEN others IS NULL THEN 'assign' ELSE 'take' END,
         why, jsonb_build_object('scope', scope, 'from', others));
     RETURN result;
 END $$;
