@@ -8,7 +8,10 @@
 #include "ward/core/text.h"
 
 #include <gio/gunixinputstream.h>
+#include <malloc.h>
 #include <unistd.h>
+
+enum { OWN_MAPPING_BYTES = 1024 * 1024 };
 
 static bool is_interactive(void)
 {
@@ -110,6 +113,9 @@ static bool run_call(const App *app, Call *call, GError **error)
 
 bool shell_run(const App *app, Call *call, GError **error)
 {
+    /* Or malloc would learn to keep freed blocks of up to 32 MB, and a command's peak would double.
+     */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
     g_autoptr(Hospital) hospital = hospital_new(app->conninfo);
     call->hospital = hospital;
     bool done = run_call(app, call, error);

@@ -23,8 +23,8 @@ bool scoping_apply(Call *call, GError **error)
 {
     const Command *command = call->command;
     const Filter *scope = scope_of(call->hospital)->filter;
-    /* Keys are listed after the first narrowing. A handoff's id only looks like a filter. */
-    if (!scope || call->listed || g_str_equal(command->name, "handoff accept"))
+    /* Keys are listed after the first narrowing. */
+    if (!scope || call->listed || command->unscoped)
         return true;
     if (command->operand == OPERAND_ID)
         return command->safe || require_id(call, error);

@@ -103,6 +103,7 @@ struct Command {
     bool safe;       /* changes nothing, so --read-only allows it; so does a --dry-run flag */
     bool no_schema;  /* runs without hospital_refresh() */
     bool shell_only; /* not offered at the console's prompt */
+    bool unscoped;   /* its operand only looks like a filter, so no scope narrows it */
     CommandRunner runner;
 
     bool (*run)(Call *call, GError **error); /* also a change that needs no confirmation */

@@ -56,7 +56,7 @@ static bool put_entries(Call *call, const Rows *entries, GError **error)
     const bool plain = g_strcmp0(call_text(call, "format"), "jsonl") != 0;
     for (guint next = 0; next < entries->len;) {
         g_autoptr(GArray) ids = entries_payload_run(entries, next);
-        g_autoptr(PayloadRun) payloads = payload_run_load(call->hospital, ids, error);
+        g_autoptr(PayloadRun) payloads = payload_run_load(call->hospital, ids, false, error);
         for (guint i = 0; i < ids->len; i++, next++) {
             g_autoptr(Record) record = NULL;
             if (!payloads || !payload_run_unpack(payloads, i, &record, error))

@@ -78,12 +78,12 @@ static bool add_payloads(Work *work, Side side, const Rows *entries, GError **er
 {
     for (guint next = 0; next < entries->len;) {
         g_autoptr(GArray) ids = entries_payload_run(entries, next);
-        g_autoptr(GPtrArray) records = payloads_replayable(work->hospital, ids, true, error);
-        if (!records)
-            return false;
+        g_autoptr(PayloadRun) payloads = payload_run_load(work->hospital, ids, true, error);
         for (guint i = 0; i < ids->len; i++) {
             const EntryRow *entry = entry_row_at(entries, next++);
-            const Record *record = records->pdata[i];
+            g_autoptr(Record) record = NULL;
+            if (!payloads || !payload_run_unpack(payloads, i, &record, error))
+                return false;
             work->has_payloads |= record != NULL;
             if (record && entry->offset == NONE)
                 note_unplaced(work, record);

@@ -10,7 +10,8 @@
 #include "ward/report/batch/batch_report.h"
 #include "ward/store/entries/payloads.h"
 
-enum { SLICE_ENTRIES = 4000, SLICE_BYTES = 4 * 1024 * 1024, MOST_REASONS = 5, SAMPLE_LINES = 16 };
+enum { PART_ENTRIES = 100000, SLICE_ENTRIES = 4000, SLICE_BYTES = 2 * 1024 * 1024 };
+enum { MOST_REASONS = 5, SAMPLE_LINES = 16 };
 
 typedef struct {
     Row row;
@@ -164,16 +165,16 @@ typedef struct {
     guint group;
     guint first; /* within the group */
     GArray *ids;
-    GPtrArray *current; /* of Record */
-    GPtrArray *start;   /* likewise; NULL if either could not be read */
+    PayloadRun *current;
+    PayloadRun *originals; /* only with from_originals */
     GError *failure;
 } Slice;
 
 static void slice_free(Slice *slice)
 {
     g_array_unref(slice->ids);
-    g_clear_pointer(&slice->current, g_ptr_array_unref);
-    g_clear_pointer(&slice->start, g_ptr_array_unref);
+    payload_run_free(slice->current);
+    payload_run_free(slice->originals);
     g_clear_error(&slice->failure);
     g_free(slice);
 }
@@ -182,11 +183,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_free)
 static gpointer load_slice(gpointer data)
 {
     Slice *slice = data;
-    slice->current = payloads_replayable(slice->hospital, slice->ids, false, &slice->failure);
-    if (slice->current)
-        slice->start = slice->from_originals
-                           ? payloads_replayable(slice->hospital, slice->ids, true, &slice->failure)
-                           : g_ptr_array_ref(slice->current);
+    slice->current = payload_run_load(slice->hospital, slice->ids, false, &slice->failure);
+    if (slice->current && slice->from_originals)
+        slice->originals = payload_run_load(slice->hospital, slice->ids, true, &slice->failure);
     return slice;
 }
 
@@ -222,21 +221,26 @@ static bool read_slice(Bulk *bulk, const Editable *group, const Slice *slice, GE
     for (guint i = 0; i < slice->ids->len; i++) {
         const Seen seen = {g_array_index(slice->ids, Id, i),
                            g_array_index(group->versions, int64_t, slice->first + i)};
-        const Editee editee = {seen, transport, slice->current->pdata[i], slice->start->pdata[i]};
+        g_autoptr(Record) current = NULL;
+        g_autoptr(Record) original = NULL;
+        if (!payload_run_unpack(slice->current, i, &current, error) ||
+            (slice->originals && !payload_run_unpack(slice->originals, i, &original, error)))
+            return false;
+        const Editee editee = {seen, transport, current, slice->originals ? original : current};
         if (!read_entry(bulk, &editee, error))
             return false;
     }
     return true;
 }
 
-static bool read_entries(Bulk *bulk, const Selection *entries, GError **error)
+/* Adds to *done those of `ids` that are in a state to be edited. */
+static bool read_part(Bulk *bulk, const GArray *ids, int64_t total, int64_t *done, GError **error)
 {
     g_autoptr(Rows) groups =
-        edits_possible(bulk->call->hospital, entries->ids, call_flag(bulk->call, "from"), error);
-    int64_t done = 0;
+        edits_possible(bulk->call->hospital, ids, call_flag(bulk->call, "from"), error);
     for (GThread *ahead = groups ? load_ahead(bulk->call, groups, 0, 0) : NULL; ahead;) {
         g_autoptr(Slice) slice = g_thread_join(ahead);
-        if (!slice->start) {
+        if (slice->failure) {
             g_propagate_error(error, g_steal_pointer(&slice->failure));
             return false;
         }
@@ -246,11 +250,25 @@ static bool read_entries(Bulk *bulk, const Selection *entries, GError **error)
                 slice_free(g_thread_join(ahead));
             return false;
         }
-        done += slice->ids->len;
-        sink_progress(bulk->call->sink, done, selection_count(entries));
+        *done += slice->ids->len;
+        sink_progress(bulk->call->sink, *done, total);
     }
-    bulk->result->ineligible = selection_count(entries) - done;
     return groups != NULL;
+}
+
+static bool read_entries(Bulk *bulk, const Selection *entries, GError **error)
+{
+    const guint total = selection_count(entries);
+    int64_t done = 0;
+    for (guint first = 0; first < total; first += PART_ENTRIES) {
+        g_autoptr(GArray) ids = g_array_new(false, false, sizeof(Id));
+        g_array_append_vals(ids, &g_array_index(entries->ids, Id, first),
+                            MIN(PART_ENTRIES, total - first));
+        if (!read_part(bulk, ids, total, &done, error))
+            return false;
+    }
+    bulk->result->ineligible = total - done;
+    return true;
 }
 
 static char *unfit_words(const Unfit *unfit)

@@ -251,6 +251,7 @@ const Command handoff_accept_command = {
     .summary = "take over the giver's entries and causes",
     .operand = OPERAND_FILTER,
     .roles = SET_OF(ROLE_OPERATOR),
+    .unscoped = true,
     .preview = preview_accept,
     .apply = apply_accept,
 };

@@ -9,7 +9,7 @@
 
 /* Letters are fetched by the page, and committed by the part, which holds up their routes' intake.
  */
-enum { PAGE_ENTRIES = 200, PART_ENTRIES = 5000, GUESSES_MOST = 20 };
+enum { PAGE_ENTRIES = 200, PAGE_BYTES = 4 * 1024 * 1024, PART_ENTRIES = 5000, GUESSES_MOST = 20 };
 
 #define COUNTED(member) FIELD(Regrouping, member, INT)
 SHAPE_DEFINE(regrouping_shape, Regrouping, FIELD(Regrouping, dry_run, BOOL), COUNTED(audit),
@@ -193,11 +193,18 @@ static GArray *slice(const GArray *numbers, guint first, guint end)
                                &g_array_index(numbers, int64_t, first), end - first);
 }
 
-static bool read_page(Reading *reading, const Selection *entries, guint first, guint end,
+/* Moves *next past as many as fit a page, of those before `end`. */
+static bool read_page(Reading *reading, const Selection *entries, guint *next, guint end,
                       GError **error)
 {
-    g_autoptr(GArray) ids = slice(entries->ids, first, end);
-    g_autoptr(GArray) versions = slice(entries->versions, first, end);
+    const guint first = *next;
+    g_autoptr(GArray) ids = slice(entries->ids, first, MIN(first + PAGE_ENTRIES, end));
+    int64_t fit = 0;
+    if (!query_int(reading->hospital, "regroup_that_fit", PG_ARGS(pg_ints(ids), pg_int(PAGE_BYTES)),
+                   &fit, error))
+        return false;
+    *next += g_array_set_size(ids, (guint)fit)->len;
+    g_autoptr(GArray) versions = slice(entries->versions, first, *next);
     g_autoptr(PgResult) page = query_result(reading->hospital, "regroup_letters",
                                             PG_ARGS(pg_ints(ids), pg_ints(versions)), error);
     if (!page)
@@ -275,8 +282,8 @@ static bool run_part(Reading reading, const Selection *entries, guint first, gui
     reading.failures = json_array();
     reading.causes = json_array();
     bool ok = true;
-    for (; ok && first < end; first += PAGE_ENTRIES)
-        ok = read_page(&reading, entries, first, MIN(first + PAGE_ENTRIES, end), error);
+    while (ok && first < end)
+        ok = read_page(&reading, entries, &first, end, error);
     json_t *all = json_pack("{so so so}", "entries", reading.entries, "failures", reading.failures,
                             "causes", reading.causes);
     g_autofree char *given = json_dumps(all, JSON_COMPACT);

@@ -1,3 +1,11 @@
+-- name: regroup_that_fit
+-- How many of the first of these entries reach $2 bytes, with a usual trace for each failure.
+SELECT count(*) FROM (
+    SELECT sum(s.bytes) OVER (ORDER BY u.i) - s.bytes AS bytes_before
+    FROM unnest($1::bigint[]) WITH ORDINALITY u (id, i), coalesce((
+        SELECT (coalesce(size, 0) + 4096::bigint) * failures FROM ward.entries WHERE id = u.id), 0) s (bytes)
+) running WHERE bytes_before < $2::bigint
+
 -- name: regroup_letters
 SELECT e.id AS entry_id, u.version, e.version <> u.version AS stale, e.state IN ('queued', 'sent') AS busy,
        e.failures, e.payload_n, r.name AS route, r.topic, f.n, f.source_id, s.name AS source,

@@ -7,8 +7,9 @@ FROM page, unnest(page.ids) WITH ORDINALITY p (id, place),
 ORDER BY p.place
 
 -- name: selection_of_matched
-SELECT coalesce(array_agg(id), '{}') AS ids, coalesce(array_agg(version), '{}') AS versions
-FROM (SELECT * FROM matched ORDER BY id) sorted
+-- In pieces, because libpq keeps a buffer as large as the largest row that it has read.
+SELECT array_agg(id ORDER BY id) AS ids, array_agg(version ORDER BY id) AS versions
+FROM matched GROUP BY id / 10000 ORDER BY id / 10000
 
 -- name: entry_headers
 SELECT p.frames, p.headers

@@ -65,22 +65,24 @@ static GHashTable *read_frames(Hospital *hospital, const PgResult *records, bool
     return g_steal_pointer(&frames);
 }
 
-/* A queued entry goes by the rules that its batch was planned under. `planned` keeps them by
- * their version. Borrowed. */
-static const Rules *rules_of(Hospital *hospital, GHashTable *planned, int64_t version,
-                             GError **error)
+/* From a version to its Rules: a queued entry goes by those that its batch was planned under. */
+static GHashTable *read_planned(Hospital *hospital, const PgResult *records, GError **error)
 {
-    if (version == NONE)
-        return hospital_rules(hospital);
-    Rules *rules = g_hash_table_lookup(planned, &version);
-    if (rules)
-        return rules;
-    g_autoptr(PgResult) result =
-        query_result(hospital, "frozen_rules_text", PG_ARGS(pg_int(version)), error);
-    rules = result ? rules_parse("the batch's rules", pg_get_text(result, 0, 0), -1, error) : NULL;
-    if (rules)
+    g_autoptr(GHashTable) planned =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref);
+    for (int row = 0; row < pg_row_count(records); row++) {
+        const int64_t version = pg_get_int(records, row, COLUMN_RULES);
+        if (version == NONE || g_hash_table_contains(planned, &version))
+            continue;
+        g_autoptr(PgResult) result =
+            query_result(hospital, "frozen_rules_text", PG_ARGS(pg_int(version)), error);
+        Rules *rules =
+            result ? rules_parse("the batch's rules", pg_get_text(result, 0, 0), -1, error) : NULL;
+        if (!rules)
+            return NULL;
         g_hash_table_insert(planned, g_memdup2(&version, sizeof version), rules);
-    return rules;
+    }
+    return g_steal_pointer(&planned);
 }
 
 struct PayloadRun {
@@ -102,25 +104,26 @@ static PayloadRun *load_run(Hospital *hospital, const GArray *ids, bool unedited
                                 PG_ARGS(pg_ints(ids), pg_int(OUTGOING_BYTES)), error)
                  : query_result(hospital, "payloads_of_entries",
                                 PG_ARGS(pg_ints(ids), pg_bool(unedited), pg_bool(false)), error);
-    GHashTable *frames = result ? read_frames(hospital, result, outgoing, error) : NULL;
-    if (!frames)
+    g_autoptr(GHashTable) frames = result ? read_frames(hospital, result, outgoing, error) : NULL;
+    GHashTable *planned = frames ? read_planned(hospital, result, error) : NULL;
+    if (!planned)
         return NULL;
     PayloadRun *run = g_new(PayloadRun, 1);
     *run = (PayloadRun){
         hospital,
         g_steal_pointer(&result),
         g_new0(int, ids->len),
-        frames,
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)rules_unref),
+        g_steal_pointer(&frames),
+        planned,
         ids->len};
     for (int row = 0; row < pg_row_count(run->result); row++)
         run->rows[pg_get_int(run->result, row, COLUMN_INDEX)] = row + 1;
     return run;
 }
 
-PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, GError **error)
+PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, bool unedited, GError **error)
 {
-    return load_run(hospital, ids, false, false, error);
+    return load_run(hospital, ids, unedited, false, error);
 }
 
 /* Ends the run after the row that filled it, or before the first whose frames did not fit. */
@@ -180,11 +183,11 @@ bool payload_run_unpack(PayloadRun *run, guint index, Record **record, GError **
     g_autoptr(Record) stored =
         hash ? packed_record_with(result, row, g_hash_table_lookup(run->frames, hash), error)
              : packed_record(result, row, error);
-    const Rules *rules =
-        stored ? rules_of(run->hospital, run->planned, pg_get_int(result, row, COLUMN_RULES), error)
-               : NULL;
-    if (!rules)
+    if (!stored)
         return false;
+    const int64_t version = pg_get_int(result, row, COLUMN_RULES);
+    const Rules *rules = version == NONE ? hospital_rules(run->hospital)
+                                         : g_hash_table_lookup(run->planned, &version);
     *record = dialect ? dialect_replay(stored, dialect, rules->dialects) : g_steal_pointer(&stored);
     if (dialect && *record)
         dialect_strip_more(*record, pg_get_text(result, row, COLUMN_SOURCE), rules->dialects);

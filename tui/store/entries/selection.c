@@ -51,6 +51,22 @@ void selection_add(Selection *selection, Id id, int64_t version)
     g_array_append_val(selection->versions, version);
 }
 
+void selection_remove(Selection *selection, const GArray *indexes)
+{
+    guint removed = 0;
+    for (guint i = 0; i < selection_count(selection); i++) {
+        if (removed < indexes->len && g_array_index(indexes, int64_t, removed) == i) {
+            removed++;
+            continue;
+        }
+        g_array_index(selection->ids, Id, i - removed) = g_array_index(selection->ids, Id, i);
+        g_array_index(selection->versions, int64_t, i - removed) =
+            g_array_index(selection->versions, int64_t, i);
+    }
+    g_array_set_size(selection->ids, selection->ids->len - removed);
+    g_array_set_size(selection->versions, selection->ids->len);
+}
+
 guint selection_count(const Selection *selection)
 {
     return selection->ids->len;
@@ -67,8 +83,13 @@ static Selection *match_in_sql(Hospital *hospital, const Filter *filter, StateSe
     g_autoptr(Rows) rows = statement_rows(statement, &matched_shape, error);
     if (!rows)
         return NULL;
-    const Matched *matched = matched_at(rows, 0);
-    return selection_of(g_array_ref(matched->ids), g_array_ref(matched->versions));
+    Selection *selection = selection_new();
+    for (guint i = 0; i < rows->len; i++) {
+        const Matched *piece = matched_at(rows, i);
+        g_array_append_vals(selection->ids, piece->ids->data, piece->ids->len);
+        g_array_append_vals(selection->versions, piece->versions->data, piece->versions->len);
+    }
+    return selection;
 }
 
 static Selection *match_by_walking(Hospital *hospital, const Filter *filter, StateSet usual,

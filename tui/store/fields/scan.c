@@ -70,7 +70,7 @@ static bool load_records(Scan *scan, GError **error)
         return true;
     payload_run_free(scan->run);
     g_autoptr(GArray) ids = entries_payload_run(scan->entries, scan->next_entry);
-    scan->run = payload_run_load(scan->hospital, ids, error);
+    scan->run = payload_run_load(scan->hospital, ids, false, error);
     scan->run_length = ids->len;
     scan->next_record = 0;
     return scan->run != NULL;

@@ -11,12 +11,10 @@ SHAPE_DEFINE(team_shape, Team, FIELD(Team, name, TEXT), FIELD(Team, routes, TEXT
 typedef struct {
     Row row;
     GArray *ids;
-    GArray *versions;
     char *others;
 } Sorted;
 ROW_DECLARE(Sorted, sorted)
-SHAPE_DEFINE(sorted_shape, Sorted, FIELD(Sorted, ids, INTS), FIELD(Sorted, versions, INTS),
-             FIELD(Sorted, others, TEXT));
+SHAPE_DEFINE(sorted_shape, Sorted, FIELD(Sorted, ids, INTS), FIELD(Sorted, others, TEXT));
 
 Rows *teams_list(Hospital *hospital, GError **error)
 {
@@ -67,15 +65,13 @@ bool teams_keep_own(Hospital *hospital, Selection *selection, char **others, GEr
     *others = NULL;
     if (!hospital_rules(hospital)->has_teams)
         return true;
-    g_autoptr(Sorted) own = sorted_of(query_row(
-        hospital, "teams_own_entries",
-        PG_ARGS(pg_ints(selection->ids), pg_ints(selection->versions)), &sorted_shape, error));
-    if (!own || (own->ids->len == 0 && !require_entries(hospital, selection->ids, error)))
+    g_autoptr(Sorted) theirs = sorted_of(query_row(
+        hospital, "teams_other_entries", PG_ARGS(pg_ints(selection->ids)), &sorted_shape, error));
+    if (!theirs || (theirs->ids->len == selection_count(selection) &&
+                    !require_entries(hospital, selection->ids, error)))
         return false;
-    g_array_unref(selection->ids);
-    g_array_unref(selection->versions);
-    *selection = (Selection){g_array_ref(own->ids), g_array_ref(own->versions)};
-    *others = g_steal_pointer(&own->others);
+    selection_remove(selection, theirs->ids);
+    *others = g_steal_pointer(&theirs->others);
     return true;
 }
 

@@ -19,16 +19,15 @@ SELECT coalesce(array_agg(id::bigint ORDER BY id) FILTER (WHERE shown), '{}') AS
               GROUP BY 1) theirs) AS others
 FROM ward.causes WHERE id = ANY ($1::bigint[])
 
--- name: teams_own_entries
-WITH chosen AS MATERIALIZED (
-    SELECT u.*, t.team, t.shown IS NOT FALSE AS own
-    FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY u (id, version, n)
-    LEFT JOIN ward.entry_teams t ON t.entry_id = u.id
+-- name: teams_other_entries
+-- `ids` has their indexes in $1, in order.
+WITH theirs AS MATERIALIZED (
+    SELECT u.n - 1 AS index, t.team
+    FROM unnest($1::bigint[]) WITH ORDINALITY u (id, n) JOIN ward.entry_teams t ON t.entry_id = u.id WHERE NOT t.shown
 )
-SELECT coalesce(array_agg(id ORDER BY n), '{}') AS ids, coalesce(array_agg(version ORDER BY n), '{}') AS versions,
+SELECT ARRAY(SELECT index FROM theirs ORDER BY 1) AS ids,
        (SELECT string_agg(ward.counted(entries) || ' of team ' || team, ', ' ORDER BY team)
-        FROM (SELECT team, count(*) AS entries FROM chosen WHERE NOT own GROUP BY 1) others) AS others
-FROM chosen WHERE own
+        FROM (SELECT team, count(*) AS entries FROM theirs GROUP BY 1) others) AS others
 
 -- name: teams_hidden_of_matched
 SELECT string_agg(ward.counted(entries) || ' of team ' || team, ', ' ORDER BY team)

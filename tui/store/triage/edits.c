@@ -5,7 +5,8 @@
 #include "ward/store/query.h"
 #include "ward/store/teams/teams.h"
 
-enum { EDITS_PAGE = 2000, EDITS_PAGE_BYTES = 8 * 1024 * 1024 };
+/* A page is unpacked whole, and small headers then take twenty times their size. */
+enum { EDITS_PAGE = 2000, EDITS_PAGE_BYTES = 1024 * 1024 };
 
 SHAPE_DEFINE(saved_edit_shape, SavedEdit, FIELD_NAMED(SavedEdit, n, INT, "edit"),
              FIELD(SavedEdit, overtaken_by, TEXT));

@@ -18,11 +18,11 @@ GPtrArray *payloads_replayable(Hospital *hospital, const GArray *ids, bool unedi
 /* The same records while they are still packed. A header takes many times its size once it is
  * unpacked, so whatever goes through many records takes one at a time. */
 typedef struct PayloadRun PayloadRun;
-PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, GError **error);
+PayloadRun *payload_run_load(Hospital *hospital, const GArray *ids, bool unedited, GError **error);
 void payload_run_free(PayloadRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PayloadRun, payload_run_free)
 
-/* That of ids[index]: owned, or NULL. */
+/* That of ids[index]: owned, or NULL. It sends no query, so another thread may be loading. */
 bool payload_run_unpack(PayloadRun *run, guint index, Record **record, GError **error);
 
 /* For entries of one batch that are about to be sent. A flawed copy that the plan expects to read

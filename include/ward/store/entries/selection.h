@@ -19,6 +19,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 void selection_add(Selection *selection, Id id, int64_t version);
 guint selection_count(const Selection *selection);
 
+/* `indexes` is of int64_t, in rising order. */
+void selection_remove(Selection *selection, const GArray *indexes);
+
 /* What the filter matches now; `usual` as for filter_states(). Fails past SELECTION_MAX. */
 Selection *selection_match(Hospital *hospital, const Filter *filter, StateSet usual,
                            GError **error);
