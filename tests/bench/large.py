@@ -4,7 +4,7 @@ import re
 import statistics
 from datetime import timedelta
 
-from bench import baselines, letters, retention, screens, sizing
+from bench import baselines, letters, memory, retention, screens, sizing
 from bench.main_path import SMALL, Bench
 from bench.report import progress, say, seconds_of, step
 from support.hospital import Hospital
@@ -128,3 +128,5 @@ def measure(hospital: Hospital, small_hospital: Hospital, total: int) -> None:
         ]
         kept = sizing.table_bytes(superuser, "audit", "audit_entry", "audit_link", "audit_route")
         say("disk per change of an entry: audit, kept for good", f"{kept / named:,.0f} B")
+    with step("memory"):
+        memory.measure(hospital, total, say)

@@ -2,7 +2,6 @@
 
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
-#include "ward/core/filter/key_list.h"
 #include "ward/core/text.h"
 #include "ward/store/entries/keyed.h"
 #include "ward/store/entries/masking.h"
@@ -18,12 +17,19 @@ SHAPE_DEFINE(listed_key_shape, ListedKey, FIELD(ListedKey, key, TEXT),
              FIELD(ListedKey, failed_at, INSTANT), FIELD(ListedKey, doubt, TEXT),
              FIELD(ListedKey, answer, TEXT));
 
+typedef struct {
+    guint candidate; /* its index among the list's */
+    guint entries;
+    guint newest; /* an index into the hits, if it has entries */
+} Key;
+
 void listed_free(Listed *listed)
 {
     if (!listed)
         return;
     g_free(listed->name);
-    g_ptr_array_unref(listed->keys);
+    key_list_free(listed->list);
+    g_array_unref(listed->keys);
     g_array_unref(listed->hits);
     g_ptr_array_unref(listed->remarks);
     g_free(listed);
@@ -58,11 +64,9 @@ static const char *doubt_of(const Call *call, const char *key)
 static GArray *find_hits(Call *call, const char *const *candidates, const Filter *within,
                          int64_t *unread, GError **error)
 {
-    g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; candidates[i]; i++) {
-        if (!is_masked(call, candidates[i]))
-            g_hash_table_insert(keys, (gpointer)candidates[i], GUINT_TO_POINTER(i + 1));
-    }
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    for (guint i = 0; candidates[i]; i++)
+        g_ptr_array_add(keys, is_masked(call, candidates[i]) ? NULL : (gpointer)candidates[i]);
     if (!call_flag(call, "keys-field"))
         return keyed_entries(call->hospital, keys, error);
     g_autoptr(FieldPath) path = field_path_parse(call_text(call, "keys-field"), error);
@@ -77,50 +81,53 @@ static GArray *find_hits(Call *call, const char *const *candidates, const Filter
     return path ? keyed_entries_by_field(call->hospital, keys, &field, unread, error) : NULL;
 }
 
-static bool is_newer(const KeyHit *hit, const ListedKey *key)
+static bool is_newer(const KeyHit *hit, const KeyHit *other)
 {
-    return hit->failed_at != key->failed_at ? hit->failed_at > key->failed_at : hit->id > key->id;
+    return hit->failed_at != other->failed_at ? hit->failed_at > other->failed_at
+                                              : hit->id > other->id;
 }
 
-static void count_hit(ListedKey *key, const KeyHit *hit)
+/* `chosen` holds the indexes of the keys among the candidates, to which the hits refer so far. */
+static void keep_chosen(Listed *listed, const GArray *chosen)
 {
-    if (key->entries++ > 0 && !is_newer(hit, key))
-        return;
-    g_free(key->state);
-    g_free(key->route);
-    key->state = g_strdup(state_names[hit->state]);
-    key->route = g_strdup(hit->route);
-    key->id = hit->id;
-    key->cause = hit->cause;
-    key->failed_at = hit->failed_at;
-}
-
-/* `chosen` holds the indexes of the keys among the candidates, to which the hits refer. */
-static void fill(Listed *listed, const Call *call, const char *const *candidates,
-                 const GArray *chosen, const GArray *hits)
-{
-    g_autofree guint *places = g_new0(guint, g_strv_length((GStrv)candidates));
+    g_autofree guint *places = g_new0(guint, g_strv_length((GStrv)key_list_candidates(listed->list)));
     for (guint i = 0; i < chosen->len; i++) {
-        ListedKey *key = listed_key_new();
-        key->key = g_strdup(candidates[g_array_index(chosen, guint, i)]);
-        key->entries = 0;
-        g_ptr_array_add(listed->keys, key);
-        places[g_array_index(chosen, guint, i)] = i + 1;
+        const Key key = {.candidate = g_array_index(chosen, guint, i)};
+        g_array_append_val(listed->keys, key);
+        places[key.candidate] = i + 1;
     }
-    for (guint i = 0; i < hits->len; i++) {
-        KeyHit hit = *hit_at(hits, i);
+    guint kept = 0;
+    for (guint i = 0; i < listed->hits->len; i++) {
+        KeyHit hit = *hit_at(listed->hits, i);
         if (places[hit.key] == 0)
             continue;
         hit.key = places[hit.key] - 1;
-        g_array_append_val(listed->hits, hit);
-        count_hit(listed_key_at(listed->keys, hit.key), &hit);
+        Key *key = &g_array_index(listed->keys, Key, hit.key);
+        if (key->entries++ == 0 || is_newer(&hit, hit_at(listed->hits, key->newest)))
+            key->newest = kept;
+        g_array_index(listed->hits, KeyHit, kept++) = hit;
     }
-    for (guint i = 0; i < listed->keys->len; i++) {
-        ListedKey *key = listed_key_at(listed->keys, i);
-        key->doubt = key->state ? NULL : g_strdup(doubt_of(call, key->key));
-        key->entries = key->doubt ? NONE : key->entries;
-        key->answer = g_strdup(key->state ? key->state : key->doubt ? "unknown" : "no entry");
+    g_array_set_size(listed->hits, kept);
+}
+
+ListedKey *listed_key_for(const Call *call, const Listed *listed, guint index)
+{
+    const Key *key = &g_array_index(listed->keys, Key, index);
+    ListedKey *row = listed_key_new();
+    row->key = g_strdup(key_list_candidates(listed->list)[key->candidate]);
+    if (key->entries > 0) {
+        const KeyHit *hit = hit_at(listed->hits, key->newest);
+        row->state = g_strdup(state_names[hit->state]);
+        row->route = g_strdup(hit->route);
+        row->id = hit->id;
+        row->cause = hit->cause;
+        row->failed_at = hit->failed_at;
+    } else {
+        row->doubt = g_strdup(doubt_of(call, row->key));
     }
+    row->entries = row->doubt ? NONE : (int64_t)key->entries;
+    row->answer = g_strdup(row->state ? row->state : row->doubt ? "unknown" : "no entry");
+    return row;
 }
 
 Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *within,
@@ -144,15 +151,16 @@ Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *wi
         known[hit_at(hits, i)->key] = true;
     g_autoptr(Listed) listed = g_new(Listed, 1);
     *listed = (Listed){g_steal_pointer(&name),
-                       rows_new(),
-                       g_array_new(false, false, sizeof(KeyHit)),
+                       g_steal_pointer(&list),
+                       g_array_new(false, false, sizeof(Key)),
+                       g_steal_pointer(&hits),
                        g_ptr_array_new_with_free_func(g_free),
                        unread,
                        STATES_BACKLOG};
-    g_autoptr(GArray) chosen = key_list_settle(list, known, listed->remarks, error);
+    g_autoptr(GArray) chosen = key_list_settle(listed->list, known, listed->remarks, error);
     if (!chosen)
         return NULL;
-    fill(listed, call, candidates, chosen, hits);
+    keep_chosen(listed, chosen);
     return g_steal_pointer(&listed);
 }
 
@@ -191,20 +199,24 @@ bool listed_load(Call *call, GError **error)
     return call->listed != NULL;
 }
 
-/* Borrowed ListedKeys: those that none of the selected entries has. */
-static GPtrArray *misses_of(const Listed *listed, const Selection *selected)
+static int compare_ids(const void *one, const void *other)
 {
-    g_autoptr(GHashTable) ids = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < selection_count(selected); i++)
-        g_hash_table_add(ids, &g_array_index(selected->ids, Id, i));
+    return (*(const Id *)one > *(const Id *)other) - (*(const Id *)one < *(const Id *)other);
+}
+
+/* Of guint: the indexes of the keys that none of the selected entries has. */
+static GArray *misses_of(const Listed *listed, const Selection *selected)
+{
+    g_autoptr(GArray) ids = g_array_copy(selected->ids);
+    g_array_sort(ids, compare_ids);
     g_autofree bool *matched = g_new0(bool, listed->keys->len);
     for (guint i = 0; i < listed->hits->len; i++)
         matched[hit_at(listed->hits, i)->key] |=
-            g_hash_table_contains(ids, &hit_at(listed->hits, i)->id);
-    GPtrArray *misses = g_ptr_array_new();
+            g_array_binary_search(ids, &hit_at(listed->hits, i)->id, compare_ids, NULL);
+    GArray *misses = g_array_new(false, false, sizeof(guint));
     for (guint i = 0; i < listed->keys->len; i++) {
         if (!matched[i])
-            g_ptr_array_add(misses, listed->keys->pdata[i]);
+            g_array_append_val(misses, i);
     }
     return misses;
 }
@@ -222,14 +234,14 @@ static const char *among(const Call *call)
     return usual == STATES_WAITING ? "waiting entry" : "entry that this applies to";
 }
 
-static Rows *describe_misses(const Call *call, const GPtrArray *misses)
+static Rows *describe_misses(const Call *call, const GArray *misses)
 {
     Rows *lines = rows_new();
     g_autofree char *count = text_plural(misses->len, "key matches", "keys match");
     if (misses->len > 0)
         lines_add(lines, TONE_WARN, "%s no %s:", count, among(call));
     for (guint i = 0; i < misses->len; i++) {
-        const ListedKey *key = listed_key_at(misses, i);
+        g_autoptr(ListedKey) key = listed_key_for(call, call->listed, g_array_index(misses, guint, i));
         g_autofree char *safe = text_escape(key->key, -1, TEXT_ONE_LINE);
         if (key->state)
             lines_add(lines, TONE_PLAIN, "  %s (entry %" G_GINT64_FORMAT " is %s)", safe, key->id,
@@ -261,7 +273,7 @@ bool listed_report(Call *call, Preview *preview, GError **error)
         planned ? NULL : selection_match(call->hospital, call->filter, listed->usual, error);
     if (!planned && !matched)
         return false;
-    g_autoptr(GPtrArray) misses = misses_of(listed, planned ? planned : matched);
+    g_autoptr(GArray) misses = misses_of(listed, planned ? planned : matched);
     g_autoptr(Rows) lines = describe_misses(call, misses);
     if (preview)
         add_to_preview(preview, lines);
@@ -281,7 +293,7 @@ void listed_explain(Call *call, GError **error)
         selection_match(call->hospital, call->filter, call->listed->usual, NULL);
     if (!matched || selection_count(matched) > 0)
         return;
-    const ListedKey *first = listed_key_at(call->listed->keys, 0);
+    g_autoptr(ListedKey) first = listed_key_for(call, call->listed, 0);
     g_clear_error(error);
     error_set(error, ERROR_NOT_FOUND, "no %s has any of these keys, the first being '%s'\nhint: %s",
               among(call), first->key,

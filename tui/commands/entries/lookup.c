@@ -13,28 +13,42 @@ static LAYOUT_DEFINE(lookup_layout, listed_key_shape, {"key", "KEY", CELL_PLAIN,
                      {"failed_at", "FAILED", CELL_PLAIN, 12, 0, 1},
                      {"cause", "CAUSE", CELL_ID, 5, 0, 2}, {"route", "ROUTE", CELL_NAME, 16, 1, 3});
 
+typedef struct {
+    int64_t found;
+    int64_t doubts;
+    guint first_doubt;
+} Answers;
+
+static bool put_keys(Call *call, const Listed *listed, Answers *answers, GError **error)
+{
+    for (guint i = 0; i < listed->keys->len; i++) {
+        g_autoptr(ListedKey) key = listed_key_for(call, listed, i);
+        answers->found += key->state != NULL;
+        if (key->doubt && answers->doubts++ == 0)
+            answers->first_doubt = i;
+        if (g_cancellable_is_cancelled(call->cancellable))
+            return error_set(error, ERROR_CANCELLED, "cancelled");
+        if (!sink_row(call->sink, &lookup_layout, &key->row))
+            break;
+    }
+    return sink_flush(call->sink, error);
+}
+
 /* A key that could not be looked up fails the command, or a script would take it for one that
  * never failed. */
-static bool sum_up(Call *call, const Listed *listed, GError **error)
+static bool sum_up(Call *call, const Listed *listed, Answers answers, GError **error)
 {
-    int64_t found = 0;
-    int64_t doubts = 0;
-    const ListedKey *doubted = NULL;
-    for (guint i = 0; i < listed->keys->len; i++) {
-        const ListedKey *key = listed_key_at(listed->keys, i);
-        found += key->state != NULL;
-        doubts += key->doubt != NULL;
-        doubted = doubted || !key->doubt ? doubted : key;
-    }
+    g_autoptr(ListedKey) doubted =
+        answers.doubts > 0 ? listed_key_for(call, listed, answers.first_doubt) : NULL;
     listed_say(listed, call->sink);
     g_autofree char *all = text_plural(listed->keys->len, "key", "keys");
-    g_autofree char *some = text_count(doubted ? doubts : found);
+    g_autofree char *some = text_count(doubted ? answers.doubts : answers.found);
     if (doubted)
         return error_set(error, ERROR_INVALID,
                          "%s of %s cannot be looked up, the first being '%s'\nhint: %s", some, all,
                          doubted->key, doubted->doubt);
     sink_say(call->sink, TONE_QUIET, "%s of %s %s an entry", some, all,
-             found == 1 ? "has" : "have");
+             answers.found == 1 ? "has" : "have");
     return true;
 }
 
@@ -52,12 +66,12 @@ static bool run(Call *call, GError **error)
     if (!listed)
         return false;
     g_autofree char *others = NULL;
-    sink_rows(call->sink, &lookup_layout, listed->keys);
-    if (!sink_flush(call->sink, error) || !teams_hidden(call->hospital, within, &others, error))
+    Answers answers = {0};
+    if (!put_keys(call, listed, &answers, error) || !teams_hidden(call->hospital, within, &others, error))
         return false;
     if (others)
         sink_say(call->sink, TONE_WARN, "not searched, as you are not in their team: %s", others);
-    return sum_up(call, listed, error);
+    return sum_up(call, listed, answers, error);
 }
 
 const Command lookup_command = {

@@ -16,7 +16,7 @@ struct KeyList {
     char *heading;
     GStringChunk *strings;
     GPtrArray *candidates; /* ends in NULL */
-    GHashTable *indexes;   /* from a candidate to its index + 1 */
+    GHashTable *indexes;   /* from a candidate to its index + 1; only while parsing */
 
     /* The two readings, of guint. Either is NULL where it does not apply. */
     GArray *lines;
@@ -34,7 +34,7 @@ void key_list_free(KeyList *list)
     g_free(list->heading);
     g_string_chunk_free(list->strings);
     g_ptr_array_unref(list->candidates);
-    g_hash_table_unref(list->indexes);
+    g_clear_pointer(&list->indexes, g_hash_table_unref);
     g_clear_pointer(&list->lines, g_array_unref);
     g_clear_pointer(&list->cells, g_array_unref);
     g_clear_error(&list->doubt);
@@ -298,6 +298,7 @@ KeyList *key_list_parse(const char *name, GBytes *file, const char *column, cons
     if (!by_lines && !read_cells(list, text, column, heading, column ? error : &list->doubt) &&
         column)
         return NULL;
+    g_clear_pointer(&list->indexes, g_hash_table_unref);
     return g_steal_pointer(&list);
 }
 

@@ -19,10 +19,21 @@ static bool check_count(const GArray *hits, GError **error)
                      most);
 }
 
-static bool add_hits(Hospital *hospital, GHashTable *keys, const char *const *some, GArray *hits,
-                     GError **error)
+/* From each of the keys between these indexes to its index + 1. */
+static GHashTable *places_of(const GPtrArray *keys, guint first, guint past)
+{
+    GHashTable *places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = first; i < past; i++) {
+        if (keys->pdata[i])
+            g_hash_table_insert(places, keys->pdata[i], GUINT_TO_POINTER(i + 1));
+    }
+    return places;
+}
+
+static bool add_hits(Hospital *hospital, GHashTable *keys, GArray *hits, GError **error)
 {
     enum { KEY, ID, STATE, CAUSE, FAILED_AT };
+    g_autofree const char **some = (const char **)g_hash_table_get_keys_as_array(keys, NULL);
     g_autoptr(PgResult) result = query_result(
         hospital, "entries_by_keys",
         PG_ARGS(pg_texts(some), pg_int(SELECTION_MAX + 1 - (int64_t)hits->len)), error);
@@ -62,22 +73,18 @@ static bool name_routes(Hospital *hospital, GArray *hits, GError **error)
     return result != NULL;
 }
 
-GArray *keyed_entries(Hospital *hospital, GHashTable *keys, GError **error)
+GArray *keyed_entries(Hospital *hospital, const GPtrArray *keys, GError **error)
 {
-    guint count = 0;
-    g_autofree const char **all = (const char **)g_hash_table_get_keys_as_array(keys, &count);
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(KeyHit));
-    for (guint first = 0; first < count; first += STEP_KEYS) {
-        const guint past = MIN(count, first + STEP_KEYS);
-        const char *next = g_steal_pointer(&all[past]);
-        if (!add_hits(hospital, keys, all + first, hits, error))
+    for (guint first = 0; first < keys->len; first += STEP_KEYS) {
+        g_autoptr(GHashTable) places = places_of(keys, first, MIN(keys->len, first + STEP_KEYS));
+        if (!add_hits(hospital, places, hits, error))
             return NULL;
-        all[past] = next;
     }
     return name_routes(hospital, hits, error) ? g_steal_pointer(&hits) : NULL;
 }
 
-GArray *keyed_entries_by_field(Hospital *hospital, GHashTable *keys, const KeyedField *field,
+GArray *keyed_entries_by_field(Hospital *hospital, const GPtrArray *keys, const KeyedField *field,
                                int64_t *unread, GError **error)
 {
     g_autoptr(FieldPaths) paths = field_paths_new();
@@ -86,6 +93,7 @@ GArray *keyed_entries_by_field(Hospital *hospital, GHashTable *keys, const Keyed
     if (!fields_may_show(hospital, paths, error) ||
         !entries_count_candidates(hospital, field->within, STATES_ANY, &total, error))
         return NULL;
+    g_autoptr(GHashTable) places = places_of(keys, 0, keys->len);
     g_autoptr(EntryWalk) walk =
         entries_walk_new(&(EntryQuery){.filter = field->within,
                                        .usual = STATES_ANY,
@@ -100,7 +108,7 @@ GArray *keyed_entries_by_field(Hospital *hospital, GHashTable *keys, const Keyed
             const Datum *datum = &g_array_index(data, Datum, i);
             const EntryRow *entry = entry_row_at(entries, i);
             const guint place = datum_is_value(datum)
-                                    ? GPOINTER_TO_UINT(g_hash_table_lookup(keys, datum->text))
+                                    ? GPOINTER_TO_UINT(g_hash_table_lookup(places, datum->text))
                                     : 0;
             *unread += datum->kind == DATUM_UNREADABLE || datum->kind == DATUM_MASKED;
             if (place > 0)

@@ -7,7 +7,7 @@
 #include "ward/store/triage/edits.h"
 #include "ward/transport/transport.h"
 
-enum { GROUPS_NAMED = 8, PAGE_ENTRIES = 2000, PAGE_BYTES = 16 * 1024 * 1024 };
+enum { GROUPS_NAMED = 8, PAGE_ENTRIES = 2000, PAGE_BYTES = 2 * 1024 * 1024 };
 
 static void check_lanes(Checks *checks, const Target *target, const Candidates *candidates,
                         guint lanes)

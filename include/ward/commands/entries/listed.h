@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ward/commands/command.h"
+#include "ward/core/filter/key_list.h"
 
 #define OPTION_KEYS_COLUMN                                                     \
     {                                                                          \
@@ -33,7 +34,8 @@ ROW_DECLARE(ListedKey, listed_key)
 
 struct Listed {
     char *name;
-    Rows *keys;         /* of ListedKey, in the list's order */
+    KeyList *list;      /* owns the keys' texts */
+    GArray *keys;       /* in the list's order; listed_key_for() describes one */
     GArray *hits;       /* of KeyHit, whose `key` is an index into those */
     GPtrArray *remarks; /* of text: what was assumed of the file */
     int64_t unread;     /* entries that may have a key or not, since their field is unknown */
@@ -46,6 +48,9 @@ Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *wi
                     GError **error);
 void listed_free(Listed *listed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listed, listed_free)
+
+/* The row of the key with this index. A million rows would take 300 MB, so none is kept. */
+ListedKey *listed_key_for(const Call *call, const Listed *listed, guint index);
 
 /* Says the remarks, and warns of unread entries. */
 void listed_say(const Listed *listed, Sink *sink);

@@ -15,8 +15,8 @@ typedef struct {
     Instant failed_at; /* its latest failure */
 } KeyHit;
 
-/* Of KeyHit. `keys` maps each text to its index + 1. Fails past SELECTION_MAX. */
-GArray *keyed_entries(Hospital *hospital, GHashTable *keys, GError **error);
+/* Of KeyHit. `keys` is of text, and a NULL in it is passed over. Fails past SELECTION_MAX. */
+GArray *keyed_entries(Hospital *hospital, const GPtrArray *keys, GError **error);
 
 /* All borrowed. */
 typedef struct {
@@ -27,5 +27,5 @@ typedef struct {
 } KeyedField;
 
 /* The same by a field, which it reads in every entry. Counts in *unread those where it cannot. */
-GArray *keyed_entries_by_field(Hospital *hospital, GHashTable *keys, const KeyedField *field,
+GArray *keyed_entries_by_field(Hospital *hospital, const GPtrArray *keys, const KeyedField *field,
                                int64_t *unread, GError **error);
