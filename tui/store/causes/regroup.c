@@ -193,18 +193,18 @@ static GArray *slice(const GArray *numbers, guint first, guint end)
                                &g_array_index(numbers, int64_t, first), end - first);
 }
 
-/* Moves *next past as many as fit a page, of those before `end`. */
-static bool read_page(Reading *reading, const Selection *entries, guint *next, guint end,
+/* Moves *place past as many as fit a page, of those before `end`. */
+static bool read_page(Reading *reading, const Selection *entries, guint *place, guint end,
                       GError **error)
 {
-    const guint first = *next;
+    const guint first = *place;
     g_autoptr(GArray) ids = slice(entries->ids, first, MIN(first + PAGE_ENTRIES, end));
     int64_t fit = 0;
     if (!query_int(reading->hospital, "regroup_that_fit", PG_ARGS(pg_ints(ids), pg_int(PAGE_BYTES)),
                    &fit, error))
         return false;
-    *next += g_array_set_size(ids, (guint)fit)->len;
-    g_autoptr(GArray) versions = slice(entries->versions, first, *next);
+    *place += g_array_set_size(ids, (guint)fit)->len;
+    g_autoptr(GArray) versions = slice(entries->versions, first, *place);
     g_autoptr(PgResult) page = query_result(reading->hospital, "regroup_letters",
                                             PG_ARGS(pg_ints(ids), pg_ints(versions)), error);
     if (!page)

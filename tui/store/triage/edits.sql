@@ -61,13 +61,18 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     ids bigint[];
     versions bigint[];
+    sizes bigint[];
+    nulls boolean[];
+    numbers integer[];
     chosen record;
     result change;
 BEGIN
     PERFORM require_role('operator');
     PERFORM require_text('why', why);
     PERFORM require_own_staging('draft', 'open_drafts');
-    SELECT array_agg(d.entry_id), array_agg(d.version) INTO ids, versions FROM pg_temp.draft d;
+    SELECT array_agg(d.entry_id), array_agg(d.version), array_agg(d.size), array_agg(d.is_null)
+    INTO ids, versions, sizes, nulls
+    FROM (SELECT entry_id, version, size, value IS NULL AS is_null FROM pg_temp.draft ORDER BY entry_id) d;
     SELECT * INTO chosen FROM lock_entries(ids, versions, '{open,held,parked}');
     result := chosen.result;
     IF ids IS NULL THEN
@@ -82,21 +87,24 @@ BEGIN
     result.audit := write_audit('edit', why, jsonb_build_object(
         'scope', left(scope, 8192), 'how', left(coalesce(how, ''), 8192)), result.changed);
     INSERT INTO audit_entry (audit_id, ids) VALUES (result.audit, chosen.locked);
+    -- OFFSET, and the subqueries that hide the arrays' length, keep these lookups by key. A plain
+    -- join would hash every entry of the hospital.
     WITH earlier AS MATERIALIZED (
         SELECT x.entry_id, max(x.n) AS n FROM edit x WHERE x.entry_id = ANY (ids) GROUP BY 1
-    ), numbered AS MATERIALIZED (
-        SELECT d.*, coalesce(x.n, 0) + 1 AS n FROM pg_temp.draft d LEFT JOIN earlier x USING (entry_id)
     ), kept AS (
         INSERT INTO edit (entry_id, n, audit_id, editor, key_bytes, value, frames, headers,
                           earlier_n, earlier_size, earlier_null)
-        SELECT e.id, d.n, result.audit, session_user, d.key_bytes, d.value, d.frames, d.headers,
-               e.edits, e.size, e.null_value
-        FROM numbered d JOIN entry e ON e.id = d.entry_id
+        SELECT d.entry_id, coalesce(x.n, 0) + 1,
+               result.audit, session_user, d.key_bytes, d.value, d.frames, d.headers, e.edits, e.size, e.null_value
+        FROM pg_temp.draft d LEFT JOIN earlier x USING (entry_id),
+             LATERAL (SELECT edits, size, null_value FROM entry WHERE id = d.entry_id OFFSET 0) e
+        RETURNING entry_id, n
     )
+    SELECT array_agg(n ORDER BY entry_id) INTO numbers FROM kept;
     UPDATE entry e
-    SET edits = d.n, size = d.size, null_value = d.value IS NULL,
-        version = result.audit, story = e.story || result.audit
-    FROM numbered d WHERE e.id = d.entry_id;
+    SET edits = d.n, size = d.size, null_value = d.is_null, version = result.audit, story = e.story || result.audit
+    FROM unnest((SELECT ids), (SELECT numbers), (SELECT sizes), (SELECT nulls)) d (id, n, size, is_null)
+    WHERE e.id = d.id;
     RETURN result;
 END $$;
 
