@@ -21,13 +21,13 @@ MOST_LINES = 20_000
 KEYS = 100_000
 LARGE_BYTES = 8_000_000
 HEADERS = 10_000
-RUNNING = """SELECT EXISTS (SELECT FROM pg_stat_activity WHERE state = 'active' AND query LIKE %s
-                            AND datname = current_database() AND pid <> pg_backend_pid())"""
+LOCKING = """SELECT FROM pg_stat_activity
+WHERE datname = current_database() AND backend_xid IS NOT NULL AND query LIKE %s"""
 
 
 @dataclass(frozen=True)
 class Case:
-    """A change is interrupted once the database runs `function`, when it has sent all it has."""
+    """A change is interrupted once `function` locks entries, when ward has sent all it has."""
 
     line: str
     function: str | None = None
@@ -62,8 +62,8 @@ def _peak(hospital: Hospital, case: Case) -> float:
         reader.start()
         megabytes = 0.0
         while process.poll() is None:
-            arrived = case.function and hospital.value(
-                RUNNING, [f"%ward.{case.function}(%"], "postgres"
+            arrived = case.function and hospital.sql(
+                LOCKING, [f"%ward.{case.function}(%"], "postgres"
             )
             megabytes = max(megabytes, screens.peak_megabytes(process.pid))
             if arrived:

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import re
+import signal
 
 import pytest
 
@@ -12,6 +13,7 @@ from support import teams
 from support.records import Record
 from support.servers.listening import serve
 from support.servers.receivers import Registry, framed
+from support.waiting import wait_for
 
 ROUTE = "[route pay]\nmatch = *\nfields = shop, amount\namount = amount\namount_per = currency\n"
 PAYMENTS = [
@@ -254,3 +256,29 @@ def test_no_sum_adds_two_currencies_unsaid(hospital, kafka):
     assert {(*r["by"], r["per"], int(r["sum"])) for r in hospital.json(*words)} == set(fees)
     said = hospital.ward(*words, "--limit", 1).stderr
     assert said == "2 more rows are not shown\nin all: 4,001 EUR, 2 USD\n"
+
+
+def test_an_interrupt_ends_a_scan_with_no_answer_and_no_change(hospital, kafka):
+    def waiting():
+        return hospital.value(
+            """SELECT count(*) FROM pg_stat_activity
+               WHERE datname = current_database() AND wait_event_type = 'Lock'""",
+            login="postgres",
+        )
+
+    admit(hospital, kafka)
+    blocker = hospital.connect()
+    with blocker.transaction():
+        # Only what reads payloads needs this table.
+        blocker.execute("LOCK ward.frames")
+        for words in (
+            ("breakdown", "--by", "shop"),
+            ("list", "field:shop=north"),
+            ("edit", "state:open", "--set", "shop=east", "--skip", "--why", "moved", "--yes"),
+        ):
+            scan = hospital.runner.start(*words, "--database", hospital.conninfo("operator"))
+            wait_for(lambda: waiting() == 1)
+            scan.signal(signal.SIGINT)
+            assert (scan.wait_for_exit(), scan.log) == (1, "ward: cancelled\n")
+            wait_for(lambda: waiting() == 0)
+    assert hospital.value("SELECT count(*) FROM ward.edits") == 0

@@ -11,7 +11,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
-enum { OWN_MAPPING_BYTES = 1024 * 1024 };
+enum { OWN_MAPPING_BYTES = 256 * 1024 };
 
 static bool is_interactive(void)
 {

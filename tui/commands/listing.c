@@ -116,8 +116,9 @@ void listing_put(Call *call, const Layout *layout, const Rows *rows, bool first)
         add_line(out, encode_csv_in(layout, NULL));
     for (guint i = 0; i < rows->len; i++) {
         json_t *object = csv ? NULL : encode_row(rows_at(rows, i));
-        add_line(out, csv ? encode_csv_in(layout, rows_at(rows, i)) : encode_json(object));
+        char *line = csv ? encode_csv_in(layout, rows_at(rows, i)) : encode_json(object);
         json_decref(object);
+        add_line(out, line);
     }
     g_autoptr(GBytes) bytes = g_string_free_to_bytes(out);
     sink_bytes(call->sink, bytes);

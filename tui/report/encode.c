@@ -76,12 +76,11 @@ static bool is_invisible(gunichar character)
            type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
 }
 
-char *encode_json(const json_t *json)
+/* jansson gives whole characters. */
+static int append_visibly(const char *text, size_t size, void *data)
 {
-    g_autofree char *text =
-        json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    GString *out = g_string_sized_new(strlen(text));
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+    GString *out = data;
+    for (const char *at = text; at < text + size; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         if (character < 0x7f || !is_invisible(character)) {
             g_string_append_unichar(out, character);
@@ -91,6 +90,14 @@ char *encode_json(const json_t *json)
         for (const gunichar2 *unit = units; *unit; unit++)
             g_string_append_printf(out, "\\u%04x", *unit);
     }
+    return 0;
+}
+
+char *encode_json(const json_t *json)
+{
+    GString *out = g_string_new(NULL);
+    json_dump_callback(json, append_visibly, out,
+                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     return g_string_free(out, false);
 }
 

@@ -64,6 +64,10 @@ static bool put_entries(Call *call, const Rows *entries, GError **error)
             g_autoptr(Rows) one = rows_new();
             g_ptr_array_add(one, export_row_for(entry_row_at(entries, next), record,
                                                 hospital_rules(call->hospital)->mask, plain));
+            /* A large record ends its run, and encoding will copy it several times more. */
+            g_clear_pointer(&record, record_free);
+            if (i + 1 == ids->len)
+                g_clear_pointer(&payloads, payload_run_free);
             put_rows(call, layout, one);
         }
     }

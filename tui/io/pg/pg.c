@@ -154,6 +154,9 @@ static bool await(Pg *pg, GIOCondition events, GError **error)
         pg->deadline = g_get_monotonic_time() + CANCEL_PATIENCE;
         if (pg_wire_cancel(pg->conn, pg->deadline))
             return true;
+    } else {
+        /* A server ignores a cancel while it reads a statement, and would go on to commit it. */
+        pg_wire_cancel(pg->conn, g_get_monotonic_time() + CANCEL_PATIENCE);
     }
     disconnect(pg);
     return fail_interrupted(pg, error);

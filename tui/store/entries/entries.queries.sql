@@ -9,7 +9,7 @@ ORDER BY p.place
 -- name: selection_of_matched
 -- In pieces, because libpq keeps a buffer as large as the largest row that it has read.
 SELECT array_agg(id ORDER BY id) AS ids, array_agg(version ORDER BY id) AS versions
-FROM matched GROUP BY id / 10000 ORDER BY id / 10000
+FROM (SELECT *, row_number() OVER (ORDER BY id) / 50000 AS piece FROM matched) m GROUP BY piece ORDER BY piece
 
 -- name: entry_headers
 SELECT p.frames, p.headers
