@@ -90,7 +90,8 @@ static bool is_newer(const KeyHit *hit, const KeyHit *other)
 /* `chosen` holds the indexes of the keys among the candidates, to which the hits refer so far. */
 static void keep_chosen(Listed *listed, const GArray *chosen)
 {
-    g_autofree guint *places = g_new0(guint, g_strv_length((GStrv)key_list_candidates(listed->list)));
+    g_autofree guint *places =
+        g_new0(guint, g_strv_length((GStrv)key_list_candidates(listed->list)));
     for (guint i = 0; i < chosen->len; i++) {
         const Key key = {.candidate = g_array_index(chosen, guint, i)};
         g_array_append_val(listed->keys, key);
@@ -241,7 +242,8 @@ static Rows *describe_misses(const Call *call, const GArray *misses)
     if (misses->len > 0)
         lines_add(lines, TONE_WARN, "%s no %s:", count, among(call));
     for (guint i = 0; i < misses->len; i++) {
-        g_autoptr(ListedKey) key = listed_key_for(call, call->listed, g_array_index(misses, guint, i));
+        g_autoptr(ListedKey) key =
+            listed_key_for(call, call->listed, g_array_index(misses, guint, i));
         g_autofree char *safe = text_escape(key->key, -1, TEXT_ONE_LINE);
         if (key->state)
             lines_add(lines, TONE_PLAIN, "  %s (entry %" G_GINT64_FORMAT " is %s)", safe, key->id,

@@ -67,7 +67,8 @@ static bool run(Call *call, GError **error)
         return false;
     g_autofree char *others = NULL;
     Answers answers = {0};
-    if (!put_keys(call, listed, &answers, error) || !teams_hidden(call->hospital, within, &others, error))
+    if (!put_keys(call, listed, &answers, error) ||
+        !teams_hidden(call->hospital, within, &others, error))
         return false;
     if (others)
         sink_say(call->sink, TONE_WARN, "not searched, as you are not in their team: %s", others);

@@ -109,13 +109,12 @@ static PayloadRun *load_run(Hospital *hospital, const GArray *ids, bool unedited
     if (!planned)
         return NULL;
     PayloadRun *run = g_new(PayloadRun, 1);
-    *run = (PayloadRun){
-        hospital,
-        g_steal_pointer(&result),
-        g_new0(int, ids->len),
-        g_steal_pointer(&frames),
-        planned,
-        ids->len};
+    *run = (PayloadRun){hospital,
+                        g_steal_pointer(&result),
+                        g_new0(int, ids->len),
+                        g_steal_pointer(&frames),
+                        planned,
+                        ids->len};
     for (int row = 0; row < pg_row_count(run->result); row++)
         run->rows[pg_get_int(run->result, row, COLUMN_INDEX)] = row + 1;
     return run;
