@@ -8,6 +8,8 @@ import json
 import psycopg
 import pytest
 
+from support import seed
+
 
 @pytest.fixture
 def closed(hospital, kafka):
@@ -78,6 +80,24 @@ def test_nothing_goes_before_its_archive_is_on_disk(closed, tmp_path):
     assert [action["why"] for action in first["story"]] == ["paid by hand"]
     closed.drain()
     assert ids(closed, "entries", "id") == [3]
+
+
+def test_many_go_in_bounded_steps_and_the_audit_keeps_their_routes(hospital):
+    hospital.rules("[approval]\nthreshold = 100000\n[retention]\nkeep_entry = 40d\n")
+    for route, count in [("orders/billing", 5200), ("invoices/ledger", 3)]:
+        cause = seed.cause(hospital, route, "no answer")
+        seed.act(hospital, "resolve", seed.entries(hospital, cause, [60] * count), "paid by hand")
+    for offset, action, left in [("31 days", "drop-payload", 5203), ("41 days", "delete", 0)]:
+        advance(hospital, offset)
+        hospital.drain()
+        steps = hospital.sql("SELECT entries FROM ward.audits WHERE action = %s", [action])
+        assert sorted(step["entries"] for step in steps) == [203, 5000]
+        told = "SELECT count(*) FROM ward.entries WHERE dropped = 1 AND cardinality(story) = 2"
+        assert hospital.value(told) == hospital.value("SELECT count(*) FROM ward.entries") == left
+    shares = """SELECT sum(t.entries) FROM ward.audit_routes t JOIN ward.audits a ON a.id = audit_id
+                WHERE a.action = 'delete' GROUP BY route_id ORDER BY 1"""
+    assert [row["sum"] for row in hospital.sql(shares)] == [3, 5200]
+    assert_intact(hospital)
 
 
 def test_a_worker_cannot_remove_anything_early(closed):

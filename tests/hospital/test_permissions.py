@@ -21,7 +21,7 @@ NEEDS = {
     "anyone": "clock may my_roles whoami current_rules",
     "viewer": """
         audit_head verify_audit draft_handoff given_report handoff_teams record_export stranger_note
-        stake_of stake_of_entries stake_of_batch stake_of_causes
+        stake_of stakes_of stake_of_entries stake_of_batch stake_of_causes
         rule_targets shared_causes scheduled_work
         my_teams open_teams team_logins teams_of_causes audit_teams alert_teams batch_teams
         awaited_teams awaits_my_team require_say require_source incidents_among incident_members

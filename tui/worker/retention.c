@@ -28,11 +28,9 @@ static char *archive(Job *job, const Selection *due, GError **error)
 }
 
 /* Adds to *expired. */
-static bool step(Job *job, Expiry expiry, bool archived, int64_t *expired, GError **error)
+static bool step(Job *job, Expiry expiry, bool archived, const Selection *due, int64_t *expired,
+                 GError **error)
 {
-    g_autoptr(Selection) due = retention_due(job_hospital(job), expiry, archived, error);
-    if (!due || selection_count(due) == 0)
-        return due != NULL;
     g_autofree char *file = archived ? archive(job, due, error) : NULL;
     if (archived && !file)
         return false;
@@ -46,10 +44,20 @@ static bool step(Job *job, Expiry expiry, bool archived, int64_t *expired, GErro
     return true;
 }
 
+static bool stage(Job *job, Expiry expiry, bool archived, int64_t *expired, GError **error)
+{
+    g_autoptr(GPtrArray) due = retention_due(job_hospital(job), expiry, archived, error);
+    for (guint i = 0; due && i < due->len && (i == 0 || job_next(job, 0)); i++) {
+        if (!step(job, expiry, archived, due->pdata[i], expired, error))
+            return false;
+    }
+    return due != NULL;
+}
+
 static bool steps(Job *job, bool archived, int64_t *expired, GError **error)
 {
-    return step(job, EXPIRE_ENTRIES, archived, expired, error) &&
-           step(job, EXPIRE_BYTES, archived, expired, error);
+    return stage(job, EXPIRE_ENTRIES, archived, expired, error) &&
+           stage(job, EXPIRE_BYTES, archived, expired, error);
 }
 
 bool retention_job(Job *job, GError **error)

@@ -13,16 +13,21 @@ typedef struct {
 ROW_DECLARE(Story, story)
 SHAPE_DEFINE(story_shape, Story, FIELD(Story, id, INT), FIELD(Story, story, JSON));
 
-Selection *retention_due(Hospital *hospital, Expiry expiry, bool archived, GError **error)
+GPtrArray *retention_due(Hospital *hospital, Expiry expiry, bool archived, GError **error)
 {
     g_autoptr(PgResult) result = query_result(
         hospital, "expiring", PG_ARGS(pg_bool(expiry == EXPIRE_ENTRIES), pg_bool(archived)), error);
     if (!result)
         return NULL;
-    Selection *due = selection_new();
-    for (int row = 0; row < pg_row_count(result); row++)
-        selection_add(due, pg_get_int(result, row, 0), pg_get_int(result, row, 1));
-    return due;
+    enum { ID, VERSION, STEP };
+    GPtrArray *steps = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
+    for (int row = 0; row < pg_row_count(result); row++) {
+        if (row == 0 || pg_get_int(result, row, STEP) != pg_get_int(result, row - 1, STEP))
+            g_ptr_array_add(steps, selection_new());
+        selection_add(steps->pdata[steps->len - 1], pg_get_int(result, row, ID),
+                      pg_get_int(result, row, VERSION));
+    }
+    return steps;
 }
 
 bool retention_expire(Hospital *hospital, Expiry expiry, const Selection *due, const char *archive,

@@ -35,8 +35,7 @@ SELECT coalesce(p.name, 'none') AS name,
                              THEN '"' || replace(p.name, '"', '""') || '"'
                          ELSE p.name END, '*', CASE $1 WHEN 'route' THEN '\*' ELSE '*' END) AS term,
        sum(entries) AS backlog, count(*) AS causes, sum(unowned) AS unowned,
-       ARRAY[sum(trend[1]), sum(trend[2]), sum(trend[3]), sum(trend[4]), sum(trend[5]), sum(trend[6]),
-             sum(trend[7]), sum(trend[8]), sum(trend[9]), sum(trend[10]), sum(trend[11]), sum(trend[12])]::bigint[] AS trend,
+       ward.sum_trends(array_agg(trend)) AS trend,
        max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen,
        greatest(max(p.last_seen), max(u.last_seen)) AS last_seen, every(muted) AS muted,
        max(u.lag) AS lag, max(u.lag_words) AS lag_words

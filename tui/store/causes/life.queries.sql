@@ -126,8 +126,7 @@ ORDER BY at DESC LIMIT 5
     LATERAL (SELECT * FROM ward.cause_rows WHERE id = m.cause_id LIMIT 1) r
 )
 SELECT term, term AS name, $1::text AS grouping, sum(entries) AS backlog, count(*) AS causes,
-       ARRAY[sum(trend[1]), sum(trend[2]), sum(trend[3]), sum(trend[4]), sum(trend[5]), sum(trend[6]),
-             sum(trend[7]), sum(trend[8]), sum(trend[9]), sum(trend[10]), sum(trend[11]), sum(trend[12])]::bigint[] AS trend,
+       ward.sum_trends(array_agg(trend)) AS trend,
        sum(unowned) AS unowned, count(DISTINCT route) AS routes, array_agg(id::bigint ORDER BY id) AS cause_ids,
        (array_agg(title ORDER BY entries DESC, id))[1] AS title, every(muted) AS muted, min(began_at) AS began_at,
        max(oldest_age_seconds) AS oldest_age_seconds, min(first_seen) AS first_seen, max(last_seen) AS last_seen

@@ -49,6 +49,12 @@ SELECT c.id AS cause_id, (
 ) AS oldest_at
 FROM causes c;
 
+-- Several causes' trends, one in each row of the array, hour by hour.
+CREATE FUNCTION sum_trends(trends bigint[]) RETURNS bigint[] LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(SELECT pg_catalog.sum(arrived)::bigint FROM pg_catalog.unnest(trends) WITH ORDINALITY t (arrived, i)
+                 GROUP BY (i - 1) % pg_catalog.array_length(trends, 2) ORDER BY pg_catalog.min(i))
+$$;
+
 CREATE VIEW cause_rows AS
 SELECT c.id, c.reason, c.title, r.name AS route, c.owner, c.first_seen, c.last_seen, c.exception,
        c.frame, coalesce(c.wording, c.template) AS template, c.corrected,

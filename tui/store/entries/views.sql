@@ -28,6 +28,8 @@ WHERE (SELECT may('viewer'));
 
 CREATE VIEW audit_entries AS SELECT * FROM audit_entry WHERE (SELECT may('viewer'));
 
+CREATE VIEW audit_routes AS SELECT * FROM audit_route WHERE (SELECT may('viewer'));
+
 CREATE VIEW sources AS SELECT * FROM source WHERE (SELECT may('viewer'));
 CREATE VIEW source_cursors AS SELECT * FROM source_cursor WHERE (SELECT may('viewer'));
 CREATE VIEW source_notices AS SELECT * FROM source_notice WHERE (SELECT may('viewer'));
@@ -66,6 +68,15 @@ WHERE (SELECT may('viewer'));
 CREATE VIEW tallies AS SELECT * FROM tally WHERE entries <> 0 AND (SELECT may('viewer'));
 CREATE VIEW age_buckets AS SELECT * FROM age_bucket WHERE (SELECT may('viewer'));
 CREATE VIEW flows AS SELECT * FROM flow WHERE (SELECT may('viewer'));
+
+-- Route 0 is the whole hospital.
+CREATE VIEW route_flows AS
+SELECT * FROM (
+    SELECT * FROM route_flow
+    UNION ALL
+    SELECT grain, cause_id, at, arrived, resolved, discarded, reopened, sent, succeeded, returned, resolve_seconds
+    FROM flow WHERE cause_id = 0) f
+WHERE (SELECT may('viewer'));
 
 CREATE VIEW failures AS
 SELECT entry_id, n, cause_id, failed_at, admitted_at, made_at, source_id, lane, position,

@@ -3,7 +3,7 @@
 -- The routes that declare any.
 CREATE VIEW route_readings AS
 SELECT id AS route_id, name, (settings ->> 'reading')::integer AS reading,
-       settings ->> 'amount' IS NOT NULL AS sums, shown
+       settings ->> 'amount' IS NOT NULL AS sums, shown, team
 FROM routes WHERE settings ? 'reading';
 
 -- Blanked by a CASE, since a caller's own condition could run before a WHERE.

@@ -35,9 +35,9 @@ FROM (SELECT *, array_position(kept, NULL) IS NULL AS whole FROM (SELECT * FROM 
 GROUP BY 1, 2, whole ORDER BY whole LIMIT 50001
 
 -- name: stakes_of_kept
-SELECT p.cause_id AS id, s.*
-FROM (SELECT cause_id, array_agg(part) AS parts FROM kept WHERE cause_id = ANY ($1::bigint[]) GROUP BY 1) p,
-     ward.stake_of(p.parts) s
+SELECT s.lot AS id, s.stake, s.amounts
+FROM (SELECT array_agg(cause_id) AS lots, array_agg(part) AS parts FROM kept WHERE cause_id = ANY ($1::bigint[])) p,
+     ward.stakes_of(p.lots, p.parts) s
 
 -- name: stakes_of_listed
 SELECT p.cause_id AS id, s.*

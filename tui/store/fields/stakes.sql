@@ -114,39 +114,51 @@ $$;
 -- `stake` is "310,442.10 EUR and 9,120.00 USD; 3 without an amount", and `amounts` a list of per,
 -- entries and sum. No row where no route has an amount. Without amount_per nothing says that two routes
 -- count in the same unit, so each has its own sum.
-CREATE FUNCTION stake_of(parts stake_part[]) RETURNS TABLE (stake text, amounts jsonb)
-LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 1 AS $$
+-- `lots` is parallel to `parts`, and says which of them are summed together.
+CREATE FUNCTION stakes_of(lots integer[], parts stake_part[]) RETURNS TABLE (lot integer, stake text, amounts jsonb)
+LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 100 AS $$
+#variable_conflict use_column
 BEGIN
     RETURN QUERY
-    WITH seen AS (
-        SELECT p.*, r.name, p.reading = r.reading AS is_read
-        FROM unnest(parts) p JOIN route_readings r USING (route_id) WHERE r.sums AND r.shown
+    WITH given AS (
+        SELECT p.*, r.name, p.reading = r.reading AS is_read, r.shown, r.team
+        FROM unnest(lots, parts) p (lot, route_id, reading, per, summed, entries, amount)
+        JOIN route_readings r USING (route_id) WHERE r.sums
     ), sums AS (
-        SELECT per, CASE WHEN per = '' THEN name END AS route, sum(entries) AS entries, sum(amount) AS amount,
-               row_number() OVER (ORDER BY sum(entries) DESC, per, min(name)) AS place, count(*) OVER () AS of
-        FROM seen WHERE is_read AND summed GROUP BY 1, 2
+        SELECT lot, per, CASE WHEN per = '' THEN name END AS route, sum(entries) AS entries, sum(amount) AS amount,
+               row_number() OVER (PARTITION BY lot ORDER BY sum(entries) DESC, per, min(name)) AS place,
+               count(*) OVER (PARTITION BY lot) AS of
+        FROM given WHERE shown AND is_read AND summed GROUP BY 1, 2, 3
+    ), halves AS (
+        SELECT lot, string_agg(
+                   CASE WHEN place = 1 THEN '' WHEN place = least(of, 5) THEN ' and ' ELSE ', ' END
+                   || CASE WHEN place = 5 AND of > 5 THEN counted(of - 4, 'other sum', 'other sums')
+                           ELSE concat_ws(' ', amount_text(amount), nullif(per, ''),
+                                          CASE WHEN of > 1 THEN 'on ' || route END) END, '' ORDER BY place)
+                   FILTER (WHERE place <= 5) AS words,
+               jsonb_agg(jsonb_build_object('per', nullif(per, ''), 'route', route, 'entries', entries,
+                                            'sum', amount::text) ORDER BY place)::text AS amounts,
+               NULL::numeric AS entries, NULL::numeric AS read, NULL::numeric AS without, NULL::text[] AS hidden
+        FROM sums WHERE place <= 100 GROUP BY lot
+        UNION ALL
+        SELECT lot, NULL, NULL, sum(entries) FILTER (WHERE shown AND reading IS NULL),
+               coalesce(sum(entries) FILTER (WHERE shown AND is_read), 0),
+               sum(entries) FILTER (WHERE shown AND is_read AND NOT summed),
+               array_agg(DISTINCT team ORDER BY team) FILTER (WHERE NOT shown AND entries > 0)
+        FROM given GROUP BY lot
     )
-    SELECT concat_ws('; ',
-        (SELECT string_agg(
-                    CASE WHEN place = 1 THEN '' WHEN place = least(of, 5) THEN ' and ' ELSE ', ' END
-                    || CASE WHEN place = 5 AND of > 5 THEN counted(of - 4, 'other sum', 'other sums')
-                            ELSE concat_ws(' ', amount_text(amount), nullif(per, ''),
-                                           CASE WHEN of > 1 THEN 'on ' || route END) END, '' ORDER BY place)
-         FROM sums WHERE place <= 5),
-        CASE WHEN n.without > 0 THEN count_text(n.without) || ' without an amount' END,
-        CASE WHEN n.entries > n.read THEN count_text(n.entries - n.read) || ' not read' END,
-        CASE WHEN has_teams() THEN (
-            SELECT 'without the amounts of ' || team_words(array_agg(DISTINCT t.team ORDER BY t.team))
-            FROM route_readings r JOIN route t ON t.id = r.route_id
-            WHERE r.sums AND NOT r.shown AND r.route_id IN (SELECT route_id FROM unnest(parts) WHERE entries > 0)) END),
-        (SELECT coalesce(jsonb_agg(jsonb_build_object('per', nullif(per, ''), 'route', route, 'entries', entries,
-                                                      'sum', amount::text) ORDER BY place), '[]')
-         FROM sums WHERE place <= 100)
-    FROM (SELECT sum(entries) FILTER (WHERE reading IS NULL) AS entries,
-                 coalesce(sum(entries) FILTER (WHERE is_read), 0) AS read,
-                 sum(entries) FILTER (WHERE is_read AND NOT summed) AS without FROM seen) n
-    WHERE n.entries > 0;
+    SELECT lot, concat_ws('; ', max(words),
+               CASE WHEN max(without) > 0 THEN count_text(max(without)) || ' without an amount' END,
+               CASE WHEN max(entries) > max(read) THEN count_text(max(entries) - max(read)) || ' not read' END,
+               'without the amounts of ' || team_words(max(hidden))),
+           coalesce(max(amounts), '[]')::jsonb
+    FROM halves GROUP BY lot HAVING max(entries) > 0;
 END $$;
+
+CREATE FUNCTION stake_of(parts stake_part[]) RETURNS TABLE (stake text, amounts jsonb)
+LANGUAGE sql STABLE SECURITY DEFINER ROWS 1 AS $$
+    SELECT stake, amounts FROM stakes_of(NULL, parts)
+$$;
 
 CREATE FUNCTION stake_of_entries(ids bigint[]) RETURNS TABLE (stake text, amounts jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER ROWS 1 AS $$

@@ -93,8 +93,19 @@ BEGIN
 END $$;
 
 CREATE FUNCTION keep_flows(deltas flow[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    of_routes route_flow[] := ARRAY(
+        SELECT (grain, c.route_id, at, sum(arrived), sum(resolved), sum(discarded), sum(reopened), sum(sent),
+                sum(succeeded), sum(returned), sum(resolve_seconds))::route_flow
+        FROM unnest(deltas) d JOIN cause c ON c.id = d.cause_id GROUP BY grain, c.route_id, at);
 BEGIN
     PERFORM lock_counts();
+    INSERT INTO route_flow AS f SELECT * FROM unnest(of_routes)
+    ON CONFLICT (grain, route_id, at) DO UPDATE
+    SET arrived = f.arrived + excluded.arrived, resolved = f.resolved + excluded.resolved,
+        discarded = f.discarded + excluded.discarded, reopened = f.reopened + excluded.reopened,
+        sent = f.sent + excluded.sent, succeeded = f.succeeded + excluded.succeeded,
+        returned = f.returned + excluded.returned, resolve_seconds = f.resolve_seconds + excluded.resolve_seconds;
     INSERT INTO flow AS f SELECT * FROM unnest(deltas)
     ON CONFLICT (grain, cause_id, at) DO UPDATE
     SET arrived = f.arrived + excluded.arrived,

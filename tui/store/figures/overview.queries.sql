@@ -8,14 +8,12 @@ WITH scope AS MATERIALIZED (
            CASE $4::ward.grain WHEN 'hour' THEN ward.hour_of(now) + interval '1 hour'
                                ELSE ward.minute_of(now) + interval '1 minute' END
                - make_interval(secs => date_part('epoch', $2) * $3::integer) AS since,
-           CASE WHEN $1::text IS NULL THEN '{0}' ELSE routes END AS routes,
-           CASE WHEN $1 IS NULL THEN '{0}'
-                ELSE ARRAY(SELECT id FROM ward.causes WHERE route_id = ANY (routes)) END AS causes
+           CASE WHEN $1::text IS NULL THEN '{0}' ELSE routes END AS routes
     FROM ward.clock() now,
          (SELECT coalesce($6::bigint[]::integer[], ARRAY(SELECT id FROM ward.routes WHERE name = $1)) AS routes) named
 ), tally AS (
-    SELECT t.*, c.reason FROM ward.tallies t JOIN ward.causes c ON c.id = t.cause_id, scope
-    WHERE $1 IS NULL OR t.cause_id = ANY (scope.causes)
+    SELECT t.*, c.reason FROM ward.tallies t JOIN ward.causes c ON c.id = t.cause_id
+    WHERE $1 IS NULL OR c.route_id = ANY ((SELECT routes FROM scope)::integer[])
 ), counts AS (
     SELECT coalesce(sum(entries), 0) AS backlog, coalesce(sum(repeats), 0) AS repeats,
            coalesce(sum(entries) FILTER (WHERE owner = ''), 0) AS unowned,
@@ -23,24 +21,39 @@ WITH scope AS MATERIALIZED (
            count(DISTINCT cause_id) AS causes
     FROM tally WHERE state < 'resolved'
 ), bucket AS (
-    SELECT minute, entries, sum(entries) OVER (ORDER BY minute DESC) AS younger
+    -- As integers, since a sum of bigints is a slow numeric.
+    SELECT minute, entries::integer, sum(entries::integer) OVER (ORDER BY minute DESC ROWS UNBOUNDED PRECEDING) AS younger
     FROM ward.age_buckets WHERE route_id = ANY ((SELECT routes FROM scope)::integer[])
-), oldest AS (
+), span AS MATERIALIZED (
+    SELECT min(minute) AS first,
+           max(minute) FILTER (WHERE younger >= (SELECT ceil(backlog * 0.5)::bigint FROM counts)) AS p50,
+           max(minute) FILTER (WHERE younger >= (SELECT ceil(backlog * 0.95)::bigint FROM counts)) AS p95
+    FROM bucket
+), oldest AS MATERIALIZED (
     SELECT CASE WHEN $1 IS NULL
         THEN (SELECT min(failed_at) FROM ward.entries
-              WHERE state < 'resolved' AND failed_at >= (SELECT min(minute) FROM bucket))
-        ELSE (SELECT min(oldest_at) FROM ward.cause_ages
-              WHERE cause_id IN (SELECT cause_id FROM tally WHERE state < 'resolved')) END AS at
+              WHERE state < 'resolved' AND failed_at >= (SELECT first FROM span))
+        -- The scope's oldest is in its first minute, and most often among the first entries of that.
+        ELSE coalesce(
+            (SELECT failed_at FROM (SELECT failed_at, cause_id FROM ward.entries
+                                    WHERE state < 'resolved' AND failed_at >= (SELECT first FROM span)
+                                    ORDER BY failed_at LIMIT 200) earliest
+             WHERE cause_id = ANY (ARRAY(SELECT cause_id FROM tally)) ORDER BY failed_at LIMIT 1),
+            (SELECT min(oldest_at) FROM ward.cause_ages
+             WHERE cause_id IN (SELECT cause_id FROM tally WHERE state < 'resolved'))) END AS at
 ), band AS (
-    SELECT width_bucket(floor(date_part('epoch', now - minute))::bigint, $5) AS n, sum(entries) AS entries
-    FROM bucket, scope GROUP BY 1
+    SELECT cardinality($5::bigint[]) - width_bucket(minute, (
+               SELECT array_agg(now - make_interval(secs => age) + interval '1 microsecond' ORDER BY age DESC)
+               FROM scope, unnest($5) age)) AS n,
+           sum(entries) AS entries
+    FROM bucket GROUP BY 1
 ), step AS (
     SELECT floor(date_part('epoch', at - (SELECT since FROM scope)) / date_part('epoch', $2))::integer AS n,
            sum(arrived) AS arrived, sum(resolved) AS resolved, sum(discarded) AS discarded,
            sum(reopened) AS reopened, sum(sent) AS sent, sum(succeeded) AS succeeded,
            sum(returned) AS returned, sum(resolve_seconds) AS resolve_seconds
-    FROM ward.flows
-    WHERE grain = $4 AND cause_id = ANY ((SELECT causes FROM scope)::integer[]) AND at >= (SELECT since FROM scope)
+    FROM ward.route_flows
+    WHERE grain = $4 AND route_id = ANY ((SELECT routes FROM scope)::integer[]) AND at >= (SELECT since FROM scope)
     GROUP BY 1
 ), series AS (
     SELECT array_agg(coalesce(arrived + reopened, 0)::bigint ORDER BY n) AS arrivals,
@@ -55,10 +68,10 @@ WITH scope AS MATERIALIZED (
 ), pace AS (
     SELECT came / minutes AS in_per_minute, went / minutes AS out_per_minute
     FROM (SELECT coalesce(sum(arrived + reopened), 0) AS came, coalesce(sum(resolved + discarded), 0) AS went
-          FROM ward.flows
-          WHERE grain = 'minute' AND cause_id = ANY ((SELECT causes FROM scope)::integer[])
+          FROM ward.route_flows
+          WHERE grain = 'minute' AND route_id = ANY ((SELECT routes FROM scope)::integer[])
             AND at >= (SELECT lately FROM scope)) recent,
-         (SELECT date_part('epoch', now - lately) / 60 AS minutes FROM scope) span
+         (SELECT date_part('epoch', now - lately) / 60 AS minutes FROM scope) past
 )
 SELECT now AS at, $1 AS route, since, $2 AS step_seconds, counts.*, series.*, pace.*,
        (SELECT json_object_agg(s, (SELECT coalesce(sum(entries), 0) FROM tally WHERE state = s))
@@ -69,13 +82,14 @@ SELECT now AS at, $1 AS route, since, $2 AS step_seconds, counts.*, series.*, pa
        (SELECT coalesce(sum(entries), 0) FROM ward.overdue_routes
         WHERE $1 IS NULL OR route_id = ANY (scope.routes)) AS overdue,
        now - oldest.at AS oldest_age_seconds,
-       now - greatest(oldest.at, (SELECT max(minute) FROM bucket WHERE younger >= backlog * 0.5)) AS age_p50_seconds,
-       now - greatest(oldest.at, (SELECT max(minute) FROM bucket WHERE younger >= backlog * 0.95)) AS age_p95_seconds,
+       now - greatest(oldest.at, (SELECT p50 FROM span)) AS age_p50_seconds,
+       now - greatest(oldest.at, (SELECT p95 FROM span)) AS age_p95_seconds,
        ARRAY(SELECT coalesce(entries, 0)::bigint FROM generate_series(0, cardinality($5)) n
              LEFT JOIN band USING (n) ORDER BY n) AS age_bands,
        work.scheduled, work.scheduled_for AS scheduled_for_seconds,
        CASE WHEN work.scheduled >= backlog THEN work.scheduled_for END AS clears_in_seconds,
-       (SELECT max(last_seen) FROM ward.causes WHERE $1 IS NULL OR route_id = ANY (scope.routes)) AS last_failure,
+       (SELECT max(last_seen) FROM ward.causes
+        WHERE $1 IS NULL OR route_id = ANY ((SELECT routes FROM scope)::integer[])) AS last_failure,
        pulse.lag, pulse.lag_words,
        backlog > 0 AND in_per_minute > out_per_minute AS growing
 FROM counts, oldest, series, pace, scope

@@ -50,7 +50,12 @@ END $$;
 
 CREATE FUNCTION handoff_for_teams(report jsonb, own text[]) RETURNS jsonb LANGUAGE sql STABLE AS $$
     WITH lists AS (
-        SELECT key, to_jsonb(ARRAY(SELECT handoff_row_as_read(item, own) FROM jsonb_array_elements(value) item)) AS items
+        -- Most rows are about one of the reader's own causes, and one test passes them all.
+        SELECT key, to_jsonb(ARRAY(
+            SELECT CASE WHEN NOT item ?| '{audit,message}' AND item ->> 'cause' IN (
+                            SELECT c.id::text FROM cause c JOIN route r ON r.id = c.route_id WHERE r.team = ANY (own))
+                        THEN item ELSE handoff_row_as_read(item, own) END
+            FROM jsonb_array_elements(value) item)) AS items
         FROM jsonb_each(report) WHERE jsonb_typeof(value) = 'array'
     )
     SELECT report || (SELECT jsonb_object_agg(key, items) FROM lists) || jsonb_build_object('other_teams', to_jsonb(ARRAY(

@@ -75,13 +75,19 @@ CREATE FUNCTION handoff_work(chosen integer[]) RETURNS jsonb LANGUAGE sql STABLE
     aged AS MATERIALIZED (
         SELECT cause_id AS cause, oldest_at, floor(date_part('epoch', clock() - oldest_at)) AS oldest_age_seconds
         FROM cause_ages WHERE cause_id IN (SELECT cause FROM backlog)
+    ), shares AS MATERIALIZED (
+        SELECT cause, route, title, reason, owner, sum(entries) AS entries, row_number() OVER ()::integer AS lot
+        FROM backlog GROUP BY 1, 2, 3, 4, 5
     ), work AS (
-        SELECT cause, route, title, reason, owner, sum(entries) AS entries,
-               (SELECT s.stake FROM (
-                    SELECT array_agg(g.part) AS parts FROM stake_groups g
-                    WHERE g.cause_id = b.cause AND g.owner IS NOT DISTINCT FROM b.owner AND g.state < 'resolved'
-                    HAVING count(*) > 0) kept, stake_of(parts) s) AS stake
-        FROM backlog b GROUP BY 1, 2, 3, 4, 5
+        -- A full join is never a nested loop, whatever the planner expects of its sides.
+        SELECT w.*, s.stake FROM shares w FULL JOIN (
+            SELECT s.* FROM (
+                SELECT array_agg(k.lot) AS lots, array_agg(g.part) AS parts
+                FROM shares k, LATERAL (
+                    SELECT part FROM stake_groups
+                    WHERE cause_id = k.cause AND owner IS NOT DISTINCT FROM k.owner AND state < 'resolved' OFFSET 0) g
+                WHERE EXISTS (SELECT FROM route_readings WHERE sums)) kept, stakes_of(lots, parts) s
+        ) s USING (lot)
     ), notes AS (
         -- An owner's work is entries as well as causes, so a note on either counts.
         SELECT e.cause_id AS cause, e.owner, max(e.note_id) AS note_id FROM entry e

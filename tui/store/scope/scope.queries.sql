@@ -24,6 +24,8 @@ CASE WHEN a.batch_id IS NOT NULL
          THEN (SELECT routes && ? FROM ward.batch_reach WHERE id = a.batch_id) IS NOT FALSE
      WHEN a.action LIKE 'handoff-%'
          THEN (SELECT routes && ? FROM ward.handoff_reach WHERE id = (a.detail ->> 'handoff')::bigint) IS NOT FALSE
+     WHEN (SELECT true FROM ward.audit_routes WHERE audit_id = a.id AND entries > 0 LIMIT 1)
+         THEN (SELECT bool_or(route_id = ANY (?)) FROM ward.audit_routes WHERE audit_id = a.id)
      WHEN EXISTS (SELECT FROM ward.audit_entries WHERE audit_id = a.id AND ids <> '{}') THEN EXISTS (
          SELECT FROM ward.audit_entries l, unnest(l.ids) u (id)
          WHERE l.audit_id = a.id AND (SELECT c.route_id FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id

@@ -65,18 +65,37 @@ static GArray *numbers_of(const Statement *statement, GError **error)
     return numbers;
 }
 
-GArray *sample_others(Hospital *hospital, const Cohort *sample, const EntryQuery *query, int most,
-                      GError **error)
+static GArray *others_among(Hospital *hospital, const Cohort *sample, const EntryQuery *query,
+                            int most, bool by_chance, GError **error)
 {
     g_autoptr(Selection) scanned = NULL;
     g_autoptr(Statement) statement = statement_new(hospital);
     statement_add(statement, "SELECT e.id");
-    add_route(statement, sample);
+    if (by_chance) {
+        statement_bind(statement, " FROM (WITH wanted (route, most) AS (VALUES (?::bigint,",
+                       pg_int(sample->route_id));
+        statement_bind(statement, " ?::bigint))", pg_int(most));
+        g_string_append_printf(statement->sql, "%s) e ", query_text("sample_by_chance"));
+    } else {
+        add_route(statement, sample);
+    }
     statement_add(statement, "WHERE (");
     if (!add_match(statement, query, STATES_ANY, &scanned, error))
         return NULL;
     statement_bind(statement, ") IS NOT TRUE ORDER BY hashint8(e.id) LIMIT ?", pg_int(most));
     return numbers_of(statement, error);
+}
+
+GArray *sample_others(Hospital *hospital, const Cohort *sample, const EntryQuery *query, int most,
+                      GError **error)
+{
+    /* A filter that scans reads every entry anyway, and should do so once. */
+    if (!entries_scans(query->filter)) {
+        g_autoptr(GArray) found = others_among(hospital, sample, query, most, true, error);
+        if (!found || (int)found->len == most)
+            return g_steal_pointer(&found);
+    }
+    return others_among(hospital, sample, query, most, false, error);
 }
 
 Rows *sample_entries(Hospital *hospital, const GArray *ids, GError **error)

@@ -20,3 +20,18 @@ WHERE e.state < 'resolved' AND e.cause_id = ANY (ARRAY(SELECT id FROM ward.cause
 UNION ALL
 SELECT e.* FROM ward.entries e
 WHERE e.state >= 'resolved' AND e.cause_id = ANY (ARRAY(SELECT id FROM ward.causes WHERE route_id = ?))
+
+-- name: sample_by_chance
+-- Follows `wanted`. The route's entries among ids that are spread evenly over the hospital:
+-- about four times as many as are wanted. None where reading the whole route costs as little.
+, own AS MATERIALIZED (SELECT id FROM ward.causes WHERE route_id = (SELECT route FROM wanted)),
+spread AS MATERIALIZED (
+    SELECT first, last, stride FROM
+        (SELECT min(id) AS first, max(id) AS last FROM ward.entries) ends,
+        (SELECT sum(entries)::bigint AS entries FROM ward.tallies WHERE cause_id IN (TABLE own)) route,
+        LATERAL (SELECT entries / (4 * (SELECT most FROM wanted)) AS stride) s
+    WHERE (last - first) / nullif(stride, 0) < entries / 4
+)
+SELECT e.* FROM ward.entries e
+WHERE e.id = ANY (ARRAY(SELECT n + abs(hashint8(n)::bigint) % stride FROM spread, generate_series(first, last, stride) n))
+  AND (SELECT e.cause_id IN (TABLE own))

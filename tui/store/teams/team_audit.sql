@@ -75,7 +75,8 @@ CREATE FUNCTION guard_entries() RETURNS trigger LANGUAGE plpgsql SET search_path
 DECLARE
     a audit := (SELECT x FROM audit x WHERE x.id = NEW.audit_id);
 BEGIN
-    IF needs_routes(a) THEN
+    -- Retention has counted its own.
+    IF needs_routes(a) AND NOT (a.automatic AND a.action IN ('delete', 'drop-payload')) THEN
         PERFORM trace_entries(NEW);
         PERFORM require_teams(audit_teams(a.id, NULL),
             CASE cardinality(NEW.ids) WHEN 1 THEN 'entry ' || NEW.ids[1] ELSE 'entries of this selection' END)

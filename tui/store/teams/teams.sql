@@ -51,15 +51,21 @@ END $$;
 CREATE TRIGGER follow_teams AFTER INSERT ON rule_set FOR EACH ROW EXECUTE FUNCTION follow_teams();
 
 -- `names` are logins and roles. PostgreSQL is asked each time, so a REVOKE holds at once.
-CREATE FUNCTION is_among(login text, names jsonb) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (SELECT FROM jsonb_array_elements_text(names) name
-                   WHERE pg_has_role(to_regrole(quote_ident(login)), to_regrole(quote_ident(name)), 'MEMBER'))
-$$;
+CREATE FUNCTION is_among(login text, names jsonb) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM jsonb_array_elements_text(names) name
+                   WHERE pg_has_role(to_regrole(quote_ident(login)), to_regrole(quote_ident(name)), 'MEMBER'));
+END $$;
 
-CREATE FUNCTION teams_of_login(login text) RETURNS text[] LANGUAGE sql STABLE AS $$
-    SELECT ARRAY(SELECT name FROM team_rules() WHERE is_among(login, (team -> 'members') || (team -> 'approvers'))
-                 ORDER BY place)
-$$;
+-- Every view asks, and PL/pgSQL keeps its plan between calls.
+CREATE FUNCTION teams_of_login(login text) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT team ->> 'name'
+        FROM jsonb_array_elements((SELECT settings -> 'teams' FROM rule_set ORDER BY version DESC LIMIT 1))
+             WITH ORDINALITY t (team, place)
+        WHERE is_among(login, (team -> 'members') || (team -> 'approvers')) ORDER BY place);
+END $$;
 
 -- A team that names no approvers has those of its members who have the role.
 CREATE FUNCTION approves_for(login text, team text) RETURNS boolean LANGUAGE sql STABLE AS $$

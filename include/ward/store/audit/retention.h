@@ -5,8 +5,9 @@
 
 typedef enum { EXPIRE_BYTES, EXPIRE_ENTRIES } Expiry;
 
-/* One small step of what is due, on the routes that are archived or on those that are not. */
-Selection *retention_due(Hospital *hospital, Expiry expiry, bool archived, GError **error);
+/* The next of what is due, on the routes that are archived or on those that are not: a Selection
+ * for each small step. */
+GPtrArray *retention_due(Hospital *hospital, Expiry expiry, bool archived, GError **error);
 
 /* archive names the file that now holds them, or is NULL. */
 bool retention_expire(Hospital *hospital, Expiry expiry, const Selection *due, const char *archive,
