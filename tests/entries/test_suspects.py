@@ -7,7 +7,9 @@ import time
 
 import pytest
 
+from support import seed
 from support.console import open_view
+from support.paths import ROOT
 from support.records import INVALID, MARKER, NETWORK, Record, spring_dead_letter
 
 SECRET = "4111-secret"
@@ -146,3 +148,20 @@ def test_an_item_is_a_suspect_wherever_it_stands_and_so_is_a_schema(hospital, ka
         ("schema is 7", 1, 0),
     ]
     assert len(hospital.json("list", found[0]["filter"])) == 60
+
+
+def test_a_large_route_is_sampled_evenly_without_reading_it(hospital):
+    causes = [seed.cause(hospital, route, "no answer") for route in ("orders/a", "orders/b")]
+    own, _ = (seed.entries(hospital, cause, [60] * 2000) for cause in causes)
+    queries = (ROOT / "tui/store/suspects/sample.queries.sql").read_text()
+    query = queries.split("-- name: sample_by_chance")[1]
+
+    def sample(most):
+        wanted = f"WITH wanted (route, most) AS (VALUES (1, {most}))"
+        return sorted(row["id"] for row in hospital.sql(wanted + query, login="viewer"))
+
+    ids = sample(10)
+    assert len(ids) == 40
+    assert set(ids) <= set(own)
+    assert ids[-1] - ids[0] > 1900
+    assert sample(100) == []

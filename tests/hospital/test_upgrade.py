@@ -24,6 +24,8 @@ def test_a_stored_hospital_migrates_and_reads_whole(empty_hospital, kafka, dump)
     assert read_whole(hospital, expected) == expected
     assert len({entry["state"] for entry in expected["list state:any"]}) == 7
     assert hospital.json("audit", "verify")[0]["intact"]
+    flows = "SELECT sum(arrived), sum(resolved) AS closed FROM ward.route_flows WHERE route_id {} 0"
+    assert hospital.sql(flows.format(">")) == hospital.sql(flows.format("="))
     assert "looking into it" in hospital.ward("history", "state:any").stdout
     assert "all yours" in hospital.ward("handoff", "show", 1).stdout
     stored = hospital.value("SELECT report FROM ward.handoff WHERE audit_id IS NOT NULL")

@@ -18,6 +18,13 @@ typedef struct {
 static bool has_match(const Inquiry *inquiry, const Filter *part, StateSet usual, bool *found,
                       GError **error)
 {
+    /* Finding none among the entries would take reading them all. */
+    if (!inquiry->in_audit && entries_count_is_kept(part)) {
+        int64_t count = 0;
+        const bool counted = entries_count(inquiry->hospital, part, usual, &count, error);
+        *found = count > 0;
+        return counted;
+    }
     g_autoptr(EntryWalk) walk = entries_walk_new(
         &(EntryQuery){.filter = part, .usual = usual, .sort = entries_cheapest_sort(part, usual)});
     const AuditQuery records = {.filter = part, .people_only = inquiry->people_only};
