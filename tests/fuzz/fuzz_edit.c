@@ -12,7 +12,11 @@ static json_t *meaning_of(Span json)
 
 static void check_diff(const Record *record, const Record *edited)
 {
-    g_autoptr(GArray) changes = edit_diff(fuzzing_rules()->mask, record, edited);
+    const Mask *mask = fuzzing_rules()->mask;
+    g_autoptr(GArray) changes = edit_diff(mask, record, edited);
+    const bool is_hidden = edit_diff_is_hidden(mask, record, edited);
+    const bool has_stars = edit_diff_has_stars(mask, record, edited);
+    g_assert(changes->len > 0 || (!is_hidden && !has_stars));
     g_assert((changes->len == 0) ==
              (same_bytes(record->value, edited->value) && same_headers(record, edited)));
 }

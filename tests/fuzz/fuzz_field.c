@@ -12,6 +12,8 @@ static void check_field(Document *document, const FieldPath *path)
     g_auto(Datum) datum = document_get(document, path);
     check_text(datum.text);
     g_assert(!datum.text || !strstr(datum.text, SECRET));
+    g_autoptr(GArray) items = document_items(&datum);
+    g_assert(!items == (datum.kind != DATUM_ARRAY));
     if (strlen(path->text) > FIELD_PATH_MOST_BYTES)
         return;
     g_autoptr(FieldPath) again = field_path_parse(path->text, NULL);

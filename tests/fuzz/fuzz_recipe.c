@@ -1,5 +1,5 @@
 /* The input is a path, a value and a record. --set puts the value there and --unset takes it away,
- * and neither changes anything else. */
+ * and neither changes anything else. The order of two removals makes no difference. */
 #include "fuzzing.h"
 #include "ward/core/edit/recipe.h"
 #include "ward/core/payload/document.h"
@@ -57,6 +57,12 @@ static void check_step(const Record *record, const char *name, const char *value
         g_assert(!path->json || g_strcmp0(datum.text, value) == 0);
 }
 
+static Record *without(const Record *record, const char *first, const char *second)
+{
+    g_autoptr(Recipe) recipe = recipe_parse(NULL, (const char *[]){first, second, NULL}, NULL);
+    return recipe ? recipe_apply(recipe, record, NULL) : NULL;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Span rest = {(const char *)data, size};
@@ -69,5 +75,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_step(record, name, value);
     check_step(record, name, "7");
     check_step(record, name, NULL);
+    if (!g_utf8_validate(value, -1, NULL))
+        return 0;
+    g_autoptr(Record) one = without(record, name, value);
+    g_autoptr(Record) other = without(record, value, name);
+    g_assert(!one || !other || same_bytes(one->value, other->value));
     return 0;
 }
