@@ -310,7 +310,8 @@ def trespassed(evidence: Evidence) -> Iterator[str]:
         )
     )
     for audit, action, login, batch, detail, ids in evidence.rows(
-        "SELECT a.id, a.action, a.actor, a.batch_id, a.detail, coalesce(t.ids, '{}')"
+        "SELECT a.id, a.action, CASE a.action WHEN 'discard' THEN a.actor ELSE a.login END,"
+        " a.batch_id, a.detail, coalesce(t.ids, '{}')"
         " FROM ward.audit a LEFT JOIN ward.audit_entry t ON t.audit_id = a.id WHERE NOT a.automatic"
     ):
         steers = batch is not None and action not in ("replay", "ask-discard", "discard", "undo")

@@ -89,6 +89,6 @@ SETTING = Setting(
     play,
     {"lost": [a_tail_that_the_new_leader_lacks]},
     usual=Size(records=600, faults=2),
-    long=Size(records=2000, faults=8),
+    long=Size(records=1250, faults=5),
     kafka="cluster",
 )

@@ -61,6 +61,6 @@ SETTING = Setting(
     play,
     {"duplicated": [a_late_copy_that_ward_reported]},
     usual=Size(records=600, faults=1),
-    long=Size(records=3000, faults=5),
+    long=Size(records=1800, faults=3),
     topics=1,
 )

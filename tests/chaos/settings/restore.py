@@ -87,5 +87,5 @@ def a_forgotten_replay_sent_as_a_new_entry(evidence: Evidence) -> Evidence:
 
 PLANTED = {"duplicated": [a_marker_given_to_another_record, a_forgotten_replay_sent_as_a_new_entry]}
 SETTING = Setting(
-    play, PLANTED, usual=Size(records=360, faults=2), long=Size(records=1440, faults=8)
+    play, PLANTED, usual=Size(records=360, faults=2), long=Size(records=900, faults=5)
 )

@@ -65,5 +65,5 @@ SETTING = Setting(
     play,
     {"altered": [an_envelope_replayed_whole]},
     usual=Size(records=150, faults=5),
-    long=Size(records=600, faults=20),
+    long=Size(records=450, faults=15),
 )

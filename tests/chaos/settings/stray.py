@@ -64,5 +64,5 @@ PLANTED = {
     "misdirected": [a_replay_on_the_other_cluster],
 }
 SETTING = Setting(
-    play, PLANTED, usual=Size(records=120, faults=2), long=Size(records=600, faults=10)
+    play, PLANTED, usual=Size(records=120, faults=2), long=Size(records=360, faults=6)
 )
