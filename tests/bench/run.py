@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 
-from bench import fields, hooks, large, queues, report, shapes, takeover, workers
+from bench import fields, hooks, large, queues, replay_memory, report, shapes, takeover, workers
 from bench.main_path import Bench
 from bench.report import say, step
 from support import services
@@ -63,6 +63,7 @@ def measure(transport: str, postgres: Postgres, total: int) -> None:
                 )
 
             shapes.measure(fresh, say)
+            replay_memory.measure(fresh(stack), say)
         elif transport == "workers":
             broker = stack.enter_context(Broker(place / "kafka", fast=True))
             kafka = stack.enter_context(contextlib.closing(Kafka(broker)))

@@ -54,8 +54,9 @@ def batch(hospital: Hospital, step: str) -> float:
     before = len(hospital.kafka.replays("orders"))
     asked = ask(hospital)
     doomed = hospital.worker(env={"WARD_FAULT": f"{step}:kill"})
-    assert doomed.process.wait() == -signal.SIGKILL
+    doomed.process.wait()  # which does not poll
     began = time.monotonic()
+    assert doomed.wait_for_exit() == -signal.SIGKILL
     survivor = hospital.worker()
     done = f"SELECT sent = entries FROM ward.batch WHERE id = {asked['id']}"
     seconds = seconds_until(hospital, done, began)
