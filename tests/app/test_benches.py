@@ -17,7 +17,7 @@ MEASURES = [
     *(f"retention: {stage}" for stage in ("payloads", "entries", "receipts")),
     *(f"WAL per entry: {work}" for work in ("intake", "replay", "retention")),
     *(f"disk per entry{of}" for of in (": failure", ": entry", " admitted after that")),
-    *("retention of payloads, beside intake", "VACUUM after retention"),
+    *("retention of payloads, beside intake", "VACUUM after retention", "highest peak"),
 ]
 
 

@@ -79,7 +79,8 @@ def _peak(hospital: Hospital, case: Case) -> float:
 def _oldest(hospital: Hospital, count: int) -> str:
     """A filter for at most so many open entries."""
     past = hospital.sql(
-        "SELECT failed_at FROM ward.entry WHERE state < 'resolved' ORDER BY 1 OFFSET %s LIMIT 1",
+        "SELECT failed_at FROM ward.entry WHERE state < 'resolved' AND state = 'open'"
+        " ORDER BY 1 OFFSET %s LIMIT 1",
         [count],
     )
     until = f" until:{past[0]['failed_at'].astimezone(UTC):%FT%TZ}" if past else ""
@@ -104,7 +105,7 @@ def _many_entries(hospital: Hospital, total: int) -> Iterator[Case]:
     yield Case(f"assign {most} --owner me --take --yes", "assign")
     yield Case(f"replay {most} --why memory --yes", "replay")
 
-    keys = hospital.sql("SELECT key FROM ward.failure LIMIT %s", [min(KEYS, total)])
+    keys = hospital.sql("SELECT key FROM ward.failure WHERE key <> '' LIMIT %s", [min(KEYS, total)])
     text = "".join(f"{row['key']}\n" for row in keys)
     yield Case(f"lookup {hospital.file('keys', text)}")
 
