@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from bench import run
 from support.paths import ROOT, WARD
 
@@ -28,6 +30,7 @@ def test_every_benchmark_loads():
         importlib.import_module(".".join(path.relative_to(ROOT / "tests").with_suffix("").parts))
 
 
+@pytest.mark.timeout(600)
 def test_the_kafka_part_prints_every_measure_at_its_least_size():
     done = subprocess.run(
         [sys.executable, "-B", "-m", "bench.run", str(run.LEAST), "kafka"],
