@@ -388,6 +388,12 @@ COUNTS = {
         " FROM ward.entry e JOIN ward.cause c ON c.id = e.cause_id, unnest(ARRAY[0, c.route_id]) r"
         " WHERE e.state < 'resolved' GROUP BY 1, 2",
     ),
+    "routes' flows": (
+        "SELECT route_id, grain, sum(arrived), sum(sent), sum(resolved)"
+        " FROM ward.route_flow GROUP BY 1, 2",
+        "SELECT c.route_id, grain, sum(arrived), sum(sent), sum(resolved)"
+        " FROM ward.flow f JOIN ward.cause c ON c.id = f.cause_id GROUP BY 1, 2",
+    ),
     "flows": (
         "SELECT sum(arrived), sum(sent), sum(returned),"
         " sum(arrived + reopened - resolved - discarded)"

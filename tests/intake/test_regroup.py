@@ -62,6 +62,8 @@ def test_the_suggested_dialect_reads_what_came_before_it(hospital, kafka):
     causes = hospital.json("causes")
     assert {(c["owner"], c["note"]) for c in causes} == {("operator", "asked the team")}
     assert sorted(sum(c["trend"]) for c in causes) == [1, 24, 25]
+    arrivals = [hospital.json("stats", "--route", after[n]["route"])[0]["arrived"] for n in (1, 5)]
+    assert arrivals == [49, 1]
     (record,) = hospital.json("audit", "list", "action:regroup")
     assert (record["entries"], record["why"]) == (49, "a dialect")
     assert hospital.json("regroup", "--all", "--yes")[0]["changed"] == 0

@@ -106,15 +106,15 @@ END $$;
 CREATE FUNCTION move_arrivals(moves cause_move[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM lock_counts();
-    INSERT INTO flow AS f (grain, cause_id, at, arrived, resolved, discarded, reopened, sent, succeeded,
-                           returned, resolve_seconds)
-    SELECT g.grain, side.cause_id, g.at, sum(side.sign), 0, 0, 0, 0, 0, 0, 0
-    FROM unnest(moves) m JOIN entry e ON e.id = m.entry_id,
-         LATERAL (VALUES ('minute'::grain, minute_of(e.failed_at)), ('hour', hour_of(e.failed_at))) g (grain, at),
-         LATERAL (VALUES (m.was, -1), (m.becomes, 1)) side (cause_id, sign)
-    WHERE EXISTS (SELECT FROM flow o WHERE (o.grain, o.cause_id, o.at) = (g.grain, m.was, g.at))
-    GROUP BY 1, 2, 3
-    ON CONFLICT (grain, cause_id, at) DO UPDATE SET arrived = greatest(0, f.arrived + excluded.arrived);
+    PERFORM keep_flows(ARRAY(
+        SELECT (grain, cause_id, at, greatest(moved.arrived, -coalesce(f.arrived, 0)), 0, 0, 0, 0, 0, 0, 0, 0)::flow
+        FROM (SELECT g.grain, side.cause_id, g.at, sum(side.sign) AS arrived
+              FROM unnest(moves) m JOIN entry e ON e.id = m.entry_id,
+                   LATERAL (VALUES ('minute'::grain, minute_of(e.failed_at)), ('hour', hour_of(e.failed_at))) g (grain, at),
+                   LATERAL (VALUES (m.was, -1), (m.becomes, 1)) side (cause_id, sign)
+              WHERE EXISTS (SELECT FROM flow o WHERE (o.grain, o.cause_id, o.at) = (g.grain, m.was, g.at))
+              GROUP BY 1, 2, 3) moved
+        LEFT JOIN flow f USING (grain, cause_id, at)));
 END $$;
 
 -- `given` has `entries`, `failures` and `causes`: arrays of entry_reading, failure_reading and
