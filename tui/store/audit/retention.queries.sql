@@ -11,6 +11,13 @@ SELECT ward.sweep();
 SELECT * FROM ward.erase($1, $2, $3);
 
 -- name: archive_entries
+-- Entries that closed together share their audit records, so each of those is read once.
+WITH said (records) AS MATERIALIZED (
+    SELECT jsonb_object_agg(a.id, to_jsonb(a)) FROM ward.audits a
+    WHERE a.id = ANY (ARRAY(
+        SELECT DISTINCT unnest(e.story || c.story)
+        FROM ward.entries e JOIN ward.causes c ON c.id = e.cause_id WHERE e.id = ANY ($1::bigint[])))
+)
 SELECT e.id, jsonb_build_object(
     'id', e.id, 'state', e.state, 'evidence', e.evidence, 'owner', e.owner, 'route', r.name,
     'cause', c.id, 'title', c.title, 'reason', c.reason, 'failed_at', e.failed_at, 'closed_at', e.changed_at,
@@ -21,8 +28,10 @@ SELECT e.id, jsonb_build_object(
               FROM ward.edits d WHERE d.entry_id = e.id),
     'attempts', (SELECT coalesce(jsonb_agg(to_jsonb(t) - 'entry_id' ORDER BY t.n), '[]')
                  FROM ward.attempts t WHERE t.entry_id = e.id),
-    'story', (SELECT coalesce(jsonb_agg(to_jsonb(a) ORDER BY a.id), '[]')
-              FROM ward.audits a WHERE a.id = ANY (e.story || c.story))) AS story
+    'story', (SELECT coalesce(jsonb_agg(record ORDER BY a.id), '[]')
+              FROM (SELECT DISTINCT unnest(e.story || c.story)) a (id),
+                   LATERAL (SELECT (SELECT records FROM said) -> a.id::text) found (record)
+              WHERE record IS NOT NULL)) AS story
 FROM ward.entries e
 JOIN ward.causes c ON c.id = e.cause_id
 JOIN ward.routes r ON r.id = c.route_id

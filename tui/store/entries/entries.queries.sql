@@ -57,31 +57,33 @@ SELECT ward.reveal($1, $2)
 -- name: timelines
 -- What was done to its cause while it was in the hospital belongs to its story, and so does what
 -- was done to its batches as a whole, such as an approval. $2 keeps it to so many of the latest failures.
-SELECT e.id AS entry, moments.*
+-- Who may read a record's why and detail is costly to tell, so that is asked once for all the entries.
+WITH moment AS (
+SELECT wanted.i, e.id AS entry, moments.*
 FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, i), LATERAL (
     SELECT id, cause_id, story, state, failed_at, changed_at, coalesce(failures - $2::integer, 0) AS left_out
     FROM ward.entries WHERE id = wanted.id LIMIT 1
 ) e, LATERAL (
 WITH own AS (
-    SELECT * FROM ward.audits WHERE id = ANY (e.story) AND (
+    SELECT id, at, action, actor, batch_id FROM ward.audits WHERE id = ANY (e.story) AND (
         action <> 'fail-again' OR e.left_out <= 0
         OR at >= (SELECT admitted_at FROM ward.failures WHERE (entry_id, n) = (e.id, e.left_out + 1)))
 ),
 actions AS (
     SELECT 'action' AS kind, * FROM own
     UNION ALL
-    SELECT 'batch', * FROM ward.audits a
+    SELECT 'batch', id, at, action, actor, batch_id FROM ward.audits a
     WHERE a.batch_id = ANY (ARRAY(SELECT batch_id FROM own)) AND a.action <> 'canary-failed'
       AND NOT EXISTS (SELECT FROM ward.audit_entries WHERE audit_id = a.id LIMIT 1)
     UNION ALL
-    SELECT 'cause', * FROM ward.audits a
+    SELECT 'cause', id, at, action, actor, batch_id FROM ward.audits a
     WHERE a.id = ANY ((SELECT c.story FROM ward.causes c WHERE c.id = e.cause_id)::bigint[])
       AND a.id <> ALL (coalesce(e.story, '{}'))
       AND a.at >= e.failed_at AND (e.state < 'resolved' OR a.at <= e.changed_at)
 )
-    SELECT at, kind, action, actor, why, NULL::integer AS n, id AS audit, batch_id AS batch,
+    SELECT at, kind, action, actor, NULL AS why, NULL::integer AS n, id AS audit, batch_id AS batch,
            CASE WHEN kind = 'cause' THEN e.cause_id END AS cause, NULL AS place,
-           NULL::integer AS returned_attempt, NULL AS value_sha256, detail
+           NULL::integer AS returned_attempt, NULL AS value_sha256
     FROM actions
     UNION ALL
     -- A failure's own clock may be behind ours, but no return comes before its send.
@@ -92,11 +94,18 @@ actions AS (
            ) + interval '1 microsecond'),
            'failure', 'failed', NULL, f.message, f.n, NULL, NULL, f.cause_id,
            concat(s.name, '[' || f.lane || ']', '@' || f.position), f.attempt_n,
-           encode(f.value_hash, 'hex'), NULL
+           encode(f.value_hash, 'hex')
     FROM ward.failures f JOIN ward.sources s ON s.id = f.source_id WHERE f.entry_id = e.id AND f.n > e.left_out
     UNION ALL
     SELECT intended_at, 'attempt', state::text, NULL, problem, n, NULL, batch_id, NULL,
-           concat(target, '[' || lane || ']', '@' || position), NULL, NULL, NULL
+           concat(target, '[' || lane || ']', '@' || position), NULL, NULL
     FROM ward.attempts WHERE entry_id = e.id
 ) moments
-ORDER BY wanted.i, at, audit NULLS FIRST, n
+), said AS MATERIALIZED (
+    SELECT id, why, detail FROM ward.audits WHERE id = ANY (ARRAY(SELECT DISTINCT audit FROM moment))
+)
+SELECT entry, at, kind, action, actor, coalesce(said.why, m.why) AS why, n, audit, batch, cause, place,
+       returned_attempt, value_sha256, detail
+-- Each row of `said` has a match. Unlike a left join, a full one is never planned as a nested loop.
+FROM moment m FULL JOIN said ON said.id = m.audit
+ORDER BY i, at, audit NULLS FIRST, n
