@@ -4,11 +4,14 @@ import base64
 import gzip
 import hashlib
 import json
+import signal
 
 import psycopg
 import pytest
 
 from support import seed
+from support.processes import is_stopped
+from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -80,6 +83,18 @@ def test_nothing_goes_before_its_archive_is_on_disk(closed, tmp_path):
     assert [action["why"] for action in first["story"]] == ["paid by hand"]
     closed.drain()
     assert ids(closed, "entries", "id") == [3]
+
+
+def test_the_slower_of_two_workers_stands_back_from_the_archive(closed, tmp_path):
+    closed.rules("[retention]\nkeep_entry = 1d\narchive = yes\n")
+    closed.config(f"[ward]\narchive_dir = {tmp_path}\n")
+    advance(closed, "2 days")
+    slower = closed.worker(env={"WARD_FAULT": "before-expire:stop"})
+    wait_for(lambda: is_stopped(slower.process.pid))
+    closed.worker()
+    wait_for(lambda: ids(closed, "entries", "id") == [3])
+    slower.process.send_signal(signal.SIGCONT)
+    slower.wait_for_log("archiving is left to other workers")
 
 
 def test_many_go_in_bounded_steps_and_the_audit_keeps_their_routes(hospital):

@@ -7,6 +7,12 @@
 
 static const Duration IDLE = 5 * G_TIME_SPAN_SECOND;
 static const Duration SWEEP_EVERY = G_TIME_SPAN_HOUR;
+static const Duration STAND_BACK = 20 * G_TIME_SPAN_SECOND;
+
+typedef struct {
+    int64_t expired;
+    bool overtaken; /* some of what it archived had gone or changed by then */
+} Round;
 
 /* Returns the file's name. */
 static char *archive(Job *job, const Selection *due, GError **error)
@@ -27,8 +33,7 @@ static char *archive(Job *job, const Selection *due, GError **error)
     return lines ? archive_write(folder, prefix, lines, error) : NULL;
 }
 
-/* Adds to *expired. */
-static bool step(Job *job, Expiry expiry, bool archived, const Selection *due, int64_t *expired,
+static bool step(Job *job, Expiry expiry, bool archived, const Selection *due, Round *round,
                  GError **error)
 {
     g_autofree char *file = archived ? archive(job, due, error) : NULL;
@@ -40,40 +45,56 @@ static bool step(Job *job, Expiry expiry, bool archived, const Selection *due, i
         return false;
     log_info(expiry == EXPIRE_ENTRIES ? "entries deleted" : "payloads dropped",
              LOG_INT("entries", count), LOG_TEXT("archive", file));
-    *expired += count;
+    round->expired += count;
+    round->overtaken = archived && !job_once(job) && count < due->ids->len;
     return true;
 }
 
-static bool stage(Job *job, Expiry expiry, bool archived, int64_t *expired, GError **error)
+static bool stage(Job *job, Expiry expiry, bool archived, Round *round, GError **error)
 {
     g_autoptr(GPtrArray) due = retention_due(job_hospital(job), expiry, archived, error);
     for (guint i = 0; due && i < due->len && (i == 0 || job_next(job, 0)); i++) {
-        if (!step(job, expiry, archived, due->pdata[i], expired, error))
+        if (!step(job, expiry, archived, due->pdata[i], round, error))
             return false;
     }
     return due != NULL;
 }
 
-static bool steps(Job *job, bool archived, int64_t *expired, GError **error)
+static bool steps(Job *job, bool archived, Round *round, GError **error)
 {
-    return stage(job, EXPIRE_ENTRIES, archived, expired, error) &&
-           stage(job, EXPIRE_BYTES, archived, expired, error);
+    return stage(job, EXPIRE_ENTRIES, archived, round, error) &&
+           (round->overtaken || stage(job, EXPIRE_BYTES, archived, round, error));
+}
+
+/* Two workers would write the same entries, so the slower one leaves them to the other until *next.
+ * The wait varies, or two that overtook each other would meet again. An archive that cannot be
+ * written must not hold up the other routes. */
+static void archive_steps(Job *job, Round *round, int64_t *next)
+{
+    if (g_get_monotonic_time() < *next)
+        return;
+    g_autoptr(GError) trouble = NULL;
+    job_report(job, steps(job, true, round, &trouble) ? NULL : trouble->message);
+    if (round->overtaken) {
+        log_info("archiving is left to other workers for now");
+        *next =
+            g_get_monotonic_time() + (Duration)(g_random_double_range(1, 2) * (double)STAND_BACK);
+    }
 }
 
 bool retention_job(Job *job, GError **error)
 {
     Instant sweep_at = 0;
-    int64_t expired = 1;
-    while (job_next(job, expired > 0 ? 0 : IDLE)) {
-        expired = 0;
-        if (!steps(job, false, &expired, error))
+    int64_t archive_at = 0;
+    Round round = {.expired = 1};
+    while (job_next(job, round.expired > 0 ? 0 : IDLE)) {
+        round = (Round){0};
+        if (!steps(job, false, &round, error))
             return false;
-        /* An archive that cannot be written must not hold up the other routes. */
-        g_autoptr(GError) trouble = NULL;
-        job_report(job, steps(job, true, &expired, &trouble) ? NULL : trouble->message);
+        archive_steps(job, &round, &archive_at);
 
         const Instant now = hospital_now(job_hospital(job));
-        if (expired == 0 && now >= sweep_at) {
+        if (round.expired == 0 && now >= sweep_at) {
             if (!retention_sweep(job_hospital(job), error))
                 return false;
             sweep_at = now + SWEEP_EVERY;
