@@ -40,6 +40,16 @@ def test_a_login_without_a_role_and_a_newer_schema_are_named(hospital):
     assert "999" in troubles(hospital, **alone)
 
 
+def test_without_the_database_its_own_group_is_not_called_another_hospital(hospital, kafka):
+    topic = kafka.topic("a-dlt")
+    group = "ward-" + hospital.value("SELECT id FROM ward.hospital")
+    with Consumer({"bootstrap.servers": kafka.address, "group.id": group}) as own:
+        own.commit(offsets=[TopicPartition(topic, 0, 0)], asynchronous=False)
+    found = troubles(hospital, "--database", f"host={HOST} port={free_port()}", status=1)
+    assert f"which may be yours, as group {group}" in found
+    assert "another hospital" not in found
+
+
 def test_risks_are_warnings(hospital, kafka):
     topic = kafka.topic("a-dlt", config={"retention.ms": 3_600_000})
     with Consumer({"bootstrap.servers": kafka.address, "group.id": "ward-0123456789ab"}) as other:

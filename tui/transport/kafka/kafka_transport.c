@@ -28,7 +28,7 @@ static Rows *survey(const Reach *reach, bool quick, GError **error)
                  : kafka_survey(reach->cluster, own_group(reach), reach->cancellable, error);
 }
 
-static void examine_topic(const Surveyed *topic, Examiner *examiner)
+static void examine_topic(const Surveyed *topic, bool own_is_known, Examiner *examiner)
 {
     if (!topic->problem && !topic->described)
         examiner_find(examiner, HEALTH_WARN, "topics",
@@ -43,9 +43,12 @@ static void examine_topic(const Surveyed *topic, Examiner *examiner)
                       topic->name, retention);
     for (GStrv other = topic->hospitals; *other; other++)
         examiner_find(examiner, HEALTH_WARN, "topics",
-                      "%s has also been read by another hospital, as group %s\n"
-                      "hint: if both replay a record, it is delivered twice",
-                      topic->name, *other);
+                      "%s has %s, as group %s\n"
+                      "hint: if two hospitals replay a record, it is delivered twice",
+                      topic->name,
+                      own_is_known ? "also been read by another hospital"
+                                   : "been read by a hospital, which may be yours",
+                      *other);
 }
 
 static void examine(const Reach *reach, const Rows *topics, Examiner *examiner)
@@ -62,7 +65,7 @@ static void examine(const Reach *reach, const Rows *topics, Examiner *examiner)
                       group, error->message);
     for (guint i = 0; i < topics->len; i++) {
         if (!surveyed_at(topics, i)->left_out)
-            examine_topic(surveyed_at(topics, i), examiner);
+            examine_topic(surveyed_at(topics, i), group != NULL, examiner);
     }
 }
 
