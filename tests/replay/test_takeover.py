@@ -54,8 +54,10 @@ def test_a_send_that_may_still_land_is_waited_for(hospital, kafka):
     before = hospital.value(landed_by)
     fall_silent(hospital)
     worker = hospital.worker()
-    worker.wait_for_log("chunk searched")
+    worker.wait_for_log("in_doubt=3 not_found=3")
     worker.stop()
+    (seen,) = hospital.json("batch", "list", login="viewer")
+    assert "in doubt; they may still arrive for " in seen["waiting_for"]
     assert hospital.value(landed_by) >= before
     assert hospital.value("SELECT array_agg(DISTINCT state::text) FROM ward.attempt") == [
         "intended"

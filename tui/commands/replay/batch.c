@@ -32,17 +32,22 @@ static bool run_list(Call *call, GError **error)
     return true;
 }
 
+typedef enum { EDITS_HIDDEN, EDITS_SUMMED, EDITS_IN_FULL } EditsShown;
+
 /* An entry may be edited again once its batch has ended, so only a live one shows diffs. */
-static bool describe_edits(Call *call, const BatchRow *batch, Rows *lines, GError **error)
+static bool describe_edits(Call *call, const BatchRow *batch, EditsShown edits, Rows *lines,
+                           GError **error)
 {
-    if (batch->state >= BATCH_DONE || !SET_HAS(hospital_roles(call->hospital), ROLE_OPERATOR))
+    if (edits == EDITS_HIDDEN || batch->state >= BATCH_DONE ||
+        !SET_HAS(hospital_roles(call->hospital), ROLE_OPERATOR))
         return true;
     g_autoptr(GArray) ids = edits_of_batch(call->hospital, batch->id, error);
-    return ids && batch_report_edits(lines, call->hospital, ids, batch->entries, true, error);
+    return ids && batch_report_edits(lines, call->hospital, ids, batch->entries,
+                                     edits == EDITS_IN_FULL, error);
 }
 
 /* The batch with its checks, and all of it in words. With `warnings`, those are kept apart. */
-static BatchRow *describe(Call *call, Rows *lines, Rows *warnings, GError **error)
+static BatchRow *describe(Call *call, EditsShown edits, Rows *lines, Rows *warnings, GError **error)
 {
     g_autoptr(BatchRow) batch = batches_get(call->hospital, call->id, error);
     g_autoptr(Rows) checks = batch ? batches_checks(call->hospital, call->id, error) : NULL;
@@ -60,13 +65,13 @@ static BatchRow *describe(Call *call, Rows *lines, Rows *warnings, GError **erro
     batch_report_attach(batch, checks);
     if (warnings)
         batch_report_take_warnings(lines, warnings);
-    return describe_edits(call, batch, lines, error) ? g_steal_pointer(&batch) : NULL;
+    return describe_edits(call, batch, edits, lines, error) ? g_steal_pointer(&batch) : NULL;
 }
 
 static bool run_show(Call *call, GError **error)
 {
     g_autoptr(Rows) lines = rows_new();
-    g_autoptr(BatchRow) batch = describe(call, lines, NULL, error);
+    g_autoptr(BatchRow) batch = describe(call, EDITS_IN_FULL, lines, NULL, error);
     if (!batch)
         return false;
 
@@ -185,12 +190,21 @@ static bool ask_retry(Call *call, const BatchRow *batch, Preview *preview, GErro
     return true;
 }
 
+/* Only a verdict on the plan needs each diff, and a cancel must not wait for the edits to be read.
+ */
+static EditsShown edits_for(Steer steer)
+{
+    if (steer == STEER_APPROVE || steer == STEER_REJECT || steer == STEER_COUNTERSIGN)
+        return EDITS_IN_FULL;
+    return steer == STEER_CANCEL ? EDITS_HIDDEN : EDITS_SUMMED;
+}
+
 static bool preview_steer(Call *call, Preview *preview, GError **error)
 {
     const Steering *steering = steering_of(call);
     const bool lets_go = steering->steer != STEER_REJECT && steering->steer != STEER_CANCEL;
-    g_autoptr(BatchRow) batch =
-        describe(call, preview->lines, lets_go ? preview->warnings : NULL, error);
+    g_autoptr(BatchRow) batch = describe(call, edits_for(steering->steer), preview->lines,
+                                         lets_go ? preview->warnings : NULL, error);
     if (!batch)
         return false;
     if (!SET_HAS(steering->states, batch->state))

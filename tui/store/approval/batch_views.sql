@@ -33,7 +33,9 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy,
        CASE WHEN b.state = 'done' THEN 0 ELSE b.entries - b.sent - b.parked - b.released END AS waiting,
        CASE WHEN b.state = 'running' THEN coalesce(least(nullif(b.rate, 0), b.ramp), (
            SELECT sum(c.sent) / nullif(date_part('epoch', max(c.lease_until) - min(c.at)), 0)
-           FROM (SELECT * FROM chunk WHERE batch_id = b.id AND NOT open ORDER BY id DESC LIMIT 10) c))
+           FROM (SELECT * FROM chunk WHERE batch_id = b.id AND NOT open ORDER BY id DESC LIMIT 10) c
+           -- The time for which it was paused says nothing of its pace.
+           WHERE c.at >= ALL (SELECT a.at FROM audit a WHERE a.batch_id = b.id AND a.action = 'resume')))
        END AS pace,
        CASE
        WHEN b.state = 'pending'
@@ -61,7 +63,12 @@ SELECT b.id, b.kind, b.state, b.requester, b.policy,
        WHEN EXISTS (SELECT FROM chunk c WHERE c.open AND c.batch_id = b.id
                       AND (c.in_doubt OR c.lease_until < clock()))
            THEN 'a search of the target for sends that are in doubt' || coalesce((
-               SELECT ': ' || min(waiting_for) FROM batch_targets WHERE batch_id = b.id), '')
+               SELECT ': ' || min(waiting_for) FROM batch_targets WHERE batch_id = b.id), (
+               -- As landed_by(), which a reader may not call.
+               SELECT '; they may still arrive for ' || span_words(max(remaining))
+               FROM chunk c,
+                    LATERAL (SELECT greatest(c.lease_until, c.held_until) + send_timeout() - clock()) l (remaining)
+               WHERE c.open AND c.batch_id = b.id AND c.in_doubt AND remaining >= interval '1 second'), '')
        WHEN b.state >= 'done' THEN (
            SELECT coalesce(min(waiting_for), min('evidence that the replays worked'))
            FROM batch_route WHERE batch_id = b.id AND watched)

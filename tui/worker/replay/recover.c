@@ -177,8 +177,10 @@ bool recover_chunk(Job *job, Targets *targets, Target *target, const SendQueue *
     if (!repeats)
         judge_absent(target, intents, trouble, results);
     fault_point("recover-searched");
+    g_autoptr(Rows) absent = those_in_doubt(intents, queue->chunk);
     log_info("chunk searched", LOG_INT("batch", queue->batch), LOG_INT("chunk", queue->chunk),
-             LOG_TEXT("target", target->name),
+             LOG_TEXT("target", target->name), LOG_INT("in_doubt", doubted->len),
+             LOG_INT("not_found", repeats ? 0 : absent->len),
              LOG_TEXT("problem", trouble ? trouble->message : NULL));
     return batch_sends_record(hospital, queue->chunk, true, results, error);
 }

@@ -4,6 +4,7 @@
 #include "send_lanes.h"
 #include "ward/core/letter/marker.h"
 #include "ward/core/text.h"
+#include "ward/io/log.h"
 #include "ward/store/replay/queue_targets.h"
 #include "ward/transport/hook/hook_target.h"
 #include "ward/worker/fault.h"
@@ -342,6 +343,9 @@ bool send_chunk(Job *job, Targets *targets, Recorder *recorder, Target *target,
         return intents != NULL;
     fault_point("replay-intended");
     recorder_start(recorder);
+    log_debug("sending", LOG_INT("batch", queue->batch),
+              LOG_INT("chunk", intent_at(intents, 0)->chunk), LOG_TEXT("target", target->name),
+              LOG_INT("entries", intents->len));
 
     g_autoptr(GArray) parcels = empty_parcels(intents->len);
     const Outgoing chunk = {job, target, intents, &g_array_index(parcels, Parcel, 0)};
