@@ -72,7 +72,8 @@ def _peak(hospital: Hospital, case: Case) -> float:
             time.sleep(0.02 if case.function else 0.005)
         reader.join()
     complaint = complaints.read_text()
-    assert process.returncode == 0 or "cancelled" in complaint, f"{case.line}: {complaint}"
+    stopped = "cancelled" in complaint or "interrupted" in complaint
+    assert process.returncode == 0 or stopped, f"{case.line}: {complaint}"
     return megabytes
 
 

@@ -194,6 +194,44 @@ static void tell_times(Call *call)
     }
 }
 
+static const char *where_to_look(const Command *command)
+{
+    if (command == &init_command)
+        return "run `ward init` again, which is harmless";
+    if (command == &admit_command)
+        return "before you repeat it, see with `ward list` what a worker admits";
+    return "before you repeat it, look for it with `ward audit list actor:me`";
+}
+
+/* A change that was cut short must not pass for one that was not made. */
+static bool end_change(Call *call, bool done, GError **error)
+{
+    const PgWrites writes = pg_end_watch(hospital_pg(call->hospital));
+    if (done || writes == WROTE_NOTHING || !error ||
+        !(error_is(*error, ERROR_CANCELLED) || error_is(*error, ERROR_TIMEOUT) ||
+          error_is(*error, ERROR_UNAVAILABLE)))
+        return done;
+    g_autofree char *line = error_first_line((*error)->message);
+    g_autoptr(GString) why = g_string_new(line);
+    g_string_replace(why, "cancelled", "interrupted", 0);
+    g_clear_error(error);
+    return error_set(error, ERROR_TIMEOUT, "%s (%s)\nhint: %s",
+                     writes == WROTE_UNKNOWN
+                         ? "the outcome is unknown: the change may have been made, or may still be"
+                         : "the change was made, in whole or in part",
+                     why->str, where_to_look(call->command));
+}
+
+/* An export and a reveal write only their audit record. */
+static bool run(Call *call, GError **error)
+{
+    const Command *command = call->command;
+    if (command->safe || command == &export_command || command == &reveal_command)
+        return command->run(call, error);
+    pg_watch_writes(hospital_pg(call->hospital));
+    return end_change(call, command->run(call, error), error);
+}
+
 #define LEFT_OUT "left out, as you are not in their team: %s"
 
 bool dispatch_run(Call *call, GError **error)
@@ -201,7 +239,7 @@ bool dispatch_run(Call *call, GError **error)
     if (!dispatch_check(call, error) || !prepare(call, error))
         return false;
     tell_times(call);
-    if (!tell_unsearched(call, error) || !call->command->run(call, error))
+    if (!tell_unsearched(call, error) || !run(call, error))
         return false;
     g_autofree char *advice = field_test_advice(call->filter);
     g_autofree char *undecided = field_match_take_warning(call->hospital);
@@ -246,6 +284,8 @@ bool dispatch_apply(Call *call, const Preview *preview, GError **error)
 {
     if (call_flag(call, "dry-run"))
         return error_set(error, ERROR_REFUSED, "a dry run cannot be applied");
-    return dispatch_check(call, error) && prepare(call, error) &&
-           call->command->apply(call, preview, error);
+    if (!dispatch_check(call, error) || !prepare(call, error))
+        return false;
+    pg_watch_writes(hospital_pg(call->hospital));
+    return end_change(call, call->command->apply(call, preview, error), error);
 }

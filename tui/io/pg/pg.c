@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { DEADLOCK_TRIES = 5, COPY_PIECE = 256 * 1024 };
+enum { DEADLOCK_TRIES = 5, CANCEL_TRIES = 2, COPY_PIECE = 256 * 1024 };
 
 /* How long the server gets to stop a statement before the connection is given up. */
 #define CANCEL_PATIENCE G_TIME_SPAN_SECOND
@@ -20,10 +20,14 @@ struct Pg {
     bool in_transaction; /* stays set when the connection is lost, until pg_rollback() */
     bool commits_next;
     char sqlstate[6];
+    bool watching;
+    PgWrites writes;
 
     /* Of the statement in hand. */
     int64_t deadline;
     WaitResult interrupted;
+    int cancels;
+    bool wrote; /* taken to be so unless it was asked */
 };
 
 Pg *pg_new(const char *conninfo)
@@ -72,6 +76,18 @@ void pg_prefer_writable(Pg *pg)
 void pg_commit_with_next(Pg *pg)
 {
     pg->commits_next = pg->in_transaction;
+}
+
+void pg_watch_writes(Pg *pg)
+{
+    pg->watching = true;
+    pg->writes = WROTE_NOTHING;
+}
+
+PgWrites pg_end_watch(Pg *pg)
+{
+    pg->watching = false;
+    return pg->writes;
 }
 
 const char *pg_login(const Pg *pg)
@@ -141,7 +157,8 @@ static bool fail_refused(Pg *pg, const PGresult *result, GError **error)
 }
 
 /* After an interruption the server's answer is still awaited, briefly, because the statement may
- * have finished first and the caller should then be told so. */
+ * have finished first and the caller should then be told so. A server ignores a cancel that comes
+ * while it reads a statement, so one is not enough. */
 static bool await(Pg *pg, GIOCondition events, GError **error)
 {
     bool stopping = pg->interrupted != WAIT_READY;
@@ -149,14 +166,12 @@ static bool await(Pg *pg, GIOCondition events, GError **error)
         pg_wire_wait(pg->conn, events, stopping ? NULL : pg->cancellable, pg->deadline);
     if (waited == WAIT_READY)
         return PQconsumeInput(pg->conn) || fail_lost(pg, error);
-    if (!stopping) {
+    if (!stopping)
         pg->interrupted = waited;
+    if (pg->cancels++ < CANCEL_TRIES) {
         pg->deadline = g_get_monotonic_time() + CANCEL_PATIENCE;
         if (pg_wire_cancel(pg->conn, pg->deadline))
             return true;
-    } else {
-        /* A server ignores a cancel while it reads a statement, and would go on to commit it. */
-        pg_wire_cancel(pg->conn, g_get_monotonic_time() + CANCEL_PATIENCE);
     }
     disconnect(pg);
     return fail_interrupted(pg, error);
@@ -219,12 +234,21 @@ static bool is_error(const PGresult *result)
     return result && PQresultStatus(result) == PGRES_FATAL_ERROR;
 }
 
-/* Reads all that was just queued, and returns the result of the statement with that index. A
+#define ASK_IF_WROTE "SELECT WHERE pg_current_xact_id_if_assigned() IS NOT NULL"
+
+/* Indexes among the statements that were queued together. */
+typedef struct {
+    int wanted;
+    int asking; /* of ASK_IF_WROTE, which is never the first; or 0 */
+} Places;
+
+/* Reads all that was just queued, and returns the result of the wanted statement. A
  * server that refuses and hangs up has its refusal told, and not the hanging up. */
-static PGresult *collect(Pg *pg, bool queued, int wanted, const PgCopy *copy, GError **error)
+static PGresult *collect(Pg *pg, bool queued, Places places, const PgCopy *copy, GError **error)
 {
     pg->deadline = pg->timeout == NONE ? NONE : g_get_monotonic_time() + pg->timeout;
     pg->interrupted = WAIT_READY;
+    pg->cancels = 0;
     if (!(queued ? flush(pg, error) : fail_lost(pg, error)))
         return NULL;
     g_autoptr(PGresult) kept = NULL;
@@ -232,7 +256,9 @@ static PGresult *collect(Pg *pg, bool queued, int wanted, const PgCopy *copy, GE
     for (int index = 0; index == 0 || PQpipelineStatus(pg->conn) != PQ_PIPELINE_OFF; index++) {
         g_autoptr(PGresult) result = NULL;
         const bool read = read_results(pg, copy, &result, &broken);
-        if (!is_error(kept) && (index == wanted || is_error(result))) {
+        if (index == places.asking)
+            pg->wrote = index == 0 || PQntuples(result) > 0;
+        if (!is_error(kept) && (index == places.wanted || is_error(result))) {
             PQclear(kept);
             kept = g_steal_pointer(&result);
         }
@@ -265,16 +291,26 @@ static PGresult *exchange(Pg *pg, const Exchange *what, GError **error)
     int before = 0;
     for (; what->opens && pg->opening[before]; before++)
         queued = queued && pg_wire_send(pg->conn, pg->opening[before], NULL, WIRE_TEXT);
+    const bool asks = pg->watching && what->commits && what->sql;
     queued = queued &&
              (!what->sql || pg_wire_send(pg->conn, what->sql, what->args, what->format)) &&
+             (!asks || pg_wire_send(pg->conn, ASK_IF_WROTE, NULL, WIRE_TEXT)) &&
              (!what->commits || pg_wire_send(pg->conn, "COMMIT", NULL, WIRE_TEXT)) &&
              PQpipelineSync(pg->conn);
-    return collect(pg, queued, what->sql ? before : 0, NULL, error);
+    const Places places = {what->sql ? before : 0, asks ? before + 1 : 0};
+    PGresult *result = collect(pg, queued, places, NULL, error);
+    /* Only a refusal by the server shows a rollback. A pool's farewell does not. */
+    if (what->commits && !result && (!*pg->sqlstate || code_of(pg->sqlstate) == ERROR_UNAVAILABLE))
+        pg->writes = WROTE_UNKNOWN;
+    else if (what->commits && result && pg->wrote)
+        pg->writes = MAX(pg->writes, WROTE_SOMETHING);
+    return result;
 }
 
 static bool run_script(Pg *pg, const char *script, const PgCopy *copy, GError **error)
 {
-    g_autoptr(PGresult) result = collect(pg, PQsendQuery(pg->conn, script), 0, copy, error);
+    g_autoptr(PGresult) result =
+        collect(pg, PQsendQuery(pg->conn, script), (Places){0}, copy, error);
     return result != NULL;
 }
 
@@ -329,6 +365,13 @@ bool pg_begin(Pg *pg, GError **error)
         pg_connect(pg, error) ? exchange(pg, &(Exchange){.opens = true}, error) : NULL;
     if (!result)
         pg_rollback(pg);
+    return result != NULL;
+}
+
+bool pg_commit(Pg *pg, GError **error)
+{
+    g_autoptr(PGresult) result =
+        pg_connect(pg, error) ? exchange(pg, &(Exchange){.commits = true}, error) : NULL;
     return result != NULL;
 }
 

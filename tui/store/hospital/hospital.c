@@ -106,7 +106,7 @@ bool hospital_refresh_info(Hospital *hospital, GError **error)
 bool hospital_check_transactions(Hospital *hospital, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    const bool held = pg_begin(hospital->pg, &failure) && pg_run(hospital->pg, "COMMIT", &failure);
+    const bool held = pg_begin(hospital->pg, &failure) && pg_commit(hospital->pg, &failure);
     pg_rollback(hospital->pg);
     return held || error_set(error, (ErrorCode)failure->code,
                              "cannot keep a transaction open, which admitting needs: %s\n"

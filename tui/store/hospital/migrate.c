@@ -167,7 +167,7 @@ Migration *migrate_run(Hospital *hospital, bool is_private, GError **error)
     if (pg_begin(pg, &failure) && upgrade(hospital, migration, &failure) &&
         (!migration->changed ||
          query_run(hospital, "migrate_finish", PG_ARGS(pg_bool(is_private)), &failure)) &&
-        pg_run(pg, "COMMIT", &failure))
+        pg_commit(pg, &failure))
         return g_steal_pointer(&migration);
     pg_rollback(pg);
     if (g_str_equal(pg_sqlstate(pg), "42501") && !strchr(failure->message, '\n'))

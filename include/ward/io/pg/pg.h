@@ -81,7 +81,7 @@ PgResult *pg_query(Pg *pg, const char *sql, const PgValue *args, GError **error)
  * pg_get_text() and pg_get_bytes() apply. */
 PgResult *pg_query_as_text(Pg *pg, const char *sql, const PgValue *args, GError **error);
 
-/* Any number of statements, without parameters, results or the opening: COMMIT, a migration. */
+/* Any number of statements, without parameters, results or the opening: a migration. */
 bool pg_run(Pg *pg, const char *script, GError **error);
 
 /* Runs the opening, for a transaction of several calls. A connection that is lost inside it is not
@@ -92,6 +92,19 @@ void pg_rollback(Pg *pg);
 /* The next query ends the transaction, with a rollback if it fails. Its COMMIT travels with it, so
  * the locks that it takes never wait for this process. */
 void pg_commit_with_next(Pg *pg);
+
+/* Ends a transaction that pg_begin() opened. After a failure, call pg_rollback(). */
+bool pg_commit(Pg *pg, GError **error);
+
+typedef enum {
+    WROTE_NOTHING,
+    WROTE_SOMETHING, /* a transaction that wrote has committed */
+    WROTE_UNKNOWN,   /* a COMMIT got no answer: it may have run, or may still */
+} PgWrites;
+
+/* Between these two, every transaction is asked whether it wrote. */
+void pg_watch_writes(Pg *pg);
+PgWrites pg_end_watch(Pg *pg);
 
 /* Once connected: the login that was asked for, borrowed, and the server process that the other
  * side claimed to be. A pool may make up either. */
