@@ -19,6 +19,7 @@ MOST_CHANGED = 1_000_000
 # A command that streams holds one page at a time, so it has peaked long before this.
 MOST_LINES = 20_000
 KEYS = 100_000
+TABLE_BYTES = 60_000_000
 LARGE_BYTES = 8_000_000
 HEADERS = 10_000
 LOCKING = """SELECT FROM pg_stat_activity
@@ -109,6 +110,10 @@ def _many_entries(hospital: Hospital, total: int) -> Iterator[Case]:
     keys = hospital.sql("SELECT key FROM ward.failure WHERE key <> '' LIMIT %s", [min(KEYS, total)])
     text = "".join(f"{row['key']}\n" for row in keys)
     yield Case(f"lookup {hospital.file('keys', text)}")
+    yield Case(f"list --keys-from {hospital.file('keys', text)}")
+    rest = "," + "x" * (TABLE_BYTES // KEYS) + "\n"
+    table = "key,note\n" + text.replace("\n", rest)
+    yield Case(f"lookup {hospital.file('wide.csv', table)}")
 
 
 def _large_records(hospital: Hospital, total: int) -> Iterator[Case]:

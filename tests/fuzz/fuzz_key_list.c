@@ -8,7 +8,7 @@ static char *keys_of(Span text, const char *column, bool all_known)
 {
     g_autoptr(GBytes) file = g_bytes_new(text.data, text.size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(KeyList) list = key_list_parse("fuzz", file, column, "key", &error);
+    g_autoptr(KeyList) list = key_list_parse("fuzz", g_steal_pointer(&file), column, "key", &error);
     g_autofree bool *known = memset(g_malloc(2 * text.size + 1), all_known, 2 * text.size + 1);
     g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) keys = list ? key_list_settle(list, known, remarks, &error) : NULL;

@@ -7,7 +7,7 @@ static char *read_bytes(const char *data, gsize size, const char *column, const 
 {
     g_autoptr(GBytes) file = g_bytes_new(data, size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(KeyList) list = key_list_parse("f", file, column, "key", &error);
+    g_autoptr(KeyList) list = key_list_parse("f", g_steal_pointer(&file), column, "key", &error);
     if (!list)
         return g_strdup(error->message);
     const char *const *candidates = key_list_candidates(list);
@@ -126,6 +126,28 @@ TEST(rounded_numbers_are_known)
     expect("1,23E+11\n4,56E+11\n77\n", NULL, "", "1,23E+11|4,56E+11|77");
 }
 
+/* Large enough that the text is given back while it is read. */
+static GString *large_list(const char *top, const char *rest_of_line, GString *keys)
+{
+    GString *text = g_string_new(top);
+    for (int i = 0; i < 40000; i++) {
+        g_string_append_printf(text, "A-%d%-220s\n", i, rest_of_line);
+        g_string_append_printf(keys, "%sA-%d", i ? "|" : "", i);
+    }
+    return text;
+}
+
+TEST(a_large_list_loses_no_key)
+{
+    g_autoptr(GString) keys = g_string_new(NULL);
+    g_autoptr(GString) lines = large_list("", "", keys);
+    expect(lines->str, NULL, "A-1", keys->str);
+    g_autoptr(GString) table = large_list("key,note\n", ",x", g_string_truncate(keys, 0));
+    expect(table->str, NULL, "A-1", keys->str);
+    g_autofree char *refusal = read_bytes(table->str, table->len, NULL, "A-5,x");
+    assert_non_null(strstr(refusal, "an entry has a whole line of it as its key"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +156,7 @@ int main(void)
         cmocka_unit_test(a_line_that_is_a_key_stays_whole),
         cmocka_unit_test(a_column_is_chosen_by_heading_or_number),
         cmocka_unit_test(rounded_numbers_are_known),
+        cmocka_unit_test(a_large_list_loses_no_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

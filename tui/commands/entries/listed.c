@@ -3,13 +3,17 @@
 #include "ward/commands/call.h"
 #include "ward/commands/table.h"
 #include "ward/core/text.h"
+#include "ward/io/files.h"
 #include "ward/store/entries/keyed.h"
 #include "ward/store/entries/masking.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* More than these would push a plan out of sight, so they follow it. */
 enum { MISSES_ABOVE_A_PLAN = 5 };
+
+enum { MISSES_NAMED = 10000, ANSWERS_IN_MEMORY = 1024 * 1024 };
 
 SHAPE_DEFINE(listed_key_shape, ListedKey, FIELD(ListedKey, key, TEXT),
              FIELD(ListedKey, state, TEXT), FIELD(ListedKey, entries, INT),
@@ -17,27 +21,30 @@ SHAPE_DEFINE(listed_key_shape, ListedKey, FIELD(ListedKey, key, TEXT),
              FIELD(ListedKey, failed_at, INSTANT), FIELD(ListedKey, doubt, TEXT),
              FIELD(ListedKey, answer, TEXT));
 
+/* As it is kept. The key's text follows it. */
 typedef struct {
-    guint candidate; /* its index among the list's */
-    guint entries;
-    guint newest; /* an index into the hits, if it has entries */
-} Key;
+    gsize length;
+    int64_t entries;
+    KeyHit newest; /* these two if it has entries */
+    HitKind kind;
+} Answer;
 
 void listed_free(Listed *listed)
 {
     if (!listed)
         return;
     g_free(listed->name);
-    key_list_free(listed->list);
-    g_array_unref(listed->keys);
-    g_array_unref(listed->hits);
+    if (listed->answers)
+        (void)fclose(listed->answers);
+    g_array_unref(listed->ids);
+    g_array_unref(listed->id_keys);
     g_ptr_array_unref(listed->remarks);
     g_free(listed);
 }
 
-static const KeyHit *hit_at(const GArray *hits, guint index)
+static KeyHit *hit_at(const KeyHits *hits, guint index)
 {
-    return &g_array_index(hits, KeyHit, index);
+    return &g_array_index(hits->all, KeyHit, index);
 }
 
 /* What a mask would hide matches nothing, as for key:. `resolve` has always taken such keys. */
@@ -61,12 +68,19 @@ static const char *doubt_of(const Call *call, const char *key)
     return is_masked(call, key) ? "a mask hides such values" : NULL;
 }
 
-static GArray *find_hits(Call *call, const char *const *candidates, const Filter *within,
-                         int64_t *unread, GError **error)
+static KeyHits *find_hits(Call *call, const char *const *candidates, const Filter *within,
+                          int64_t *unread, GError **error)
 {
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    for (guint i = 0; candidates[i]; i++)
-        g_ptr_array_add(keys, is_masked(call, candidates[i]) ? NULL : (gpointer)candidates[i]);
+    g_autofree const char **unmasked = NULL;
+    for (guint i = 0; candidates[i]; i++) {
+        if (!is_masked(call, candidates[i]))
+            continue;
+        if (!unmasked)
+            unmasked =
+                g_memdup2(candidates, sizeof *candidates * (g_strv_length((GStrv)candidates) + 1));
+        unmasked[i] = "";
+    }
+    const char *const *keys = unmasked ? unmasked : candidates;
     if (!call_flag(call, "keys-field"))
         return keyed_entries(call->hospital, keys, error);
     g_autoptr(FieldPath) path = field_path_parse(call_text(call, "keys-field"), error);
@@ -87,82 +101,142 @@ static bool is_newer(const KeyHit *hit, const KeyHit *other)
                                               : hit->id > other->id;
 }
 
-/* `chosen` holds the indexes of the keys among the candidates, to which the hits refer so far. */
-static void keep_chosen(Listed *listed, const GArray *chosen)
+static bool fail_to_keep(const Listed *listed, GError **error)
 {
-    g_autofree guint *places =
-        g_new0(guint, g_strv_length((GStrv)key_list_candidates(listed->list)));
-    for (guint i = 0; i < chosen->len; i++) {
-        const Key key = {.candidate = g_array_index(chosen, guint, i)};
-        g_array_append_val(listed->keys, key);
-        places[key.candidate] = i + 1;
-    }
-    guint kept = 0;
-    for (guint i = 0; i < listed->hits->len; i++) {
-        KeyHit hit = *hit_at(listed->hits, i);
-        if (places[hit.key] == 0)
-            continue;
-        hit.key = places[hit.key] - 1;
-        Key *key = &g_array_index(listed->keys, Key, hit.key);
-        if (key->entries++ == 0 || is_newer(&hit, hit_at(listed->hits, key->newest)))
-            key->newest = kept;
-        g_array_index(listed->hits, KeyHit, kept++) = hit;
-    }
-    g_array_set_size(listed->hits, kept);
+    return error_set(error, ERROR_FAILED, "cannot keep the keys of %s in a temporary file: %s",
+                     listed->name, g_strerror(errno));
 }
 
-ListedKey *listed_key_for(const Call *call, const Listed *listed, guint index)
+static FILE *open_answers(const Listed *listed, const char *const *candidates, GError **error)
 {
-    const Key *key = &g_array_index(listed->keys, Key, index);
-    ListedKey *row = listed_key_new();
-    row->key = g_strdup(key_list_candidates(listed->list)[key->candidate]);
-    if (key->entries > 0) {
-        const KeyHit *hit = hit_at(listed->hits, key->newest);
-        row->state = g_strdup(state_names[hit->state]);
-        row->route = g_strdup(hit->route);
-        row->id = hit->id;
-        row->cause = hit->cause;
-        row->failed_at = hit->failed_at;
+    gsize size = 1;
+    for (guint i = 0; candidates[i]; i++)
+        size += sizeof(Answer) + strlen(candidates[i]);
+    if (size > ANSWERS_IN_MEMORY)
+        return scratch_open(error);
+    FILE *file = fmemopen(NULL, size, "w+");
+    if (!file)
+        fail_to_keep(listed, error);
+    return file;
+}
+
+/* `chosen` holds the indexes of the keys among the candidates, to which the hits refer. Afterwards
+ * a hit refers to its key's index + 1, or is 0 if that was not chosen. */
+static bool keep_answers(Listed *listed, const char *const *candidates, const GArray *chosen,
+                         KeyHits *hits, GError **error)
+{
+    /* Each candidate's hits are chained through their `key`, as indexes + 1. */
+    g_autofree guint *firsts = g_new0(guint, g_strv_length((GStrv)candidates));
+    g_autofree bool *taken = g_new0(bool, hits->all->len);
+    for (guint i = 0; i < hits->all->len; i++) {
+        KeyHit *hit = hit_at(hits, i);
+        const guint candidate = hit->key;
+        hit->key = firsts[candidate];
+        firsts[candidate] = i + 1;
+    }
+    for (guint i = 0; i < chosen->len; i++) {
+        const guint candidate = g_array_index(chosen, guint, i);
+        Answer answer = {.length = strlen(candidates[candidate])};
+        for (guint link = firsts[candidate]; link > 0;) {
+            KeyHit *hit = hit_at(hits, link - 1);
+            if (answer.entries++ == 0 || is_newer(hit, &answer.newest))
+                answer.newest = *hit;
+            taken[link - 1] = true;
+            link = hit->key;
+            hit->key = i + 1;
+        }
+        if (answer.entries > 0)
+            answer.kind = g_array_index(hits->kinds, HitKind, answer.newest.kind);
+        if (fwrite(&answer, sizeof answer, 1, listed->answers) != 1 ||
+            fwrite(candidates[candidate], answer.length, 1, listed->answers) != 1)
+            return fail_to_keep(listed, error);
+    }
+    for (guint i = 0; i < hits->all->len; i++)
+        hit_at(hits, i)->key *= taken[i];
+    listed->count = listed->next = chosen->len;
+    return fflush(listed->answers) == 0 || fail_to_keep(listed, error);
+}
+
+ListedKey *listed_key_for(const Call *call, Listed *listed, guint index, GError **error)
+{
+    g_autoptr(ListedKey) row = listed_key_new();
+    Answer answer = {0};
+    bool read = true;
+    if (index < listed->next) {
+        read = fseek(listed->answers, 0, SEEK_SET) == 0;
+        listed->next = 0;
+    }
+    for (; read && listed->next <= index; listed->next++) {
+        read = fread(&answer, sizeof answer, 1, listed->answers) == 1;
+        g_free(row->key);
+        row->key = read ? g_malloc0(answer.length + 1) : NULL;
+        read = read && fread(row->key, answer.length, 1, listed->answers) == 1;
+    }
+    if (!read || !row->key) {
+        listed->next = listed->count;
+        fail_to_keep(listed, error);
+        return NULL;
+    }
+    if (answer.entries > 0) {
+        row->state = g_strdup(state_names[answer.kind.state]);
+        row->route = g_strdup(answer.kind.route);
+        row->id = answer.newest.id;
+        row->cause = answer.kind.cause;
+        row->failed_at = answer.newest.failed_at;
     } else {
         row->doubt = g_strdup(doubt_of(call, row->key));
     }
-    row->entries = row->doubt ? NONE : (int64_t)key->entries;
+    row->entries = row->doubt ? NONE : answer.entries;
     row->answer = g_strdup(row->state ? row->state : row->doubt ? "unknown" : "no entry");
-    return row;
+    return g_steal_pointer(&row);
 }
 
-Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *within,
-                    GError **error)
+/* The list's texts are freed on return, before the ids take their place. */
+static KeyHits *answer_keys(Call *call, Listed *listed, const char *path, const Filter *within,
+                            GError **error)
 {
     const char *field = call_text(call, "keys-field");
     const char *last = field ? strrchr(field, '.') : NULL;
     const char *heading = last ? last + 1 : field ? field : "key";
-    g_autofree char *name =
-        g_str_equal(path, "-") ? g_strdup("standard input") : g_filename_display_basename(path);
+    GBytes *file = call_read(call, path, KEY_LIST_MAX_BYTES, error);
     g_autoptr(KeyList) list =
-        key_list_parse(name, file, call_text(call, "keys-column"), heading, error);
+        file ? key_list_parse(listed->name, file, call_text(call, "keys-column"), heading, error)
+             : NULL;
     const char *const *candidates = list ? key_list_candidates(list) : NULL;
-    int64_t unread = 0;
-    g_autoptr(GArray) hits =
-        candidates ? find_hits(call, candidates, within, &unread, error) : NULL;
+    g_autoptr(KeyHits) hits =
+        candidates ? find_hits(call, candidates, within, &listed->unread, error) : NULL;
     if (!hits)
         return NULL;
     g_autofree bool *known = g_new0(bool, g_strv_length((GStrv)candidates) + 1);
-    for (guint i = 0; i < hits->len; i++)
+    for (guint i = 0; i < hits->all->len; i++)
         known[hit_at(hits, i)->key] = true;
+    g_autoptr(GArray) chosen = key_list_settle(list, known, listed->remarks, error);
+    listed->answers = chosen ? open_answers(listed, candidates, error) : NULL;
+    return listed->answers && keep_answers(listed, candidates, chosen, hits, error)
+               ? g_steal_pointer(&hits)
+               : NULL;
+}
+
+Listed *listed_read(Call *call, const char *path, const Filter *within, GError **error)
+{
     g_autoptr(Listed) listed = g_new(Listed, 1);
-    *listed = (Listed){g_steal_pointer(&name),
-                       g_steal_pointer(&list),
-                       g_array_new(false, false, sizeof(Key)),
-                       g_steal_pointer(&hits),
-                       g_ptr_array_new_with_free_func(g_free),
-                       unread,
-                       STATES_BACKLOG};
-    g_autoptr(GArray) chosen = key_list_settle(listed->list, known, listed->remarks, error);
-    if (!chosen)
-        return NULL;
-    keep_chosen(listed, chosen);
-    return g_steal_pointer(&listed);
+    *listed = (Listed){
+        .name =
+            g_str_equal(path, "-") ? g_strdup("standard input") : g_filename_display_basename(path),
+        .ids = g_array_new(false, false, sizeof(Id)),
+        .id_keys = g_array_new(false, false, sizeof(guint)),
+        .remarks = g_ptr_array_new_with_free_func(g_free),
+        .usual = STATES_BACKLOG,
+    };
+    g_autoptr(KeyHits) hits = answer_keys(call, listed, path, within, error);
+    for (guint i = 0; hits && i < hits->all->len; i++) {
+        const KeyHit *hit = hit_at(hits, i);
+        if (hit->key == 0)
+            continue;
+        g_array_append_vals(listed->ids, &hit->id, 1);
+        g_array_append_vals(listed->id_keys, &(guint){hit->key - 1}, 1);
+    }
+    return hits ? g_steal_pointer(&listed) : NULL;
 }
 
 void listed_say(const Listed *listed, Sink *sink)
@@ -178,21 +252,16 @@ Filter *listed_narrow(const Listed *listed, Filter *filter)
 {
     if (!listed)
         return filter_ref(filter);
-    g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Id), listed->hits->len);
-    for (guint i = 0; i < listed->hits->len; i++)
-        g_array_append_vals(ids, &hit_at(listed->hits, i)->id, 1);
-    g_autofree char *count = text_count(listed->keys->len);
+    g_autofree char *count = text_count(listed->count);
     g_autofree char *label = g_strdup_printf("the %s in %s", count, listed->name);
-    return filter_with_listed(filter, label, ids);
+    return filter_with_listed(filter, label, listed->ids);
 }
 
 bool listed_load(Call *call, GError **error)
 {
     if (call->listed || !call_flag(call, "keys-from"))
         return true;
-    g_autoptr(GBytes) file = call_file(call, "keys-from", KEY_LIST_MAX_BYTES, error);
-    call->listed =
-        file ? listed_read(call, call_text(call, "keys-from"), file, call->filter, error) : NULL;
+    call->listed = listed_read(call, call_text(call, "keys-from"), call->filter, error);
     if (call->listed && call->filter) {
         g_autoptr(Filter) typed = call->filter;
         call->filter = listed_narrow(call->listed, typed);
@@ -210,12 +279,12 @@ static GArray *misses_of(const Listed *listed, const Selection *selected)
 {
     g_autoptr(GArray) ids = g_array_copy(selected->ids);
     g_array_sort(ids, compare_ids);
-    g_autofree bool *matched = g_new0(bool, listed->keys->len);
-    for (guint i = 0; i < listed->hits->len; i++)
-        matched[hit_at(listed->hits, i)->key] |=
-            g_array_binary_search(ids, &hit_at(listed->hits, i)->id, compare_ids, NULL);
+    g_autofree bool *matched = g_new0(bool, listed->count);
+    for (guint i = 0; i < listed->ids->len; i++)
+        matched[g_array_index(listed->id_keys, guint, i)] |=
+            g_array_binary_search(ids, &g_array_index(listed->ids, Id, i), compare_ids, NULL);
     GArray *misses = g_array_new(false, false, sizeof(guint));
-    for (guint i = 0; i < listed->keys->len; i++) {
+    for (guint i = 0; i < listed->count; i++) {
         if (!matched[i])
             g_array_append_val(misses, i);
     }
@@ -235,15 +304,17 @@ static const char *among(const Call *call)
     return usual == STATES_WAITING ? "waiting entry" : "entry that this applies to";
 }
 
-static Rows *describe_misses(const Call *call, const GArray *misses)
+static Rows *describe_misses(const Call *call, const GArray *misses, GError **error)
 {
-    Rows *lines = rows_new();
+    g_autoptr(Rows) lines = rows_new();
     g_autofree char *count = text_plural(misses->len, "key matches", "keys match");
     if (misses->len > 0)
         lines_add(lines, TONE_WARN, "%s no %s:", count, among(call));
-    for (guint i = 0; i < misses->len; i++) {
+    for (guint i = 0; i < MIN(misses->len, MISSES_NAMED); i++) {
         g_autoptr(ListedKey) key =
-            listed_key_for(call, call->listed, g_array_index(misses, guint, i));
+            listed_key_for(call, call->listed, g_array_index(misses, guint, i), error);
+        if (!key)
+            return NULL;
         g_autofree char *safe = text_escape(key->key, -1, TEXT_ONE_LINE);
         if (key->state)
             lines_add(lines, TONE_PLAIN, "  %s (entry %" G_GINT64_FORMAT " is %s)", safe, key->id,
@@ -253,7 +324,10 @@ static Rows *describe_misses(const Call *call, const GArray *misses)
         else
             lines_add(lines, TONE_PLAIN, "  %s", safe);
     }
-    return lines;
+    g_autofree char *more = text_count((int64_t)misses->len - MISSES_NAMED);
+    if (misses->len > MISSES_NAMED)
+        lines_add(lines, TONE_WARN, "  and %s more; `ward lookup` tells what became of each", more);
+    return g_steal_pointer(&lines);
 }
 
 static void add_to_preview(Preview *preview, const Rows *lines)
@@ -262,7 +336,8 @@ static void add_to_preview(Preview *preview, const Rows *lines)
     for (guint i = 0; i < lines->len; i++)
         g_ptr_array_insert(preview->lines, follows ? -1 : (gint)i, row_copy(rows_at(lines, i)));
     if (follows)
-        lines_add(preview->warnings, TONE_WARN, "%s each is listed.", line_at(lines, 0)->text);
+        lines_add(preview->warnings, TONE_WARN, "%s %s listed.", line_at(lines, 0)->text,
+                  lines->len > 1 + MISSES_NAMED ? "the first are" : "each is");
 }
 
 bool listed_report(Call *call, Preview *preview, GError **error)
@@ -276,7 +351,9 @@ bool listed_report(Call *call, Preview *preview, GError **error)
     if (!planned && !matched)
         return false;
     g_autoptr(GArray) misses = misses_of(listed, planned ? planned : matched);
-    g_autoptr(Rows) lines = describe_misses(call, misses);
+    g_autoptr(Rows) lines = describe_misses(call, misses, error);
+    if (!lines)
+        return false;
     if (preview)
         add_to_preview(preview, lines);
     else if (!sink_flush(call->sink, error))
@@ -295,7 +372,9 @@ void listed_explain(Call *call, GError **error)
         selection_match(call->hospital, call->filter, call->listed->usual, NULL);
     if (!matched || selection_count(matched) > 0)
         return;
-    g_autoptr(ListedKey) first = listed_key_for(call, call->listed, 0);
+    g_autoptr(ListedKey) first = listed_key_for(call, call->listed, 0, NULL);
+    if (!first)
+        return;
     g_clear_error(error);
     error_set(error, ERROR_NOT_FOUND, "no %s has any of these keys, the first being '%s'\nhint: %s",
               among(call), first->key,

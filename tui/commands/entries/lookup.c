@@ -19,10 +19,12 @@ typedef struct {
     guint first_doubt;
 } Answers;
 
-static bool put_keys(Call *call, const Listed *listed, Answers *answers, GError **error)
+static bool put_keys(Call *call, Listed *listed, Answers *answers, GError **error)
 {
-    for (guint i = 0; i < listed->keys->len; i++) {
-        g_autoptr(ListedKey) key = listed_key_for(call, listed, i);
+    for (guint i = 0; i < listed->count; i++) {
+        g_autoptr(ListedKey) key = listed_key_for(call, listed, i, error);
+        if (!key)
+            return false;
         answers->found += key->state != NULL;
         if (key->doubt && answers->doubts++ == 0)
             answers->first_doubt = i;
@@ -36,12 +38,14 @@ static bool put_keys(Call *call, const Listed *listed, Answers *answers, GError 
 
 /* A key that could not be looked up fails the command, or a script would take it for one that
  * never failed. */
-static bool sum_up(Call *call, const Listed *listed, Answers answers, GError **error)
+static bool sum_up(Call *call, Listed *listed, Answers answers, GError **error)
 {
     g_autoptr(ListedKey) doubted =
-        answers.doubts > 0 ? listed_key_for(call, listed, answers.first_doubt) : NULL;
+        answers.doubts > 0 ? listed_key_for(call, listed, answers.first_doubt, error) : NULL;
+    if (answers.doubts > 0 && !doubted)
+        return false;
     listed_say(listed, call->sink);
-    g_autofree char *all = text_plural(listed->keys->len, "key", "keys");
+    g_autofree char *all = text_plural(listed->count, "key", "keys");
     g_autofree char *some = text_count(doubted ? answers.doubts : answers.found);
     if (doubted)
         return error_set(error, ERROR_INVALID,
@@ -61,8 +65,7 @@ static bool run(Call *call, GError **error)
     g_autoptr(Filter) within = filter_parse(narrowing ? narrowing : "state:any", FILTER_READ,
                                             cells.now, cells.zone, error);
     const char *path = call->words[0] ? call->words[0] : "-";
-    g_autoptr(GBytes) file = within ? call_read(call, path, KEY_LIST_MAX_BYTES, error) : NULL;
-    g_autoptr(Listed) listed = file ? listed_read(call, path, file, within, error) : NULL;
+    g_autoptr(Listed) listed = within ? listed_read(call, path, within, error) : NULL;
     if (!listed)
         return false;
     g_autofree char *others = NULL;

@@ -96,30 +96,49 @@ static char *without_wrapping(char *text)
     return text + opening;
 }
 
-GArray *cells_split(const char *text, GStringChunk *strings)
+CellReader cells_begin(const Sheet *sheet)
 {
-    char separator = find_separator(text);
-    const gsize named_at = strlen(SEPARATOR_LINE);
-    if (g_str_has_prefix(text, SEPARATOR_LINE) && strcspn(text, LINE_ENDS) == named_at + 1) {
-        separator = text[named_at];
-        text += named_at + 1;
-    }
-    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(Cell));
-    g_autoptr(GString) typed = g_string_new(NULL);
-    Cell cell = {0};
-    for (const char *at = text; *at; at += *at != '\0') {
-        at = take_cell(at, separator, g_string_truncate(typed, 0));
-        if (!at)
+    return (CellReader){
+        .at = sheet->text, .separator = sheet->separator, .typed = g_string_new(NULL)};
+}
+
+void cells_clear(CellReader *reader)
+{
+    g_string_free(reader->typed, true);
+}
+
+const Cell *cells_next(CellReader *reader)
+{
+    while (reader->at && *reader->at) {
+        const char *end =
+            take_cell(reader->at, reader->separator, g_string_truncate(reader->typed, 0));
+        reader->at = end ? end + (*end != '\0') : NULL;
+        if (!end)
             return NULL;
-        const char *bare = without_wrapping(trim(typed->str));
-        if (*bare && !g_str_has_prefix(bare, CODE_FENCE)) {
-            cell.text = g_string_chunk_insert(strings, bare);
-            g_array_append_val(cells, cell);
+        const char *bare = without_wrapping(trim(reader->typed->str));
+        const bool is_cell = *bare && !g_str_has_prefix(bare, CODE_FENCE);
+        reader->cell = (Cell){bare, reader->row, reader->column++};
+        reader->row_has_cell |= is_cell;
+        if (*end != reader->separator) {
+            reader->row += reader->row_has_cell;
+            reader->column = 0;
+            reader->row_has_cell = false;
         }
-        if (*at == separator)
-            cell.column++;
-        else
-            cell = (Cell){.row = cell.row + (cell.text != NULL)};
+        if (is_cell)
+            return &reader->cell;
     }
-    return g_steal_pointer(&cells);
+    return NULL;
+}
+
+bool cells_survey(const char *text, Sheet *sheet)
+{
+    const gsize named_at = strlen(SEPARATOR_LINE);
+    if (g_str_has_prefix(text, SEPARATOR_LINE) && strcspn(text, LINE_ENDS) == named_at + 1)
+        *sheet = (Sheet){.text = text + named_at + 1, .separator = text[named_at]};
+    else
+        *sheet = (Sheet){.text = text, .separator = find_separator(text)};
+    g_auto(CellReader) reader = cells_begin(sheet);
+    for (const Cell *cell; (cell = cells_next(&reader)); sheet->cells++)
+        sheet->rows = cell->row + 1;
+    return reader.at != NULL;
 }

@@ -5,9 +5,16 @@
 #include "ward/core/text.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* A title and a few remarks may stand above the headings. */
 enum { HEAD_ROWS = 10, CELLS_NAMED = 8, CELL_WIDTH = 30 };
+
+/* The lines of a large table under its heading are tried as keys only at its top. */
+enum { LARGE_BYTES = 8 * 1024 * 1024, SAMPLE_LINES = 1000 };
+
+/* A multiple of every page size. */
+enum { RELEASE_BYTES = 1024 * 1024 };
 
 #define DIGITS "0123456789"
 
@@ -16,7 +23,6 @@ struct KeyList {
     char *heading;
     GStringChunk *strings;
     GPtrArray *candidates; /* ends in NULL */
-    GHashTable *indexes;   /* from a candidate to its index + 1; only while parsing */
 
     /* The two readings, of guint. Either is NULL where it does not apply. */
     GArray *lines;
@@ -24,7 +30,28 @@ struct KeyList {
     GError *doubt; /* why there is no reading by cells */
     bool headed;   /* the cells were found under a heading, which is not among them */
     bool one_row;
+    bool sampled; /* `lines` has only the first */
 };
+
+/* Both readings advance together, and the text behind them is given back. */
+typedef struct {
+    KeyList *list;
+    char *text; /* owned */
+    gsize size;
+    gsize released;
+    const char *next_line; /* NULL if no more are wanted */
+    GString *line;
+    guint *slots; /* a candidate's index + 1, by its hash; a GHashTable would take 32 bytes a key */
+    guint slot_count;
+} Parse;
+
+static void parse_clear(Parse *parse)
+{
+    g_free(parse->text);
+    g_string_free(parse->line, true);
+    g_free(parse->slots);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parse, parse_clear)
 
 void key_list_free(KeyList *list)
 {
@@ -34,7 +61,6 @@ void key_list_free(KeyList *list)
     g_free(list->heading);
     g_string_chunk_free(list->strings);
     g_ptr_array_unref(list->candidates);
-    g_clear_pointer(&list->indexes, g_hash_table_unref);
     g_clear_pointer(&list->lines, g_array_unref);
     g_clear_pointer(&list->cells, g_array_unref);
     g_clear_error(&list->doubt);
@@ -55,40 +81,68 @@ bool key_list_is_rounded(const char *key)
     return g_ascii_strncasecmp(key, "E+", 2) == 0 && key[2] && !key[2 + strspn(key + 2, DIGITS)];
 }
 
-static void add_key(KeyList *list, GArray *reading, const char *key)
+static guint *slot_of(const Parse *parse, const char *key)
 {
-    guint index = GPOINTER_TO_UINT(g_hash_table_lookup(list->indexes, key));
-    if (index == 0) {
-        char *kept = g_string_chunk_insert(list->strings, key);
-        g_ptr_array_add(list->candidates, kept);
-        index = list->candidates->len;
-        g_hash_table_insert(list->indexes, kept, GUINT_TO_POINTER(index));
+    guint at = g_str_hash(key) * 2654435761U % parse->slot_count;
+    while (parse->slots[at] &&
+           !g_str_equal(key, parse->list->candidates->pdata[parse->slots[at] - 1]))
+        at = (at + 1) % parse->slot_count;
+    return &parse->slots[at];
+}
+
+static void add_key(Parse *parse, GArray *reading, const char *key)
+{
+    GPtrArray *candidates = parse->list->candidates;
+    if (candidates->len >= parse->slot_count / 2) {
+        g_free(parse->slots);
+        parse->slot_count = 2 * parse->slot_count + 63;
+        parse->slots = g_new0(guint, parse->slot_count);
+        for (guint i = 0; i < candidates->len; i++)
+            *slot_of(parse, candidates->pdata[i]) = i + 1;
     }
-    index--;
+    guint *slot = slot_of(parse, key);
+    if (*slot == 0) {
+        g_ptr_array_add(candidates, g_string_chunk_insert(parse->list->strings, key));
+        *slot = candidates->len;
+    }
+    const guint index = *slot - 1;
     g_array_append_val(reading, index);
 }
 
-static void read_lines(KeyList *list, const char *text)
+/* What stands before `at` reads as zeros afterwards. */
+static void release_before(Parse *parse, const char *at)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
-    list->lines = g_array_new(false, false, sizeof(guint));
-    for (const char *at = text; *at; at += strspn(at, "\r\n")) {
-        const gsize length = strcspn(at, "\r\n");
-        g_string_append_len(g_string_truncate(line, 0), at, (gssize)length);
-        g_string_set_size(line, strlen(g_strstrip(line->str)));
-        at += length;
-        if (line->len >= 2 && line->str[0] == '"' && line->str[line->len - 1] == '"') {
-            g_string_erase(g_string_truncate(line, line->len - 1), 0, 1);
-            g_string_replace(line, "\"\"", "\"", 0);
-        }
-        if (line->len > 0)
-            add_key(list, list->lines, line->str);
+    char *from = parse->text + parse->released;
+    from += -(guintptr)from % RELEASE_BYTES;
+    for (; at - from >= RELEASE_BYTES; from += RELEASE_BYTES) {
+        (void)madvise(from, RELEASE_BYTES, MADV_DONTNEED);
+        parse->released = (gsize)(from - parse->text) + RELEASE_BYTES;
     }
 }
 
-static const Cell *cell_at(const GArray *cells, guint index)
+static void read_line(Parse *parse)
 {
-    return &g_array_index(cells, Cell, index);
+    const char *at = parse->next_line;
+    const gsize length = strcspn(at, "\r\n");
+    GString *line = g_string_append_len(g_string_truncate(parse->line, 0), at, (gssize)length);
+    g_string_set_size(line, strlen(g_strstrip(line->str)));
+    if (line->len >= 2 && line->str[0] == '"' && line->str[line->len - 1] == '"') {
+        g_string_erase(g_string_truncate(line, line->len - 1), 0, 1);
+        g_string_replace(line, "\"\"", "\"", 0);
+    }
+    if (line->len > 0)
+        add_key(parse, parse->list->lines, line->str);
+    at += length + strspn(at + length, "\r\n");
+    const bool enough = parse->list->sampled && parse->list->lines->len == SAMPLE_LINES;
+    parse->next_line = *at && !enough ? at : NULL;
+}
+
+static void read_last_lines(Parse *parse)
+{
+    while (parse->next_line) {
+        release_before(parse, parse->next_line);
+        read_line(parse);
+    }
 }
 
 /* "Order ID" heads the column of order_id. */
@@ -100,86 +154,97 @@ static bool is_heading(const char *cell, const char *name)
 }
 
 /* The first row that has several cells, or else the first, as "1 'id', 2 'amount'". */
-static char *name_columns(const GArray *cells)
+static char *name_columns(const Sheet *sheet)
 {
-    guint first = 0;
-    while (first + 1 < cells->len && cell_at(cells, first + 1)->row != cell_at(cells, first)->row)
-        first++;
-    first = first + 1 < cells->len ? first : 0;
+    guint row = 0;
+    g_auto(CellReader) search = cells_begin(sheet);
+    for (guint seen = 0; sheet->rows < sheet->cells && cells_next(&search)->row == seen; seen++)
+        row = seen;
     GString *names = g_string_new(NULL);
-    for (guint i = first; i < MIN(cells->len, first + CELLS_NAMED); i++) {
-        const Cell *cell = cell_at(cells, i);
+    g_auto(CellReader) reader = cells_begin(sheet);
+    guint named = 0;
+    for (const Cell *cell;
+         named < CELLS_NAMED && (cell = cells_next(&reader)) && cell->row <= row;) {
+        if (cell->row < row)
+            continue;
         g_autofree char *safe = text_escape(cell->text, -1, TEXT_ONE_LINE);
         g_autofree char *cut = text_cut(safe, CELL_WIDTH, "...");
-        if (cell->row == cell_at(cells, first)->row)
-            g_string_append_printf(names, "%s%u '%s'", i > first ? ", " : "", cell->column + 1,
-                                   cut);
+        g_string_append_printf(names, "%s%u '%s'", named++ ? ", " : "", cell->column + 1, cut);
     }
     return g_string_free(names, false);
 }
 
-/* *found stays NULL if no cell near the top reads so. */
-static bool find_heading(const KeyList *list, const GArray *cells, const char *name,
-                         const Cell **found, GError **error)
+/* found->text stays NULL if no cell near the top reads so; else it is the list's. */
+static bool find_heading(KeyList *list, const Sheet *sheet, const char *name, Cell *found,
+                         GError **error)
 {
-    for (guint i = 0; i < cells->len && cell_at(cells, i)->row < HEAD_ROWS; i++) {
-        const Cell *cell = cell_at(cells, i);
-        if ((*found && cell->row != (*found)->row) || !is_heading(cell->text, name))
+    g_auto(CellReader) reader = cells_begin(sheet);
+    for (const Cell *cell; (cell = cells_next(&reader)) && cell->row < HEAD_ROWS;) {
+        if ((found->text && cell->row != found->row) || !is_heading(cell->text, name))
             continue;
-        if (*found)
+        if (found->text)
             return error_set(error, ERROR_INVALID,
                              "%s has two columns headed '%s'\nhint: add --keys-column %u or %u",
-                             list->name, name, (*found)->column + 1, cell->column + 1);
-        *found = cell;
+                             list->name, name, found->column + 1, cell->column + 1);
+        *found = (Cell){g_string_chunk_insert(list->strings, cell->text), cell->row, cell->column};
     }
     return true;
 }
 
-/* `column` is NONE for every cell. Pages that were joined repeat the heading. */
-static void take_cells(KeyList *list, const GArray *cells, int64_t column, const Cell *heading)
+/* `column` is NONE for every cell. Pages that were joined repeat the heading. Once a cell is taken,
+ * the sheet cannot be read again. */
+static void take_cells(Parse *parse, const Sheet *sheet, int64_t column, Cell heading)
 {
+    KeyList *list = parse->list;
     list->cells = g_array_new(false, false, sizeof(guint));
-    list->headed = heading != NULL;
-    for (guint i = 0; i < cells->len; i++) {
-        const Cell *cell = cell_at(cells, i);
-        if ((column == NONE || cell->column == column) &&
-            (!heading || (cell->row > heading->row && !g_str_equal(cell->text, heading->text))))
-            add_key(list, list->cells, cell->text);
+    list->headed = heading.text != NULL;
+    g_auto(CellReader) reader = cells_begin(sheet);
+    for (const Cell *cell; (cell = cells_next(&reader));) {
+        if ((column != NONE && cell->column != column) ||
+            (heading.text && (cell->row <= heading.row || g_str_equal(cell->text, heading.text))))
+            continue;
+        add_key(parse, list->cells, cell->text);
+        while (parse->next_line && parse->next_line < reader.at)
+            read_line(parse);
+        release_before(parse, reader.at);
     }
 }
 
-static bool read_column(KeyList *list, const GArray *cells, const char *column, GError **error)
+static bool read_column(Parse *parse, const Sheet *sheet, const char *column, GError **error)
 {
-    const Cell *heading = NULL;
+    KeyList *list = parse->list;
+    Cell heading = {0};
     int64_t number = NONE;
     if (!g_ascii_string_to_signed(column, 10, 1, G_MAXINT, &number, NULL) &&
-        !find_heading(list, cells, column, &heading, error))
+        !find_heading(list, sheet, column, &heading, error))
         return false;
-    if (heading || number > 0)
-        take_cells(list, cells, heading ? heading->column : number - 1, heading);
-    if (list->cells && (heading || list->cells->len > 0))
+    if (heading.text || number > 0)
+        take_cells(parse, sheet, heading.text ? heading.column : number - 1, heading);
+    if (list->cells && (heading.text || list->cells->len > 0))
         return true;
-    g_autofree char *names = name_columns(cells);
+    g_autofree char *names = name_columns(sheet);
     return error_set(error, ERROR_INVALID, "%s has no column '%s'\nhint: its columns are %s",
                      list->name, column, names);
 }
 
-static bool read_unchosen(KeyList *list, const GArray *cells, const char *name, GError **error)
+static bool read_unchosen(Parse *parse, const Sheet *sheet, GError **error)
 {
-    const guint rows = cell_at(cells, cells->len - 1)->row + 1;
-    const Cell *heading = NULL;
-    if (rows < cells->len && !find_heading(list, cells, name, &heading, error))
+    KeyList *list = parse->list;
+    Cell heading = {0};
+    if (sheet->rows < sheet->cells && !find_heading(list, sheet, list->heading, &heading, error))
         return false;
-    if (!heading && rows > 1 && rows < cells->len) {
-        g_autofree char *names = name_columns(cells);
+    if (!heading.text && sheet->rows > 1 && sheet->rows < sheet->cells) {
+        g_autofree char *names = name_columns(sheet);
         return error_set(error, ERROR_INVALID,
                          "%s has several columns, and none is headed '%s': %s\n"
                          "hint: add --keys-column with a heading or a number, or "
                          "with " KEY_LIST_WHOLE_LINES " if each line is one key",
-                         list->name, name, names);
+                         list->name, list->heading, names);
     }
-    list->one_row = rows == 1 && cells->len > 1;
-    take_cells(list, cells, heading ? (int64_t)heading->column : NONE, heading);
+    list->one_row = sheet->rows == 1 && sheet->cells > 1;
+    list->sampled =
+        heading.text && parse->next_line && parse->size > LARGE_BYTES && sheet->rows > SAMPLE_LINES;
+    take_cells(parse, sheet, heading.text ? (int64_t)heading.column : NONE, heading);
     return true;
 }
 
@@ -224,64 +289,81 @@ static void unwrap(char *text)
     g_strdelimit(text, "\r\n", ' ');
 }
 
-/* A list from a message has bullets or numbers, or is a sentence, perhaps wrapped after its commas.
- * Owned by the caller. */
-static char *as_plain_list(const char *text)
+static bool is_wrapped(const char *text)
+{
+    return g_regex_match_simple("\\A\\s*+(?=\\V*\\d)(?:\\V*[^,\\v],\\h*+\\R)++\\V*[^,\\s]\\s*+\\z",
+                                text, 0, 0);
+}
+
+static bool is_one_line(char *text)
+{
+    return !strpbrk(g_strchomp(text) + strspn(text, " \t\r\n"), "\t;|\r\n");
+}
+
+/* A list from a message has bullets, numbers or brackets, or is a sentence, perhaps wrapped after
+ * its commas. Owned by the caller, or NULL if the text is none of those. */
+static char *as_plain_list(char *text)
 {
     g_autoptr(GRegex) bullet =
         g_regex_new("^[ \\t]*+(?:(?:[-*+\u2013]|\\d{1,5}[.)])[ \u00a0]|[\u2022\u25e6])\\h*+"
                     "(?=[^\\t;,|\\r\\n]++[,;]?\\h*+$)",
                     G_REGEX_MULTILINE, G_REGEX_MATCH_NEWLINE_ANYCRLF, NULL);
+    if (!is_one_line(text) && !strchr("[(", text[strspn(text, " \t\r\n")]) &&
+        !g_regex_match(bullet, text, 0, NULL) && !is_wrapped(text))
+        return NULL;
     g_autofree char *plain = g_regex_replace_literal(bullet, text, -1, 0, "", 0, NULL);
     if (!plain)
         return g_strdup(text);
-    if (g_regex_match_simple("\\A\\s*+(?=\\V*\\d)(?:\\V*[^,\\v],\\h*+\\R)++\\V*[^,\\s]\\s*+\\z",
-                             plain, 0, 0))
+    if (is_wrapped(plain))
         unwrap(plain);
-    g_autofree char *line = g_strstrip(g_strdup(plain));
-    return strpbrk(line, "\t;|\r\n") ? g_steal_pointer(&plain) : without_grammar(line);
+    return is_one_line(plain) ? without_grammar(g_strchug(plain)) : g_steal_pointer(&plain);
 }
 
-static bool read_cells(KeyList *list, char *text, const char *column, const char *heading,
-                       GError **error)
+static bool read_cells(Parse *parse, char *text, const char *column, GError **error)
 {
-    g_autoptr(GStringChunk) strings = g_string_chunk_new(G_MAXUINT16);
-    g_autofree char *plain = column ? NULL : as_plain_list(text);
-    g_autoptr(GArray) cells = cells_split(without_brackets(plain ? plain : text), strings);
-    if (!cells)
+    char *plain = column ? NULL : as_plain_list(text);
+    if (plain) {
+        read_last_lines(parse);
+        g_free(parse->text);
+        text = parse->text = plain;
+        parse->released = 0;
+    }
+    Sheet sheet;
+    if (!cells_survey(without_brackets(text), &sheet))
         return error_set(error, ERROR_INVALID,
                          "%s has a quote that is not closed\n"
                          "hint: if each line is one key, add --keys-column " KEY_LIST_WHOLE_LINES,
-                         list->name);
-    if (cells->len == 0)
+                         parse->list->name);
+    if (sheet.cells == 0)
         return error_set(error, ERROR_INVALID, "%s has no keys\nhint: write one key a line",
-                         list->name);
-    return column ? read_column(list, cells, column, error)
-                  : read_unchosen(list, cells, heading, error);
+                         parse->list->name);
+    return column ? read_column(parse, &sheet, column, error) : read_unchosen(parse, &sheet, error);
 }
 
-static char *decode(const char *name, GBytes *file, GError **error)
+static bool decode(Parse *parse, const char *name, GBytes *file, GError **error)
 {
     gsize size = 0;
-    const char *data = g_bytes_get_data(file, &size);
-    const bool is_wide =
-        size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0);
-    g_autofree char *text =
-        is_wide ? g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL)
-                : g_strndup(size ? data : "", size);
-    if (text && g_utf8_validate_len(text, size, NULL))
-        return g_steal_pointer(&text);
+    g_autofree char *data = g_bytes_unref_to_data(file, &size);
+    parse->size = size;
+    if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0)) {
+        parse->text = g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &parse->size, NULL);
+    } else {
+        parse->text = g_realloc(g_steal_pointer(&data), size + 1);
+        parse->text[size] = '\0';
+    }
+    if (parse->text && g_utf8_validate_len(parse->text, parse->size, NULL))
+        return true;
     error_set(error, ERROR_INVALID, "%s is not UTF-8 text\nhint: save it as CSV in UTF-8", name);
-    return NULL;
+    return false;
 }
 
 KeyList *key_list_parse(const char *name, GBytes *file, const char *column, const char *heading,
                         GError **error)
 {
-    g_autofree char *decoded = decode(name, file, error);
-    if (!decoded)
+    g_auto(Parse) parse = {.line = g_string_new(NULL)};
+    if (!decode(&parse, name, file, error))
         return NULL;
-    char *text = g_str_has_prefix(decoded, "\uFEFF") ? g_utf8_next_char(decoded) : decoded;
+    char *text = g_str_has_prefix(parse.text, "\uFEFF") ? g_utf8_next_char(parse.text) : parse.text;
     if (!text[strspn(text, " \t\r\n")]) {
         error_set(error, ERROR_INVALID, "%s has no keys\nhint: write one key a line", name);
         return NULL;
@@ -289,16 +371,17 @@ KeyList *key_list_parse(const char *name, GBytes *file, const char *column, cons
     g_autoptr(KeyList) list = g_new(KeyList, 1);
     *list = (KeyList){.name = g_strdup(name),
                       .heading = g_strdup(heading),
-                      .strings = g_string_chunk_new(G_MAXUINT16),
-                      .candidates = g_ptr_array_new_null_terminated(1, NULL, true),
-                      .indexes = g_hash_table_new(g_str_hash, g_str_equal)};
+                      .strings = g_string_chunk_new(RELEASE_BYTES),
+                      .candidates = g_ptr_array_new_null_terminated(1, NULL, true)};
+    parse.list = list;
     const bool by_lines = g_strcmp0(column, KEY_LIST_WHOLE_LINES) == 0;
-    if (!column || by_lines)
-        read_lines(list, text);
-    if (!by_lines && !read_cells(list, text, column, heading, column ? error : &list->doubt) &&
-        column)
+    if (!column || by_lines) {
+        list->lines = g_array_new(false, false, sizeof(guint));
+        parse.next_line = text;
+    }
+    if (!by_lines && !read_cells(&parse, text, column, column ? error : &list->doubt) && column)
         return NULL;
-    g_clear_pointer(&list->indexes, g_hash_table_unref);
+    read_last_lines(&parse);
     return g_steal_pointer(&list);
 }
 
@@ -349,12 +432,20 @@ static guint count_head(const KeyList *list, const GArray *reading, const bool *
            is_heading(key_at(list, reading, 0), list->heading);
 }
 
-GArray *key_list_settle(const KeyList *list, const bool *known, GPtrArray *remarks, GError **error)
+GArray *key_list_settle(KeyList *list, const bool *known, GPtrArray *remarks, GError **error)
 {
     const bool by_lines = knows_a_line(list, known) || !(list->cells || list->doubt);
     const GArray *reading = by_lines ? list->lines : list->cells;
     if (!reading) {
         g_propagate_error(error, g_error_copy(list->doubt));
+        return NULL;
+    }
+    if (by_lines && list->sampled) {
+        error_set(error, ERROR_INVALID,
+                  "%s has a column headed '%s', yet an entry has a whole line of it as its key\n"
+                  "hint: add --keys-column with that heading, or with " KEY_LIST_WHOLE_LINES
+                  " if each line is one key",
+                  list->name, list->heading);
         return NULL;
     }
     if (by_lines && list->doubt)
@@ -375,6 +466,8 @@ GArray *key_list_settle(const KeyList *list, const bool *known, GPtrArray *remar
             g_array_append_val(keys, index);
         taken[index] = true;
     }
+    g_clear_pointer(&list->lines, g_array_unref);
+    g_clear_pointer(&list->cells, g_array_unref);
     if (keys->len > 0)
         return g_steal_pointer(&keys);
     error_set(error, ERROR_INVALID, "%s has no keys\nhint: write one key a line", list->name);

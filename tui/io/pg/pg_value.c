@@ -145,7 +145,27 @@ static const Oid parameter_types[] = {
     [PG_BLOBS] = OID_BYTEA_ARRAY,
 };
 
-/* What the server is to infer a type for goes as text. */
+/* What the server is to infer a type for goes as text. So does a long list of numbers, which takes
+ * twelve bytes each in binary, here and again in libpq. */
+static WireFormat format_of(PgValue value)
+{
+    enum { LONG_LIST = 200000 };
+    const bool is_long = value.kind == PG_INTS && value.numbers && value.numbers->len > LONG_LIST;
+    return is_long || parameter_types[value.kind] == OID_INFERRED ? WIRE_TEXT : WIRE_BINARY;
+}
+
+static void put_numbers_as_text(GString *out, const GArray *numbers)
+{
+    for (guint i = 0; i < numbers->len; i++) {
+        const int64_t number = g_array_index(numbers, int64_t, i);
+        char digits[sizeof "-9223372036854775808"] = "NULL";
+        if (number != NONE)
+            g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, number);
+        g_string_append(g_string_append_c(out, i ? ',' : '{'), digits);
+    }
+    g_string_append_c(out, '}');
+}
+
 static char *encode_parameter(PgValue value, int *length)
 {
     if (is_null(value))
@@ -153,7 +173,10 @@ static char *encode_parameter(PgValue value, int *length)
     if (value.kind == PG_INT)
         return g_strdup_printf("%" G_GINT64_FORMAT, value.number);
     GString *out = g_string_new(NULL);
-    put_binary(out, value);
+    if (value.kind == PG_INTS && format_of(value) == WIRE_TEXT)
+        put_numbers_as_text(out, value.numbers);
+    else
+        put_binary(out, value);
     *length = (int)out->len;
     return g_string_free(out, false);
 }
@@ -175,7 +198,7 @@ bool pg_wire_send(PGconn *conn, const char *sql, const PgValue *args, WireFormat
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
     for (int i = 0; i < count; i++) {
         types[i] = parameter_types[args[i].kind];
-        formats[i] = types[i] == OID_INFERRED ? WIRE_TEXT : WIRE_BINARY;
+        formats[i] = (int)format_of(args[i]);
         g_ptr_array_add(values, encode_parameter(args[i], &lengths[i]));
     }
     return PQsendQueryParams(conn, sql, count, types, (const char *const *)values->pdata, lengths,

@@ -8,9 +8,44 @@
 
 enum { STEP_KEYS = 20000, STEP_ROWS = 1000 };
 
-static bool check_count(const GArray *hits, GError **error)
+static KeyHits *key_hits_new(void)
 {
-    if (hits->len <= SELECTION_MAX)
+    KeyHits *hits = g_new(KeyHits, 1);
+    *hits = (KeyHits){g_array_new(false, false, sizeof(KeyHit)),
+                      g_array_new(false, false, sizeof(HitKind))};
+    return hits;
+}
+
+void key_hits_free(KeyHits *hits)
+{
+    if (!hits)
+        return;
+    g_array_unref(hits->all);
+    g_array_unref(hits->kinds);
+    g_free(hits);
+}
+
+/* From a cause and a state, as one number, to their kind's index + 1. */
+static GHashTable *known_kinds_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+static void add_hit(KeyHits *hits, GHashTable *known, KeyHit hit, HitKind kind)
+{
+    const int64_t both = kind.cause * STATE_COUNT + kind.state;
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(known, &both));
+    if (place == 0) {
+        place = g_array_append_val(hits->kinds, kind)->len;
+        g_hash_table_insert(known, g_memdup2(&both, sizeof both), GUINT_TO_POINTER(place));
+    }
+    hit.kind = place - 1;
+    g_array_append_val(hits->all, hit);
+}
+
+static bool check_count(const KeyHits *hits, GError **error)
+{
+    if (hits->all->len <= SELECTION_MAX)
         return true;
     g_autofree char *most = text_count(SELECTION_MAX);
     return error_set(error, ERROR_INVALID,
@@ -20,43 +55,43 @@ static bool check_count(const GArray *hits, GError **error)
 }
 
 /* From each of the keys between these indexes to its index + 1. */
-static GHashTable *places_of(const GPtrArray *keys, guint first, guint past)
+static GHashTable *places_of(const char *const *keys, guint first, guint past)
 {
     GHashTable *places = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = first; i < past; i++) {
-        if (keys->pdata[i])
-            g_hash_table_insert(places, keys->pdata[i], GUINT_TO_POINTER(i + 1));
+        if (*keys[i])
+            g_hash_table_insert(places, (gpointer)keys[i], GUINT_TO_POINTER(i + 1));
     }
     return places;
 }
 
-static bool add_hits(Hospital *hospital, GHashTable *keys, GArray *hits, GError **error)
+static bool add_hits(Hospital *hospital, GHashTable *keys, KeyHits *hits, GHashTable *known,
+                     GError **error)
 {
     enum { KEY, ID, STATE, CAUSE, FAILED_AT };
     g_autofree const char **some = (const char **)g_hash_table_get_keys_as_array(keys, NULL);
     g_autoptr(PgResult) result = query_result(
         hospital, "entries_by_keys",
-        PG_ARGS(pg_texts(some), pg_int(SELECTION_MAX + 1 - (int64_t)hits->len)), error);
+        PG_ARGS(pg_texts(some), pg_int(SELECTION_MAX + 1 - (int64_t)hits->all->len)), error);
     for (int i = 0; result && i < pg_row_count(result); i++) {
         const KeyHit hit = {
             .key = GPOINTER_TO_UINT(g_hash_table_lookup(keys, pg_get_text(result, i, KEY))) - 1,
-            .state = (State)names_find(state_names, pg_get_text(result, i, STATE)),
             .id = pg_get_int(result, i, ID),
-            .cause = pg_get_int(result, i, CAUSE),
             .failed_at = pg_get_int(result, i, FAILED_AT),
         };
-        g_array_append_val(hits, hit);
+        const State state = (State)names_find(state_names, pg_get_text(result, i, STATE));
+        add_hit(hits, known, hit, (HitKind){pg_get_int(result, i, CAUSE), state, NULL});
     }
     return result && check_count(hits, error);
 }
 
 /* Apart, since a join would look each hit's route up anew. */
-static bool name_routes(Hospital *hospital, GArray *hits, GError **error)
+static bool name_routes(Hospital *hospital, GArray *kinds, GError **error)
 {
     g_autoptr(GHashTable) routes = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GArray) causes = g_array_new(false, false, sizeof(Id));
-    for (guint i = 0; i < hits->len; i++) {
-        Id *cause = &g_array_index(hits, KeyHit, i).cause;
+    for (guint i = 0; i < kinds->len; i++) {
+        Id *cause = &g_array_index(kinds, HitKind, i).cause;
         if (g_hash_table_insert(routes, cause, NULL))
             g_array_append_vals(causes, cause, 1);
     }
@@ -66,26 +101,28 @@ static bool name_routes(Hospital *hospital, GArray *hits, GError **error)
         Id cause = pg_get_int(result, i, 0);
         g_hash_table_insert(routes, &cause, (gpointer)g_intern_string(pg_get_text(result, i, 1)));
     }
-    for (guint i = 0; i < hits->len; i++) {
-        KeyHit *hit = &g_array_index(hits, KeyHit, i);
-        hit->route = g_hash_table_lookup(routes, &hit->cause);
+    for (guint i = 0; i < kinds->len; i++) {
+        HitKind *kind = &g_array_index(kinds, HitKind, i);
+        kind->route = g_hash_table_lookup(routes, &kind->cause);
     }
     return result != NULL;
 }
 
-GArray *keyed_entries(Hospital *hospital, const GPtrArray *keys, GError **error)
+KeyHits *keyed_entries(Hospital *hospital, const char *const *keys, GError **error)
 {
-    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(KeyHit));
-    for (guint first = 0; first < keys->len; first += STEP_KEYS) {
-        g_autoptr(GHashTable) places = places_of(keys, first, MIN(keys->len, first + STEP_KEYS));
-        if (!add_hits(hospital, places, hits, error))
+    g_autoptr(KeyHits) hits = key_hits_new();
+    g_autoptr(GHashTable) known = known_kinds_new();
+    const guint count = g_strv_length((GStrv)keys);
+    for (guint first = 0; first < count; first += STEP_KEYS) {
+        g_autoptr(GHashTable) places = places_of(keys, first, MIN(count, first + STEP_KEYS));
+        if (!add_hits(hospital, places, hits, known, error))
             return NULL;
     }
-    return name_routes(hospital, hits, error) ? g_steal_pointer(&hits) : NULL;
+    return name_routes(hospital, hits->kinds, error) ? g_steal_pointer(&hits) : NULL;
 }
 
-GArray *keyed_entries_by_field(Hospital *hospital, const GPtrArray *keys, const KeyedField *field,
-                               int64_t *unread, GError **error)
+KeyHits *keyed_entries_by_field(Hospital *hospital, const char *const *keys,
+                                const KeyedField *field, int64_t *unread, GError **error)
 {
     g_autoptr(FieldPaths) paths = field_paths_new();
     field_paths_add(paths, field->path);
@@ -93,12 +130,13 @@ GArray *keyed_entries_by_field(Hospital *hospital, const GPtrArray *keys, const 
     if (!fields_may_show(hospital, paths, error) ||
         !entries_count_candidates(hospital, field->within, STATES_ANY, &total, error))
         return NULL;
-    g_autoptr(GHashTable) places = places_of(keys, 0, keys->len);
+    g_autoptr(GHashTable) places = places_of(keys, 0, g_strv_length((GStrv)keys));
     g_autoptr(EntryWalk) walk =
         entries_walk_new(&(EntryQuery){.filter = field->within,
                                        .usual = STATES_ANY,
                                        .sort = entries_cheapest_sort(field->within, STATES_ANY)});
-    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(KeyHit));
+    g_autoptr(KeyHits) hits = key_hits_new();
+    g_autoptr(GHashTable) known = known_kinds_new();
     while (!entries_walk_done(walk)) {
         g_autoptr(Rows) entries = entries_walk_step(walk, hospital, STEP_ROWS, error);
         g_autoptr(GArray) data = entries ? fields_read(hospital, entries, paths, error) : NULL;
@@ -112,10 +150,10 @@ GArray *keyed_entries_by_field(Hospital *hospital, const GPtrArray *keys, const 
                                     : 0;
             *unread += datum->kind == DATUM_UNREADABLE || datum->kind == DATUM_MASKED;
             if (place > 0)
-                g_array_append_vals(hits,
-                                    &(KeyHit){place - 1, entry->state, entry->id, entry->cause,
-                                              g_intern_string(entry->route), entry->last_failed_at},
-                                    1);
+                add_hit(
+                    hits, known,
+                    (KeyHit){.id = entry->id, .failed_at = entry->last_failed_at, .key = place - 1},
+                    (HitKind){entry->cause, entry->state, g_intern_string(entry->route)});
         }
         if (!check_count(hits, error))
             return NULL;

@@ -5,6 +5,8 @@
 #include "ward/commands/command.h"
 #include "ward/core/filter/key_list.h"
 
+#include <stdio.h>
+
 #define OPTION_KEYS_COLUMN                                                     \
     {                                                                          \
         .name = "keys-column", .kind = OPTION_TEXT, .value = "COLUMN",         \
@@ -34,23 +36,24 @@ ROW_DECLARE(ListedKey, listed_key)
 
 struct Listed {
     char *name;
-    KeyList *list;      /* owns the keys' texts */
-    GArray *keys;       /* in the list's order; listed_key_for() describes one */
-    GArray *hits;       /* of KeyHit, whose `key` is an index into those */
+    guint count;        /* of keys */
+    FILE *answers;      /* one for each key, in the list's order; on disk if they are many */
+    guint next;         /* the index of the answer at which that stands */
+    GArray *ids;        /* of the entries that have a key */
+    GArray *id_keys;    /* of guint: the index of each one's key */
     GPtrArray *remarks; /* of text: what was assumed of the file */
     int64_t unread;     /* entries that may have a key or not, since their field is unknown */
     StateSet usual;     /* the states that the command last selected from */
 };
 
-/* Reads the file by the call's --keys-column and --keys-field. `within` may be NULL; it only spares
- * a scan of fields the entries that it excludes. */
-Listed *listed_read(Call *call, const char *path, GBytes *file, const Filter *within,
-                    GError **error);
+/* Reads the file at `path` by the call's --keys-column and --keys-field. `within` may be NULL; it
+ * only spares a scan of fields the entries that it excludes. */
+Listed *listed_read(Call *call, const char *path, const Filter *within, GError **error);
 void listed_free(Listed *listed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listed, listed_free)
 
-/* The row of the key with this index. A million rows would take 300 MB, so none is kept. */
-ListedKey *listed_key_for(const Call *call, const Listed *listed, guint index);
+/* The row of the key with this index, which is quick in rising order. */
+ListedKey *listed_key_for(const Call *call, Listed *listed, guint index, GError **error);
 
 /* Says the remarks, and warns of unread entries. */
 void listed_say(const Listed *listed, Sink *sink);

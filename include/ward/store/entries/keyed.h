@@ -6,17 +6,29 @@
 /* The most of a key that is stored as text. */
 enum { KEYED_MAX_BYTES = 255 };
 
+/* What many hits have in common. */
 typedef struct {
-    guint key; /* an index into the keys that were asked for */
-    State state;
-    Id id;
     Id cause;
+    State state;
     const char *route; /* interned */
+} HitKind;
+
+typedef struct {
+    Id id;
     Instant failed_at; /* its latest failure */
+    guint key;         /* an index into the keys that were asked for */
+    guint kind;        /* an index into the kinds */
 } KeyHit;
 
-/* Of KeyHit. `keys` is of text, and a NULL in it is passed over. Fails past SELECTION_MAX. */
-GArray *keyed_entries(Hospital *hospital, const GPtrArray *keys, GError **error);
+typedef struct {
+    GArray *all;   /* of KeyHit */
+    GArray *kinds; /* of HitKind */
+} KeyHits;
+void key_hits_free(KeyHits *hits);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeyHits, key_hits_free)
+
+/* `keys` ends in NULL, and an empty one is passed over. Fails past SELECTION_MAX. */
+KeyHits *keyed_entries(Hospital *hospital, const char *const *keys, GError **error);
 
 /* All borrowed. */
 typedef struct {
@@ -27,5 +39,5 @@ typedef struct {
 } KeyedField;
 
 /* The same by a field, which it reads in every entry. Counts in *unread those where it cannot. */
-GArray *keyed_entries_by_field(Hospital *hospital, const GPtrArray *keys, const KeyedField *field,
-                               int64_t *unread, GError **error);
+KeyHits *keyed_entries_by_field(Hospital *hospital, const char *const *keys,
+                                const KeyedField *field, int64_t *unread, GError **error);
