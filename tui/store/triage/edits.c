@@ -84,7 +84,18 @@ GArray *edits_of_batch(Hospital *hospital, Id batch, GError **error)
 
 GArray *edits_among(Hospital *hospital, const GArray *ids, GError **error)
 {
-    return query_ids(hospital, "batch_draft_edited", pg_ints(ids), error);
+    /* In parts, since a result takes five times the memory of the ids in it. */
+    enum { PART = 100000 };
+    g_autoptr(GArray) edited = g_array_new(false, false, sizeof(Id));
+    for (guint first = 0; first < ids->len; first += PART) {
+        g_autoptr(GArray) part = g_array_new(false, false, sizeof(Id));
+        g_array_append_vals(part, &g_array_index(ids, Id, first), MIN(PART, ids->len - first));
+        g_autoptr(GArray) found = query_ids(hospital, "batch_draft_edited", pg_ints(part), error);
+        if (!found)
+            return NULL;
+        g_array_append_vals(edited, found->data, found->len);
+    }
+    return g_steal_pointer(&edited);
 }
 
 static void clear_edit(Edit *edit)
