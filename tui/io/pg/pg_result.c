@@ -183,23 +183,23 @@ static GBytes *bytes_of(Cell cell)
     return cell.data ? g_bytes_new(cell.data, cell.length) : NULL;
 }
 
-/* Of Cell. After the dimension count, flags and element type, each dimension has 8 bytes. */
-static GArray *elements_of(Cell array)
+/* *offset starts at 0. After the dimension count, flags and element type, each dimension has 8
+ * bytes. */
+static bool next_element(Cell array, gsize *offset, Cell *cell)
 {
-    GArray *cells = g_array_new(false, false, sizeof(Cell));
-    gsize offset = 12 + 8 * (gsize)(guint32)integer_at(array, 0, 4);
-    while (offset + 4 <= array.length) {
-        int64_t length = integer_at(array, offset, 4);
-        offset += 4;
-        Cell cell = {.type = (Oid)integer_at(array, 8, 4)};
-        if (length >= 0) {
-            cell.data = array.data + offset;
-            cell.length = MIN((gsize)length, array.length - offset);
-        }
-        offset += cell.length;
-        g_array_append_val(cells, cell);
+    if (*offset == 0)
+        *offset = 12 + 8 * (gsize)(guint32)integer_at(array, 0, 4);
+    if (*offset + 4 > array.length)
+        return false;
+    int64_t length = integer_at(array, *offset, 4);
+    *offset += 4;
+    *cell = (Cell){.type = (Oid)integer_at(array, 8, 4)};
+    if (length >= 0) {
+        cell->data = array.data + *offset;
+        cell->length = MIN((gsize)length, array.length - *offset);
     }
-    return cells;
+    *offset += cell->length;
+    return true;
 }
 
 int64_t pg_get_int(const PgResult *result, int row, int column)
@@ -234,21 +234,20 @@ GBytes *pg_get_bytes(const PgResult *result, int row, int column)
 /* A null element would end the list, so it becomes empty. */
 static GStrv texts_of(Cell array)
 {
-    g_autoptr(GArray) cells = elements_of(array);
-    GStrv texts = g_new0(char *, cells->len + 1);
-    for (guint i = 0; i < cells->len; i++) {
-        Cell cell = g_array_index(cells, Cell, i);
-        texts[i] = cell.data ? text_of(cell) : g_strdup("");
-    }
-    return texts;
+    GPtrArray *texts = g_ptr_array_new();
+    Cell cell;
+    for (gsize offset = 0; next_element(array, &offset, &cell);)
+        g_ptr_array_add(texts, cell.data ? text_of(cell) : g_strdup(""));
+    g_ptr_array_add(texts, NULL);
+    return (GStrv)g_ptr_array_free(texts, false);
 }
 
 static GArray *numbers_of(Cell array)
 {
-    g_autoptr(GArray) cells = elements_of(array);
-    GArray *numbers = g_array_sized_new(false, false, sizeof(int64_t), cells->len);
-    for (guint i = 0; i < cells->len; i++) {
-        int64_t number = int_of(g_array_index(cells, Cell, i));
+    GArray *numbers = g_array_new(false, false, sizeof(int64_t));
+    Cell cell;
+    for (gsize offset = 0; next_element(array, &offset, &cell);) {
+        int64_t number = int_of(cell);
         g_array_append_val(numbers, number);
     }
     return numbers;
