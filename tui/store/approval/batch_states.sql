@@ -33,8 +33,7 @@ LANGUAGE sql STABLE AS $$
     ORDER BY n LIMIT 1
 $$;
 
--- Those of `ids` that are in one of `states` and were last in this batch. The state is kept out of
--- the WHERE: just after a large plan the statistics call it rare, and its index would be scanned.
+-- Those of `ids` that are in one of `states` and were last in this batch; see entries_in().
 CREATE FUNCTION members_in(batch bigint, ids bigint[], states state[]) RETURNS bigint[]
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(array_agg(id) FILTER (WHERE batch_id = batch AND state = ANY (states)), '{}')

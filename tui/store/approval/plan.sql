@@ -54,7 +54,7 @@ BEGIN
     PERFORM require_role('operator');
     PERFORM require_plan(other_target, included);
     PERFORM require_entries(ids);
-    ids := ARRAY(SELECT e.id FROM entry e WHERE e.id = ANY (ids) AND e.state <= 'parked');
+    ids := entries_in(ids, '{open,held,parked}');
     SELECT * INTO draft FROM draft_plan(ids, other_target, included);
     excluded := cardinality(ids) - cardinality(draft.going);
     going := draft.going;

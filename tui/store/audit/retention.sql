@@ -54,8 +54,10 @@ CREATE FUNCTION drop_bytes(ids bigint[], records bigint[] DEFAULT '{}') RETURNS 
     UPDATE edit SET dropped_at = (SELECT clock()), value_hash = sha256(value),
         key_bytes = NULL, value = NULL, frames = NULL, headers = NULL
     WHERE entry_id = ANY (ids) AND dropped_at IS NULL;
-    SELECT forget_stakes(ids);
-    UPDATE entry SET dropped = failures, size = NULL, story = story || records WHERE id = ANY (ids);
+    UPDATE entry
+    SET dropped = failures, size = NULL, story = story || records,
+        reading = abs(reading), fields = NULL, amount = NULL, amount_per = NULL -- to spare forget_fields()
+    WHERE id = ANY (ids);
 $$;
 
 -- Takes what expiring() gave. It tests the rules again, so a worker can remove nothing early.
@@ -65,24 +67,27 @@ DECLARE
     moment timestamptz := clock();
     record_id bigint;
     shares audit_route[];
+    batched bigint[];
 BEGIN
     PERFORM require_role('worker');
-    WITH locked AS (
-        SELECT id, version, cause_id, changed_at FROM entry
-        WHERE id = ANY (ids) AND state >= 'resolved' AND (whole OR dropped < failures)
-        ORDER BY id FOR NO KEY UPDATE
+    WITH locked AS MATERIALIZED ( -- by the ids alone; see entries_in()
+        SELECT id, version, cause_id, changed_at, batch_id, state >= 'resolved' AND (whole OR dropped < failures) AS ripe
+        FROM entry WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE
     ), due AS (
-        SELECT c.route_id, e.alike
-        FROM (SELECT cause_id, changed_at, array_agg(id) AS alike FROM locked
-              WHERE versions IS NULL OR (id, version) IN (SELECT * FROM unnest(ids, versions)) GROUP BY 1, 2) e
+        SELECT c.route_id, e.alike, e.in_batches
+        FROM (SELECT cause_id, changed_at, array_agg(id) AS alike,
+                     array_agg(id) FILTER (WHERE batch_id IS NOT NULL) AS in_batches FROM locked
+              WHERE ripe AND (versions IS NULL OR (id, version) IN (SELECT * FROM unnest(ids, versions)))
+              GROUP BY 1, 2) e
         JOIN cause c ON c.id = e.cause_id JOIN route r ON r.id = c.route_id
         WHERE (archive IS NOT NULL OR NOT (r.settings ->> 'archive')::boolean)
           AND e.changed_at <= moment
               - seconds(r.settings -> CASE WHEN whole THEN 'keep_entry' ELSE 'keep_payload' END)
     )
     SELECT ARRAY(SELECT unnest(alike) FROM due ORDER BY 1),
-           ARRAY(SELECT (0, route_id, sum(cardinality(alike)))::audit_route FROM due GROUP BY route_id)
-    INTO ids, shares;
+           ARRAY(SELECT (0, route_id, sum(cardinality(alike)))::audit_route FROM due GROUP BY route_id),
+           ARRAY(SELECT unnest(in_batches) FROM due)
+    INTO ids, shares, batched;
     IF cardinality(ids) = 0 THEN
         RETURN 0;
     END IF;
@@ -92,8 +97,8 @@ BEGIN
     -- Also without teams, since a scope could not place the record by entries that are gone.
     INSERT INTO audit_route SELECT record_id, route_id, entries FROM unnest(shares);
     INSERT INTO audit_entry (audit_id, ids) VALUES (record_id, ids);
+    PERFORM forget_stakes(batched);
     IF whole THEN
-        PERFORM forget_stakes(ids);
         DELETE FROM failure WHERE entry_id = ANY (ids);
         DELETE FROM edit WHERE entry_id = ANY (ids);
         DELETE FROM attempt WHERE entry_id = ANY (ids);
@@ -142,6 +147,7 @@ BEGIN
     result := chosen.result;
     IF result.changed > 0 THEN
         result.audit := mention(chosen.locked, 'erase', why);
+        PERFORM forget_stakes(chosen.locked);
         PERFORM drop_bytes(chosen.locked);
         UPDATE failure SET key = NULL, message = NULL, correlation_id = NULL, reference = NULL,
             context = NULL, work = NULL, value_hash = NULL

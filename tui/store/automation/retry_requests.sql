@@ -83,7 +83,7 @@ BEGIN
         INSERT INTO lone_retry SELECT login, clock(), s.entries, s.team FROM threshold_shares(ids, login) s;
         RETURN NULL;
     END IF;
-    waiting := ARRAY(SELECT id FROM entry WHERE id = ANY (ids) AND state = 'open');
+    waiting := entries_in(ids, '{open}');
     IF waiting <> '{}' THEN
         why := concat_ws(': ', action, why);
         INSERT INTO batch (

@@ -63,8 +63,8 @@ BEGIN
                CASE WHEN e.was = 'queued' THEN (SELECT b.kind = 'retry' FROM batch b WHERE b.id = e.batch_id)
                END AS approved -- it has waited already
         FROM entry e
-        WHERE e.id = ANY (ids) AND e.state IN ('open', 'queued', 'sent')
-          AND NOT e.historic AND e.edits = 0 AND NOT (e.withheld AND e.state = 'open')
+        WHERE e.id = ANY (ids) AND NOT e.historic AND e.edits = 0 -- no index fits a CASE; see entries_in()
+          AND CASE WHEN e.state = 'open' THEN NOT e.withheld ELSE e.state IN ('queued', 'sent') END
     ), ruled AS MATERIALIZED (
         SELECT cause_id, cause_policy(cause_id) AS policy FROM eligible GROUP BY cause_id
     ), cared AS MATERIALIZED (

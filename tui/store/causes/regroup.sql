@@ -200,7 +200,7 @@ BEGIN
         UPDATE cause SET story = story || record_id WHERE id IN (SELECT unnest(ARRAY[was, becomes]) FROM unnest(moves));
     END IF;
 
-    retried := retriable(ARRAY(SELECT id FROM entry WHERE id = ANY (retried) AND state = 'open'));
+    retried := retriable(entries_in(retried, '{open}'));
     needs := retry_approval_for(session_user, retried);
     made := ask_retry(retried, session_user, 'regroup', why);
     RETURN jsonb_build_object(

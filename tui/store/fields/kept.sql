@@ -22,7 +22,8 @@ END $$;
 
 CREATE TRIGGER forget_fields BEFORE UPDATE OF edits, payload_n, size ON entry FOR EACH ROW
     WHEN (OLD.reading IS NOT NULL
-          AND (OLD.edits, OLD.payload_n, OLD.size) IS DISTINCT FROM (NEW.edits, NEW.payload_n, NEW.size))
+          AND (OLD.edits, OLD.payload_n, OLD.size) IS DISTINCT FROM (NEW.edits, NEW.payload_n, NEW.size)
+          AND NOT (num_nonnulls(NEW.size, NEW.fields, NEW.amount, NEW.amount_per) = 0 AND NEW.reading >= 0))
     EXECUTE FUNCTION forget_fields();
 
 -- The next entries after `after` whose fields are to be read; with `again`, also those that could

@@ -49,7 +49,7 @@ DECLARE
     holder record;
 BEGIN
     FOR holder IN SELECT batch_id, array_agg(id) AS ids FROM entry
-                  WHERE id = ANY (ids) AND state = 'queued' GROUP BY 1 LOOP
+                  WHERE id = ANY ((SELECT entries_in(ids, '{queued}'))::bigint[]) GROUP BY 1 LOOP
         PERFORM move_for(lock_batch(holder.batch_id), holder.ids, NULL, 'release', why);
         UPDATE batch SET released = released + cardinality(holder.ids) WHERE id = holder.batch_id;
     END LOOP;

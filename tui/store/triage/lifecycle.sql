@@ -1,5 +1,11 @@
 -- The two steps of every change of state: lock the entries, then move them.
 
+-- Those of `ids` that are in one of `states`. The state is kept out of the WHERE: after a large change
+-- the statistics still call it rare, and its whole index would be scanned for each call.
+CREATE FUNCTION entries_in(ids bigint[], states state[]) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT coalesce(array_agg(id) FILTER (WHERE state = ANY (states)), '{}') FROM entry WHERE id = ANY (ids)
+$$;
+
 -- Locks, in id order, those of `ids` that are in one of `states` and still have the version that
 -- was seen; NULL versions accept any. The others are counted in `result`. `owners` has one for each
 -- of `locked`. Every further pass over the entries would add a twentieth to a large change.

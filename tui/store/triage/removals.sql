@@ -28,7 +28,8 @@ LANGUAGE sql SECURITY DEFINER AS $$
         ORDER BY due_at LIMIT 1000 FOR UPDATE SKIP LOCKED
     ), wanted AS (
         SELECT e.id, r.transport, r.cluster, r.topic, f.reference
-        FROM due JOIN entry e ON e.id = due.entry_id JOIN cause c ON c.id = e.cause_id
+        FROM due CROSS JOIN LATERAL (SELECT * FROM entry WHERE id = due.entry_id LIMIT 1) e -- see entries_in()
+        JOIN cause c ON c.id = e.cause_id
         JOIN route r ON r.id = c.route_id JOIN failure f ON (f.entry_id, f.n) = (e.id, e.failures)
         WHERE e.state = 'discarded' AND f.admitted_at <= e.changed_at AND f.reference IS NOT NULL
           AND r.topic IS NOT NULL AND r.settings ->> 'remove_discarded' IS NOT NULL

@@ -53,7 +53,7 @@ CREATE FUNCTION close_entries(
 ) RETURNS change LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM take_turn();
-    PERFORM FROM batch WHERE id IN (SELECT batch_id FROM entry WHERE id = ANY (ids) AND state = 'sent')
+    PERFORM FROM batch WHERE id IN (SELECT batch_id FROM entry WHERE id = ANY ((SELECT entries_in(ids, '{sent}'))::bigint[]))
     ORDER BY id FOR NO KEY UPDATE;
     RETURN triage(ids, versions, '{open,held,parked,sent}', target, action, why, scope);
 END $$;
@@ -136,7 +136,7 @@ BEGIN
     IF touched.was IS NOT NULL THEN
         result.audit := move(chosen.locked, NULL, 'undo', 'undo ' || done.action, about, done.batch_id);
         result.batch := ask_retry(
-            retriable(ARRAY(SELECT id FROM entry WHERE id = ANY (chosen.locked) AND state = 'open')),
+            retriable(entries_in(chosen.locked, '{open}')),
             session_user, 'undo ' || done.action, NULL);
         RETURN result;
     END IF;
