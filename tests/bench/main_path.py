@@ -169,6 +169,7 @@ class Bench:
 
     def changes(self) -> None:
         with step(f"lookup{self.label}"):
+            self.superuser.execute("ANALYZE")  # or the bare join scans every failure
             lookup.measure(self.hospital, seconds_of, self.say)
         with step(f"assign{self.label}"):
             self.change("assign", 2 * self.share + 1, "assign({ids}, {versions}, 'operator')")

@@ -1,4 +1,4 @@
-"""Chunks that are admitted at the same time, by two workers or by the two sides of one."""
+"""Chunks that are admitted at the same time by two workers."""
 
 from dataclasses import replace
 
@@ -21,9 +21,9 @@ WAITING = """SELECT count(*) FROM pg_stat_activity
              WHERE datname = current_database() AND wait_event = %s"""
 
 
-def letter(kafka, number, lane=None, **fields):
+def letter(kafka, number, **fields):
     origin = replace(order(number), topic=kafka.name("orders"), offset=number, **fields)
-    return replace(spring_dead_letter(origin, NETWORK, "billing"), partition=lane)
+    return spring_dead_letter(origin, NETWORK, "billing")
 
 
 def reading(kafka, topic):
@@ -86,23 +86,4 @@ def test_a_cause_that_is_assigned_meanwhile_takes_the_chunk_along(hospital, fini
     hospital.ward("assign", "cause:1", "--owner", "me", "--yes", login="operator")
     finish_slow()
     assert [row["owner"] for row in hospital.json("list")] == ["operator"] * 3
-    assert_counts_are_kept(hospital)
-
-
-@pytest.mark.parametrize(("limit", "sides"), [(-1, 2), (2, 1)])
-def test_a_backlog_keeps_the_order_of_each_partition(hospital, kafka, limit, sides):
-    """Two connections serve the heartbeat and intake, and leave none for a second side."""
-    hospital.sql("ALTER TABLE ward.failure ADD backend integer DEFAULT pg_backend_pid()")
-    kafka.topic("a-dlt", partitions=4)
-    backlog = [letter(kafka, n, lane=n % 4, value=b"x" * 40_000) for n in range(1000)]
-    kafka.produce("a-dlt", backlog)
-    login = f"{hospital.database}_worker"
-    hospital.add_login(login, "worker")
-    hospital.sql(f"ALTER ROLE {login} CONNECTION LIMIT {limit}", login="postgres")
-    hospital.worker("--once", login=login).wait_for_exit()
-    lanes = hospital.sql(
-        "SELECT array_agg(position ORDER BY entry_id) FROM ward.failure GROUP BY lane"
-    )
-    assert [row["array_agg"] for row in lanes] == [list(range(250))] * 4
-    assert hospital.value("SELECT count(DISTINCT backend) FROM ward.failure") == sides
     assert_counts_are_kept(hospital)

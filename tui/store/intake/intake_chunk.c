@@ -5,8 +5,8 @@
 #include "ward/store/query.h"
 
 enum {
-    FULL_LETTERS = 10000,
-    FULL_BYTES = 12 * 1024 * 1024,
+    FULL_LETTERS = 20000,
+    FULL_BYTES = 20 * 1024 * 1024,
     DEADLOCK_TRIES = 5,
 };
 

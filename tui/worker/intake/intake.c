@@ -1,74 +1,170 @@
 /* The intake job: reads chunks from one cluster's sources and admits them. While there is a
- * backlog, a second thread reads on as the job's own admits what was read last. */
-#include "intake_reading.h"
+ * backlog, a second thread reads the next chunk as the job's own admits the last. */
+#include "intake_lanes.h"
 #include "intake_review.h"
 #include "queues.h"
 #include "ward/io/log.h"
 #include "ward/transport/transport.h"
+#include "ward/worker/fault.h"
 #include "ward/worker/jobs.h"
 #include "ward/worker/meeting.h"
 
+/* How often the lanes are measured, which bounds the age of a cursor's drained_at. */
+#define ROUND_TIME (750 * G_TIME_SPAN_MILLISECOND)
 /* Between tries at brokers that do not answer, or are another cluster. */
 #define MEET_AGAIN_TIME G_TIME_SPAN_SECOND
+/* A chunk ends when nothing has come for this long. */
+#define LINGER_TIME (50 * G_TIME_SPAN_MILLISECOND)
 
-/* What one turn leaves to the next. */
+/* A chunk that the database is waiting for ends at this size, below which its fixed costs tell. */
+enum { WORTH_ADMITTING = 5000 };
+
 typedef struct {
-    Reading *ahead;    /* read while the last was admitted */
-    Hospital *beside;  /* the second connection, held only while there is a backlog */
-    gint64 next_round; /* monotonic; 0 for at once */
-} Pace;
+    LaneName lane;
+    int64_t position;
+} LaneMove;
 
-static void pace_clear(Pace *pace)
+/* A chunk, and what it takes to fill it and to acknowledge it. */
+typedef struct {
+    Job *job; /* borrowed, as is the next */
+    Lanes *lanes;
+    Chunk *chunk;
+    GArray *moves;    /* of LaneMove */
+    bool more;        /* it ended while records were still coming */
+    bool wants_round; /* a lane closed */
+    gint is_early;    /* atomic: the chunk before is still being admitted */
+} Reading;
+
+static Reading *reading_new(Job *job, Lanes *lanes)
 {
-    g_clear_pointer(&pace->ahead, reading_free);
-    g_clear_pointer(&pace->beside, hospital_free);
+    Reading *reading = g_new(Reading, 1);
+    *reading = (Reading){.job = job,
+                         .lanes = lanes,
+                         .chunk = chunk_new(job_hospital(job)),
+                         .moves = g_array_new(FALSE, FALSE, sizeof(LaneMove))};
+    return reading;
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pace, pace_clear)
 
-/* A server with no connection to spare only makes intake slower. */
-static GThread *read_ahead(Job *job, Lanes *lanes, Pace *pace)
+static void reading_free(Reading *reading)
 {
-    if (!pace->beside)
-        pace->beside = job_connect(job);
-    Hospital *beside = hospital_refresh_info(pace->beside, NULL) ? pace->beside : NULL;
-    return g_thread_new("intake", (GThreadFunc)reading_fill, reading_new(job, lanes, beside));
+    chunk_free(reading->chunk);
+    g_array_unref(reading->moves);
+    g_free(reading);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reading, reading_free)
+
+/* False when the chunk should end. */
+static bool read_event(Reading *reading)
+{
+    Source *source = reading->lanes->source;
+    g_auto(SourceEvent) event = source->ops->next(source, LINGER_TIME);
+    reading->more = event.kind == SOURCE_RECORD;
+    Lane *lane = g_hash_table_lookup(reading->lanes->lanes, &event.lane);
+    if (lane && lane->state >= LANE_CHECKING) {
+        lane_take(lane, &event, reading->chunk);
+        reading->wants_round = lane->state == LANE_CLOSED;
+    }
+    if (event.kind == SOURCE_IDLE && chunk_letters(reading->chunk) > 0)
+        return false;
+    if (!reading->more && job_once(reading->job) && lanes_are_done(reading->lanes))
+        return false;
+    if (chunk_letters(reading->chunk) >= WORTH_ADMITTING && !g_atomic_int_get(&reading->is_early))
+        return false;
+    return !reading->wants_round && !chunk_is_full(reading->chunk);
 }
 
-/* Admits one reading: the one that is ahead, or else a new one. */
-static bool turn(Job *job, Lanes *lanes, Pace *pace, GError **error)
+/* On either thread. It uses the source and the lanes, and never the hospital. */
+static gpointer fill(gpointer data)
 {
-    if (!pace->ahead)
-        pace_clear(pace);
-    g_autoptr(Reading) reading =
-        pace->ahead ? g_steal_pointer(&pace->ahead) : reading_fill(reading_new(job, lanes, NULL));
+    Reading *reading = data;
+    const gint64 deadline = g_get_monotonic_time() + ROUND_TIME;
+    while (read_event(reading) && g_get_monotonic_time() < deadline &&
+           !g_cancellable_is_cancelled(job_stopping(reading->job)))
+        continue;
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, reading->lanes->lanes);
+    for (gpointer key = NULL; g_hash_table_iter_next(&each, &key, NULL);) {
+        Lane *lane = key;
+        const LaneMove move = {lane->name, lane->cursor.position};
+        if (lane_seal(lane, reading->chunk))
+            g_array_append_vals(reading->moves, &move, 1);
+    }
+    return reading;
+}
+
+static Admission *admit(const Reading *reading, GError **error)
+{
+    Hospital *hospital = job_hospital(reading->job);
+    const bool has_letters = chunk_letters(reading->chunk) > 0;
+    if (has_letters)
+        fault_point("intake-read");
+    if (!chunk_stage(reading->chunk, hospital, error))
+        return NULL;
+    if (has_letters)
+        fault_point("intake-staged");
+    Admission *admission = chunk_admit(reading->chunk, hospital, error);
+    if (!admission || admission->stale || !has_letters)
+        return admission;
+    fault_point("intake-admitted");
+    log_debug("admitted", LOG_TEXT("cluster", reading->lanes->home.cluster),
+              LOG_INT("entries", admission->created), LOG_INT("further", admission->joined),
+              LOG_INT("repeats", admission->repeated));
+    return admission;
+}
+
+static Admission *admit_beside(const Reading *reading, Reading *next, GError **error)
+{
+    next->is_early = true;
+    GThread *thread = g_thread_new("intake", fill, next);
+    Admission *admission = admit(reading, error);
+    g_atomic_int_set(&next->is_early, false);
+    g_thread_join(thread);
+    return admission;
+}
+
+static void acknowledge(const Reading *reading)
+{
+    Source *source = reading->lanes->source;
+    for (guint i = 0; i < reading->moves->len; i++) {
+        const LaneMove *move = &g_array_index(reading->moves, LaneMove, i);
+        source->ops->acknowledge(source, move->lane, move->position);
+    }
+}
+
+/* Admits one chunk: *ahead if it is set, or else a new one. Leaves in *ahead what it read
+ * meanwhile. Sets *next_round to 0 when the lanes need a round at once. */
+static bool turn(Job *job, Lanes *lanes, Reading **ahead, gint64 *next_round, GError **error)
+{
+    g_autoptr(Reading) reading = *ahead ? g_steal_pointer(ahead) : fill(reading_new(job, lanes));
     if (lanes->source->ops->strayed(lanes->source))
         return true;
     const bool reads_on =
         reading->more && !reading->wants_round && !(job_once(job) && lanes_are_done(lanes));
-    GThread *thread = reads_on ? read_ahead(job, lanes, pace) : NULL;
-    bool stale = false;
-    const bool admitted = reading_admit(reading, &stale, error);
-    g_autoptr(Reading) next = thread ? g_thread_join(thread) : NULL;
-    if (!admitted)
+    g_autoptr(Reading) next = reads_on ? reading_new(job, lanes) : NULL;
+    g_autoptr(Admission) admission =
+        next ? admit_beside(reading, next, error) : admit(reading, error);
+    if (!admission)
         return false;
-    if (stale || reading->wants_round)
-        pace->next_round = 0;
-    if (stale) {
+    if (admission->stale || reading->wants_round)
+        *next_round = 0;
+    if (admission->stale) {
         lanes_rewind(lanes);
         return true;
     }
-    reading_acknowledge(reading);
-    pace->ahead = g_steal_pointer(&next);
+    acknowledge(reading);
+    *ahead = g_steal_pointer(&next);
     return true;
 }
 
 /* Also ends when the brokers turn out not to be the cluster that the lanes belong to. */
 static bool run(Job *job, const ClusterConfig *cluster, Lanes *lanes, GError **error)
 {
-    g_auto(Pace) pace = {0};
+    g_autoptr(Reading) ahead = NULL;
+    gint64 next_round = 0;
     while (job_next(job, 0)) {
-        if (g_get_monotonic_time() >= pace.next_round) {
-            pace.next_round = g_get_monotonic_time() + ROUND_TIME;
+        if (g_get_monotonic_time() >= next_round) {
+            next_round = g_get_monotonic_time() + ROUND_TIME;
             g_autoptr(Meeting) meeting = meeting_renew(job, cluster, error);
             if (!meeting || meeting->problem)
                 return meeting != NULL;
@@ -77,15 +173,15 @@ static bool run(Job *job, const ClusterConfig *cluster, Lanes *lanes, GError **e
                 return false;
         }
         /* What a round changed is sealed only by the next chunk to be read. */
-        const bool seals = !pace.ahead;
-        if (!turn(job, lanes, &pace, error))
+        const bool seals = !ahead;
+        if (!turn(job, lanes, &ahead, &next_round, error))
             return false;
         if (lanes->source->ops->strayed(lanes->source)) {
             job_report(job, "another cluster has answered at the brokers' address");
             break;
         }
         job_report(job, lanes_problem(lanes));
-        if (job_once(job) && seals && !pace.ahead && lanes_are_done(lanes))
+        if (job_once(job) && seals && !ahead && lanes_are_done(lanes))
             break;
     }
     return true;

@@ -161,15 +161,16 @@ void lane_measure(Lane *lane, const LaneExtent *extent, int64_t siblings, Instan
     watch_for_stall(lane);
 }
 
-static void add_letter(Lane *lane, int64_t position, const Record *record, const char *unreadable)
+static void add_letter(Lane *lane, Chunk *chunk, int64_t position, const Record *record,
+                       const char *unreadable)
 {
-    chunk_add(lane->chunk, &(Letter){.source = lane->source_id,
-                                     .source_name = lane->name.name,
-                                     .lane = lane->name.lane,
-                                     .position = position,
-                                     .historic = position < lane->historic_until,
-                                     .record = record,
-                                     .unreadable = unreadable});
+    chunk_add(chunk, &(Letter){.source = lane->source_id,
+                               .source_name = lane->name.name,
+                               .lane = lane->name.lane,
+                               .position = position,
+                               .historic = position < lane->historic_until,
+                               .record = record,
+                               .unreadable = unreadable});
     lane->cursor.position = position + 1;
     lane->behind = false;
     lane->changed = true;
@@ -185,7 +186,7 @@ static bool is_same_lane(Lane *lane, const SourceEvent *event)
     return g_bytes_equal(hash, last_hash(lane));
 }
 
-static void take_record(Lane *lane, SourceEvent *event, bool after_quiet)
+static void take_record(Lane *lane, SourceEvent *event, Chunk *chunk, bool after_quiet)
 {
     if (lane->state == LANE_READING && after_quiet && lane->cursor.last_position >= lane->first) {
         seek(lane, LANE_CHECKING, lane->cursor.last_position);
@@ -199,16 +200,16 @@ static void take_record(Lane *lane, SourceEvent *event, bool after_quiet)
     lane->state = LANE_READING;
     lane->at_end = false;
     if (event->position >= lane->cursor.position)
-        add_letter(lane, event->position, event->record, NULL);
+        add_letter(lane, chunk, event->position, event->record, NULL);
     if (event->position > lane->cursor.last_position)
         remember(lane, event);
 }
 
 /* While behind, the damage may lie before the cursor, so only a second try tells. */
-static void take_unreadable(Lane *lane, const SourceEvent *event)
+static void take_unreadable(Lane *lane, const SourceEvent *event, Chunk *chunk)
 {
     if (!lane->behind || event->position >= lane->cursor.position)
-        add_letter(lane, MAX(event->position, lane->cursor.position), NULL, event->problem);
+        add_letter(lane, chunk, MAX(event->position, lane->cursor.position), NULL, event->problem);
     forget_last(lane);
     seek(lane, LANE_READING, lane->cursor.position);
 }
@@ -221,7 +222,7 @@ static void take_end(Lane *lane, int64_t position)
     lane->cursor.position = MAX(lane->cursor.position, position);
 }
 
-void lane_take(Lane *lane, SourceEvent *event)
+void lane_take(Lane *lane, SourceEvent *event, Chunk *chunk)
 {
     if (lane->state < LANE_CHECKING)
         return;
@@ -232,9 +233,9 @@ void lane_take(Lane *lane, SourceEvent *event)
         lane->heard_at = now;
 
     if (event->kind == SOURCE_RECORD)
-        take_record(lane, event, after_quiet);
+        take_record(lane, event, chunk, after_quiet);
     else if (event->kind == SOURCE_UNREADABLE)
-        take_unreadable(lane, event);
+        take_unreadable(lane, event, chunk);
     else if (event->kind == SOURCE_END)
         take_end(lane, event->position);
     else if (event->kind == SOURCE_ASTRAY)
@@ -253,9 +254,8 @@ static Instant reach_marks(Lane *lane)
     return lane->cursor.position >= lane->latest.end ? lane->latest.at : reached;
 }
 
-bool lane_seal(Lane *lane)
+bool lane_seal(Lane *lane, Chunk *chunk)
 {
-    Chunk *chunk = g_steal_pointer(&lane->chunk);
     if (!lane->changed || lane->state == LANE_STALE)
         return false;
     const bool recreated = lane->cursor.epoch != lane->from_epoch;

@@ -46,7 +46,6 @@ typedef struct {
     char *problem;
 
     /* Since the last step. */
-    Chunk *chunk; /* borrowed: where its letters go, and so its step; the reader chooses */
     int64_t from_epoch;
     int64_t from_position;
     int64_t gap;
@@ -66,11 +65,10 @@ void lane_adopt(Lane *lane, const CursorRow *cursor);
 void lane_measure(Lane *lane, const LaneExtent *extent, int64_t siblings, Instant at, bool doubt);
 
 /* May take the event's record. */
-void lane_take(Lane *lane, SourceEvent *event);
+void lane_take(Lane *lane, SourceEvent *event, Chunk *chunk);
 
-/* Adds the lane's step, if it has one, lets go of its chunk, and says whether its position moved.
- */
-bool lane_seal(Lane *lane);
+/* Adds the lane's step, if it has one, and says whether its position moved. */
+bool lane_seal(Lane *lane, Chunk *chunk);
 
 /* Whether it has read what it held when it was first measured, or cannot. */
 bool lane_is_done(const Lane *lane);
