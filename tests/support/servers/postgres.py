@@ -11,7 +11,7 @@ import psycopg
 from psycopg import sql
 
 from support.accounts import hand_over, ordinary_account
-from support.processes import children_of, is_running
+from support.processes import children_of, is_running, is_stopped
 from support.servers.server import HOST, Server
 from support.waiting import wait_for
 
@@ -103,6 +103,8 @@ class Postgres(Server):
         if not self.process or self.process.poll() is not None:
             return
         self.process.send_signal(signal.SIGSTOP)
+        # Until it has stopped it may finish a fork, whose child the list would miss.
+        wait_for(lambda: is_stopped(self.process.pid), "PostgreSQL to stop")
         backends = children_of(self.process.pid)
         for backend in backends:
             os.kill(backend, signal.SIGKILL)
