@@ -437,10 +437,15 @@ def miscounted(evidence: Evidence) -> Iterator[str]:
 
 
 def missummed(evidence: Evidence) -> Iterator[str]:
-    """The kept sums add up the entries' amounts, so each must be that of its order or edit."""
+    """The kept sums add up the entries' amounts, so each must be that of its order or edit.
+
+    An entry that closed as it was read under other rules is in no sum: it shows as not read.
+    """
     orders, edits = orders_of_entries(evidence), edits_by_audit(evidence).now
     for entry, kept in evidence.rows(
-        "SELECT id, amount FROM ward.entry WHERE reading > 0 AND dropped = 0"
+        "SELECT e.id, e.amount FROM ward.entry e JOIN ward.cause c ON c.id = e.cause_id"
+        " JOIN ward.route r ON r.id = c.route_id WHERE e.reading > 0 AND e.dropped = 0"
+        " AND (e.state < 'resolved' OR e.reading::text = r.settings ->> 'reading')"
     ):
         if entry in orders:
             true = edits[entry][-1].amount if edits[entry] else orders[entry].amount
