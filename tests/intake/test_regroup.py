@@ -103,6 +103,19 @@ def test_a_cause_s_standing_goes_with_its_entries(hospital, kafka):
     assert "2 have changed since the hold" in hospital.ward("undo", "--yes", status=None).stderr
 
 
+def test_no_arrival_is_counted_twice(hospital, kafka):
+    unknown_letters(hospital, kafka, ["no stock", "no stock", "read timed out"])
+    # The closed entry's arrival stays behind, so the new cause has two entries and one arrival.
+    hospital.ward("discard", "id:3", "--why", "a test order", "--yes")
+    hospital.ward("cause", "split", 1, "id:2,3", "--why", "others", "--yes")
+    hospital.rules(DIALECT)
+    assert hospital.json("regroup", "id:2,3", "--yes")[0]["moved"] == 2
+
+    for table in ("flow WHERE cause_id <> 0", "route_flow"):
+        query = f"SELECT sum(arrived), every(arrived >= 0) FROM ward.{table} GROUP BY grain"
+        assert hospital.sql(query) == [{"sum": 3, "every": True}] * 2
+
+
 def test_what_a_policy_gains_waits_for_approval(hospital, kafka):
     policy = "[policy quick]\nreason = network\nkind = schedule\ndelay = 1s\n"
     hospital.rules(policy)

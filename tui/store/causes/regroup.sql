@@ -102,19 +102,20 @@ BEGIN
     FROM (SELECT was, array_agg(DISTINCT becomes) AS targets FROM unnest(moves) GROUP BY 1) m WHERE c.id = m.was;
 END $$;
 
--- Arrivals follow their entries. The hospital's own figures do not change.
+-- Arrivals follow their entries. The hospital's own figures do not change. A cause gives no more than
+-- it has, since an entry that failed again, or was split off when closed, came without its arrival.
 CREATE FUNCTION move_arrivals(moves cause_move[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM lock_counts();
     PERFORM keep_flows(ARRAY(
-        SELECT (grain, cause_id, at, greatest(moved.arrived, -coalesce(f.arrived, 0)), 0, 0, 0, 0, 0, 0, 0, 0)::flow
-        FROM (SELECT g.grain, side.cause_id, g.at, sum(side.sign) AS arrived
+        SELECT (grain, side.cause_id, at, sum(side.sign), 0, 0, 0, 0, 0, 0, 0, 0)::flow
+        FROM (SELECT g.grain, g.at, m.was, m.becomes,
+                     row_number() OVER (PARTITION BY g.grain, g.at, m.was ORDER BY e.id) AS place
               FROM unnest(moves) m JOIN entry e ON e.id = m.entry_id,
-                   LATERAL (VALUES ('minute'::grain, minute_of(e.failed_at)), ('hour', hour_of(e.failed_at))) g (grain, at),
-                   LATERAL (VALUES (m.was, -1), (m.becomes, 1)) side (cause_id, sign)
-              WHERE EXISTS (SELECT FROM flow o WHERE (o.grain, o.cause_id, o.at) = (g.grain, m.was, g.at))
-              GROUP BY 1, 2, 3) moved
-        LEFT JOIN flow f USING (grain, cause_id, at)));
+                   LATERAL (VALUES ('minute'::grain, minute_of(e.failed_at)), ('hour', hour_of(e.failed_at))) g (grain, at)) moved
+        JOIN flow f USING (grain, at),
+             LATERAL (VALUES (was, -1), (becomes, 1)) side (cause_id, sign)
+        WHERE f.cause_id = was AND place <= f.arrived GROUP BY grain, side.cause_id, at));
 END $$;
 
 -- `given` has `entries`, `failures` and `causes`: arrays of entry_reading, failure_reading and
