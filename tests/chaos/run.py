@@ -1,6 +1,7 @@
 """The steps that a setting is played with."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,6 +21,8 @@ SELECT FROM ward.batch WHERE state < 'done'
 UNION ALL SELECT FROM ward.chunk WHERE open
 UNION ALL SELECT FROM ward.entry WHERE state IN ('queued', 'sent') LIMIT 1
 """
+
+UNDER_WAY = "SELECT count(*) FROM ward.entry WHERE state IN ('queued', 'sent')"
 
 
 class GaveUpError(Exception):
@@ -130,13 +133,20 @@ class Run:
         self.wait(f"batch {batch} to be {state}", lambda: self.state_of(batch) == state)
 
     def settle(self) -> None:
-        """Approves and resumes every batch, until no work is left."""
+        """Approves and resumes every batch, until no work is left.
 
-        def is_settled() -> bool:
+        Only a stall ends the wait: rows requeued one at a time take minutes on a busy machine.
+        """
+        fewest = math.inf
+
+        def has_advanced() -> bool:
+            nonlocal fewest
             people.answer_batches(self.scene)
-            return self._is_idle()
+            before, fewest = fewest, min([fewest, *(n for (n,) in self.scene.rows(UNDER_WAY))])
+            return fewest < before or self._is_idle()
 
-        self.wait("every batch and replay to end", is_settled, 180 + self.scene.records // 200)
+        while not self._is_idle():
+            self.wait("the batches and replays to advance", has_advanced, 180)
 
     def finish(self) -> None:
         """Replays what is still open. It needs a worker."""
