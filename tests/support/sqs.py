@@ -155,8 +155,13 @@ class Sqs(contextlib.ExitStack):
 
         def run() -> None:
             while not stop.is_set():
-                if not self.work(queue, succeeds):
-                    stop.wait(0.1)
+                try:
+                    if not self.work(queue, succeeds):
+                        stop.wait(0.1)
+                except self.client.exceptions.ClientError as error:
+                    # ElasticMQ can race with itself in a receive. An application would try again.
+                    if error.response["ResponseMetadata"]["HTTPStatusCode"] != 500:
+                        raise
 
         thread = threading.Thread(target=run)
         thread.start()
