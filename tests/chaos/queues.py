@@ -15,7 +15,7 @@ from pathlib import Path
 from chaos import errands, faults, orders, planted, storm
 from chaos.evidence import Evidence, Letter, Order, Place, Replay, content_of
 from chaos.run import Run
-from chaos.scene import THRESHOLD, Scene
+from chaos.scene import THRESHOLD, Scene, Span
 from chaos.servers import Servers
 from chaos.setting import Setting, Size
 from support.records import Failure
@@ -35,6 +35,9 @@ class Journal:
         self.orders: dict[int, Order] = {}
         self.replays: list[Replay] = []
         self.letters: dict[Place, Letter] = {}
+        self.placed_at: dict[int, float] = {}
+        # Of each order for the application. A replay behind it in the queue is seen no sooner.
+        self.waits: list[Span] = []
         self._dice = scene.dice("application")
         self._verdicts: dict[Hashable, bool] = {}
         self._lock = threading.Lock()
@@ -66,6 +69,7 @@ class Journal:
             else:
                 assert number not in self.orders, f"record {number} came twice without a marker"
                 self.orders[number] = Order(place, key, *content)
+                self.waits.append((self.placed_at[number], time.time()))
             fails = orders.fails(body, marker, self._dice)
             if fails:
                 payload = hashlib.sha256(body).digest()
@@ -126,6 +130,7 @@ class QueueRun(Run):
         numbers = range(scene.placed, scene.placed + count)
         bodies = [orders.body(number, scene.dice(f"order {number}")) for number in numbers]
         with self._whole:
+            self.journal.placed_at |= dict.fromkeys(numbers, time.time())
             for n, queue in enumerate(scene.topics):
                 self.shop.place(queue, bodies[n :: len(scene.topics)])
         scene.placed += count
@@ -158,7 +163,7 @@ class QueueRun(Run):
                 database=database,
                 threshold=THRESHOLD,
                 freezes=scene.freezes,
-                outages=scene.outages,
+                outages=scene.outages + journal.waits,
                 windows=scene.windows,
                 edits=scene.edits,
                 whys=scene.whys,
