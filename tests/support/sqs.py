@@ -155,13 +155,8 @@ class Sqs(contextlib.ExitStack):
 
         def run() -> None:
             while not stop.is_set():
-                try:
-                    if not self.work(queue, succeeds):
-                        stop.wait(0.1)
-                except self.client.exceptions.ClientError as error:
-                    # ElasticMQ can race with itself in a receive. An application would try again.
-                    if error.response["ResponseMetadata"]["HTTPStatusCode"] != 500:
-                        raise
+                if not self.work(queue, succeeds):
+                    stop.wait(0.1)
 
         thread = threading.Thread(target=run)
         thread.start()

@@ -15,12 +15,16 @@ from support.servers.server import HOST, Server
 REGION = "eu-west-1"
 ACCOUNT = "123456789012"
 
+# The queues take turns on one thread. A queue shares a message's receipts with its dead-letter
+# queue while it moves it, and if that one delivers it just then, the first counts it for ever.
 CONFIG = """
 include classpath("application.conf")
 node-address {{ host = "{host}", port = {port} }}
 rest-sqs {{ bind-hostname = "{host}", bind-port = {port}, sqs-limits = strict }}
 rest-stats.enabled = false
 aws {{ region = "{region}", accountId = "{account}" }}
+queue-thread {{ executor = thread-pool-executor, thread-pool-executor.fixed-pool-size = 1 }}
+pekko.actor.deployment."/*/*".dispatcher = queue-thread
 """
 
 LOGGING = """<configuration>
