@@ -102,22 +102,6 @@ CREATE FUNCTION add_split_cause(parent cause, ids bigint[], scope text) RETURNS 
     RETURNING id
 $$;
 
--- The arrivals of the backlog go with it. A closed entry's stays beside the flow that closed it.
-CREATE FUNCTION split_flows(parent integer, child integer) RETURNS void LANGUAGE sql AS $$
-    SELECT lock_counts();
-    WITH moved AS (
-        SELECT f.grain, f.at, least(f.arrived, count(*)) AS arrived
-        FROM entry e,
-             LATERAL (VALUES ('minute'::grain, minute_of(e.failed_at)), ('hour', hour_of(e.failed_at))) g (grain, at)
-        JOIN flow f ON (f.grain, f.cause_id, f.at) = (g.grain, parent, g.at)
-        WHERE e.cause_id = child AND e.state < 'resolved' GROUP BY f.grain, f.at, f.arrived
-    ), taken AS (
-        UPDATE flow f SET arrived = f.arrived - m.arrived FROM moved m
-        WHERE (f.grain, f.cause_id, f.at) = (m.grain, parent, m.at)
-    )
-    INSERT INTO flow SELECT grain, child, at, arrived, 0, 0, 0, 0, 0, 0, 0, 0 FROM moved;
-$$;
-
 -- Gives entries of a cause a new one, or the one that they had before a merge. `newest` is the last
 -- entry that the caller could have seen.
 CREATE FUNCTION split_cause(
@@ -157,7 +141,9 @@ BEGIN
     PERFORM move_to_cause(plan.moving, id);
     PERFORM pin_fingerprints(ARRAY(SELECT unnest(plan.pins) EXCEPT
         SELECT p.fingerprint FROM cause_pattern p WHERE p.cause_id = split_cause.id), id);
-    PERFORM split_flows(parent.id, id);
+    -- The arrivals of the backlog go with it. A closed entry's stays beside the flow that closed it.
+    PERFORM move_arrivals(ARRAY(SELECT (e.id, parent.id, e.cause_id)::cause_move FROM entry e
+                                WHERE e.cause_id = split_cause.id AND e.state < 'resolved'));
 
     -- What looked like a regression may have been the other bug.
     SELECT * INTO child FROM cause c WHERE c.id = split_cause.id;
