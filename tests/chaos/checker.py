@@ -229,14 +229,14 @@ def mistimed(evidence: Evidence) -> Iterator[str]:
         if not opens <= began <= (closes or began):
             yield f"batch {batch} began a chunk at {began}, outside {opens, closes}"
 
-    batches, hold_ups = batches_of_attempts(evidence), evidence.freezes + evidence.outages
+    batches = batches_of_attempts(evidence)
     for replay in planned_replays(evidence):
         batch = batches.get((replay.entry, replay.attempt))
         opens, closes = windows.get(batch, (replay.time, None))
         if replay.time < opens:
             yield f"batch {batch} sent entry {replay.entry} {opens - replay.time:.1f} s early"
-        elif closes:
-            ends = (end for start, end in hold_ups if start <= closes + CHUNK_LIFE)
+        elif closes and replay.time > closes + CHUNK_LIFE:
+            ends = (end for start, end in evidence.hold_ups(replay) if start <= closes + CHUNK_LIFE)
             if replay.time > max([closes, *ends]) + CHUNK_LIFE:
                 yield f"batch {batch} sent entry {replay.entry} {replay.time - closes:.1f} s late"
 

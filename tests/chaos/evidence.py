@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import psycopg
@@ -64,6 +64,11 @@ class Evidence:
     before_restore: set[Place]  # replays that were judged while their plans still existed
     stored_place: str = "s.name, f.lane, f.position"  # of the failure f, from the source s
     stored_where: str = "true"
+    # Of each order for the application, by queue. A replay behind one is seen no sooner.
+    waits: dict[str, list[Span]] = field(default_factory=dict)
+
+    def hold_ups(self, replay: Replay) -> list[Span]:
+        return self.freezes + self.outages + self.waits.get(replay.place.topic, [])
 
     def rows(self, query: str) -> list[tuple]:
         return self.database.execute(query).fetchall()
@@ -108,7 +113,7 @@ def read_letter(message: Message) -> Letter:
         )
     else:
         envelope = json.loads(message.value())
-        origin = Place(*(envelope[field] for field in Place._fields))
+        origin = Place(*(envelope[name] for name in Place._fields))
     payload = hashlib.sha256(message.value()).digest()
     return Letter(int(headers["number"]), origin, payload, message.key())
 

@@ -178,7 +178,7 @@ def a_replay_before_its_time(evidence: Evidence) -> Evidence:
 
 def a_replay_long_after_its_window(evidence: Evidence) -> Evidence:
     replay, why = a_timed_replay(evidence)
-    held_up = max((end - start for start, end in evidence.outages), default=0)
+    held_up = max((end - start for start, end in evidence.hold_ups(replay)), default=0)
     return with_replay(evidence, replay, time=evidence.windows[why].closes + held_up + 120)
 
 

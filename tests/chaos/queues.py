@@ -9,6 +9,7 @@ import json
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
@@ -36,8 +37,7 @@ class Journal:
         self.replays: list[Replay] = []
         self.letters: dict[Place, Letter] = {}
         self.placed_at: dict[int, float] = {}
-        # Of each order for the application. A replay behind it in the queue is seen no sooner.
-        self.waits: list[Span] = []
+        self.waits: dict[str, list[Span]] = defaultdict(list)
         self._dice = scene.dice("application")
         self._verdicts: dict[Hashable, bool] = {}
         self._lock = threading.Lock()
@@ -69,7 +69,7 @@ class Journal:
             else:
                 assert number not in self.orders, f"record {number} came twice without a marker"
                 self.orders[number] = Order(place, key, *content)
-                self.waits.append((self.placed_at[number], time.time()))
+                self.waits[queue].append((self.placed_at[number], time.time()))
             fails = orders.fails(body, marker, self._dice)
             if fails:
                 payload = hashlib.sha256(body).digest()
@@ -163,13 +163,14 @@ class QueueRun(Run):
                 database=database,
                 threshold=THRESHOLD,
                 freezes=scene.freezes,
-                outages=scene.outages + journal.waits,
+                outages=scene.outages,
                 windows=scene.windows,
                 edits=scene.edits,
                 whys=scene.whys,
                 before_restore=set(),
                 stored_place=STORED_PLACE,
                 stored_where=UNFLAGGED,
+                waits=journal.waits,
             )
 
 
