@@ -115,20 +115,30 @@ const json_t *topology_setting(const Topology *topology, const json_t *queue, co
     return value ? value : json_object_get(policy, name);
 }
 
-/* In a topic binding, * is one word and # any number of them. */
+/* In a topic binding, * is one word and # any number of them. An empty key has none. */
 static bool topic_matches(const char *binding, const char *key)
 {
-    g_auto(GStrv) words = g_strsplit(binding, ".", -1);
-    g_autoptr(GString) pattern = g_string_new("\\A");
-    for (char **word = words; *word; word++) {
-        g_autofree char *plain = g_regex_escape_string(*word, -1);
-        if (g_str_equal(*word, "#"))
-            g_string_append(pattern, "(\\.[^.]*)*");
-        else
-            g_string_append_printf(pattern, "\\.%s", g_str_equal(*word, "*") ? "[^.]*" : plain);
+    g_auto(GStrv) wanted = g_strsplit(binding, ".", -1);
+    g_auto(GStrv) words = g_strsplit(key, ".", -1);
+    char **want = wanted;
+    char **after_hash = NULL;
+    for (char **word = words, **taken = words; *word;) {
+        if (g_strcmp0(*want, "#") == 0) {
+            after_hash = ++want;
+            taken = word;
+        } else if (g_strcmp0(*want, "*") == 0 || g_strcmp0(*want, *word) == 0) {
+            want++;
+            word++;
+        } else if (after_hash) {
+            want = after_hash;
+            word = ++taken;
+        } else {
+            return false;
+        }
     }
-    g_autofree char *dotted = g_strconcat(".", key, NULL);
-    return g_regex_match_simple(g_string_append(pattern, "\\z")->str, dotted, 0, 0);
+    while (g_strcmp0(*want, "#") == 0)
+        want++;
+    return *want == NULL;
 }
 
 typedef struct {
