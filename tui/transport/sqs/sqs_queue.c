@@ -11,7 +11,7 @@ static int64_t number_of(const json_t *object, const char *name)
     gint64 number = json_is_integer(value) ? json_integer_value(value) : NONE;
     if (json_is_string(value))
         g_ascii_string_to_signed(json_string_value(value), 10, 0, INT32_MAX, &number, NULL);
-    return number;
+    return number >= 0 && number <= INT32_MAX ? number : NONE;
 }
 
 static Duration seconds_of(const json_t *object, const char *name)
