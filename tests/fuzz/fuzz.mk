@@ -6,15 +6,15 @@ FUZZ_SECONDS ?= 15
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,build/fuzz/bin/%,$(wildcard tests/fuzz/fuzz_$(or $(T),*).c))
 
-# The core, the parsers that stand above it, and what those need in order to link.
-FUZZED := $(call files_under,tui/core tui/io,*.c) tui/console/errands/program_words.c \
-	$(addprefix tui/transport/,rabbitmq/fields.c rabbitmq/message.c bullmq/job.c bullmq/redis.c \
-		bullmq/redis_link.c sqs/sqs_message.c sqs/sqs_client.c sqs/sqs_credentials.c sqs/sqs_profile.c)
+# What parses, and what that needs in order to link. outside.c stands in for HTTP, so that no input
+# reaches the network.
+FUZZED := $(filter-out tui/io/hook/http.c,$(call files_under,tui/core tui/io tui/store tui/transport,*.c)) \
+	build/embedded_files.c tui/console/errands/program_words.c tests/fuzz/fuzzing.c tests/fuzz/outside.c
 
 build/fuzz/obj/%.o: %.c | build/libraries.ok
 	$(call step,CC) $(FUZZ_CC) $(WARD_CPPFLAGS) $(WARNINGS) $(FUZZ_CFLAGS) -MMD -MP -c $< -o $@
 
-build/fuzz/libward.a: $(patsubst %.c,build/fuzz/obj/%.o,$(FUZZED) tests/fuzz/fuzzing.c)
+build/fuzz/libward.a: $(patsubst %.c,build/fuzz/obj/%.o,$(FUZZED))
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 .PRECIOUS: build/fuzz/obj/%.o
