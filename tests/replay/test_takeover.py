@@ -4,7 +4,16 @@ import signal
 
 import pytest
 
-from support.batches import ask, quick_rules, skip_time, states, status, wait_until
+from support.batches import (
+    ask,
+    fall_silent,
+    postpone_landing,
+    quick_rules,
+    skip_time,
+    states,
+    status,
+    wait_until,
+)
 from support.processes import is_stopped
 from support.waiting import wait_for
 
@@ -14,21 +23,6 @@ def queued(hospital, kafka):
     quick_rules(hospital, settle="1h")
     hospital.drain()
     return ask(hospital)
-
-
-def postpone_landing(hospital):
-    """So that only an early search can end a chunk, however slow this machine is."""
-    hospital.sql("SET search_path = ward")
-    hospital.sql(
-        "CREATE OR REPLACE FUNCTION ward.send_timeout() RETURNS interval LANGUAGE sql IMMUTABLE"
-        " AS $$ SELECT interval '1 hour' $$"
-    )
-
-
-def fall_silent(hospital):
-    hospital.sql("UPDATE ward.batch SET checking_until = checking_until + '1h'")
-    hospital.sql("UPDATE ward.worker SET seen_at = seen_at - ward.silence()")
-    skip_time(hospital, seconds=3)
 
 
 def search(hospital):

@@ -80,3 +80,18 @@ def why_parked(hospital: Hospital) -> list[str]:
 
 def skip_time(hospital: Hospital, **span: float) -> None:
     hospital.sql("UPDATE ward.hospital SET clock_offset = clock_offset + %s", [timedelta(**span)])
+
+
+def postpone_landing(hospital: Hospital) -> None:
+    """So that only an early search can end a chunk, however slow this machine is."""
+    hospital.sql("SET search_path = ward")
+    hospital.sql(
+        "CREATE OR REPLACE FUNCTION ward.send_timeout() RETURNS interval LANGUAGE sql IMMUTABLE"
+        " AS $$ SELECT interval '1 hour' $$"
+    )
+
+
+def fall_silent(hospital: Hospital) -> None:
+    hospital.sql("UPDATE ward.batch SET checking_until = checking_until + '1h'")
+    hospital.sql("UPDATE ward.worker SET seen_at = seen_at - ward.silence()")
+    skip_time(hospital, seconds=3)

@@ -5,7 +5,15 @@ import signal
 
 import pytest
 
-from support.batches import ask, quick_rules, skip_time, states, wait_for_states
+from support.batches import (
+    ask,
+    fall_silent,
+    postpone_landing,
+    quick_rules,
+    skip_time,
+    states,
+    wait_for_states,
+)
 from support.waiting import wait_for
 
 
@@ -46,6 +54,15 @@ def test_a_kill_parks_one_window_and_doubles_nothing(hospital, rabbit, fault, pa
     assert states(hospital) == {"sent": 130 - len(parked), "parked": len(parked)}
     assert sorted(entry["id"] - 1 for entry in hospital.json("list", "state:parked")) == [*parked]
     assert received(rabbit) == [n for n in range(130) if arrived or n not in parked]
+
+
+def test_a_window_is_parked_as_soon_as_its_sender_has_hung_up(hospital, rabbit):
+    killed_batch(hospital, rabbit, "replay-sent:kill:2")
+    postpone_landing(hospital)
+    fall_silent(hospital)
+    hospital.worker()
+    wait_for_states(hospital, sent=80, parked=50)
+    assert received(rabbit) == [*range(130)]
 
 
 @pytest.mark.parametrize("first", ["review", "search"])

@@ -7,6 +7,8 @@ import pytest
 from support.batches import (
     ask,
     checks,
+    fall_silent,
+    postpone_landing,
     quick_rules,
     skip_time,
     states,
@@ -148,6 +150,17 @@ def test_a_kill_after_the_send_leaves_one_copy(hospital, sqs, queue, seconds, se
     assert states(hospital) == {"sent" if sends == 2 else "parked": 1}
     assert len(sqs.front.calls_of("SendMessageBatch")) == sends
     assert bodies(sqs.empty(queue)) == ["once"]
+
+
+def test_a_send_is_parked_as_soon_as_its_sender_has_hung_up(hospital, sqs):
+    admit(hospital, sqs, "orders", "once")
+    ask(hospital)
+    hospital.drain(env={"WARD_FAULT": "replay-sent:kill"}, status=-signal.SIGKILL)
+    postpone_landing(hospital)
+    fall_silent(hospital)
+    hospital.worker()
+    wait_for_states(hospital, parked=1)
+    assert bodies(sqs.empty("orders")) == ["once"]
 
 
 def test_a_cancelled_batch_parks_its_doubt_at_once_and_repeats_nothing(hospital, sqs):
