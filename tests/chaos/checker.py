@@ -436,17 +436,19 @@ def miscounted(evidence: Evidence) -> Iterator[str]:
             yield f"{name}: {row} is true, and is not kept"
 
 
-def missummed(evidence: Evidence) -> Iterator[str]:
-    """The kept sums add up the entries' amounts, so each must be that of its order or edit.
+# An entry that closed as it was read under other rules is in no sum: it shows as not read.
+SUMMED = """
+SELECT e.id, e.amount FROM ward.entry e
+JOIN ward.cause c ON c.id = e.cause_id JOIN ward.route r ON r.id = c.route_id
+WHERE e.reading > 0 AND e.dropped = 0
+  AND (e.state < 'resolved' OR e.reading::text = r.settings ->> 'reading')
+"""
 
-    An entry that closed as it was read under other rules is in no sum: it shows as not read.
-    """
+
+def missummed(evidence: Evidence) -> Iterator[str]:
+    """The kept sums add up the entries' amounts, so each must be that of its order or edit."""
     orders, edits = orders_of_entries(evidence), edits_by_audit(evidence).now
-    for entry, kept in evidence.rows(
-        "SELECT e.id, e.amount FROM ward.entry e JOIN ward.cause c ON c.id = e.cause_id"
-        " JOIN ward.route r ON r.id = c.route_id WHERE e.reading > 0 AND e.dropped = 0"
-        " AND (e.state < 'resolved' OR e.reading::text = r.settings ->> 'reading')"
-    ):
+    for entry, kept in evidence.rows(SUMMED):
         if entry in orders:
             true = edits[entry][-1].amount if edits[entry] else orders[entry].amount
             if kept != true:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from confluent_kafka import Producer
 
 from chaos import shop
-from chaos.checker import Check, batches_of_attempts, teams_of_entries
+from chaos.checker import SUMMED, Check, batches_of_attempts, teams_of_entries
 from chaos.evidence import (
     Evidence,
     Replay,
@@ -248,14 +248,14 @@ def an_entry_summed_with_another_amount(evidence: Evidence) -> Evidence:
     return tampered(
         evidence,
         "UPDATE ward.entry SET amount = amount + 1 WHERE id ="
-        " (SELECT min(id) FROM ward.entry WHERE reading > 0 AND dropped = 0 AND amount > 0)",
+        f" (SELECT min(id) FROM ({SUMMED}) summed WHERE amount > 0)",
     )
 
 
 def an_entry_left_in_a_merged_cause(evidence: Evidence) -> Evidence:
     return tampered(
         evidence,
-        "UPDATE ward.cause SET joined_to = id + 1"
+        "UPDATE ward.cause c SET joined_to = (SELECT min(id) FROM ward.cause WHERE id <> c.id)"
         " WHERE id = (SELECT min(cause_id) FROM ward.entry)",
     )
 
