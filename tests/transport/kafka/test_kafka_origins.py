@@ -32,9 +32,9 @@ def letter_without_payload(kafka, record):
 @pytest.mark.parametrize("case", ["still ahead", "was ahead", "recreated"])
 def test_an_origin_record_dated_after_its_failure(hospital, kafka, case):
     quick_rules(hospital)
-    if case == "was ahead":
-        kafka.produce("orders", [order(0)])
     dated = now_ms() + (60_000 if case == "still ahead" else 0)
+    if case == "was ahead":
+        kafka.produce("orders", [replace(order(0), timestamp=dated - 1000)])
     (original,) = kafka.produce("orders", [replace(order(1), timestamp=dated)])
     letter_without_payload(kafka, original)
     hospital.drain()
