@@ -99,10 +99,14 @@ def a_replay_with_other_bytes(evidence: Evidence) -> Evidence:
 
 
 def two_replays_swapped(evidence: Evidence) -> Evidence:
+    """The first tries of two entries with one batch, partition and key."""
     batches = batches_of_attempts(evidence)
-    replays, earlier = list(evidence.replays), {}
+    replays, earlier, first_tries = list(evidence.replays), {}, {}
     for i, replay in enumerate(replays):
-        stream = batches[replay.entry, replay.attempt], evidence.orders[replay.number].key
+        batch = batches[replay.entry, replay.attempt]
+        if first_tries.setdefault((batch, replay.entry), i) != i:
+            continue
+        stream = batch, replay.place[:2], evidence.orders[replay.number].key
         if (j := earlier.setdefault(stream, i)) != i:
             replays[i] = replays[j]._replace(place=replay.place)
             replays[j] = replay._replace(place=evidence.replays[j].place)
