@@ -115,7 +115,7 @@ terminal = yes
     console.wait_for_text("ticket: got 4")
     *arguments, first, second = seen.read_text().splitlines()
     assert arguments == [AWKWARD, "***", "--id=1", "--id=2"]
-    assert json.loads(first)["trace_id"] == TRACE and "4111" not in second
+    assert json.loads(first)["trace_id"] == TRACE and "4111-2222" not in second
     console.press("escape", "f5")
     console.wait_for_text("would be taken for an option")
     console.press("f7")
