@@ -54,10 +54,8 @@ const char *file_with(Span text)
 
 Config *config_with(Span text, GError **error)
 {
-    extern const Transport rabbitmq_transport, sqs_transport, bullmq_transport;
-    static const SectionKind *const kinds[] = {&rabbitmq_transport.section, &sqs_transport.section,
-                                               &bullmq_transport.section, NULL};
-    return config_load(&(ConfigOverrides){.path = file_with(text), .kinds = kinds}, error);
+    const ConfigOverrides overrides = {.path = file_with(text), .kinds = transport_sections()};
+    return config_load(&overrides, error);
 }
 
 void check_either(bool succeeded, GError **error)
