@@ -9,6 +9,7 @@ import pytest
 from support.console import confirm, cursor_on, open_view
 from support.records import Record
 from support.waiting import wait_for
+from support.ward import without_microseconds
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 AWKWARD = "a b&c/$(touch x);'"
@@ -115,7 +116,7 @@ terminal = yes
     console.wait_for_text("ticket: got 4")
     *arguments, first, second = seen.read_text().splitlines()
     assert arguments == [AWKWARD, "***", "--id=1", "--id=2"]
-    assert json.loads(first)["trace_id"] == TRACE and "4111-2222" not in second
+    assert json.loads(first)["trace_id"] == TRACE and "4111" not in without_microseconds(second)
     console.press("escape", "f5")
     console.wait_for_text("would be taken for an option")
     console.press("f7")

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -202,3 +203,8 @@ class Ward:
     def _popen(self, env: Environment | None) -> dict[str, Any]:
         merged = {k: str(v) for k, v in (self.env | (env or {})).items() if v is not None}
         return {"env": merged, "cwd": self.home, **self._account}
+
+
+def without_microseconds(output: str) -> str:
+    """For a test that some digits are absent, since a time can hold any."""
+    return re.sub(r"(T\d\d:\d\d:\d\d)\.\d{6}Z", r"\1Z", output)

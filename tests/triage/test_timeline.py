@@ -8,6 +8,7 @@ from support.console import open_view
 from support.pages import Page
 from support.records import NETWORK
 from support.waiting import wait_for
+from support.ward import without_microseconds
 
 HOUR = 3600
 
@@ -121,10 +122,10 @@ def test_a_large_incident_fits_a_page_and_text_stays_text(hospital):
     hospital.rules("[alert fresh]\nwhen = new-cause\n[mask cards]\npattern = card-\\d+\n")
     ids = []
     for n in range(40):
-        cause = seed.cause(hospital, f"orders{n}/billing", f"<img src=x> card-4111822 fails {n}")
+        cause = seed.cause(hospital, f"orders{n}/billing", f"<img src=x> card-4111 fails {n}")
         ids += seed.entries(hospital, cause, [HOUR - n] * 5)
     evaluate_alerts(hospital)
-    note(hospital, ids[:1], "<script>alert(1)</script> a|b [x](y) \x1b[31m card-4111822\n# title")
+    note(hospital, ids[:1], "<script>alert(1)</script> a|b [x](y) \x1b[31m card-4111\n# title")
     for n, entry in enumerate(ids):
         note(hospital, [entry], f"looked at number {n} " + "at length " * 40)
         seed.act(hospital, "hold", [entry], "until the deploy")
@@ -146,7 +147,7 @@ def test_a_large_incident_fits_a_page_and_text_stays_text(hospital):
     assert len(text.splitlines()) <= 66
     assert max(map(len, text.splitlines())) <= 80
     for output in (text, markdown, page, str(events)):
-        assert "4111822" not in output
+        assert "4111" not in without_microseconds(output)
     assert "\x1b" not in text + markdown + page
     assert r"\<script\>alert(1)\</script\> a\|b \[x\](y)" in markdown
     assert "\n# title" not in markdown
